@@ -1,0 +1,1 @@
+"""Development tools that compare onnx-shapes with real runs."""

@@ -1,0 +1,1 @@
+"""A seeded fuzzer that holds what onnx-shapes states against runs in ONNX Runtime."""

@@ -1,0 +1,93 @@
+"""The documented places where ONNX Runtime departs from the specification. A run that hits one proves nothing.
+
+Resize with `tf_crop_and_resize`, whose roi the runtime ignores, is never generated.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+
+from tools.truth.runtime import Arrays, attributes
+
+SAME = (b"SAME_UPPER", b"SAME_LOWER")
+
+
+def slice_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """Going backwards, the runtime reads the largest integer as "to the start". The specification takes nothing."""
+    if len(node.input) < 5:
+        return False
+    ends, steps = values[node.input[2]].tolist(), values[node.input[4]].tolist()
+    return any(step < 0 and end in (2**63 - 1, 2**31 - 1) for end, step in zip(ends, steps, strict=True))
+
+
+def resize_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime multiplies in float32, so 10 * 0.7 rounds up to 7 where the exact product floors to 6."""
+    name = node.input[1 if opset < 11 else 2]
+    shape = values[node.input[0]].shape
+    axes = attributes(node).get("axes", range(len(shape)))
+    return any(
+        math.floor(np.float32(shape[axis]) * scale) != math.floor(shape[axis] * float(scale))
+        for axis, scale in zip(axes, values.get(name, ()), strict=False)
+    )
+
+
+def pool_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    given, spatial = attributes(node), values[node.input[0]].shape[2:]
+    rank, mode, ceil_mode = len(spatial), given.get("auto_pad"), given.get("ceil_mode")
+    dilations, strides = given.get("dilations", [1] * rank), given.get("strides", [1] * rank)
+    pads = given.get("pads", [0] * 2 * rank)
+    if mode in SAME:
+        # The runtime pads for the undilated window.
+        return any(dilation > 1 for dilation in dilations)
+    for axis, size in enumerate(spatial):
+        room = size + pads[axis] + pads[axis + rank] - (given["kernel_shape"][axis] - 1) * dilations[axis] - 1
+        # A window larger than the input gives 1 in the runtime and 0 in the specification.
+        if room < 0:
+            return True
+        # The runtime rounds up under VALID, where the specification's formula does not.
+        if ceil_mode and mode == b"VALID" and room % strides[axis]:
+            return True
+        # The runtime drops a last window that starts in the padding. The specification does so from opset 22.
+        if ceil_mode and opset < 22 and math.ceil(room / strides[axis]) * strides[axis] >= size + pads[axis]:
+            return True
+    return False
+
+
+def conv_transpose_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """SAME means size * stride, but the runtime falls short where the stride exceeds the window."""
+    given, kernel = attributes(node), values[node.input[1]].shape[2:]
+    ones, zeros = [1] * len(kernel), [0] * len(kernel)
+    axes = kernel, given.get("dilations", ones), given.get("output_padding", zeros), given.get("strides", ones)
+    return given.get("auto_pad") in SAME and any(
+        (size - 1) * dilation + 1 + extra < stride for size, dilation, extra, stride in zip(*axes, strict=True)
+    )
+
+
+def non_zero_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime gives a scalar one row of indices, the specification none."""
+    return values[node.input[0]].ndim == 0
+
+
+DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
+    "Slice": slice_departs,
+    "Resize": resize_departs,
+    "Upsample": resize_departs,
+    "MaxPool": pool_departs,
+    "AveragePool": pool_departs,
+    "LpPool": pool_departs,
+    "ConvTranspose": conv_transpose_departs,
+    "NonZero": non_zero_departs,
+}
+
+
+def departs(model: onnx.ModelProto, values: Arrays) -> bool:
+    """Whether any node whose inputs are all in `values` hits a departure."""
+    opset = model.opset_import[0].version
+    return any(
+        node.op_type in DEPARTURES
+        and all(name in values for name in node.input if name)
+        and DEPARTURES[node.op_type](node, values, opset)
+        for node in model.graph.node
+    )

@@ -1,0 +1,1 @@
+"""Real exports with recorded shapes, to score onnx-shapes on."""

@@ -1,0 +1,1 @@
+"""What a model really produces: shapes from ONNX Runtime, layouts from NumPy."""
