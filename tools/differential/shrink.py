@@ -74,6 +74,9 @@ def without(model: onnx.ModelProto, node: onnx.NodeProto, values: Arrays, sizes:
     if all(array.size <= MAX_CONSTANT_ELEMENTS for array in outputs.values()):
         constants = [onnx.numpy_helper.from_array(array, name) for name, array in outputs.items()]
         yield assemble(opset, rest, graph.input, [*graph.initializer, *constants])
+        # As inputs, sizes and indices would get random values, and the finding would become another.
+        if any(array.dtype.kind == "i" for array in outputs.values()):
+            return
     for symbols in ({}, {size: name for name, size in sizes.items()}):
         inputs = [
             helper.make_tensor_value_info(

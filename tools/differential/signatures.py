@@ -36,8 +36,9 @@ def kernels() -> dict[str, list[Any]]:
     return by_op
 
 
-def covers(first: int, last: int, version: int) -> bool:
+def covers(versions: tuple[int, int], version: int) -> bool:
     """A kernel with an open range serves only the version that it starts at."""
+    first, last = versions
     return version == first or first < version <= last < OPEN_END
 
 
@@ -57,7 +58,7 @@ def is_runnable(op: str, opset: int, dtypes: tuple[int | None, ...]) -> bool:
                 return False
     # An operator without kernels runs as its function body.
     return op not in kernels() or any(
-        covers(*kernel.version_range, schema.since_version)
+        covers(kernel.version_range, schema.since_version)
         and all(name in kernel.type_constraints.get(variable, [name]) for variable, name in bound.items())
         for kernel in kernels()[op]
     )

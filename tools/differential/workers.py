@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 8
 MEMORY_BYTES = 3 << 30
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import onnx
 from onnx import helper
 
-from tools.differential.arithmetic import compare, formula, scalar, small_size, value_of
+from tools.differential.arithmetic import Axis, combine, compare, formula, scalar, small_size, value_of
 from tools.differential.builder import BOOL, FLOAT, INT64, Builder, Tensor
 from tools.differential.operands import cast, pick, signed, some_axis
 from tools.differential.recipes.registry import grow, recipe
@@ -52,6 +52,9 @@ def branch(g: Builder) -> Tensor:
 @recipe(3)
 def loop(g: Builder) -> list[Tensor]:
     x, trips = pick(g, 1, dtype=FLOAT), small_size(g, 0.6, 6)
+    if not (isinstance(trips, Axis) and any(trips.tensor.name == given.name for given in g.inputs)):
+        # At other sizes a computed count can reach thousands.
+        trips = combine(g, "Min", trips, 20)
     counter, going, carried = g.fresh(INT64, []), g.fresh(BOOL, []), g.fresh(FLOAT, x.shape, x.dynamic)
     body, shape, count, keep_going = scope(g, x), list(x.shape), value_of(trips), going
     if g.chance(0.3):
