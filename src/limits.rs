@@ -1,0 +1,14 @@
+//! Limits that keep time and memory bounded on any file. `docs/limits.md` explains them to users.
+
+/// Graphs nested in graphs, and functions calling functions. A deeper file is refused.
+pub const MAX_NESTING: usize = 64;
+/// Axes of one tensor. A higher rank is reported as unknown.
+pub const MAX_RANK: usize = 64;
+/// Elements that are followed in one integer tensor.
+pub const MAX_ELEMENTS: usize = 1024;
+/// Elements that are read from one stored tensor of floats or bytes. Larger ones are weights.
+pub const MAX_WEIGHT_ELEMENTS: usize = 64;
+/// Items of one sequence that are followed one by one.
+pub const MAX_SEQUENCE_ITEMS: usize = 256;
+/// Node visits that function calls and passes over loop bodies may add, beyond eight per node.
+pub const MAX_EXTRA_VISITS: usize = 200_000;

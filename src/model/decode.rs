@@ -1,0 +1,189 @@
+//! Protobuf messages to the model's own types.
+
+use super::{
+    Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
+    Node, NodeRef, Opsets, Stored, error::Problem, order, proto,
+};
+use crate::{limits::MAX_NESTING, tensor::DType};
+use bytes::Bytes;
+use prost::Message;
+
+type Decoded<T> = Result<T, Problem>;
+
+pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
+    let model = proto::Model::decode(bytes.clone())?;
+    let main = model.graph.ok_or(Problem::NoGraph)?;
+    let mut decoder = Decoder {
+        names: Names::with_capacity(2 * main.nodes.len() + main.initializers.len() + 64),
+        nodes: Vec::with_capacity(main.nodes.len()),
+        graphs: Vec::new(),
+        depth: 0,
+    };
+    let main = decoder.graph(main)?;
+    let functions = model.functions.into_iter().map(|function| decoder.function(function));
+    let functions = functions.collect::<Decoded<_>>()?;
+    let opsets = decoder.opsets(&model.opsets);
+    let Decoder { names, nodes, graphs, .. } = decoder;
+    let ir_version = model.ir_version.unwrap_or_default();
+    Ok(ModelFile { bytes, folder: None, names, ir_version, opsets, main, functions, graphs, nodes })
+}
+
+impl Node {
+    /// The metadata that its exporter stored, and its doc string under the key `doc_string`.
+    pub fn notes(&self) -> Vec<(String, String)> {
+        let notes = proto::NodeNotes::decode(self.bytes.clone()).unwrap_or_default();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let entries = notes.metadata.iter().map(|entry| (text(entry.key()), text(entry.value())));
+        entries.chain(notes.doc.iter().map(|doc| ("doc_string".into(), text(doc)))).collect()
+    }
+}
+
+struct Decoder {
+    names: Names,
+    nodes: Vec<Node>,
+    graphs: Vec<Graph>,
+    depth: usize,
+}
+
+impl Decoder {
+    fn domain(&mut self, domain: &[u8]) -> Name {
+        if domain == b"ai.onnx" { Name::EMPTY } else { self.names.add(domain) }
+    }
+
+    fn opsets(&mut self, opsets: &[proto::Opset]) -> Opsets {
+        opsets.iter().map(|opset| (self.domain(opset.domain()), opset.version())).collect()
+    }
+
+    fn function(&mut self, function: proto::Function) -> Decoded<Function> {
+        let untyped = |names: &[Bytes]| {
+            names.iter().map(|name| proto::ValueInfo { name: Some(name.clone()), r#type: None }).collect()
+        };
+        let (inputs, outputs) = (untyped(&function.inputs), untyped(&function.outputs));
+        Ok(Function {
+            name: self.names.add(function.name()),
+            domain: self.domain(function.domain()),
+            overload: self.names.add(function.overload()),
+            opsets: self.opsets(&function.opsets),
+            defaults: function.defaults.into_iter().map(|x| self.attribute(x)).collect::<Decoded<_>>()?,
+            body: self.graph(proto::Graph {
+                nodes: function.nodes,
+                inputs,
+                outputs,
+                ..Default::default()
+            })?,
+        })
+    }
+
+    fn graph(&mut self, message: proto::Graph) -> Decoded<GraphRef> {
+        if self.depth > MAX_NESTING {
+            return Err(Problem::TooDeep);
+        }
+        self.depth += 1;
+        let mut graph = Graph {
+            inputs: self.declarations(&message.inputs),
+            outputs: self.declarations(&message.outputs),
+            value_info: self.declarations(&message.value_info),
+            ..Graph::default()
+        };
+        for bytes in message.initializers {
+            graph.initializers.push(Stored::dense(bytes, &mut self.names)?);
+        }
+        for sparse in message.sparse_initializers {
+            graph.initializers.push(Stored::sparse(sparse, &mut self.names)?);
+        }
+        // One message serves all nodes, so that its lists are allocated once.
+        let mut scratch = proto::Node::default();
+        for (position, bytes) in message.nodes.into_iter().enumerate() {
+            let node = self.node(&mut scratch, bytes, position)?;
+            graph.nodes.push(NodeRef(self.nodes.len()));
+            self.nodes.push(node);
+        }
+        self.depth -= 1;
+        order::sort(&mut graph, &mut self.nodes, &self.graphs);
+        self.graphs.push(graph);
+        Ok(GraphRef(self.graphs.len() - 1))
+    }
+
+    fn node(&mut self, message: &mut proto::Node, bytes: Bytes, position: usize) -> Decoded<Node> {
+        message.clear();
+        message.merge(bytes.clone())?;
+        Ok(Node {
+            name: self.names.add(message.name()),
+            op: self.names.add(message.op()),
+            domain: self.domain(message.domain()),
+            overload: self.names.add(message.overload()),
+            inputs: message.inputs.iter().map(|name| self.names.add(name)).collect(),
+            outputs: message.outputs.iter().map(|name| self.names.add(name)).collect(),
+            attributes: message.attributes.drain(..).map(|x| self.attribute(x)).collect::<Decoded<_>>()?,
+            position,
+            in_cycle: false,
+            bytes,
+        })
+    }
+
+    fn attribute(&mut self, message: proto::Attribute) -> Decoded<Attribute> {
+        let name = self.names.add(message.name());
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        // Old files leave out the kind. Others leave out a value that is 0 or empty, but give the kind.
+        let value = match (message.kind(), message) {
+            (_, proto::Attribute { reference: Some(to), .. }) if !to.is_empty() => {
+                AttributeValue::Reference(self.names.add(&to))
+            }
+            (1, x) | (0, x @ proto::Attribute { float: Some(_), .. }) => AttributeValue::Float(x.float()),
+            (2, x) | (0, x @ proto::Attribute { int: Some(_), .. }) => AttributeValue::Int(x.int()),
+            (3, x) | (0, x @ proto::Attribute { text: Some(_), .. }) => {
+                AttributeValue::Text(text(x.text()).into())
+            }
+            (_, proto::Attribute { tensor: Some(bytes), .. }) => {
+                AttributeValue::Tensor(Stored::dense(bytes, &mut self.names)?.into())
+            }
+            (_, proto::Attribute { sparse_tensor: Some(sparse), .. }) => {
+                AttributeValue::Tensor(Stored::sparse(*sparse, &mut self.names)?.into())
+            }
+            (_, proto::Attribute { graph: Some(graph), .. }) => AttributeValue::Graph(self.graph(*graph)?),
+            (_, proto::Attribute { r#type: Some(ty), .. }) => {
+                AttributeValue::Type(self.declared(Some(&ty)).into())
+            }
+            (kind, x) if kind == 6 || !x.floats.is_empty() => AttributeValue::Floats(x.floats.into()),
+            (kind, x) if kind == 8 || !x.texts.is_empty() => {
+                AttributeValue::Texts(x.texts.iter().map(|bytes| text(bytes)).collect())
+            }
+            (0 | 7, x) => AttributeValue::Ints(x.ints.into()),
+            _ => AttributeValue::Other,
+        };
+        Ok(Attribute { name, value })
+    }
+
+    fn declarations(&mut self, infos: &[proto::ValueInfo]) -> Vec<Declaration> {
+        let declaration = |info: &proto::ValueInfo| Declaration {
+            name: self.names.add(info.name()),
+            declared: self.declared(info.r#type.as_ref()),
+        };
+        infos.iter().map(declaration).collect()
+    }
+
+    fn declared(&mut self, ty: Option<&proto::Type>) -> Declared {
+        use proto::r#type::Kind;
+        match ty.and_then(|ty| ty.kind.as_ref()) {
+            None => Declared::Nothing,
+            Some(Kind::Tensor(tensor) | Kind::SparseTensor(tensor)) => {
+                let dims =
+                    tensor.shape.as_ref().map(|shape| shape.dims.iter().map(|x| self.dim(x)).collect());
+                Declared::Tensor(DType::from_code(tensor.dtype().into()), dims)
+            }
+            Some(Kind::Sequence(of)) => Declared::Sequence(self.declared(of.element.as_deref()).into()),
+            Some(Kind::Optional(of)) => Declared::Optional(self.declared(of.element.as_deref()).into()),
+            Some(Kind::Map(map)) => {
+                Declared::Map(DType::from_code(map.key().into()), self.declared(map.value.as_deref()).into())
+            }
+        }
+    }
+
+    fn dim(&mut self, dim: &proto::Dim) -> Dim {
+        match (dim.value, dim.name()) {
+            (Some(value @ 0..), _) => Dim::Fixed(value),
+            (_, b"" | b"?" | b"-1") => Dim::Open,
+            (_, name) => Dim::Named(self.names.add(name)),
+        }
+    }
+}

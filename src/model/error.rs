@@ -1,0 +1,80 @@
+//! Why a file is not a model, in words that point to the fix.
+
+use crate::limits::MAX_NESTING;
+use prost::encoding::{WireType, decode_key, decode_varint};
+
+/// A model cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The file cannot be opened.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The bytes are not an ONNX model. The text says what they are.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// What the decoder stumbled over.
+pub(super) enum Problem {
+    Protobuf(prost::DecodeError),
+    NoGraph,
+    TooDeep,
+}
+
+impl From<prost::DecodeError> for Problem {
+    fn from(error: prost::DecodeError) -> Self {
+        Self::Protobuf(error)
+    }
+}
+
+impl Problem {
+    pub(super) fn explain(self, file: &[u8]) -> LoadError {
+        LoadError::Invalid(match (other_format(file), self) {
+            (_, Self::TooDeep) => format!("graphs are nested more than {MAX_NESTING} deep"),
+            _ if file.is_empty() => "the file is empty".into(),
+            (Some(format), _) => format!("not an ONNX model but {format}"),
+            _ if is_cut_off(file) => {
+                format!("the file is cut off after {} bytes; was the download complete?", file.len())
+            }
+            (_, Self::NoGraph) => "not an ONNX model: it has no graph".into(),
+            (_, Self::Protobuf(error)) => format!("not an ONNX model, or a damaged one ({error})"),
+        })
+    }
+}
+
+fn other_format(file: &[u8]) -> Option<&'static str> {
+    let start = file[..file.len().min(256)].trim_ascii_start().to_ascii_lowercase();
+    Some(match file {
+        _ if start.starts_with(b"version https://git-lfs") => "a Git LFS pointer; run `git lfs pull`",
+        _ if start.starts_with(b"<!doctype html") || start.starts_with(b"<html") => {
+            "an HTML page; download the raw file, not the page about it"
+        }
+        [b'P', b'K', 3, 4, ..] => "a zip archive or PyTorch checkpoint; unpack it or export it to ONNX",
+        [0x80, 2..=5, ..] => "a pickle or PyTorch checkpoint; export it to ONNX",
+        [0x1f, 0x8b, ..] => "a gzip archive; unpack it",
+        [b'G', b'G', b'U', b'F', ..] => "a GGUF file",
+        [_, _, _, _, b'O', b'R', b'T', b'M', ..] => "an .ort file; use the .onnx file that it was made from",
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => "a TensorFlow Lite file",
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "a safetensors file, which has weights and no graph",
+        _ if start.starts_with(b"{") => "a JSON file",
+        _ => return None,
+    })
+}
+
+/// Whether the file starts like a model, with its IR version, and ends inside a field.
+fn is_cut_off(file: &[u8]) -> bool {
+    let mut rest = file;
+    while file.starts_with(&[8]) && !rest.is_empty() {
+        let Ok((_, wire_type)) = decode_key(&mut rest) else { return rest.is_empty() };
+        match (wire_type, decode_varint(&mut rest)) {
+            (WireType::Varint, Ok(_)) => {}
+            (WireType::LengthDelimited, Ok(length)) => match rest.get(length as usize..) {
+                Some(after) => rest = after,
+                None => return true,
+            },
+            (_, value) => return value.is_err(),
+        }
+    }
+    false
+}

@@ -1,0 +1,178 @@
+//! Bytes to a graph and back. The only place that knows protobuf.
+//!
+//! Nodes and graphs live in flat lists and refer to each other, and to names, by number.
+
+mod decode;
+mod error;
+mod load;
+mod names;
+mod order;
+mod stored;
+
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
+}
+
+pub use error::LoadError;
+pub use names::{Name, Names};
+pub use stored::Stored;
+
+use crate::tensor::DType;
+use bytes::Bytes;
+use smallvec::SmallVec;
+use std::{ops::Index, path::PathBuf, sync::Arc};
+
+/// A decoded file. Its weights are never read or copied.
+pub struct ModelFile {
+    /// The whole file.
+    pub bytes: Bytes,
+    /// Where external data is looked for.
+    pub folder: Option<PathBuf>,
+    pub names: Names,
+    pub ir_version: i64,
+    pub opsets: Opsets,
+    pub main: GraphRef,
+    pub functions: Vec<Function>,
+    pub graphs: Vec<Graph>,
+    pub nodes: Vec<Node>,
+}
+
+/// The version that is imported for each domain. The default domain's name is empty.
+pub type Opsets = foldhash::HashMap<Name, i64>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GraphRef(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeRef(usize);
+
+#[derive(Default)]
+pub struct Graph {
+    /// Each node comes after those that it reads from, cycles aside.
+    pub nodes: Vec<NodeRef>,
+    pub inputs: Vec<Declaration>,
+    pub outputs: Vec<Declaration>,
+    pub value_info: Vec<Declaration>,
+    pub initializers: Vec<Stored>,
+    /// Names that it reads and does not define.
+    pub captured: Vec<Name>,
+    pub flaws: Vec<Flaw>,
+}
+
+/// A fault in how a graph is wired.
+pub enum Flaw {
+    /// Each node reads from the next, and the last from the first.
+    Cycle(Vec<NodeRef>),
+    /// A name and its two definitions. `None` is an input or an initializer.
+    Redefined(Name, Option<NodeRef>, Option<NodeRef>),
+}
+
+pub struct Function {
+    pub name: Name,
+    pub domain: Name,
+    pub overload: Name,
+    pub opsets: Opsets,
+    pub defaults: Vec<Attribute>,
+    pub body: GraphRef,
+}
+
+pub struct Node {
+    pub name: Name,
+    pub op: Name,
+    pub domain: Name,
+    pub overload: Name,
+    /// An empty name is an input or output that is left out.
+    pub inputs: SmallVec<[Name; 4]>,
+    pub outputs: SmallVec<[Name; 2]>,
+    pub attributes: Vec<Attribute>,
+    /// Its place in the graph as stored.
+    pub position: usize,
+    pub in_cycle: bool,
+    bytes: Bytes,
+}
+
+#[derive(Clone)]
+pub struct Attribute {
+    pub name: Name,
+    pub value: AttributeValue,
+}
+
+#[derive(Clone)]
+pub enum AttributeValue {
+    Int(i64),
+    Ints(Arc<[i64]>),
+    Float(f32),
+    Floats(Arc<[f32]>),
+    Text(Arc<str>),
+    Texts(Arc<[String]>),
+    Tensor(Arc<Stored>),
+    Graph(GraphRef),
+    Type(Arc<Declared>),
+    /// Stands for this attribute of the function's caller.
+    Reference(Name),
+    /// A kind that no operator uses for shapes.
+    Other,
+}
+
+/// A name with the type that the file states for it.
+pub struct Declaration {
+    pub name: Name,
+    pub declared: Declared,
+}
+
+#[derive(Clone, Debug)]
+pub enum Declared {
+    Nothing,
+    Tensor(Option<DType>, Option<Vec<Dim>>),
+    Sequence(Box<Declared>),
+    Map(Option<DType>, Box<Declared>),
+    Optional(Box<Declared>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Dim {
+    Fixed(i64),
+    Named(Name),
+    /// Left out, negative or `?`.
+    Open,
+}
+
+impl Node {
+    pub fn subgraphs(&self) -> impl Iterator<Item = GraphRef> {
+        self.attributes.iter().filter_map(|attribute| match attribute.value {
+            AttributeValue::Graph(graph) => Some(graph),
+            _ => None,
+        })
+    }
+}
+
+impl ModelFile {
+    /// A node's name, or `OpType#index` if it has none.
+    pub fn label(&self, node: NodeRef) -> std::borrow::Cow<'_, str> {
+        match &self[node] {
+            Node { name, op, position, .. } if name.is_empty() => format!("{}#{position}", &self[*op]).into(),
+            node => self[node.name].into(),
+        }
+    }
+}
+
+impl Index<NodeRef> for ModelFile {
+    type Output = Node;
+    fn index(&self, node: NodeRef) -> &Node {
+        &self.nodes[node.0]
+    }
+}
+
+impl Index<GraphRef> for ModelFile {
+    type Output = Graph;
+    fn index(&self, graph: GraphRef) -> &Graph {
+        &self.graphs[graph.0]
+    }
+}
+
+impl Index<Name> for ModelFile {
+    type Output = str;
+    fn index(&self, name: Name) -> &str {
+        self.names.text(name)
+    }
+}

@@ -1,0 +1,84 @@
+//! Puts a graph's nodes in an order in which they can run, and finds faults in its wiring.
+
+use super::{Flaw, Graph, Name, Node, NodeRef};
+use foldhash::{HashMap, HashMapExt};
+use itertools::Itertools;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    /// On the search's stack, at this height.
+    Visiting(usize),
+    Placed,
+}
+
+/// Sorts `graph.nodes`, keeping the stored order where it works. Its subgraphs are in `graphs`.
+pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
+    let producers = producers(graph, nodes);
+    let stored = std::mem::take(&mut graph.nodes);
+    let mut states = vec![State::Waiting; stored.len()];
+    let mut in_cycle = vec![false; stored.len()];
+    let reads = |position: usize| {
+        let node = &nodes[stored[position].0];
+        let captured = node.subgraphs().flat_map(|subgraph| &graphs[subgraph.0].captured);
+        (position, node.inputs.iter().chain(captured).filter(|name| !name.is_empty()))
+    };
+    // A depth-first search with a stack of its own: a chain can be 100,000 nodes long.
+    let mut stack = Vec::new();
+    for root in 0..stored.len() {
+        if states[root] == State::Waiting {
+            states[root] = State::Visiting(0);
+            stack.push(reads(root));
+        }
+        while let Some((position, names)) = stack.last_mut() {
+            let Some(name) = names.next() else {
+                states[*position] = State::Placed;
+                graph.nodes.push(stored[*position]);
+                stack.pop();
+                continue;
+            };
+            match producers.get(name).map(|producer| producer.map(|at| (at, states[at]))) {
+                None => graph.captured.push(*name),
+                Some(Some((at, State::Waiting))) => {
+                    states[at] = State::Visiting(stack.len());
+                    stack.push(reads(at));
+                }
+                // Cycles that share a node count as one fault.
+                Some(Some((_, State::Visiting(height)))) => {
+                    let members = stack[height..].iter().map(|&(position, _)| position);
+                    if members.clone().rev().all(|position| !in_cycle[position]) {
+                        graph.flaws.push(Flaw::Cycle(members.clone().map(|at| stored[at]).collect()));
+                        members.for_each(|position| in_cycle[position] = true);
+                    }
+                    in_cycle[stack[stack.len() - 1].0] = true;
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    drop(stack);
+    stored.iter().zip(in_cycle).for_each(|(node, in_cycle)| nodes[node.0].in_cycle = in_cycle);
+    let outputs = graph.outputs.iter().map(|output| output.name).filter(|name| !producers.contains_key(name));
+    graph.captured = graph.captured.iter().copied().chain(outputs).unique().collect();
+}
+
+/// The position of the node that defines each name. `None` is an input or an initializer.
+fn producers(graph: &mut Graph, nodes: &[Node]) -> HashMap<Name, Option<usize>> {
+    let mut producers = HashMap::with_capacity(graph.nodes.len() + graph.initializers.len());
+    let inputs = graph.inputs.iter().map(|input| input.name);
+    let initializers = graph.initializers.iter().map(|stored| stored.name);
+    let repeated = inputs.clone().duplicates().chain(initializers.clone().duplicates());
+    graph
+        .flaws
+        .extend(repeated.filter(|name| !name.is_empty()).map(|name| Flaw::Redefined(name, None, None)));
+    producers.extend(inputs.chain(initializers).map(|name| (name, None)));
+    for (position, &NodeRef(node)) in graph.nodes.iter().enumerate() {
+        for &name in nodes[node].outputs.iter().filter(|name| !name.is_empty()) {
+            if let Some(first) = producers.insert(name, Some(position)) {
+                producers.insert(name, first);
+                graph.flaws.push(Flaw::Redefined(name, first.map(|at| graph.nodes[at]), Some(NodeRef(node))));
+            }
+        }
+    }
+    producers
+}

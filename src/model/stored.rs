@@ -1,0 +1,158 @@
+//! Tensors that are stored in a model. Only small ones have their elements read.
+
+use super::{Name, Names, load, proto};
+use crate::{
+    limits::{MAX_ELEMENTS, MAX_WEIGHT_ELEMENTS},
+    symbolic::Size,
+    tensor::{DType, Element, Tensor},
+};
+use bytes::Bytes;
+use half::{bf16, f16};
+use prost::{DecodeError, Message};
+use smallvec::SmallVec;
+use std::path::{Component, Path};
+
+/// The most bytes that the message of a small tensor can need: a key and a varint per element.
+const MAX_MESSAGE: usize = 11 * MAX_ELEMENTS + 4096;
+
+pub struct Stored {
+    pub name: Name,
+    pub dtype: Option<DType>,
+    pub dims: SmallVec<[i64; 4]>,
+    data: Data,
+}
+
+enum Data {
+    Raw(Bytes),
+    /// The whole message, whose typed fields have the elements.
+    Typed(Bytes),
+    External(Vec<proto::Entry>),
+    /// The values that are not 0, and where they are.
+    Sparse(Box<[Stored; 2]>),
+}
+
+impl Stored {
+    pub(super) fn dense(bytes: Bytes, names: &mut Names) -> Result<Self, DecodeError> {
+        let message = proto::Tensor::decode(bytes.clone())?;
+        Ok(Self {
+            name: names.add(message.name()),
+            dtype: DType::from_code(message.dtype().into()),
+            dims: SmallVec::from_slice(&message.dims),
+            data: match (message.location(), message.raw) {
+                (1, _) => Data::External(message.external),
+                (_, Some(raw)) if !raw.is_empty() => Data::Raw(raw),
+                _ => Data::Typed(bytes),
+            },
+        })
+    }
+
+    pub(super) fn sparse(message: proto::SparseTensor, names: &mut Names) -> Result<Self, DecodeError> {
+        let values = Self::dense(message.values.unwrap_or_default(), names)?;
+        let places = Self::dense(message.indices.unwrap_or_default(), names)?;
+        let (name, dtype) = (values.name, values.dtype);
+        Ok(Self { name, dtype, dims: message.dims.into(), data: Data::Sparse([values, places].into()) })
+    }
+
+    /// Its type, with its elements if it is small and they can be read.
+    pub fn tensor(&self, folder: Option<&Path>) -> Tensor {
+        let size = |&dim: &i64| if dim < 0 { Size::Unknown } else { Size::Int(dim) };
+        let tensor = Tensor::new(self.dims.iter().map(size)).of(self.dtype);
+        let is_index = matches!(self.dtype, Some(DType::Int64 | DType::Int32));
+        let count = tensor.small_count().filter(|&count| is_index || count <= MAX_WEIGHT_ELEMENTS);
+        match count.and_then(|count| self.elements(count, folder).filter(|read| read.len() == count)) {
+            Some(elements) => tensor.with_elements(elements),
+            None => tensor,
+        }
+    }
+
+    /// The file that has its data, as the model names it.
+    pub fn external_file(&self) -> Option<&[u8]> {
+        match &self.data {
+            Data::External(entries) => entry(entries, "location"),
+            Data::Sparse(parts) => parts.iter().find_map(Self::external_file),
+            _ => None,
+        }
+    }
+
+    fn elements(&self, count: usize, folder: Option<&Path>) -> Option<Elements> {
+        let dtype = self.dtype?;
+        let width = dtype.bits().filter(|bits| bits % 8 == 0).map(|bits| usize::from(bits / 8))?;
+        let unpack = |raw: &[u8]| {
+            let chunks = (raw.len() == count * width).then(|| raw.chunks_exact(width))?;
+            let bits =
+                |chunk: &[u8]| chunk.iter().rev().fold(0, |bits: u64, &byte| bits << 8 | u64::from(byte));
+            chunks.map(|chunk| from_bits(dtype, bits(chunk))).collect()
+        };
+        match &self.data {
+            _ if count == 0 => Some(Elements::new()),
+            Data::Raw(raw) => unpack(raw),
+            Data::External(entries) => unpack(&external(entries, folder?, count * width)?),
+            Data::Typed(message) if message.len() <= MAX_MESSAGE => {
+                let data = proto::TensorData::decode(message.clone()).ok()?;
+                let ints = data.int32s.into_iter().map(i64::from).chain(data.int64s).map(i64::cast_unsigned);
+                let floats = data.floats.into_iter().map(|value| value.to_bits().into());
+                let doubles = data.doubles.into_iter().map(f64::to_bits);
+                ints.chain(data.uint64s)
+                    .chain(floats)
+                    .chain(doubles)
+                    .map(|bits| from_bits(dtype, bits))
+                    .collect()
+            }
+            Data::Typed(_) => None,
+            Data::Sparse(parts) => self.scattered(parts, count, folder),
+        }
+    }
+
+    fn scattered(&self, parts: &[Stored; 2], count: usize, folder: Option<&Path>) -> Option<Elements> {
+        let [values, places] = parts.each_ref().map(|part| part.tensor(folder));
+        // A place is one flat index, or one coordinate per axis.
+        let extents = if places.rank()? == 1 { &[0][..] } else { &self.dims };
+        let mut elements = Elements::from_elem(from_bits(self.dtype?, 0)?, count);
+        for (value, place) in values.elements()?.iter().zip(places.elements()?.chunks(extents.len().max(1))) {
+            let flat =
+                place.iter().zip(extents).fold(Size::ZERO, |flat, (at, &extent)| flat * extent + at.size());
+            *elements.get_mut(usize::try_from(flat.as_int()?).ok()?)? = *value;
+        }
+        Some(elements)
+    }
+}
+
+type Elements = SmallVec<[Element; 4]>;
+
+fn from_bits(dtype: DType, bits: u64) -> Option<Element> {
+    let int = |value: i64| Some(Element::Int(Size::Int(value)));
+    match dtype {
+        DType::Float64 => Some(Element::Float(f64::from_bits(bits))),
+        DType::Float32 => Some(Element::Float(f32::from_bits(bits as u32).into())),
+        DType::Float16 => Some(Element::Float(f16::from_bits(bits as u16).into())),
+        DType::Bfloat16 => Some(Element::Float(bf16::from_bits(bits as u16).into())),
+        DType::Bool => int((bits != 0).into()),
+        DType::Int8 => int((bits as i8).into()),
+        DType::Int16 => int((bits as i16).into()),
+        DType::Int32 => int((bits as i32).into()),
+        DType::Int64 => int(bits.cast_signed()),
+        DType::Uint8 | DType::Uint16 | DType::Uint32 | DType::Uint64 => {
+            bits.try_into().map_or(Some(Element::UNKNOWN), int)
+        }
+        _ => None,
+    }
+}
+
+fn entry<'a>(entries: &'a [proto::Entry], key: &str) -> Option<&'a [u8]> {
+    entries.iter().find(|entry| entry.key() == key.as_bytes()).map(proto::Entry::value)
+}
+
+/// The `length` bytes of a tensor in another file, if that is there and inside the folder.
+fn external(entries: &[proto::Entry], folder: &Path, length: usize) -> Option<Bytes> {
+    let text = |key: &str| entry(entries, key).map(String::from_utf8_lossy);
+    let number = |key: &str, default: usize| text(key).map_or(Some(default), |text| text.parse().ok());
+    let location = text("location")?;
+    let location = Path::new(&*location);
+    let stays_inside =
+        location.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let path = Some(folder.join(location)).filter(|path| stays_inside && path.is_file())?;
+    let file = load::map(&std::fs::File::open(path).ok()?).ok()?;
+    let start = number("offset", 0)?;
+    let end = start.checked_add(length).filter(|&end| end <= file.len())?;
+    (number("length", length)? == length).then(|| file.slice(start..end))
+}

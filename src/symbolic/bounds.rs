@@ -1,0 +1,190 @@
+//! Bounds on formulas, from their symbols' bounds and from known ranges of other formulas.
+//!
+//! Adding up the terms' bounds forgets that terms move together: it cannot show `n - n // 2 >= 0`.
+//! So the search also replaces one atom at a time by formulas that enclose it.
+
+use super::{
+    interval::{INFINITY, Interval},
+    ranges::Ranges,
+    size::{Atom, AtomKind, Product, Side, Size, Term},
+};
+use foldhash::fast::FixedState;
+use std::{cell::Cell, hash::Hash};
+
+/// How many replacements one search may try.
+const FUEL: u32 = 24;
+/// How many known ranges are remembered per term.
+const RELATED: usize = 3;
+
+/// A map that is cloned in constant time, as facts are at every branch.
+pub type SharedMap<K, V> = rpds::HashTrieMap<K, V, archery::RcK, FixedState>;
+
+pub fn shared_map<K: Eq + Hash, V>() -> SharedMap<K, V> {
+    SharedMap::new_with_hasher_and_ptr_kind(FixedState::default())
+}
+
+/// Adds `item` to the few latest ones under `key`.
+pub fn remember<K: Eq + Hash, V: Copy + Eq>(map: &mut SharedMap<K, Vec<V>>, key: K, item: V) {
+    let older = map.get(&key).into_iter().flatten().copied().filter(|&old| old != item);
+    let latest = [item].into_iter().chain(older).take(RELATED).collect();
+    map.insert_mut(key, latest);
+}
+
+/// The values that some forms are known to take.
+#[derive(Clone)]
+pub struct KnownRanges {
+    ranges: SharedMap<Size, Ranges>,
+    /// Forms of several terms, under each of their products.
+    related: SharedMap<Product, Vec<Size>>,
+}
+
+impl KnownRanges {
+    pub fn new() -> Self {
+        Self { ranges: shared_map(), related: shared_map() }
+    }
+
+    pub fn set(&mut self, form: Size, values: Ranges) {
+        self.ranges.insert_mut(form, values);
+        if form.terms().len() > 1 {
+            form.terms().iter().for_each(|term| remember(&mut self.related, term.atoms.clone(), form));
+        }
+    }
+
+    /// The values that a form can take.
+    pub fn values(&self, form: Size) -> Ranges {
+        let bounds = self.bounds(form);
+        self.ranges.get(&form).map_or(bounds.into(), |values| values.clip(bounds))
+    }
+
+    pub fn bounds(&self, size: Size) -> Interval {
+        let known = (!self.ranges.is_empty() && size.as_int().is_none()).then_some(self);
+        let search = Search { known, fuel: Cell::new(FUEL) };
+        search.bounds(size, true)
+    }
+
+    fn hull(&self, size: Size) -> Interval {
+        let (form, scale, offset) = size.as_scaled_form();
+        let hull = self.ranges.get(&form).and_then(Ranges::hull);
+        hull.map_or(Interval::ALL, |hull| hull * Interval::point(scale) + Interval::point(offset))
+    }
+}
+
+impl Size {
+    /// Bounds that hold whatever else is known.
+    pub fn bounds(self) -> Interval {
+        Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false)
+    }
+}
+
+pub fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -> Interval {
+    terms.iter().fold(Interval::point(constant), |total, term| {
+        let coefficient = Interval::point(term.coefficient);
+        total + term.atoms.iter().fold(coefficient, |product, &atom| product * of_atom(atom))
+    })
+}
+
+pub fn of_atom(atom: &AtomKind, of_size: impl Fn(Size) -> Interval) -> Interval {
+    match atom {
+        AtomKind::Symbol(symbol) => symbol.bounds(),
+        AtomKind::Quotient(a, b) => match (of_size(*a), of_size(*b)) {
+            (_, b) if b.lo < 0 || b.hi < 1 => Interval::ALL,
+            (a, b) => a.floor_div(b.lo.max(1)).hull(a.floor_div(b.hi)),
+        },
+        AtomKind::Extreme(side, operands) => extreme(*side, operands.iter().map(|&x| of_size(x))),
+        AtomKind::Choice(_, a, b) => of_size(*a).hull(of_size(*b)),
+    }
+}
+
+fn extreme(side: Side, operands: impl Iterator<Item = Interval>) -> Interval {
+    let pick = if side == Side::Min { i128::min } else { i128::max };
+    let combine = |a: Interval, b: Interval| Interval { lo: pick(a.lo, b.lo), hi: pick(a.hi, b.hi) };
+    operands.reduce(combine).unwrap_or(Interval::ALL)
+}
+
+struct Search<'a> {
+    known: Option<&'a KnownRanges>,
+    fuel: Cell<u32>,
+}
+
+impl Search<'_> {
+    fn bounds(&self, size: Size, use_related: bool) -> Interval {
+        let mut best = size.summary().bounds;
+        if let (Some(known), Size::Formula(_)) = (self.known, size) {
+            let terms = termwise(size.terms(), size.constant(), |atom| self.of_atom(known, atom));
+            best = best.intersect(terms).intersect(known.hull(size));
+        }
+        if size.terms().len() < 2 || !self.spend() {
+            return best;
+        }
+        if let (Some(known), true) = (self.known, use_related) {
+            best = best.intersect(self.through_related(known, size));
+        }
+        best.intersect(self.through_atom(size, use_related).unwrap_or(Interval::ALL))
+    }
+
+    fn spend(&self) -> bool {
+        self.fuel.replace(self.fuel.get().saturating_sub(1)) > 0
+    }
+
+    fn of_atom(&self, known: &KnownRanges, atom: Atom) -> Interval {
+        let inner = of_atom(atom.get(), |size| self.bounds(size, false));
+        inner.intersect(atom.summary().bounds).intersect(known.hull(atom.into()))
+    }
+
+    /// Writes the size as a multiple of a form with a known range, plus a rest.
+    fn through_related(&self, known: &KnownRanges, size: Size) -> Interval {
+        let mut best = Interval::ALL;
+        for term in size.terms() {
+            for &form in known.related.get(&term.atoms).into_iter().flatten() {
+                let own = form.terms().iter().find(|own| own.atoms == term.atoms);
+                let own = own.map(|own| own.coefficient).filter(|own| term.coefficient % own == 0);
+                if let Some(times) = own.map(|own| term.coefficient / own) {
+                    let rest =
+                        Search { known: self.known, fuel: Cell::new(2) }.bounds(size - form * times, false);
+                    best = best.intersect(known.hull(form) * Interval::point(times) + rest);
+                }
+            }
+        }
+        best
+    }
+
+    /// Writes the size as `atom * factor + rest` for its heaviest atom, and encloses that atom.
+    fn through_atom(&self, size: Size, use_related: bool) -> Option<Interval> {
+        let compound = size.atoms().filter(|atom| !matches!(atom.get(), AtomKind::Symbol(_)));
+        let in_product = || size.terms().first().filter(|term| term.atoms.len() > 1).map(|t| t.atoms[0]);
+        let atom = compound.max_by_key(|atom| atom.summary().weight).or_else(in_product)?;
+        let (factor, rest) = size.split_on(atom);
+        let bounds = |size: Size| self.bounds(size, use_related);
+        let at = |value: Size| bounds(value * factor + rest);
+        let sign = || match self.bounds(factor, false) {
+            Interval { lo: 0.., .. } => Some(1),
+            Interval { hi: ..=0, .. } => Some(-1),
+            _ => None,
+        };
+        match *atom.get() {
+            AtomKind::Choice(_, a, b) => Some(at(a).hull(at(b))),
+            AtomKind::Extreme(side, ref operands) => {
+                Some(extreme(side.scaled(sign()?), operands.iter().map(|&operand| at(operand))))
+            }
+            // `d * (a // d)` is between `a - (d - 1)` and `a`.
+            AtomKind::Quotient(a, Size::Int(d)) if factor.as_int().is_some() => {
+                let slack = Interval::new(1 - i128::from(d), 0) * factor.summary().bounds;
+                Some((bounds(a * factor + rest * d) + slack).unscale(d.into()))
+            }
+            AtomKind::Quotient(a, d) if self.bounds(d, false).lo >= 0 => match factor.exact_div(d) {
+                Some(times) => Some(bounds(a * times + rest).hull(bounds((a - d + 1) * times + rest))),
+                None => self.between_ends(atom, sign()?, at),
+            },
+            _ => self.between_ends(atom, sign()?, at),
+        }
+    }
+
+    /// Bounds of a size that rises (`sign` 1) or falls (-1) with the atom.
+    fn between_ends(&self, atom: Atom, sign: i64, at: impl Fn(Size) -> Interval) -> Option<Interval> {
+        let ends = self.bounds(atom.into(), false);
+        let (low, high) = (ends.least(), ends.greatest());
+        let (low, high) = if sign > 0 { (low, high) } else { (high, low) };
+        let lo = low.map_or(-INFINITY, |end| at(end.into()).lo);
+        Some(Interval { lo, hi: high.map_or(INFINITY, |end| at(end.into()).hi) })
+    }
+}

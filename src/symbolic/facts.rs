@@ -1,0 +1,333 @@
+//! What is known to hold at some point of a model, and what it says of other formulas.
+//!
+//! Every lookup is by key and every list is capped, so the cost of a question does not grow with
+//! the number of facts. Forgetting a fact is always sound: it only leaves a formula longer.
+
+use super::{
+    bounds::{KnownRanges, SharedMap, remember, shared_map},
+    cond::{Cond, Joint, Logic},
+    interval::Interval,
+    periodic::Periodic,
+    piecewise::extreme,
+    ranges::Ranges,
+    size::{Atom, AtomKind, Size, Term},
+    symbol::Symbol,
+};
+use foldhash::HashMap;
+use std::cell::RefCell;
+
+/// Steps that the one-symbol solver may take for one question.
+const SOLVER_BUDGET: usize = 600;
+/// How many conditions on one symbol the solver is given.
+const MAX_CONDS_PER_SYMBOL: usize = 12;
+/// How far a chain of equal symbols is followed.
+const MAX_DEPTH: u32 = 24;
+/// A set of values in more pieces than this is remembered by its hull.
+const MAX_PIECES: usize = 16;
+
+/// The facts cannot all hold.
+#[derive(Debug)]
+pub struct Contradiction;
+
+/// Conditions that hold. A clone is cheap and learns on its own.
+#[derive(Clone)]
+pub struct Facts {
+    ranges: KnownRanges,
+    /// Symbols that equal a formula in others.
+    definitions: SharedMap<Symbol, Size>,
+    /// Conditions on one symbol that are more than a range of it.
+    solved: SharedMap<Symbol, Solved>,
+    /// Disjunctions, and the latest of them under each of their symbols.
+    disjunctions: SharedMap<Cond, ()>,
+    disjunctions_of: SharedMap<Symbol, Vec<Cond>>,
+    is_empty: bool,
+    answers: Answers,
+}
+
+#[derive(Clone, Default)]
+struct Solved {
+    conds: Vec<Cond>,
+    /// `(step, remainder)` with `symbol % step == remainder`.
+    grid: Option<(i64, i64)>,
+}
+
+/// Answers given since the last new fact.
+#[derive(Default)]
+struct Answers {
+    sizes: RefCell<HashMap<Size, Size>>,
+    conds: RefCell<HashMap<Cond, Cond>>,
+}
+
+impl Clone for Answers {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self {
+            ranges: KnownRanges::new(),
+            definitions: shared_map(),
+            solved: shared_map(),
+            disjunctions: shared_map(),
+            disjunctions_of: shared_map(),
+            is_empty: true,
+            answers: Answers::default(),
+        }
+    }
+}
+
+impl Facts {
+    pub fn bounds(&self, size: Size) -> Interval {
+        self.ranges.bounds(self.simplify(size))
+    }
+
+    /// A size with the same value wherever the facts hold.
+    pub fn simplify(&self, size: Size) -> Size {
+        self.size_at(size, 0)
+    }
+
+    /// A condition with the same truth wherever the facts hold.
+    pub fn simplify_cond(&self, cond: Cond) -> Cond {
+        self.cond_at(cond, 0)
+    }
+
+    /// Whether the condition follows from the facts, trying the cases of known disjunctions too.
+    pub fn implies(&self, cond: Cond) -> bool {
+        let cond = self.simplify_cond(cond);
+        if let Some(truth) = cond.as_bool() {
+            return truth;
+        }
+        let in_case =
+            |case: Cond| self.assuming(case).is_none_or(|facts| facts.simplify_cond(cond) == Cond::True);
+        let known = cond.newest_symbol().and_then(|symbol| self.disjunctions_of.get(&symbol));
+        let implied = known.into_iter().flatten().any(|any| any.parts(Joint::Or).into_iter().all(in_case));
+        if implied {
+            self.answers.conds.borrow_mut().insert(cond, Cond::True);
+        }
+        implied
+    }
+
+    /// These facts and one more, unless it contradicts them.
+    pub fn assuming(&self, cond: Cond) -> Option<Self> {
+        let mut facts = self.clone();
+        facts.learn(cond).ok().map(|()| facts)
+    }
+
+    /// Adds a fact. After a contradiction, these facts are no longer of use.
+    pub fn learn(&mut self, cond: Cond) -> Result<(), Contradiction> {
+        self.learn_at(cond, 0)
+    }
+
+    fn learn_at(&mut self, cond: Cond, depth: u32) -> Result<(), Contradiction> {
+        let cond = self.cond_at(cond, depth);
+        let Some(logic) = cond.logic().filter(|_| depth < MAX_DEPTH) else {
+            return if cond == Cond::False { Err(Contradiction) } else { Ok(()) };
+        };
+        match logic {
+            Logic::Joined(Joint::And, parts) => {
+                return parts.iter().try_for_each(|&part| self.learn_at(part, depth + 1));
+            }
+            Logic::Joined(Joint::Or, _) => {
+                self.disjunctions.insert_mut(cond, ());
+                cond.symbols().into_iter().for_each(|s| remember(&mut self.disjunctions_of, s, cond));
+            }
+            Logic::Within(form, values) => self.narrow(*form, values, depth)?,
+        }
+        self.changed();
+        match cond.sole_symbol() {
+            Some(symbol) => self.solve_for(symbol, cond, depth),
+            None => Ok(()),
+        }
+    }
+
+    fn changed(&mut self) {
+        self.is_empty = false;
+        self.answers = Answers::default();
+    }
+
+    fn narrow(&mut self, form: Size, values: &Ranges, depth: u32) -> Result<(), Contradiction> {
+        let values = self.ranges.values(form).intersect(values);
+        let hull = values.hull().ok_or(Contradiction)?;
+        self.ranges.set(form, if values.parts().len() > MAX_PIECES { hull.into() } else { values });
+        self.changed();
+        let Some((symbol, value)) = hull.as_point().and_then(|value| isolate(form - value)) else {
+            return Ok(());
+        };
+        // What was known of the symbol now holds of its definition.
+        let mut carried = vec![value.within(&self.ranges.values(symbol.into()))];
+        carried.extend(self.solved.get(&symbol).iter().flat_map(|solved| &solved.conds));
+        carried.extend(self.disjunctions_of.get(&symbol).into_iter().flatten());
+        self.definitions.insert_mut(symbol, value);
+        let replaced = |cond: Cond| cond.substitute(&|other| (other == symbol).then_some(value));
+        carried.into_iter().try_for_each(|cond| self.learn_at(replaced(cond), depth + 1))
+    }
+
+    /// Draws a range and a remainder from all conditions on one symbol.
+    fn solve_for(&mut self, symbol: Symbol, cond: Cond, depth: u32) -> Result<(), Contradiction> {
+        let mut solved = self.solved.get(&symbol).cloned().unwrap_or_default();
+        if !is_range(cond) && solved.conds.len() < MAX_CONDS_PER_SYMBOL {
+            solved.conds.push(cond);
+        }
+        if solved.conds.is_empty() || self.definitions.contains_key(&symbol) {
+            return Ok(());
+        }
+        let Some(set) = self.solutions(symbol, &solved.conds) else { return Ok(()) };
+        let hull = set.hull().ok_or(Contradiction)?;
+        let step = i64::try_from(set.step()).ok().filter(|&step| step > 1);
+        solved.grid = step.zip(hull.least()).map(|(step, least)| (step, least.rem_euclid(step)));
+        self.solved.insert_mut(symbol, solved);
+        self.narrow(symbol.into(), &hull.into(), depth)
+    }
+
+    fn solutions(&self, symbol: Symbol, conds: &[Cond]) -> Option<Periodic> {
+        Periodic::solve(conds, &self.ranges.values(symbol.into()), SOLVER_BUDGET)
+    }
+
+    fn size_at(&self, size: Size, depth: u32) -> Size {
+        if !matches!(size, Size::Formula(_)) || depth > MAX_DEPTH {
+            return size;
+        }
+        if let Some(&answer) = self.answers.sizes.borrow().get(&size) {
+            return answer;
+        }
+        let mut simpler = size.map_atoms(|atom| self.atom_at(atom, depth + 1));
+        if !self.is_empty {
+            simpler = self.without_exact_quotients(simpler);
+            simpler = self.ranges.bounds(simpler).as_point().map_or(simpler, Size::Int);
+        }
+        let simpler = if simpler.is_known() { simpler } else { size };
+        self.answers.sizes.borrow_mut().insert(size, simpler);
+        simpler
+    }
+
+    fn atom_at(&self, atom: Atom, depth: u32) -> Size {
+        let simplify = |size: Size| self.size_at(size, depth);
+        match atom.get() {
+            AtomKind::Symbol(symbol) => self.definitions.get(symbol).map_or(atom.into(), |&x| simplify(x)),
+            AtomKind::Quotient(a, b) => {
+                let (a, b) = (simplify(*a), simplify(*b));
+                // On a grid, `(h + 31) // 32` is plain `h // 32`.
+                let offset = a.constant();
+                match self.remainder(a - offset, b) {
+                    Some(left) => (a - offset).floor_div(b) + (Size::Int(left) + offset).floor_div(b),
+                    None => a.floor_div(b),
+                }
+            }
+            AtomKind::Extreme(side, operands) => {
+                let operands: Vec<Size> = operands.iter().copied().map(simplify).collect();
+                extreme(*side, &operands, |size| self.ranges.bounds(size))
+            }
+            AtomKind::Choice(cond, a, b) => {
+                let cond = self.cond_at(*cond, depth);
+                let under = |case: Cond, size: Size| {
+                    let simpler = simplify(size);
+                    if !simpler.has_cases() {
+                        return simpler;
+                    }
+                    let mut facts = self.clone();
+                    facts.learn_at(case, depth + 4).map_or(simpler, |()| facts.size_at(simpler, depth + 4))
+                };
+                match cond.as_bool() {
+                    Some(truth) => simplify(if truth { *a } else { *b }),
+                    None => cond.select(under(cond, *a), under(!cond, *b)),
+                }
+            }
+        }
+    }
+
+    /// `size % divisor`, if the facts fix it.
+    fn remainder(&self, size: Size, divisor: Size) -> Option<i64> {
+        if self.is_empty {
+            return None;
+        }
+        let on_grid = || {
+            let (step, remainder) = self.solved.get(&size.as_symbol()?)?.grid?;
+            let divisor = divisor.as_int().filter(|&divisor| divisor > 0 && step % divisor == 0)?;
+            Some(remainder % divisor)
+        };
+        on_grid().or_else(|| self.ranges.bounds(size.modulo(divisor)).as_point())
+    }
+
+    /// Turns `16*(h // 16)` into `h` where the division is known to be exact.
+    fn without_exact_quotients(&self, size: Size) -> Size {
+        let exact = |term: &Term| {
+            term.atoms.iter().find_map(|&atom| {
+                let &AtomKind::Quotient(a, b) = atom.get() else { return None };
+                let times = Size::from(term.clone()).split_on(atom).0.exact_div(b)?;
+                Some(times * (a - self.remainder(a, b)?) - Size::from(term.clone()))
+            })
+        };
+        size + size.terms().iter().filter_map(exact).sum::<Size>()
+    }
+
+    fn cond_at(&self, cond: Cond, depth: u32) -> Cond {
+        let Some(logic) = cond.logic().filter(|_| depth <= MAX_DEPTH) else { return cond };
+        if let Some(&answer) = self.answers.conds.borrow().get(&cond) {
+            return answer;
+        }
+        let simpler = match logic {
+            Logic::Joined(joint, parts) => {
+                Cond::join(*joint, parts.iter().map(|&part| self.cond_at(part, depth + 1)))
+            }
+            Logic::Within(form, values) => match self.size_at(*form, depth + 1) {
+                same if same == *form => self.among_possible(same, values),
+                other => self.cond_at(other.within(values), depth + 2),
+            },
+        };
+        let simpler = if simpler == Cond::Unknown { cond } else { simpler };
+        let answer = self.settled(simpler).map_or(simpler, Cond::from);
+        self.answers.conds.borrow_mut().insert(cond, answer);
+        answer
+    }
+
+    fn among_possible(&self, form: Size, values: &Ranges) -> Cond {
+        let possible = self.ranges.values(form);
+        if possible.is_subset(values) {
+            return Cond::True;
+        }
+        let overlap = |part: &Interval| !possible.clip(*part).is_empty();
+        form.within(&values.parts().iter().copied().filter(overlap).collect())
+    }
+
+    /// The truth of a condition that is a known disjunction, or that the solver can decide.
+    fn settled(&self, cond: Cond) -> Option<bool> {
+        if self.disjunctions.contains_key(&cond) {
+            return Some(true);
+        }
+        let symbol = cond.sole_symbol()?;
+        let known = self.solved.get(&symbol).map_or(&[][..], |solved| &solved.conds);
+        if known.is_empty() && is_range(cond) {
+            return None;
+        }
+        let never = |case: Cond| Some(self.solutions(symbol, &[known, &[case]].concat())?.hull().is_none());
+        if never(!cond)? { Some(true) } else { never(cond)?.then_some(false) }
+    }
+}
+
+impl Size {
+    fn has_cases(self) -> bool {
+        self.atoms().any(|atom| matches!(atom.get(), AtomKind::Choice(..) | AtomKind::Extreme(..)))
+    }
+}
+
+fn is_range(cond: Cond) -> bool {
+    cond.as_leaf().is_some_and(|(form, _)| form.as_symbol().is_some())
+}
+
+/// Solves `zero == 0` for a symbol. A derived symbol only ever gets a definition in older ones,
+/// and a free one in free ones. Among those, `total = a + b` is preferred to `a = total - b`.
+fn isolate(zero: Size) -> Option<(Symbol, Size)> {
+    let newest = zero.newest_symbol()?;
+    let solved_for = |term: &Term| {
+        let &AtomKind::Symbol(symbol) = term.as_linear()?.get() else { return None };
+        if term.coefficient.abs() != 1 || (newest.is_derived() && symbol != newest) {
+            return None;
+        }
+        let value = Size::from(symbol) - zero * term.coefficient;
+        (value.is_known() && !value.symbols().contains(&symbol)).then_some((symbol, value))
+    };
+    let is_sum = |value: Size| value.terms().iter().all(|term| term.coefficient > 0);
+    zero.terms().iter().filter_map(solved_for).max_by_key(|&(symbol, value)| (is_sum(value), symbol))
+}

@@ -1,0 +1,36 @@
+//! Integer formulas, conditions on them, and what follows from known facts. Knows nothing of ONNX.
+//!
+//! Read in this order: [`size`] (the normal form), [`divide`] and [`piecewise`] (the atoms),
+//! [`cond`], [`bounds`], [`facts`]. Invariants that all of them keep:
+//!
+//! 1. Every constructor keeps the value: wherever the symbols are within their own bounds and no
+//!    divisor is 0, the result evaluates to what Python gives for the same operation.
+//! 2. Results are interned normal forms, so `==` compares pointers. Equal forms have equal values,
+//!    but equal values may have different forms: ask [`Facts`] about values.
+//! 3. Overflow, or a formula past [`size::MAX_WEIGHT`], gives `Unknown`, which spreads like NaN.
+//!    Two unknowns are `==` as forms, yet `a.equals(b)` on them is [`Cond::Unknown`].
+//! 4. Order depends on structure and never on addresses, so output is reproducible.
+
+mod bounds;
+mod cond;
+mod divide;
+mod facts;
+mod interned;
+mod interval;
+mod parse;
+mod periodic;
+mod piecewise;
+mod print;
+mod ranges;
+mod size;
+mod substitute;
+mod symbol;
+#[cfg(test)]
+mod tests;
+
+pub use cond::Cond;
+pub use facts::Facts;
+pub use interval::Interval;
+pub use parse::{parse_cond, parse_size};
+pub use size::Size;
+pub use symbol::{Symbol, identifier};

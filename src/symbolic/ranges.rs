@@ -1,0 +1,90 @@
+//! Sets of integers, as unions of intervals.
+
+use super::interval::{INFINITY, Interval};
+use smallvec::SmallVec;
+
+/// Sorted, non-empty intervals with a gap between each two.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Ranges(SmallVec<[Interval; 1]>);
+
+impl Ranges {
+    pub fn parts(&self) -> &[Interval] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.parts() == [Interval::ALL]
+    }
+
+    pub fn contains(&self, value: i128) -> bool {
+        self.0.iter().any(|part| part.lo <= value && value <= part.hi)
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.0.iter().all(|part| other.0.iter().any(|outer| outer.covers(*part)))
+    }
+
+    pub fn hull(&self) -> Option<Interval> {
+        Some(self.0.first()?.hull(*self.0.last()?))
+    }
+
+    pub fn as_point(&self) -> Option<i64> {
+        self.hull()?.as_point()
+    }
+
+    pub fn map(&self, change: impl Fn(Interval) -> Interval) -> Self {
+        self.0.iter().copied().map(change).collect()
+    }
+
+    pub fn clip(&self, bounds: Interval) -> Self {
+        self.map(|part| part.intersect(bounds))
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        self.0.iter().chain(&other.0).copied().collect()
+    }
+
+    pub fn intersect(&self, other: &Self) -> Self {
+        self.complement().union(&other.complement()).complement()
+    }
+
+    pub fn complement(&self) -> Self {
+        let starts = [-INFINITY].into_iter().chain(self.0.iter().map(|part| part.hi + 1));
+        let ends = self.0.iter().map(|part| part.lo - 1).chain([INFINITY]);
+        starts.zip(ends).map(|(lo, hi)| Interval { lo, hi }).collect()
+    }
+
+    /// The same set as far as `bounds` reach, with the ends that touch them made infinite.
+    pub fn open_at(&self, bounds: Interval) -> Self {
+        self.clip(bounds).map(|part| Interval {
+            lo: if part.lo == bounds.lo { -INFINITY } else { part.lo },
+            hi: if part.hi == bounds.hi { INFINITY } else { part.hi },
+        })
+    }
+}
+
+impl From<Interval> for Ranges {
+    fn from(interval: Interval) -> Self {
+        [interval].into_iter().collect()
+    }
+}
+
+impl FromIterator<Interval> for Ranges {
+    fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
+        let mut parts: SmallVec<[Interval; 1]> =
+            intervals.into_iter().filter(|part| !part.is_empty()).collect();
+        parts.sort_unstable();
+        parts.dedup_by(|next, kept| {
+            let touches = next.lo <= kept.hi + 1;
+            if touches {
+                kept.hi = kept.hi.max(next.hi);
+            }
+            touches
+        });
+        Self(parts)
+    }
+}

@@ -1,0 +1,119 @@
+//! Putting numbers or formulas in the place of symbols.
+
+use super::{
+    cond::{Cond, Joint, Logic},
+    piecewise::extreme,
+    size::{Atom, AtomKind, Side, Size},
+    symbol::Symbol,
+};
+use num_integer::Integer;
+use std::collections::BTreeSet;
+
+impl Size {
+    /// The value for given symbols. `None` if one is missing, on overflow or on a division by 0.
+    pub fn evaluate(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i64> {
+        self.wide_value(value_of)?.try_into().ok()
+    }
+
+    /// Replaces the symbols for which `replacement` has a size within their bounds.
+    pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
+        self.map_atoms(|atom| match atom.get() {
+            AtomKind::Symbol(symbol) => replacement(*symbol).unwrap_or_else(|| atom.into()),
+            AtomKind::Quotient(a, b) => a.substitute(replacement).floor_div(b.substitute(replacement)),
+            AtomKind::Extreme(side, operands) => {
+                let operands: Vec<_> = operands.iter().map(|x| x.substitute(replacement)).collect();
+                extreme(*side, &operands, Size::bounds)
+            }
+            AtomKind::Choice(cond, a, b) => {
+                cond.substitute(replacement).select(a.substitute(replacement), b.substitute(replacement))
+            }
+        })
+    }
+
+    /// Its symbols, in order.
+    pub fn symbols(self) -> BTreeSet<Symbol> {
+        let of_atom = |atom: Atom| match atom.get() {
+            AtomKind::Symbol(symbol) => BTreeSet::from([*symbol]),
+            AtomKind::Quotient(a, b) => &a.symbols() | &b.symbols(),
+            AtomKind::Extreme(_, operands) => operands.iter().flat_map(|x| x.symbols()).collect(),
+            AtomKind::Choice(cond, a, b) => &cond.symbols() | &(&a.symbols() | &b.symbols()),
+        };
+        self.atoms().flat_map(of_atom).collect()
+    }
+
+    pub(super) fn map_atoms(self, change: impl Fn(Atom) -> Self) -> Self {
+        let changed: Vec<Self> = self.atoms().map(change).collect();
+        if self.atoms().zip(&changed).all(|(atom, size)| size.as_atom() == Some(atom)) {
+            return self;
+        }
+        let mut changed = changed.into_iter();
+        let terms = self
+            .terms()
+            .iter()
+            .map(|term| changed.by_ref().take(term.atoms.len()).product::<Self>() * term.coefficient);
+        terms.sum::<Self>() + self.constant()
+    }
+
+    fn wide_value(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i128> {
+        let of_atom = |atom: Atom| match atom.get() {
+            AtomKind::Symbol(symbol) => value_of(*symbol).map(i128::from),
+            AtomKind::Quotient(a, b) => {
+                let (a, b) = (a.wide_value(value_of)?, b.wide_value(value_of)?);
+                a.checked_div(b).map(|_| Integer::div_floor(&a, &b))
+            }
+            AtomKind::Extreme(side, operands) => {
+                let pick = if *side == Side::Min { i128::min } else { i128::max };
+                let values = operands.iter().map(|operand| operand.wide_value(value_of));
+                values.reduce(|a, b| Some(pick(a?, b?)))?
+            }
+            AtomKind::Choice(cond, a, b) => if cond.evaluate(value_of)? { a } else { b }.wide_value(value_of),
+        };
+        let constant = self.is_known().then(|| i128::from(self.constant()))?;
+        self.terms().iter().try_fold(constant, |total, term| {
+            let times = |product: i128, &atom| product.checked_mul(of_atom(atom)?);
+            total.checked_add(term.atoms.iter().try_fold(term.coefficient.into(), times)?)
+        })
+    }
+}
+
+impl Cond {
+    /// The truth for given symbols, if the parts that can be evaluated settle it.
+    pub fn evaluate(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<bool> {
+        match self.logic() {
+            None => self.as_bool(),
+            Some(Logic::Within(form, values)) => Some(values.contains(form.wide_value(value_of)?)),
+            Some(Logic::Joined(joint, parts)) => {
+                let decisive = *joint == Joint::Or;
+                let mut result = Some(!decisive);
+                for part in parts {
+                    match part.evaluate(value_of) {
+                        Some(truth) if truth == decisive => return Some(decisive),
+                        Some(_) => {}
+                        None => result = None,
+                    }
+                }
+                result
+            }
+        }
+    }
+
+    /// Replaces the symbols for which `replacement` has a size within their bounds.
+    pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
+        match self.logic() {
+            None => self,
+            Some(Logic::Within(form, values)) => form.substitute(replacement).within(values),
+            Some(Logic::Joined(joint, parts)) => {
+                Self::join(*joint, parts.iter().map(|part| part.substitute(replacement)))
+            }
+        }
+    }
+
+    /// Its symbols, in order.
+    pub fn symbols(self) -> BTreeSet<Symbol> {
+        match self.logic() {
+            None => BTreeSet::new(),
+            Some(Logic::Within(form, _)) => form.symbols(),
+            Some(Logic::Joined(_, parts)) => parts.iter().flat_map(|part| part.symbols()).collect(),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What is known of a value without running the model: its dtype, shape, layout and elements.
+
+mod dtype;
+mod layout;
+mod types;
+mod values;
+mod view;
+
+pub use dtype::DType;
+pub use layout::{Layout, Strided, row_major};
+pub use types::{Optional, Sequence, Type};
+pub use values::{Element, Ratio, Values, indices};
+pub use view::View;
+
+use crate::{limits::MAX_ELEMENTS, symbolic::Size};
+use smallvec::SmallVec;
+
+pub type Shape = SmallVec<[Size; 4]>;
+
+/// A tensor. `None` is an unknown dtype or rank.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor {
+    pub dtype: Option<DType>,
+    pub shape: Option<Shape>,
+    pub layout: Layout,
+    pub values: Values,
+}
+
+impl Tensor {
+    /// Nothing is known, not even whether it is a view.
+    pub const UNKNOWN: Self =
+        Self { dtype: None, shape: None, layout: Layout::Unknown, values: Values::Unknown };
+
+    /// A new tensor of this shape.
+    pub fn new(shape: impl IntoIterator<Item = Size>) -> Self {
+        Self { shape: Some(shape.into_iter().collect()), ..Self::unranked() }
+    }
+
+    /// A new tensor of unknown rank.
+    pub fn unranked() -> Self {
+        Self { layout: Layout::Own, ..Self::UNKNOWN }
+    }
+
+    /// A new tensor with this one's shape.
+    pub fn like(&self) -> Self {
+        Self { shape: self.shape.clone(), ..Self::unranked() }
+    }
+
+    /// A new tensor with this one's dtype, shape and elements.
+    pub fn copy(&self) -> Self {
+        Self { layout: Layout::Own, ..self.clone() }
+    }
+
+    /// An int64 scalar.
+    pub fn scalar(value: Size) -> Self {
+        Self::new([]).of(DType::Int64).with_elements([Element::Int(value)])
+    }
+
+    /// An int64 tensor of rank 1.
+    pub fn list(values: &[Size]) -> Self {
+        let elements = values.iter().map(|&value| Element::Int(value));
+        Self::new([Size::of(values.len())]).of(DType::Int64).with_elements(elements)
+    }
+
+    pub fn of(self, dtype: impl Into<Option<DType>>) -> Self {
+        Self { dtype: dtype.into(), ..self }
+    }
+
+    pub fn with_values(self, values: Values) -> Self {
+        Self { values, ..self }
+    }
+
+    /// Gives it elements in row-major order. They are only drawn if it is small enough to follow.
+    pub fn with_elements(self, elements: impl IntoIterator<Item = Element>) -> Self {
+        let Some(count) = self.small_count() else { return self };
+        let elements: std::sync::Arc<[Element]> = elements.into_iter().take(count).collect();
+        let complete = elements.len() == count;
+        self.with_values(if complete { Values::Each(elements) } else { Values::Unknown })
+    }
+
+    pub fn rank(&self) -> Option<usize> {
+        self.shape.as_ref().map(Shape::len)
+    }
+
+    /// The number of elements.
+    pub fn count(&self) -> Size {
+        self.shape.as_ref().map_or(Size::Unknown, |shape| shape.iter().product())
+    }
+
+    /// The shape as numbers, if the tensor is small enough for its elements to be followed.
+    pub fn small_shape(&self) -> Option<SmallVec<[usize; 4]>> {
+        self.small_count()?;
+        self.shape.as_ref()?.iter().map(|size| size.as_int()?.try_into().ok()).collect()
+    }
+
+    /// The number of elements, if they are few enough to be followed.
+    pub fn small_count(&self) -> Option<usize> {
+        let (mut count, mut spanned) = (1, 1usize);
+        for size in self.shape.as_ref()? {
+            let size = usize::try_from(size.as_int()?).ok()?;
+            // An empty tensor may still have axes that are too long to loop over.
+            spanned = spanned.checked_mul(size.max(1)).filter(|&spanned| spanned <= MAX_ELEMENTS)?;
+            count *= size;
+        }
+        Some(count)
+    }
+}

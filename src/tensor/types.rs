@@ -1,0 +1,172 @@
+//! Every kind of value that a graph can carry, and what two of them have in common.
+
+use super::{DType, Element, Layout, Tensor, Values};
+use crate::symbolic::{Cond, Size};
+use itertools::Itertools;
+use std::{fmt, sync::Arc};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Unknown,
+    Tensor(Tensor),
+    Sequence(Arc<Sequence>),
+    /// The dtype of the keys and the type of the values.
+    Map(Option<DType>, Arc<Type>),
+    Optional(Arc<Optional>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sequence {
+    pub length: Size,
+    /// What all items have in common. A size that varies among them is unknown.
+    pub element: Type,
+    /// Each item, where the length is a small number.
+    pub items: Option<Vec<Type>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Optional {
+    pub element: Type,
+    pub present: Option<bool>,
+}
+
+impl Type {
+    pub fn as_tensor(&self) -> Option<&Tensor> {
+        if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
+    }
+
+    pub fn dtype(&self) -> Option<DType> {
+        self.as_tensor()?.dtype
+    }
+
+    pub fn shape(&self) -> Option<&[Size]> {
+        self.as_tensor()?.shape.as_deref()
+    }
+
+    /// The type of a new value that is `self` where `when` holds and `other` elsewhere.
+    /// With [`Cond::Unknown`], that is what both agree on.
+    pub fn or_else(&self, when: Cond, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Tensor(a), Self::Tensor(b)) => a.or_else(when, b).into(),
+            (Self::Sequence(a), Self::Sequence(b)) => a.or_else(when, b).into(),
+            (Self::Map(key, a), Self::Map(other_key, b)) => {
+                Self::Map(key.filter(|_| key == other_key), a.or_else(when, b).into())
+            }
+            (Self::Optional(a), Self::Optional(b)) => {
+                let present = a.present.filter(|_| a.present == b.present);
+                Optional { element: a.element.or_else(when, &b.element), present }.into()
+            }
+            (Self::Optional(_), Self::Tensor(_) | Self::Sequence(_)) => {
+                self.or_else(when, &Optional { element: other.clone(), present: Some(true) }.into())
+            }
+            (Self::Tensor(_) | Self::Sequence(_), Self::Optional(_)) => other.or_else(!when, self),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// A new value of this type, with every size and integer element changed.
+    pub fn map_sizes(&self, change: &impl Fn(Size) -> Size) -> Self {
+        match self {
+            Self::Unknown => Self::Unknown,
+            Self::Tensor(tensor) => tensor.map_sizes(change).into(),
+            Self::Map(key, value) => Self::Map(*key, value.map_sizes(change).into()),
+            Self::Optional(inner) => Optional { element: inner.element.map_sizes(change), ..**inner }.into(),
+            Self::Sequence(inner) => Self::from(Sequence {
+                length: change(inner.length),
+                element: inner.element.map_sizes(change),
+                items: inner.items.as_ref().map(|items| items.iter().map(|x| x.map_sizes(change)).collect()),
+            }),
+        }
+    }
+}
+
+impl Tensor {
+    fn or_else(&self, when: Cond, other: &Self) -> Self {
+        let shapes = self.shape.as_ref().zip(other.shape.as_ref()).filter(|(a, b)| a.len() == b.len());
+        let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| when.select(a, b)).collect());
+        let either = Self { shape, ..Self::unranked() }.of(self.dtype.filter(|_| self.dtype == other.dtype));
+        match (self.elements(), other.elements()) {
+            (Some(a), Some(b)) if self.shape == other.shape => {
+                let pick = |(a, b): (&Element, &Element)| match a == b {
+                    true => *a,
+                    false => Element::Int(when.select(a.size(), b.size())),
+                };
+                either.with_elements(a.iter().zip(b.iter()).map(pick))
+            }
+            _ => either,
+        }
+    }
+
+    fn map_sizes(&self, change: &impl Fn(Size) -> Size) -> Self {
+        let shape = self.shape.as_ref().map(|shape| shape.iter().map(|&size| change(size)).collect());
+        let changed = Self { shape, dtype: self.dtype, layout: Layout::Own, values: Values::Unknown };
+        let keeps = |size: Size| change(size) == size;
+        match &self.values {
+            Values::Each(elements) => changed.with_elements(elements.iter().map(|&element| match element {
+                Element::Int(size) => Element::Int(change(size)),
+                Element::Ratio(x) if !keeps(x.numerator) || !keeps(x.denominator) => Element::UNKNOWN,
+                _ => element,
+            })),
+            Values::Ramp(ramp) if keeps(ramp.offset) && ramp.strides.iter().all(|&step| keeps(step)) => {
+                changed.with_values(self.values.clone())
+            }
+            _ => changed,
+        }
+    }
+}
+
+impl Sequence {
+    fn or_else(&self, when: Cond, other: &Self) -> Self {
+        // An empty sequence says nothing about the shapes of items.
+        let element = match (self.length, other.length) {
+            (Size::ZERO, _) => other.element.clone(),
+            (_, Size::ZERO) => self.element.clone(),
+            _ => self.element.or_else(when, &other.element),
+        };
+        let items = self.items.as_ref().zip(other.items.as_ref()).filter(|(a, b)| a.len() == b.len());
+        let items = items.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.or_else(when, b)).collect());
+        Self { length: when.select(self.length, other.length), element, items }
+    }
+}
+
+impl From<Tensor> for Type {
+    fn from(tensor: Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl From<Sequence> for Type {
+    fn from(sequence: Sequence) -> Self {
+        Self::Sequence(sequence.into())
+    }
+}
+
+impl From<Optional> for Type {
+    fn from(optional: Optional) -> Self {
+        Self::Optional(optional.into())
+    }
+}
+
+/// The notation of the terminal, contracts and rules: `float32[batch, 3]`. `?` is anything unknown
+/// and `[...]` an unknown rank.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unknown => f.write_str("?"),
+            Self::Tensor(tensor) => tensor.fmt(f),
+            Self::Sequence(sequence) => write!(f, "sequence({})", sequence.element),
+            Self::Map(key, value) => write!(f, "map({}, {value})", key.map_or("?", DType::name)),
+            Self::Optional(optional) => write!(f, "optional({})", optional.element),
+        }
+    }
+}
+
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let dtype = self.dtype.map_or("?", DType::name);
+        match &self.shape {
+            Some(shape) => write!(f, "{dtype}[{}]", shape.iter().format(", ")),
+            None => write!(f, "{dtype}[...]"),
+        }
+    }
+}
