@@ -1,4 +1,13 @@
+//! Infers the dtype, shape and strides of every tensor of an ONNX model, without running it.
+
+mod analysis;
+#[doc(hidden)]
+pub mod cli;
+mod diagnostic;
+mod infer;
 mod limits;
 mod model;
+mod ops;
+mod report;
 mod symbolic;
 mod tensor;

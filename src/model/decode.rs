@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{limits::MAX_NESTING, tensor::DType};
 use bytes::Bytes;
+use itertools::Itertools;
 use prost::Message;
 
 type Decoded<T> = Result<T, Problem>;
@@ -21,7 +22,7 @@ pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
     };
     let main = decoder.graph(main)?;
     let functions = model.functions.into_iter().map(|function| decoder.function(function));
-    let functions = functions.collect::<Decoded<_>>()?;
+    let functions = functions.map_ok(|x| ((x.domain, x.name, x.overload), x)).collect::<Decoded<_>>()?;
     let opsets = decoder.opsets(&model.opsets);
     let Decoder { names, nodes, graphs, .. } = decoder;
     let ir_version = model.ir_version.unwrap_or_default();

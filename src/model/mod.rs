@@ -17,7 +17,10 @@ pub use error::LoadError;
 pub use names::{Name, Names};
 pub use stored::Stored;
 
-use crate::tensor::DType;
+use crate::{
+    symbolic::Size,
+    tensor::{DType, Optional, Sequence, Tensor, Type},
+};
 use bytes::Bytes;
 use smallvec::SmallVec;
 use std::{ops::Index, path::PathBuf, sync::Arc};
@@ -32,7 +35,8 @@ pub struct ModelFile {
     pub ir_version: i64,
     pub opsets: Opsets,
     pub main: GraphRef,
-    pub functions: Vec<Function>,
+    /// By domain, name and overload.
+    pub functions: foldhash::HashMap<(Name, Name, Name), Function>,
     pub graphs: Vec<Graph>,
     pub nodes: Vec<Node>,
 }
@@ -135,6 +139,27 @@ pub enum Dim {
     Named(Name),
     /// Left out, negative or `?`.
     Open,
+}
+
+impl Declared {
+    /// The type that it states, given what its size names stand for.
+    pub fn to_type(&self, named: &impl Fn(Name) -> Size) -> Type {
+        let size = |dim: &Dim| match *dim {
+            Dim::Fixed(size) => Size::Int(size),
+            Dim::Named(name) => named(name),
+            Dim::Open => Size::Unknown,
+        };
+        match self {
+            Self::Nothing => Type::Unknown,
+            Self::Tensor(dtype, None) => Tensor::unranked().of(*dtype).into(),
+            Self::Tensor(dtype, Some(dims)) => Tensor::new(dims.iter().map(size)).of(*dtype).into(),
+            Self::Sequence(of) => {
+                Sequence { length: Size::Unknown, element: of.to_type(named), items: None }.into()
+            }
+            Self::Map(key, value) => Type::Map(*key, value.to_type(named).into()),
+            Self::Optional(of) => Optional { element: of.to_type(named), present: None }.into(),
+        }
+    }
 }
 
 impl Node {

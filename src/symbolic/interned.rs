@@ -54,6 +54,7 @@ pub trait Node: Eq + Hash + Ord + Send + Sync + 'static {
 struct Entry<T> {
     node: T,
     summary: OnceLock<Summary>,
+    text: OnceLock<Box<str>>,
 }
 
 impl<T: Node> PartialEq for Entry<T> {
@@ -76,7 +77,7 @@ pub struct Interned<T: Node>(Intern<Entry<T>>);
 
 impl<T: Node> Interned<T> {
     pub fn new(node: T) -> Self {
-        Self(Intern::new(Entry { node, summary: OnceLock::new() }))
+        Self(Intern::new(Entry { node, summary: OnceLock::new(), text: OnceLock::new() }))
     }
 
     pub fn get(self) -> &'static T {
@@ -86,6 +87,11 @@ impl<T: Node> Interned<T> {
     pub fn summary(self) -> &'static Summary {
         let entry = self.0.as_ref();
         entry.summary.get_or_init(|| entry.node.summarize())
+    }
+
+    /// Its text, printed once: a report repeats a few formulas thousands of times.
+    pub fn text(self, print: impl FnOnce() -> String) -> &'static str {
+        self.0.as_ref().text.get_or_init(|| print().into())
     }
 }
 

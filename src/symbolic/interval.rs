@@ -102,3 +102,14 @@ impl Mul for Interval {
         Self::new(a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 }
+
+/// As it is typed: `128`, `1..512` or `1..`.
+impl std::fmt::Display for Interval {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let text = |end: Option<i64>| end.map(|end| end.to_string()).unwrap_or_default();
+        match self.as_point() {
+            Some(value) => value.fmt(f),
+            None => write!(f, "{}..{}", text(self.least()), text(self.greatest())),
+        }
+    }
+}

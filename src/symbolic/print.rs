@@ -228,7 +228,8 @@ impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Int(value) => value.fmt(f),
-            _ => f.pad(&size(*self).0),
+            Self::Formula(sum) => f.pad(sum.text(|| size(*self).0)),
+            Self::Unknown => f.pad("?"),
         }
     }
 }

@@ -314,3 +314,12 @@ impl<T: std::borrow::Borrow<Size>> iter::Product<T> for Size {
         sizes.fold(Self::ONE, |total, size| total * *size.borrow())
     }
 }
+
+impl Size {
+    /// Of two sizes with the same value, the one that says more: known, older and shorter.
+    pub fn or_plainer(self, other: Self) -> Self {
+        let age = |size: Self| size.newest_symbol().filter(|symbol| symbol.is_derived());
+        let rank = |size: Self| (!size.is_known(), age(size), size.weight());
+        if self != other && rank(other) < rank(self) { other } else { self }
+    }
+}

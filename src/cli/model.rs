@@ -1,0 +1,56 @@
+//! What every command that infers shares: reading a model, and the flags for its sizes.
+
+use super::Exit;
+use crate::{
+    infer::{Inference, Options, infer},
+    model::ModelFile,
+    report::terminal,
+};
+use anyhow::{Context, Result};
+use std::{io::Read, path::Path, sync::Arc};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Inference")]
+pub struct Flags {
+    /// Fix one input's shape: `image=1x3x224x224`
+    #[arg(long, value_name = "NAME=SHAPE")]
+    pub shape: Vec<String>,
+    /// Fix a named size, or give its inclusive range: `tokens=128`, `tokens=1..512`
+    #[arg(long, value_name = "NAME=RANGE")]
+    pub dim: Vec<String>,
+    /// Disregard the shapes that the file declares for outputs and inner tensors
+    #[arg(long)]
+    pub ignore_declared: bool,
+}
+
+impl Flags {
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options { ignore_declared: self.ignore_declared, ..Options::default() };
+        self.shape.iter().try_for_each(|text| options.add_shape(text)).context("--shape")?;
+        self.dim.iter().try_for_each(|text| options.add_dim(text)).context("--dim")?;
+        Ok(options)
+    }
+}
+
+/// Opens a model. `-` is standard input.
+pub fn load(path: &Path) -> Result<Arc<ModelFile>> {
+    if path != Path::new("-") {
+        return ModelFile::open(path).map(Arc::new).with_context(|| path.display().to_string());
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).context("standard input")?;
+    ModelFile::from_bytes(bytes.into()).map(Arc::new).context("standard input")
+}
+
+pub fn load_and_infer(path: &Path, options: &Options) -> Result<Inference> {
+    infer(&load(path)?, options).with_context(|| path.display().to_string())
+}
+
+/// Shows the diagnostics on standard error, and says whether there is an error among them.
+pub fn tell_diagnostics(inference: &Inference) -> Exit {
+    let mut stderr = anstream::stderr().lock();
+    for diagnostic in &inference.diagnostics {
+        let _ = terminal::write_diagnostic(&mut stderr, inference, diagnostic);
+    }
+    if inference.has_errors() { Exit::Failed } else { Exit::Ok }
+}

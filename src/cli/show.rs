@@ -1,0 +1,10 @@
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<Exit> {
+        anyhow::bail!("`show` is not written yet")
+    }
+}

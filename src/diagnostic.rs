@@ -1,0 +1,103 @@
+//! Errors and warnings about a model. Their codes are stable: scripts match on them.
+
+use crate::symbolic::Cond;
+use std::fmt;
+
+/// Whether a diagnostic fails the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth a look, but the model may well run.
+    Warning,
+    /// The model is invalid, or refuses the sizes.
+    Error,
+}
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal, $meaning:literal;)*) => {
+        /// The kind of a diagnostic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $(#[doc = $meaning] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $meaning,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    ShapeMismatch = "shape-mismatch", "The sizes of a node's operands do not fit together.";
+    RankMismatch = "rank-mismatch", "An operand has more or fewer axes than the operator takes.";
+    DtypeMismatch = "dtype-mismatch", "An operand has a dtype that the operator does not take, or two differ that must agree.";
+    IndexOutOfRange = "index-out-of-range", "An index reaches past the axis that it selects from.";
+    BadAxis = "bad-axis", "An axis is out of range or repeated.";
+    BadAttribute = "bad-attribute", "An attribute is missing, of the wrong kind or out of range.";
+    BadValue = "bad-value", "An operand has a value that the operator does not take, such as a step of 0.";
+    BadArity = "bad-arity", "A node or subgraph has too few or too many inputs or outputs.";
+    Cycle = "cycle", "Nodes depend on their own outputs.";
+    UndefinedName = "undefined-name", "A node or output reads a name that nothing defines.";
+    RedefinedName = "redefined-name", "A name is defined twice.";
+    RecursiveFunction = "recursive-function", "A function of the model calls itself.";
+    InputMismatch = "input-mismatch", "The given sizes contradict what the model declares for its inputs.";
+    DeclaredMismatch = "declared-mismatch", "A type that the file declares contradicts the inferred one.";
+    InvalidBranch = "invalid-branch", "A subgraph would fail, and data decides whether it runs.";
+    UnknownOperator = "unknown-operator", "There is no rule for an operator, so its outputs are unknown.";
+    NewerOpset = "newer-opset", "The model imports a newer opset than is known, and gets the latest rules.";
+    EmptyRange = "empty-range", "A Range's constants run the wrong way, so it is always empty.";
+    RuntimesDiffer = "runtimes-differ", "ONNX Runtime departs from the specification here.";
+    LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.";
+}
+
+/// The number of a node in an inferred graph. A function's nodes get one for each call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub code: Code,
+    pub node: Option<NodeId>,
+    /// It may quote names from the model, so whatever shows it must escape it.
+    pub message: String,
+    /// What would have to hold, where that is a formula which earlier requirements rule out.
+    pub condition: Option<Cond>,
+}
+
+impl Diagnostic {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, code, node: None, message: message.into(), condition: None }
+    }
+
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn at(self, node: impl Into<Option<NodeId>>) -> Self {
+        Self { node: node.into(), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(if *self == Self::Error { "error" } else { "warning" })
+    }
+}

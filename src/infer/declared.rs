@@ -1,0 +1,147 @@
+//! The types that a file declares for outputs and inner tensors. They are checked, not trusted.
+
+use super::{Basis, Options, Origin, Scope, Value, walk::Walk};
+use crate::{
+    diagnostic::{Code, Diagnostic, NodeId},
+    model::{Declared, Dim, Graph, Name},
+    ops::Assumption,
+    symbolic::{Cond, Size, Symbol},
+    tensor::{Tensor, Type},
+};
+use foldhash::HashMap;
+use itertools::Itertools;
+
+/// What a graph declares for each name, and whether that is an output.
+#[derive(Default)]
+pub(super) struct Declarations<'a>(HashMap<Name, (&'a Declared, bool)>);
+
+impl<'a> Declarations<'a> {
+    pub fn of(graph: &'a Graph, options: &Options) -> Self {
+        if options.ignore_declared {
+            return Self::default();
+        }
+        let inner = graph.value_info.iter().map(|info| (info.name, (&info.declared, false)));
+        let outputs = graph.outputs.iter().map(|info| (info.name, (&info.declared, true)));
+        Self(
+            inner
+                .chain(outputs)
+                .filter(|(_, (declared, _))| !matches!(declared, Declared::Nothing))
+                .collect(),
+        )
+    }
+}
+
+/// How a declared type stands to the inferred one.
+#[derive(PartialEq, PartialOrd, Eq, Ord)]
+enum Verdict {
+    Fits,
+    /// They agree only where this holds, which the model does not require.
+    Sometimes(Cond),
+    Contradicts,
+}
+
+impl Walk<'_> {
+    fn declared_type(&self, declared: &Declared) -> Type {
+        declared.to_type(&|name| self.named.get(&name).copied().unwrap_or(Size::Unknown))
+    }
+
+    /// Takes from the file what inference knows nothing of: the dtype, or the whole shape.
+    pub(super) fn fall_back_on_declared(&self, value: &mut Value, declarations: &Declarations, node: NodeId) {
+        let inferred = match &value.ty {
+            Type::Unknown => &Tensor::UNKNOWN,
+            Type::Tensor(tensor) if tensor.dtype.is_none() || tensor.shape.is_none() => tensor,
+            _ => return,
+        };
+        let Some((declared, _)) = declarations.0.get(&value.name) else { return };
+        value.ty = match self.declared_type(declared) {
+            Type::Tensor(declared) => {
+                let (dtype, shape) =
+                    (inferred.dtype.or(declared.dtype), inferred.shape.clone().or(declared.shape));
+                if (dtype, &shape) == (inferred.dtype, &inferred.shape) {
+                    return;
+                }
+                Tensor { dtype, shape, ..inferred.clone() }.into()
+            }
+            container if value.ty == Type::Unknown => container,
+            _ => return,
+        };
+        value.basis = Basis::Declared;
+        let text = format!("`{}` is {}, as the file declares", &self.model[value.name], value.ty);
+        self.ledger.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(node) });
+    }
+
+    /// Runs at the end of a graph, when its requirements are all known.
+    pub(super) fn check_declared(&self, scope: &Scope, declarations: &Declarations) {
+        for value in scope.values.iter().map(|&value| &self.out[value]) {
+            let Some(&(declared, is_output)) = declarations.0.get(&value.name) else { continue };
+            let verdict = self.compare(&value.ty, &self.declared_type(declared));
+            let is_output = is_output && self.parents.is_empty();
+            // Exporters leave the sizes of their example on inner tensors, and nothing reads those.
+            if verdict == Verdict::Fits || (verdict != Verdict::Contradicts && !is_output) {
+                continue;
+            }
+            let (name, stated) = (&self.model[value.name], self.describe(declared));
+            let kind = if is_output { "the output " } else { "" };
+            let message = format!("{kind}`{name}` is declared as {stated}, but is {}", value.ty);
+            let diagnostic = match verdict {
+                Verdict::Sometimes(cond) => Diagnostic::warning(
+                    Code::DeclaredMismatch,
+                    format!("{message}; that agrees only where {cond}"),
+                ),
+                _ if is_output && value.basis == Basis::Inferred => {
+                    Diagnostic::error(Code::DeclaredMismatch, message)
+                }
+                _ => Diagnostic::warning(Code::DeclaredMismatch, message),
+            };
+            self.report(diagnostic.at(if let Origin::Node(node) = value.origin { Some(node) } else { None }));
+        }
+    }
+
+    fn compare(&self, inferred: &Type, declared: &Type) -> Verdict {
+        match (inferred, declared) {
+            (Type::Unknown, _) | (_, Type::Unknown) => Verdict::Fits,
+            (Type::Tensor(a), Type::Tensor(b)) => self.compare_tensors(a, b),
+            (Type::Sequence(a), Type::Sequence(_)) if a.length == Size::ZERO => Verdict::Fits,
+            (Type::Sequence(a), Type::Sequence(b)) => self.compare(&a.element, &b.element),
+            (Type::Optional(a), Type::Optional(b)) => self.compare(&a.element, &b.element),
+            (Type::Optional(a), _) => self.compare(&a.element, declared),
+            (_, Type::Optional(b)) => self.compare(inferred, &b.element),
+            (Type::Map(a, _), Type::Map(b, _)) if a.zip(*b).is_none_or(|(a, b)| a == b) => Verdict::Fits,
+            _ => Verdict::Contradicts,
+        }
+    }
+
+    fn compare_tensors(&self, inferred: &Tensor, declared: &Tensor) -> Verdict {
+        if inferred.dtype.zip(declared.dtype).is_some_and(|(a, b)| a != b) {
+            return Verdict::Contradicts;
+        }
+        let Some((a, b)) = inferred.shape.as_ref().zip(declared.shape.as_ref()) else { return Verdict::Fits };
+        let facts = &self.ledger.borrow().facts;
+        let axis = |(a, &b): (&Size, &Size)| match facts.simplify_cond(a.equals(b)) {
+            Cond::False => Verdict::Contradicts,
+            Cond::True | Cond::Unknown => Verdict::Fits,
+            cond if cond.newest_symbol().is_some_and(Symbol::is_derived) || facts.implies(cond) => {
+                Verdict::Fits
+            }
+            cond => Verdict::Sometimes(cond),
+        };
+        if a.len() == b.len() {
+            a.iter().zip(b).map(axis).max().unwrap_or(Verdict::Fits)
+        } else {
+            Verdict::Contradicts
+        }
+    }
+
+    /// A declared type with the file's own size names.
+    fn describe(&self, declared: &Declared) -> String {
+        let Declared::Tensor(dtype, Some(dims)) = declared else {
+            return self.declared_type(declared).to_string();
+        };
+        let dim = |dim: &Dim| match *dim {
+            Dim::Fixed(size) => size.to_string(),
+            Dim::Named(name) => self.model[name].into(),
+            Dim::Open => "?".into(),
+        };
+        format!("{}[{}]", dtype.map_or("?", |dtype| dtype.name()), dims.iter().map(dim).join(", "))
+    }
+}

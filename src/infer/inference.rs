@@ -1,0 +1,202 @@
+//! The inferred graph. Values, nodes and scopes live in flat lists and refer to each other by number.
+
+use crate::{
+    diagnostic::{Diagnostic, NodeId},
+    model::{GraphRef, ModelFile, Name, NodeRef},
+    ops::{Assumption, Broadcast, Requirement},
+    symbolic::{Size, Symbol},
+    tensor::Type,
+};
+use smallvec::SmallVec;
+use std::{borrow::Cow, ops::Index, sync::Arc};
+
+pub struct Inference {
+    pub model: Arc<ModelFile>,
+    pub values: Vec<Value>,
+    /// In the order of the walk: a node comes before those of its subgraphs.
+    pub nodes: Vec<Visit>,
+    /// The main graph is the last.
+    pub scopes: Vec<Scope>,
+    /// In their order: the input sizes come first.
+    pub symbols: Vec<SymbolInfo>,
+    /// Named input sizes that the options fixed, with what they stand for.
+    pub fixed: Vec<(String, Size)>,
+    /// Each is simplified by the certain ones before it.
+    pub requirements: Vec<Requirement>,
+    pub assumptions: Vec<Assumption>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScopeId(pub usize);
+
+/// The main graph, a subgraph, or a function's body in one call.
+pub struct Scope {
+    pub graph: GraphRef,
+    /// Without the initializers that old files list as inputs.
+    pub inputs: Vec<ValueId>,
+    /// `None` is a name that nothing defines.
+    pub outputs: Vec<Option<ValueId>>,
+    /// Inputs, initializers and node outputs, in graph order.
+    pub values: Vec<ValueId>,
+    pub nodes: Vec<NodeId>,
+}
+
+pub struct Value {
+    pub name: Name,
+    pub ty: Type,
+    pub origin: Origin,
+    /// The value that owns the memory, if this is a view.
+    pub view_of: Option<ValueId>,
+    pub basis: Basis,
+    /// Whether its elements depend on the data that is fed.
+    pub from_data: bool,
+    /// Inputs whose default values its known elements rest on.
+    pub defaults: Option<Arc<[Name]>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// Of the main graph or of a subgraph.
+    Input,
+    /// An input with an initializer, which the caller may leave out.
+    DefaultedInput,
+    Initializer,
+    Node(NodeId),
+}
+
+/// What a value's type rests on, from firm to none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Inferred,
+    /// Inferred from a value that is only declared.
+    FromDeclared,
+    /// Taken from the file, because inference knew nothing.
+    Declared,
+    /// It comes after a node that fails.
+    Fault,
+}
+
+/// A node as the walk met it.
+pub struct Visit {
+    pub node: NodeRef,
+    /// The node whose subgraph or function it is in.
+    pub parent: Option<NodeId>,
+    /// `None` is left out, or undefined.
+    pub inputs: SmallVec<[Option<ValueId>; 2]>,
+    pub outputs: SmallVec<[Option<ValueId>; 1]>,
+    /// By attribute name, or `function` for a call. A branch that is never taken is not among them.
+    pub subgraphs: Vec<(&'static str, ScopeId)>,
+    pub outcome: Outcome,
+    pub broadcast: Option<Broadcast>,
+    /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
+    pub macs: Option<Size>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// It runs wherever the requirements hold.
+    Checked,
+    /// It has outputs, but a check met an unknown size. The value is an operand whose elements
+    /// were wanted and not known.
+    Unchecked(Option<ValueId>),
+    /// Its rule gave up, for this reason and perhaps for lack of this operand's elements.
+    Unknown(&'static str, Option<ValueId>),
+    NoRule,
+    Failed,
+    AfterFault,
+}
+
+pub struct SymbolInfo {
+    pub symbol: Symbol,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    /// The first input axis that has it, and its name in the file.
+    Input { input: Name, axis: usize, name: Option<Name> },
+    /// The data decides it. It is at most `most`, which may be unknown.
+    Data { node: NodeId, most: Size },
+    /// A formula may well exist, but was not found.
+    Lost { node: NodeId, reason: &'static str },
+}
+
+impl Source {
+    pub fn node(self) -> Option<NodeId> {
+        match self {
+            Self::Input { .. } => None,
+            Self::Data { node, .. } | Self::Lost { node, .. } => Some(node),
+        }
+    }
+}
+
+impl Inference {
+    pub fn main(&self) -> &Scope {
+        &self.scopes[self.scopes.len() - 1]
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// A node's name, or `OpType#index` if it has none.
+    pub fn label(&self, node: NodeId) -> Cow<'_, str> {
+        self.model.label(self[node].node)
+    }
+
+    pub fn op(&self, node: NodeId) -> &str {
+        &self.model[self.model[self[node].node].op]
+    }
+
+    pub fn name(&self, value: ValueId) -> &str {
+        &self.model[self[value].name]
+    }
+
+    pub fn source(&self, symbol: Symbol) -> Option<Source> {
+        let at = self.symbols.binary_search_by_key(&symbol.order(), |info| info.symbol.order()).ok()?;
+        Some(self.symbols[at].source)
+    }
+
+    /// Whether its dtype and rank are known, and each size is a formula in input and data sizes.
+    pub fn is_known(&self, ty: &Type) -> bool {
+        let is_lost = |symbol| matches!(self.source(symbol), Some(Source::Lost { .. }));
+        let is_formula = |size: &Size| {
+            let derived = size.newest_symbol().is_some_and(Symbol::is_derived);
+            size.is_known() && !(derived && size.symbols().into_iter().any(is_lost))
+        };
+        match ty {
+            Type::Unknown => false,
+            Type::Tensor(tensor) => {
+                tensor.dtype.is_some()
+                    && tensor.shape.as_ref().is_some_and(|shape| shape.iter().all(is_formula))
+            }
+            // The items of a container may differ in shape.
+            Type::Sequence(_) | Type::Map(..) | Type::Optional(_) => true,
+        }
+    }
+}
+
+impl Index<ValueId> for Inference {
+    type Output = Value;
+    fn index(&self, value: ValueId) -> &Value {
+        &self.values[value.0]
+    }
+}
+
+impl Index<NodeId> for Inference {
+    type Output = Visit;
+    fn index(&self, node: NodeId) -> &Visit {
+        &self.nodes[node.0]
+    }
+}
+
+impl Index<ScopeId> for Inference {
+    type Output = Scope;
+    fn index(&self, scope: ScopeId) -> &Scope {
+        &self.scopes[scope.0]
+    }
+}

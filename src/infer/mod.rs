@@ -1,0 +1,25 @@
+//! The walk from a model's inputs to its outputs, and the inferred graph that it leaves.
+
+mod branch;
+mod call;
+mod declared;
+mod inference;
+mod inputs;
+mod iterate;
+mod options;
+mod symbols;
+mod visit;
+mod walk;
+
+pub use inference::{
+    Basis, Inference, Origin, Outcome, Scope, ScopeId, Source, SymbolInfo, Value, ValueId, Visit,
+};
+pub use options::{Options, UsageError};
+
+use crate::model::ModelFile;
+use std::sync::Arc;
+
+/// Infers every tensor. A fault in the model is no `Err`, but a diagnostic in the result.
+pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, UsageError> {
+    walk::Walk::new(model, options).run()
+}

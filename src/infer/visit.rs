@@ -1,0 +1,329 @@
+//! One node: find its rule, apply it, and turn what it gives into values.
+
+use super::{
+    Basis, Origin, Outcome, Source, Value, ValueId, Visit,
+    declared::Declarations,
+    walk::{Binding, Walk},
+};
+use crate::{
+    diagnostic::{Code, Diagnostic, NodeId},
+    limits::MAX_RANK,
+    model::{Attribute, Function, Name, NodeRef},
+    ops::{self, Assumption, Checked, Control, Node, Operand, Outputs, Rule, Signature, Stop, Trace, fail},
+    symbolic::{Interval, Size},
+    tensor::{Element, Layout, Tensor, Type, Values},
+};
+use itertools::Itertools;
+use smallvec::SmallVec;
+use std::{cell::RefCell, rc::Rc, sync::Arc};
+
+pub(super) enum Callee<'a> {
+    Operator(Rule, Signature),
+    Function(&'a Function),
+    Unknown,
+}
+
+/// A node whose inputs are looked up, and whose attributes no longer refer to a caller's.
+pub(super) struct Site<'s> {
+    pub id: NodeId,
+    pub opset: i64,
+    pub attributes: &'s [Attribute],
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn visit(&mut self, reference: NodeRef, declarations: &Declarations) -> NodeId {
+        let (node, id) = (&self.model[reference], NodeId(self.out.nodes.len()));
+        self.visits_left = self.visits_left.saturating_sub(1);
+        let wired = self.begin(reference, id);
+        let attributes = self.resolved_attributes(node);
+        let site = Site { id, opset: self.opset(node.domain), attributes: &attributes };
+        let reported = self.ledger.borrow().diagnostics.len();
+        let callee = self.callee(node, site.opset, id);
+        let (result, trace) = match &*callee {
+            _ if !wired => (Ok(SmallVec::new()), Trace::default()),
+            Callee::Operator(rule, signature) => self.apply(&site, *rule, signature),
+            Callee::Function(function) => (self.call(&site, function), Trace::default()),
+            Callee::Unknown => (Ok(SmallVec::new()), Trace::default()),
+        };
+        let missed = trace.missed.and_then(|input| self.out[id].inputs.get(input).copied().flatten());
+        let (mut outcome, types) = match result {
+            Ok(types) if !wired => (Outcome::Failed, types),
+            Ok(types) if matches!(*callee, Callee::Unknown) => (Outcome::NoRule, types),
+            Ok(types) => (if trace.unchecked { Outcome::Unchecked(missed) } else { Outcome::Checked }, types),
+            Err(Stop::Unknown(reason)) => {
+                (Outcome::Unknown(reason, missed), self.dtypes_alone(&site, &callee))
+            }
+            Err(Stop::Fault(fault)) => {
+                self.report(fault.at(id));
+                (Outcome::Failed, SmallVec::new())
+            }
+        };
+        // Messages of rules continue the operator's name.
+        if let Callee::Operator(..) = *callee {
+            let diagnostics = &mut self.ledger.get_mut().diagnostics[reported..];
+            let own = diagnostics.iter_mut().filter(|x| x.node == Some(id) && x.code != Code::UndefinedName);
+            own.for_each(|x| x.message = format!("{} {}", &self.model[node.op], x.message));
+        }
+        if outcome != Outcome::Failed && self.basis_of_inputs(id) == Basis::Fault {
+            outcome = Outcome::AfterFault;
+        }
+        let visit = &mut self.out.nodes[id.0];
+        (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
+        self.note_defaults(id, &trace.read);
+        self.define_outputs(id, types, &trace, declarations);
+        id
+    }
+
+    /// Adds the node with its inputs. Returns whether they are all defined.
+    fn begin(&mut self, reference: NodeRef, id: NodeId) -> bool {
+        let node = &self.model[reference];
+        let mut undefined = None;
+        let input = |&name: &Name| match self.lookup(name) {
+            Binding::Value(value) => Some(value),
+            Binding::Absent => None,
+            Binding::Undefined => {
+                undefined.get_or_insert(name);
+                None
+            }
+        };
+        let mut inputs: SmallVec<_> = node.inputs.iter().map(input).collect();
+        while inputs.last() == Some(&None) {
+            inputs.pop();
+        }
+        self.out.nodes.push(Visit {
+            node: reference,
+            parent: self.parents.last().copied(),
+            inputs,
+            outputs: SmallVec::new(),
+            subgraphs: Vec::new(),
+            outcome: Outcome::Checked,
+            broadcast: None,
+            macs: None,
+        });
+        if let Some(name) = undefined.filter(|_| !node.in_cycle) {
+            let message =
+                format!("{} reads `{}`, which nothing defines", &self.model[node.op], &self.model[name]);
+            self.report(Diagnostic::error(Code::UndefinedName, message).at(id));
+        }
+        undefined.is_none() && !node.in_cycle
+    }
+
+    fn callee(&mut self, node: &crate::model::Node, opset: i64, id: NodeId) -> Rc<Callee<'a>> {
+        let key = (node.domain, node.op, node.overload, opset);
+        if let Some(callee) = self.callees.get(&key) {
+            return callee.clone();
+        }
+        let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
+        let built_in = || {
+            let operator = ops::find(domain, op, opset)?;
+            Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?))
+        };
+        let callee = self.function(node).map(Callee::Function).or_else(built_in).unwrap_or_else(|| {
+            let name = if domain.is_empty() { op.into() } else { format!("{domain}::{op}") };
+            let message = format!("there is no rule for the operator `{name}`, so its outputs are unknown");
+            self.report(Diagnostic::warning(Code::UnknownOperator, message).at(id));
+            Callee::Unknown
+        });
+        self.callees.entry(key).or_insert(callee.into()).clone()
+    }
+
+    /// Lets `look` see the node as a rule does.
+    pub(super) fn inspect<T>(&self, site: &Site, look: impl FnOnce(&Node) -> T) -> (T, Trace) {
+        let visit = &self.out[site.id];
+        let operand =
+            |value: ValueId| Operand { ty: &self.out[value].ty, from_data: self.out[value].from_data };
+        let inputs: SmallVec<[_; 6]> = visit.inputs.iter().map(|input| input.map(operand)).collect();
+        let outputs = &self.model[visit.node].outputs;
+        let node = Node {
+            model: self.model,
+            id: site.id,
+            opset: site.opset,
+            inputs: &inputs,
+            outputs: outputs.len(),
+            attributes: site.attributes,
+            ledger: &self.ledger,
+            trace: RefCell::default(),
+            counts_work: self.options.count_work,
+        };
+        (look(&node), node.trace.into_inner())
+    }
+
+    fn apply(&mut self, site: &Site, rule: Rule, signature: &Signature) -> (Outputs, Trace) {
+        let control = match rule {
+            Rule::Control(control) => control,
+            Rule::Plain(rule) => {
+                return self.inspect(site, |node| {
+                    let bindings = signature.check(node)?;
+                    let mut types = rule(node)?;
+                    types.resize(node.output_count(), Type::Unknown);
+                    types.iter_mut().enumerate().for_each(|(at, ty)| signature.complete(&bindings, at, ty));
+                    Ok(types)
+                });
+            }
+        };
+        let (checked, mut trace) = self.inspect(site, |node| signature.check(node));
+        let outputs = checked.and_then(|_| match control {
+            Control::If => self.branch(site, &mut trace),
+            Control::Loop => self.repeat(site, &mut trace),
+            Control::Scan => self.scan(site, &mut trace),
+            Control::SequenceMap => self.map_sequence(site, &mut trace),
+        });
+        (outputs, trace)
+    }
+
+    /// The outputs of a rule that gave up still have the dtypes of its signature.
+    fn dtypes_alone(&self, site: &Site, callee: &Callee) -> SmallVec<[Type; 1]> {
+        let Callee::Operator(_, signature) = callee else { return SmallVec::new() };
+        let complete = |node: &Node| {
+            let bindings = signature.check(node).unwrap_or_default();
+            let mut types = SmallVec::from_elem(Type::Unknown, node.output_count());
+            types.iter_mut().enumerate().for_each(|(at, ty)| signature.complete(&bindings, at, ty));
+            types
+        };
+        self.inspect(site, complete).0
+    }
+
+    fn basis_of_inputs(&self, id: NodeId) -> Basis {
+        self.sources(id).map(|value| value.basis.passed_on()).max().unwrap_or(Basis::Inferred)
+    }
+
+    /// What a node's outputs are made from: its inputs, and the outputs of its subgraphs.
+    fn sources(&self, id: NodeId) -> impl Iterator<Item = &Value> {
+        let inner = self.out[id].subgraphs.iter().flat_map(|&(_, scope)| &self.out[scope].outputs);
+        let inner = inner.flatten().map(|&value| &self.out[value]);
+        // A fault in a branch that need not be taken stays there.
+        let escapes =
+            move |value: &&Value| value.basis != Basis::Fault || self.out[id].subgraphs[0].0 == "function";
+        self.out[id].inputs.iter().flatten().map(|&value| &self.out[value]).chain(inner.filter(escapes))
+    }
+
+    /// Lists the assumption that inputs keep their default values, where those decided something.
+    fn note_defaults(&mut self, id: NodeId, read: &[usize]) {
+        let operands = read.iter().filter_map(|&input| *self.out[id].inputs.get(input)?);
+        for &name in operands.filter_map(|value| self.out[value].defaults.as_deref()).flatten() {
+            let text = format!("the input `{}` keeps the value of its initializer", &self.model[name]);
+            self.ledger.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(id) });
+        }
+    }
+
+    fn define_outputs(
+        &mut self,
+        id: NodeId,
+        types: SmallVec<[Type; 1]>,
+        trace: &Trace,
+        declarations: &Declarations,
+    ) {
+        let node = &self.model[self.out[id].node];
+        let basis =
+            if self.out[id].outcome == Outcome::Failed { Basis::Fault } else { self.basis_of_inputs(id) };
+        let reads_data = self.sources(id).any(|value| value.from_data);
+        let owner =
+            self.out[id].inputs.first().copied().flatten().map(|at| self.out[at].view_of.unwrap_or(at));
+        let mut data_sizes = vec![None; trace.data_sizes.len()];
+        let mut types = types.into_iter().filter(|_| basis != Basis::Fault);
+        for &name in &node.outputs {
+            let ty = types.next().unwrap_or(Type::Unknown);
+            if name.is_empty() {
+                self.out.nodes[id.0].outputs.push(None);
+                continue;
+            }
+            let mut value = Value { basis, ..Value::new(name, ty, Origin::Node(id)) };
+            if basis != Basis::Fault {
+                self.fall_back_on_declared(&mut value, declarations, id);
+            }
+            value.from_data = reads_data || self.out[id].outcome == Outcome::NoRule;
+            if let Type::Tensor(tensor) = &mut value.ty {
+                self.settle_shape(tensor, id, trace, &mut data_sizes);
+                value.view_of = owner.filter(|_| tensor.layout.is_view());
+                if tensor.values != Values::Unknown {
+                    let is_unknown = |all: &[Element]| all.contains(&Element::UNKNOWN);
+                    value.from_data &= matches!(&tensor.values, Values::Each(all) if is_unknown(all));
+                    value.defaults = self.inherited_defaults(id);
+                }
+            }
+            let value = self.define(value);
+            self.out.nodes[id.0].outputs.push(Some(value));
+        }
+    }
+
+    fn inherited_defaults(&self, id: NodeId) -> Option<Arc<[Name]>> {
+        let lists = self.sources(id).filter_map(|value| value.defaults.clone());
+        lists.reduce(|a, b| if a == b { a } else { a.iter().chain(&*b).copied().unique().collect() })
+    }
+
+    /// Simplifies the sizes, and gives a symbol to each that has no formula.
+    fn settle_shape(
+        &mut self,
+        tensor: &mut Tensor,
+        id: NodeId,
+        trace: &Trace,
+        data_sizes: &mut [Option<Size>],
+    ) {
+        if tensor.rank() > Some(MAX_RANK) {
+            *tensor = Tensor::UNKNOWN.of(tensor.dtype);
+            self.out.nodes[id.0].outcome = Outcome::Unknown("the rank is past the limit", None);
+        }
+        for size in tensor.shape.iter_mut().flatten() {
+            let number = (0..data_sizes.len()).find(|&number| *size == Trace::placeholder(number));
+            *size = match (number, *size) {
+                (Some(at), _) => {
+                    *data_sizes[at].get_or_insert_with(|| self.data_size(id, trace.data_sizes[at]))
+                }
+                (None, Size::Unknown) => self.unknown_size(id, trace),
+                (None, size) => self.ledger.get_mut().facts.simplify(size),
+            };
+        }
+        if tensor.shape.is_none() && tensor.layout.is_view() && tensor.layout.dense_offset().is_none() {
+            tensor.layout = Layout::Unknown;
+        }
+    }
+
+    pub(super) fn data_size(&mut self, id: NodeId, (least, most): (Size, Size)) -> Size {
+        let facts = &mut self.ledger.get_mut().facts;
+        let bounds = Interval::new(facts.bounds(least).lo.max(0), facts.bounds(most).hi);
+        let op = &self.model[self.model[self.out[id].node].op];
+        let size = self.symbols.derived(op, bounds, Source::Data { node: id, most });
+        for known in
+            [size.at_least(least), size.at_most(most)].into_iter().filter(|cond| cond.as_bool().is_none())
+        {
+            if let Some(more) = facts.assuming(known) {
+                *facts = more;
+            }
+        }
+        size
+    }
+
+    fn unknown_size(&mut self, id: NodeId, trace: &Trace) -> Size {
+        let inputs = || self.out[id].inputs.iter().flatten().map(|&value| &self.out[value]);
+        let is_lost = |size: &Size| size.newest_symbol().is_some_and(|symbol| self.symbols.is_lost(symbol));
+        let is_unranked =
+            |value: &Value| matches!(value.ty, Type::Unknown | Type::Tensor(Tensor { shape: None, .. }));
+        let missed = trace.missed.and_then(|input| *self.out[id].inputs.get(input)?);
+        let reason = match missed {
+            _ if self.out[id].outcome == Outcome::NoRule => "there is no rule for the operator",
+            _ if inputs().any(is_unranked) => "an input has an unknown rank",
+            Some(operand) if self.out[operand].from_data => {
+                return self.data_size(id, (Size::ZERO, Size::Unknown));
+            }
+            Some(_) => "the elements of an operand are not followed",
+            None if inputs().any(|value| value.ty.as_tensor().is_none()) => {
+                "the items of a container are not followed"
+            }
+            None if inputs().any(|value| value.ty.shape().is_some_and(|shape| shape.iter().any(is_lost))) => {
+                "an input has an unknown size"
+            }
+            None if !self.out[id].subgraphs.is_empty() => "it differs between the paths through a subgraph",
+            None => "its formula is too long, or overflows",
+        };
+        let op = &self.model[self.model[self.out[id].node].op];
+        self.symbols.derived(op, Interval::at_least(0), Source::Lost { node: id, reason })
+    }
+}
+
+/// Requires a subgraph to have as many inputs or outputs as its node gives it.
+pub(super) fn check_count(what: &str, actual: usize, expected: usize) -> Checked<()> {
+    match actual == expected {
+        true => Ok(()),
+        false => fail(Code::BadArity, format!("needs {expected} {what}, but has {actual}")),
+    }
+}

@@ -1,0 +1,94 @@
+//! Finds the rule for a domain, an operator and an opset version.
+
+use super::{
+    cast, elementwise, gather, generate, join, layers, matmul,
+    node::{Node, Outputs},
+    reduce, reshape, scatter, slice, special, views,
+};
+
+/// The newest version of each standard domain whose changes the rules know.
+pub const LATEST_OPSETS: &[(&str, i64)] = &[("", 29), ("ai.onnx.ml", 5)];
+
+const FAMILIES: &[&[&[Operator]]] = &[
+    &[elementwise::OPERATORS, cast::OPERATORS, generate::OPERATORS, reduce::OPERATORS, matmul::OPERATORS],
+    &[views::OPERATORS, slice::OPERATORS, reshape::OPERATORS, join::OPERATORS],
+    &[gather::OPERATORS, scatter::OPERATORS, CONTROL],
+    layers::FAMILIES,
+    special::FAMILIES,
+];
+
+const CONTROL: &[Operator] = &[
+    control("If", 1, "bool -> _+", Control::If),
+    control("Loop", 1, "int64?, bool?, _* -> _+", Control::Loop),
+    control("Scan", 8, "int64?, _+ -> _+", Control::Scan),
+    control("Scan", 9, "_+ -> _+", Control::Scan),
+    control("SequenceMap", 17, "_+ -> _+", Control::SequenceMap),
+];
+
+/// One version of an operator. It holds until the next one that is listed.
+pub struct Operator {
+    /// `Add` in the default domain, else `com.microsoft::Gelu`.
+    pub name: &'static str,
+    pub since: i64,
+    /// See [`super::Signature`].
+    pub signature: &'static str,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Plain(fn(&Node) -> Outputs),
+    /// It has subgraphs, so the walk takes care of it.
+    Control(Control),
+}
+
+#[derive(Clone, Copy)]
+pub enum Control {
+    If,
+    Loop,
+    Scan,
+    SequenceMap,
+}
+
+pub const fn op(
+    name: &'static str,
+    since: i64,
+    signature: &'static str,
+    rule: fn(&Node) -> Outputs,
+) -> Operator {
+    Operator { name, since, signature, rule: Rule::Plain(rule) }
+}
+
+const fn control(name: &'static str, since: i64, signature: &'static str, kind: Control) -> Operator {
+    Operator { name, since, signature, rule: Rule::Control(kind) }
+}
+
+pub fn operators() -> impl Iterator<Item = &'static Operator> {
+    FAMILIES.iter().copied().flatten().copied().flatten()
+}
+
+/// The version in force at `opset`. Optimizers write operators into models of older opsets, and
+/// those get the first version.
+pub fn find(domain: &str, op: &str, opset: i64) -> Option<&'static Operator> {
+    let name = if domain.is_empty() { op.into() } else { format!("{domain}::{op}") };
+    let versions = operators().filter(|operator| operator.name == name);
+    versions.max_by_key(|operator| if operator.since <= opset { operator.since } else { -operator.since })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::Signature, operators};
+    use itertools::Itertools;
+
+    #[test]
+    fn every_signature_is_well_formed() {
+        for operator in operators() {
+            assert!(Signature::parse(operator.signature).is_some(), "{}", operator.name);
+        }
+    }
+
+    #[test]
+    fn no_version_is_listed_twice() {
+        assert_eq!(operators().map(|op| (op.name, op.since)).duplicates().collect_vec(), []);
+    }
+}

@@ -1,0 +1,86 @@
+//! Lays JSON out with one line for each node and tensor, so that it can be read, searched and diffed.
+
+use serde_json::ser::Formatter;
+use std::io::{Result, Write};
+
+/// A graph repeats every four levels: node, its subgraphs, a graph, its lists.
+const LEVELS_PER_GRAPH: usize = 4;
+
+#[derive(Default)]
+pub struct Lines {
+    /// For each open object or array, whether its items get lines of their own.
+    open: Vec<bool>,
+    has_items: bool,
+}
+
+impl Lines {
+    fn begin<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
+        let splits = match self.open.len() % LEVELS_PER_GRAPH {
+            0 => bracket == b"{",
+            3 => false,
+            _ => self.open.last() == Some(&true),
+        };
+        self.open.push(splits);
+        self.has_items = false;
+        out.write_all(bracket)
+    }
+
+    fn item<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> Result<()> {
+        match (self.open.last() == Some(&true), first) {
+            (true, _) => out.write_all(if first { b"" } else { b"," }).and_then(|()| self.new_line(out)),
+            (false, true) => Ok(()),
+            (false, false) => out.write_all(b", "),
+        }
+    }
+
+    fn end<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
+        if self.open.pop() == Some(true) && self.has_items {
+            self.new_line(out)?;
+        }
+        out.write_all(bracket)
+    }
+
+    fn new_line<W: ?Sized + Write>(&self, out: &mut W) -> Result<()> {
+        out.write_all(b"\n")?;
+        self.open.iter().try_for_each(|_| out.write_all(b"  "))
+    }
+}
+
+impl Formatter for Lines {
+    fn begin_array<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        self.begin(out, b"[")
+    }
+
+    fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        self.begin(out, b"{")
+    }
+
+    fn begin_array_value<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> Result<()> {
+        self.item(out, first)
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> Result<()> {
+        self.item(out, first)
+    }
+
+    fn begin_object_value<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        out.write_all(b": ")
+    }
+
+    fn end_array_value<W: ?Sized + Write>(&mut self, _: &mut W) -> Result<()> {
+        self.has_items = true;
+        Ok(())
+    }
+
+    fn end_object_value<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        self.end_array_value(out)
+    }
+
+    fn end_array<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        self.end(out, b"]")
+    }
+
+    fn end_object<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
+        self.end(out, b"}")
+    }
+}

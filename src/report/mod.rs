@@ -1,0 +1,9 @@
+//! Results as JSON, as text and as a page. These modules format, and decide nothing.
+
+pub mod cost;
+pub mod gate;
+pub mod json;
+mod lines;
+pub mod page;
+pub mod table;
+pub mod terminal;

@@ -1,0 +1,7 @@
+//! Tests that run the `onnx-shapes` command on small graphs. [`support`] builds those from text.
+
+mod gate;
+mod ops;
+mod page;
+mod support;
+mod uses;

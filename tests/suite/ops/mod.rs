@@ -1,0 +1,4 @@
+//! The rules, by family.
+
+mod layers;
+mod special;
