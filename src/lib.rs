@@ -11,3 +11,4 @@ mod ops;
 mod report;
 mod symbolic;
 mod tensor;
+mod toml_file;

@@ -4,10 +4,15 @@ use super::Exit;
 use crate::{
     infer::{Inference, Options, infer},
     model::ModelFile,
+    ops::custom::Rules,
     report::terminal,
 };
 use anyhow::{Context, Result};
-use std::{io::Read, path::Path, sync::Arc};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inference")]
@@ -21,6 +26,9 @@ pub struct Flags {
     /// Disregard the shapes that the file declares for outputs and inner tensors
     #[arg(long)]
     pub ignore_declared: bool,
+    /// Read shape rules for custom operators from a TOML file
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
 }
 
 impl Flags {
@@ -28,7 +36,9 @@ impl Flags {
         let mut options = Options { ignore_declared: self.ignore_declared, ..Options::default() };
         self.shape.iter().try_for_each(|text| options.add_shape(text)).context("--shape")?;
         self.dim.iter().try_for_each(|text| options.add_dim(text)).context("--dim")?;
-        Ok(options)
+        let mut rules = Rules::default();
+        self.rules.iter().try_for_each(|path| rules.read(path))?;
+        Ok(Options { rules: rules.into(), ..options })
     }
 }
 

@@ -1,7 +1,8 @@
 //! What the caller says about the input sizes, and how it is typed on a command line.
 
-use crate::symbolic::Interval;
+use crate::{ops::custom::Rules, symbolic::Interval};
 use itertools::Itertools;
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -10,6 +11,8 @@ pub struct Options {
     /// A size's name and its values.
     pub dims: Vec<(String, Interval)>,
     pub ignore_declared: bool,
+    /// For custom operators.
+    pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.
     pub count_work: bool,
 }

@@ -9,7 +9,11 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     limits::MAX_RANK,
     model::{Attribute, Function, Name, NodeRef},
-    ops::{self, Assumption, Checked, Control, Node, Operand, Outputs, Rule, Signature, Stop, Trace, fail},
+    ops::{
+        self, Assumption, Checked, Control, Node, Operand, Outputs, Rule, Signature, Stop, Trace,
+        custom::{self, CustomRule},
+        fail,
+    },
     symbolic::{Interval, Size},
     tensor::{Element, Layout, Tensor, Type, Values},
 };
@@ -20,6 +24,7 @@ use std::{cell::RefCell, rc::Rc, sync::Arc};
 pub(super) enum Callee<'a> {
     Operator(Rule, Signature),
     Function(&'a Function),
+    Custom(&'a CustomRule),
     Unknown,
 }
 
@@ -38,11 +43,12 @@ impl<'a> Walk<'a> {
         let attributes = self.resolved_attributes(node);
         let site = Site { id, opset: self.opset(node.domain), attributes: &attributes };
         let reported = self.ledger.borrow().diagnostics.len();
-        let callee = self.callee(node, site.opset, id);
+        let callee = self.callee(node, &site);
         let (result, trace) = match &*callee {
             _ if !wired => (Ok(SmallVec::new()), Trace::default()),
             Callee::Operator(rule, signature) => self.apply(&site, *rule, signature),
             Callee::Function(function) => (self.call(&site, function), Trace::default()),
+            Callee::Custom(rule) => self.inspect(&site, |node| rule.apply(node)),
             Callee::Unknown => (Ok(SmallVec::new()), Trace::default()),
         };
         let missed = trace.missed.and_then(|input| self.out[id].inputs.get(input).copied().flatten());
@@ -59,7 +65,7 @@ impl<'a> Walk<'a> {
             }
         };
         // Messages of rules continue the operator's name.
-        if let Callee::Operator(..) = *callee {
+        if let Callee::Operator(..) | Callee::Custom(_) = *callee {
             let diagnostics = &mut self.ledger.get_mut().diagnostics[reported..];
             let own = diagnostics.iter_mut().filter(|x| x.node == Some(id) && x.code != Code::UndefinedName);
             own.for_each(|x| x.message = format!("{} {}", &self.model[node.op], x.message));
@@ -108,7 +114,8 @@ impl<'a> Walk<'a> {
         undefined.is_none() && !node.in_cycle
     }
 
-    fn callee(&mut self, node: &crate::model::Node, opset: i64, id: NodeId) -> Rc<Callee<'a>> {
+    fn callee(&mut self, node: &crate::model::Node, site: &Site) -> Rc<Callee<'a>> {
+        let Site { id, opset, .. } = *site;
         let key = (node.domain, node.op, node.overload, opset);
         if let Some(callee) = self.callees.get(&key) {
             return callee.clone();
@@ -118,13 +125,25 @@ impl<'a> Walk<'a> {
             let operator = ops::find(domain, op, opset)?;
             Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?))
         };
-        let callee = self.function(node).map(Callee::Function).or_else(built_in).unwrap_or_else(|| {
-            let name = if domain.is_empty() { op.into() } else { format!("{domain}::{op}") };
-            let message = format!("there is no rule for the operator `{name}`, so its outputs are unknown");
+        let custom = || self.options.rules.find(domain, op).map(Callee::Custom);
+        let known = self.function(node).map(Callee::Function).or_else(custom).or_else(built_in);
+        let callee = known.unwrap_or_else(|| {
+            let name = custom::qualified(domain, op);
+            let (rule, _) = self.inspect(site, |node| custom::suggest(&name, node));
+            let message = format!(
+                "there is no rule for the operator `{name}`, so its outputs are unknown; \
+                 fill in this one and pass it with --rules: {rule}"
+            );
             self.report(Diagnostic::warning(Code::UnknownOperator, message).at(id));
             Callee::Unknown
         });
         self.callees.entry(key).or_insert(callee.into()).clone()
+    }
+
+    /// Whether the user's rules have the node's operator.
+    fn is_custom(&self, id: NodeId) -> bool {
+        let node = &self.model[self.out[id].node];
+        self.options.rules.find(&self.model[node.domain], &self.model[node.op]).is_some()
     }
 
     /// Lets `look` see the node as a rule does.
@@ -231,7 +250,7 @@ impl<'a> Walk<'a> {
             if basis != Basis::Fault {
                 self.fall_back_on_declared(&mut value, declarations, id);
             }
-            value.from_data = reads_data || self.out[id].outcome == Outcome::NoRule;
+            value.from_data = reads_data || self.out[id].outcome == Outcome::NoRule || self.is_custom(id);
             if let Type::Tensor(tensor) = &mut value.ty {
                 self.settle_shape(tensor, id, trace, &mut data_sizes);
                 value.view_of = owner.filter(|_| tensor.layout.is_view());
@@ -306,6 +325,7 @@ impl<'a> Walk<'a> {
                 return self.data_size(id, (Size::ZERO, Size::Unknown));
             }
             Some(_) => "the elements of an operand are not followed",
+            None if self.is_custom(id) => "its rule gives no formula for it",
             None if inputs().any(|value| value.ty.as_tensor().is_none()) => {
                 "the items of a container are not followed"
             }

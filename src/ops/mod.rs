@@ -7,6 +7,7 @@ mod arithmetic;
 mod attributes;
 mod broadcast;
 mod cast;
+pub mod custom;
 mod elementwise;
 mod gather;
 mod generate;

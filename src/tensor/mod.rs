@@ -2,6 +2,7 @@
 
 mod dtype;
 mod layout;
+pub mod notation;
 mod types;
 mod values;
 mod view;

@@ -1,0 +1,93 @@
+//! Shape rules that users write in TOML for their own operators. `docs/custom-operators.md` has the format.
+//!
+//! [`read`] checks a file and turns its formulas into sizes over stand-in symbols. [`apply`] binds
+//! those symbols to what one node receives. [`suggest`] writes a rule to start from.
+
+mod apply;
+mod read;
+mod suggest;
+
+pub use suggest::suggest;
+
+use crate::{
+    symbolic::{Cond, Size, Symbol},
+    tensor::DType,
+};
+use foldhash::HashMap;
+
+/// The rules of any number of files.
+#[derive(Default)]
+pub struct Rules(HashMap<String, CustomRule>);
+
+impl Rules {
+    pub fn find(&self, domain: &str, op: &str) -> Option<&CustomRule> {
+        if self.0.is_empty() { None } else { self.0.get(&qualified(domain, op)) }
+    }
+}
+
+/// How rules and messages name an operator.
+pub fn qualified(domain: &str, op: &str) -> String {
+    if matches!(domain, "" | "ai.onnx") { op.into() } else { format!("{domain}::{op}") }
+}
+
+pub struct CustomRule {
+    operator: String,
+    /// File and line.
+    place: String,
+    inputs: Vec<Written<Pattern>>,
+    /// The inputs after this many may be left out.
+    required_inputs: usize,
+    outputs: Vec<Pattern>,
+    requires: Vec<Written<Cond>>,
+    attributes: Vec<AttributeUse>,
+    /// Each with the most that it can be, which may be unknown.
+    data_sizes: Vec<(Symbol, Size)>,
+    macs: Size,
+    /// Every formula above, with its text, that reads an attribute.
+    formulas: Vec<Written<Formula>>,
+}
+
+/// Something with the text that it was read from, for messages.
+struct Written<T> {
+    text: String,
+    value: T,
+}
+
+enum Formula {
+    Size(Size),
+    Cond(Cond),
+}
+
+/// An integer attribute, or one item of a list of them.
+struct AttributeUse {
+    symbol: Symbol,
+    name: String,
+    index: Option<usize>,
+    default: Option<i64>,
+}
+
+enum Pattern {
+    Any,
+    Tensor(DTypePattern, Vec<AxisPattern>),
+    Sequence(Box<Pattern>),
+    Map(DTypePattern, Box<Pattern>),
+    Optional(Box<Pattern>),
+}
+
+enum DTypePattern {
+    Any,
+    Fixed(DType),
+    Variable(String),
+    /// The attribute that holds the dtype's number.
+    Attribute(Symbol),
+}
+
+#[derive(Clone, Copy)]
+enum AxisPattern {
+    Any,
+    /// Any number of axes. In a formula, the symbol stands for their product.
+    Many(Symbol),
+    /// In an input, the first use of a name binds it.
+    Name(Symbol),
+    Formula(Size),
+}

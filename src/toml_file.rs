@@ -1,0 +1,61 @@
+//! Reads the TOML files that people write, rules and contracts, with errors that name file and line.
+
+use serde::de::DeserializeOwned;
+use std::{fmt::Display, fs::File, io::Read, path::Path};
+use toml::Spanned;
+
+const MAX_BYTES: usize = 1 << 20;
+
+/// What is wrong with a file: `rules.toml:3: unknown name ...`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TomlError(String);
+
+pub struct TomlFile {
+    name: String,
+    text: String,
+    /// Where each line ends.
+    breaks: Vec<usize>,
+}
+
+impl TomlFile {
+    pub fn open(path: &Path) -> Result<Self, TomlError> {
+        let name = path.display().to_string();
+        let error = |problem: &dyn Display| TomlError(format!("{name}: {problem}"));
+        let mut bytes = Vec::new();
+        let read = |file: File| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+        File::open(path).and_then(read).map_err(|cause| error(&cause))?;
+        if bytes.len() > MAX_BYTES {
+            return Err(error(&"larger than the limit of 1 MiB for a TOML file"));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| error(&"not UTF-8 text; save it as UTF-8"))?;
+        let breaks = text.match_indices('\n').map(|(at, _)| at).collect();
+        Ok(Self { name, text, breaks })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, TomlError> {
+        toml::from_str(&self.text)
+            .map_err(|error| self.error_at(error.span().map_or(0, |span| span.start), error.message()))
+    }
+
+    /// The line on which a value starts, counted from 1.
+    pub fn line<T>(&self, value: &Spanned<T>) -> usize {
+        self.line_at(value.span().start)
+    }
+
+    pub fn error<T>(&self, value: &Spanned<T>, problem: impl Display) -> TomlError {
+        self.error_at(value.span().start, problem)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.breaks.partition_point(|&end| end < offset) + 1
+    }
+
+    fn error_at(&self, offset: usize, problem: impl Display) -> TomlError {
+        TomlError(format!("{}:{}: {problem}", self.name, self.line_at(offset)))
+    }
+}
