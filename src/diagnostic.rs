@@ -55,6 +55,12 @@ codes! {
     RecursiveFunction = "recursive-function", "A function of the model calls itself.";
     InputMismatch = "input-mismatch", "The given sizes contradict what the model declares for its inputs.";
     DeclaredMismatch = "declared-mismatch", "A type that the file declares contradicts the inferred one.";
+    NoSizeFits = "no-size-fits", "The conditions that the nodes put on the sizes cannot all hold.";
+    ContractMismatch = "contract-mismatch", "An input or output is not what the contract says.";
+    PinnedSize = "pinned-size", "An axis is declared dynamic, but only one size works.";
+    Undecided = "undecided", "A range or a contract could be neither proved nor refuted.";
+    Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.";
+    Unusable = "unusable", "A model cannot be read, or a flag names something that it does not have.";
     InvalidBranch = "invalid-branch", "A subgraph would fail, and data decides whether it runs.";
     UnknownOperator = "unknown-operator", "There is no rule for an operator, so its outputs are unknown.";
     NewerOpset = "newer-opset", "The model imports a newer opset than is known, and gets the latest rules.";

@@ -1,7 +1,7 @@
 //! `onnx-shapes infer`
 
 use super::{Exit, model, output};
-use crate::{limits::MAX_RANK, report::json};
+use crate::{analysis::gate::solve_requirements, limits::MAX_RANK, report::json};
 use std::path::PathBuf;
 
 /// Print the graph as JSON, with every tensor's dtype, shape and strides
@@ -23,9 +23,10 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         output::protect(&self.model, &self.output)?;
-        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let mut inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let requires = solve_requirements(&mut inference);
         let pad_rank = self.pad_rank.map(usize::from);
-        output::save(&self.output, |out| json::write(out, &inference, &inference.requirements, pad_rank))?;
+        output::save(&self.output, |out| json::write(out, &inference, &requires, pad_rank))?;
         Ok(model::tell_diagnostics(&inference))
     }
 }

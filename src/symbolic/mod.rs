@@ -23,6 +23,7 @@ mod piecewise;
 mod print;
 mod ranges;
 mod size;
+pub mod solve;
 mod substitute;
 mod symbol;
 #[cfg(test)]

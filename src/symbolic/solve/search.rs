@@ -1,0 +1,211 @@
+//! Finds sizes at which conditions hold, or proves that there are none.
+//!
+//! The search cuts the problem into cases until each is settled by bounds, has one symbol left for
+//! [`Periodic`], or is small enough to try in full. "Never" thus covers every size. Trying single
+//! points only ever yields "found", and every point is checked against the original conditions.
+
+use super::{Groups, split, split::Case};
+use crate::symbolic::{Cond, Facts, Interval, Periodic, Size, Symbol};
+use itertools::Itertools;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Steps that the one-symbol solver may take, and the fuel that it costs to use them up.
+const PERIODIC_STEPS: usize = 20_000;
+const PERIODIC_FUEL: usize = 100;
+/// The most points that are tried one by one, and how many of them cost one unit of fuel.
+const MAX_POINTS: i128 = 2048;
+const POINTS_PER_FUEL: usize = 64;
+/// Fuel that each question adds, so that easy ones are answered after hard ones used up the rest.
+const FUEL_PER_QUESTION: usize = 40;
+const MAX_DEPTH: usize = 160;
+
+pub type Point = BTreeMap<Symbol, i64>;
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    Found(Point),
+    Never,
+    Unknown,
+}
+
+/// One unit of fuel is one condition in one case. It is counted, not timed, so answers repeat.
+pub struct Solver {
+    fuel: usize,
+    /// Whether cases are remainders, which suits divisibility, or halves, which suit limits.
+    by_remainders: bool,
+}
+
+/// The least value of a symbol.
+pub fn lowest(symbol: Symbol) -> i64 {
+    let bounds = symbol.bounds();
+    bounds.least().unwrap_or(bounds.greatest().unwrap_or(0).min(0))
+}
+
+fn truth(conds: &[Cond], point: &Point) -> Option<bool> {
+    let mut result = Some(true);
+    for cond in conds {
+        match cond.evaluate(&|symbol| point.get(&symbol).copied()) {
+            Some(false) => return Some(false),
+            Some(true) => {}
+            None => result = None,
+        }
+    }
+    result
+}
+
+fn symbols_of(conds: &[Cond]) -> BTreeSet<Symbol> {
+    conds.iter().flat_map(|cond| cond.symbols()).collect()
+}
+
+impl Solver {
+    pub fn new(fuel: usize) -> Self {
+        Self { fuel, by_remainders: false }
+    }
+
+    /// A value for each symbol, within its bounds, such that all conditions hold.
+    pub fn find(&mut self, conds: &[Cond]) -> Answer {
+        self.fuel += FUEL_PER_QUESTION;
+        for by_remainders in [false, true] {
+            let reserve = self.fuel - self.fuel / 3;
+            (self.fuel, self.by_remainders) = (self.fuel / 3, by_remainders);
+            let answer = self.search(conds, 0);
+            self.fuel += reserve;
+            match answer {
+                Answer::Found(mut point) => {
+                    symbols_of(conds).into_iter().for_each(|x| _ = point.entry(x).or_insert(lowest(x)));
+                    if truth(conds, &point) == Some(true) {
+                        return Answer::Found(point);
+                    }
+                }
+                Answer::Never => return Answer::Never,
+                Answer::Unknown => {}
+            }
+        }
+        Answer::Unknown
+    }
+
+    /// Lowers a point that [`Self::find`] gave, first symbol first. Tells whether it is now the least.
+    pub fn lower(&mut self, conds: &[Cond], mut point: Point) -> (Point, bool) {
+        let (mut conds, mut is_least) = (conds.to_vec(), true);
+        for symbol in symbols_of(&conds) {
+            let value = |point: &Point| point.get(&symbol).copied().unwrap_or(lowest(symbol));
+            let mut floor = lowest(symbol);
+            while floor < value(&point) {
+                let middle = floor.midpoint(value(&point) - 1);
+                match self.find(&[&conds[..], &[Size::from(symbol).at_most(middle)]].concat()) {
+                    Answer::Found(lower) => point = lower,
+                    Answer::Never => floor = middle + 1,
+                    Answer::Unknown if self.fuel < conds.len() => return (point, false),
+                    Answer::Unknown => (floor, is_least) = (middle + 1, false),
+                }
+            }
+            conds.push(Size::from(symbol).equals(value(&point)));
+        }
+        (point, is_least)
+    }
+
+    /// Whether there is fuel for looking at this many conditions.
+    pub fn affords(&self, conds: usize) -> bool {
+        conds <= self.fuel + FUEL_PER_QUESTION
+    }
+
+    fn spend(&mut self, fuel: usize) -> bool {
+        let enough = self.fuel >= fuel;
+        self.fuel = self.fuel.saturating_sub(fuel);
+        enough
+    }
+
+    /// A symbol that the point leaves out may have any value.
+    fn search(&mut self, conds: &[Cond], depth: usize) -> Answer {
+        let mut open = conds.iter().flat_map(|cond| cond.conjuncts()).unique().collect_vec();
+        if open.contains(&Cond::False) {
+            return Answer::Never;
+        }
+        let is_blind = open.contains(&Cond::Unknown);
+        open.retain(|&cond| cond != Cond::Unknown);
+        let symbols = symbols_of(&open);
+        let corner: Point = symbols.iter().map(|&symbol| (symbol, lowest(symbol))).collect();
+        let has_fuel = self.spend(open.len());
+        let answer = match truth(&open, &corner) {
+            Some(true) => Answer::Found(corner),
+            _ if !has_fuel || depth > MAX_DEPTH => Answer::Unknown,
+            _ => self.divide(&open, &symbols, depth + 1),
+        };
+        if is_blind && answer != Answer::Never { Answer::Unknown } else { answer }
+    }
+
+    fn divide(&mut self, conds: &[Cond], symbols: &BTreeSet<Symbol>, depth: usize) -> Answer {
+        if let Ok(&symbol) = symbols.iter().exactly_one() {
+            match Periodic::solve(conds, &symbol.bounds().into(), PERIODIC_STEPS).map(|set| set.hull()) {
+                Some(None) => return Answer::Never,
+                Some(Some(hull)) => {
+                    return hull.least().map_or(Answer::Unknown, |at| Answer::Found([(symbol, at)].into()));
+                }
+                None => _ = self.spend(PERIODIC_FUEL),
+            }
+        }
+        let groups = Groups::new(conds);
+        if groups.lists.len() > 1 {
+            return self.all_groups(&groups, depth);
+        }
+        if let Some(case) = split::narrowed(conds).or_else(|| split::eliminated(conds)) {
+            return self.any_case(conds, vec![case], depth);
+        }
+        if let Some(answer) = self.try_every_point(conds, symbols) {
+            return answer;
+        }
+        let mut facts = Facts::default();
+        if conds.len() > 1 && conds.iter().any(|&cond| facts.learn(cond).is_err()) {
+            return Answer::Never;
+        }
+        let cases = split::alternatives(conds)
+            .or_else(|| split::pieces(conds))
+            .or_else(|| self.by_remainders.then(|| split::remainders(conds)).flatten())
+            .or_else(|| split::halves(symbols));
+        cases.map_or(Answer::Unknown, |cases| self.any_case(conds, cases, depth))
+    }
+
+    fn all_groups(&mut self, groups: &Groups, depth: usize) -> Answer {
+        let mut whole = Some(Point::new());
+        for group in &groups.lists {
+            match self.search(group, depth) {
+                Answer::Never => return Answer::Never,
+                Answer::Unknown => whole = None,
+                Answer::Found(point) => whole.iter_mut().for_each(|whole| whole.extend(&point)),
+            }
+        }
+        whole.map_or(Answer::Unknown, Answer::Found)
+    }
+
+    fn any_case(&mut self, conds: &[Cond], cases: Vec<Case>, depth: usize) -> Answer {
+        let mut answer = Answer::Never;
+        for case in cases {
+            match self.search(&case.apply(conds), depth) {
+                Answer::Found(point) => return case.restore(point).map_or(Answer::Unknown, Answer::Found),
+                Answer::Unknown => answer = Answer::Unknown,
+                Answer::Never => {}
+            }
+        }
+        answer
+    }
+
+    fn try_every_point(&mut self, conds: &[Cond], symbols: &BTreeSet<Symbol>) -> Option<Answer> {
+        let width = |bounds: Interval| bounds.hi - bounds.lo + 1;
+        let count = symbols.iter().try_fold(1, |count: i128, symbol| {
+            count.checked_mul(width(symbol.bounds())).filter(|&count| count <= MAX_POINTS)
+        })?;
+        self.spend(conds.len() * count as usize / POINTS_PER_FUEL);
+        let values = |symbol: &Symbol| Some(symbol.bounds().least()?..=symbol.bounds().greatest()?);
+        let axes: Vec<_> = symbols.iter().map(values).collect::<Option<_>>()?;
+        let mut answer = Answer::Never;
+        for values in axes.into_iter().multi_cartesian_product() {
+            let point = symbols.iter().copied().zip(values).collect();
+            match truth(conds, &point) {
+                Some(true) => return Some(Answer::Found(point)),
+                Some(false) => {}
+                None => answer = Answer::Unknown,
+            }
+        }
+        Some(answer)
+    }
+}
