@@ -1,0 +1,26 @@
+//! Classification losses: scores of `[batch, classes, ...]` against labels of `[batch, ...]`.
+
+use crate::ops::prelude::*;
+
+pub const OPERATORS: &[Operator] = &[
+    op("NegativeLogLikelihoodLoss", 12, "T:float, index, T? -> T", loss),
+    op("SoftmaxCrossEntropyLoss", 12, "T:float, index, T? -> T, T?", loss),
+];
+
+/// The second output holds the log-probabilities.
+fn loss(node: &Node) -> Outputs {
+    let is_reduced = node.choice("reduction", &["mean", "sum", "none"])? != "none";
+    let scores = match (node.tensor(0).rank(), node.tensor(1).rank()) {
+        (None, None) if is_reduced => {
+            node.leave_unchecked();
+            return many([Tensor::new([]), Tensor::unranked()]);
+        }
+        (None, Some(rank)) => node.shape_of(0, rank.max(1) + 1)?,
+        _ => node.shape_from(0, 2)?.into(),
+    };
+    let mut places = scores.clone();
+    let classes = places.remove(1);
+    let places = node.same_shape(&places, &node.shape_of(1, places.len())?, "sizes of scores and labels")?;
+    node.expect(2, &[classes], "the weights")?;
+    many([if is_reduced { Tensor::new([]) } else { Tensor::new(places) }, Tensor::new(scores)])
+}
