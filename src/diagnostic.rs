@@ -69,6 +69,12 @@ codes! {
     LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.";
 }
 
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
 /// The number of a node in an inferred graph. A function's nodes get one for each call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub usize);

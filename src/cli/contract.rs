@@ -1,10 +1,39 @@
-use super::Exit;
+//! `onnx-shapes contract`
 
+use super::{Exit, model, output};
+use crate::{
+    analysis::gate::{Contract, solve_requirements},
+    report::gate::contract,
+};
+use std::path::PathBuf;
+
+/// Print a model's inputs, outputs and accepted sizes as a contract for `check --contract`
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  onnx-shapes contract model.onnx --dim batch=1..64 -o api.toml")]
+pub struct Args {
+    /// The .onnx file, or - for standard input
+    model: PathBuf,
+    /// Write the contract to this file
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+    #[command(flatten)]
+    flags: model::Flags,
+}
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("`contract` is not written yet")
+        [&self.model]
+            .into_iter()
+            .chain(&self.flags.rules)
+            .try_for_each(|x| output::protect(x, &self.output))?;
+        let options = self.flags.options()?;
+        let mut inference = model::load_and_infer(&self.model, &options)?;
+        let requires = solve_requirements(&mut inference);
+        let exit = model::tell_diagnostics(&inference);
+        if exit == Exit::Ok {
+            let made = Contract::of(&inference, &requires, &options)?;
+            output::save(&self.output, |out| contract::write(out, &made))?;
+        }
+        Ok(exit)
     }
 }

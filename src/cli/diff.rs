@@ -1,10 +1,49 @@
-use super::Exit;
+//! `onnx-shapes diff`
 
+use super::{Exit, check, model, output};
+use crate::{
+    analysis::gate::diff,
+    report::gate::{human, json},
+};
+use anyhow::Context;
+use std::path::PathBuf;
+
+/// Tell what changed for callers between two models
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  onnx-shapes diff model.onnx model_int8.onnx\n\n\
+    --shape and --dim take the old model's names, and narrow the calls that count.\n\
+    Exit codes: 0 nothing breaks, 1 a call that worked can fail or get another shape, 3 undecided.")]
+pub struct Args {
+    /// The model that callers use now, or - for standard input
+    old: PathBuf,
+    /// The model that is to replace it
+    new: PathBuf,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value = "human", ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    flags: model::Flags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("`diff` is not written yet")
+        check::refuse_stdin_twice([&self.old, &self.new])?;
+        let [old, new] = [&self.old, &self.new].map(|path| path.display().to_string());
+        let options = self.flags.options()?;
+        let diff = diff(&model::load(&self.old)?, &model::load(&self.new)?, &options).context(old.clone())?;
+        match self.format {
+            Format::Json => output::print(|out| json::write_diff(out, &diff))?,
+            Format::Human => {
+                check::tell_findings(&diff.diagnostics, None);
+                output::print_styled(|out| human::write_diff(out, &old, &new, &diff))?;
+            }
+        }
+        Ok(diff.verdict.into())
     }
 }

@@ -1,10 +1,30 @@
-use super::Exit;
+//! `onnx-shapes explain`
 
+use super::{Exit, model, output};
+use crate::{analysis::gate::explain, report::gate::human};
+use anyhow::Context;
+use std::path::PathBuf;
+
+/// Tell where each size of a tensor comes from, or why it is unknown
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  onnx-shapes explain model.onnx logits")]
+pub struct Args {
+    /// The .onnx file, or - for standard input
+    model: PathBuf,
+    /// The name of a tensor, or of the node that makes it
+    tensor: String,
+    /// List every step of a long chain
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    flags: model::Flags,
+}
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("`explain` is not written yet")
+        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let explanation = explain(&inference, &self.tensor).context(self.model.display().to_string())?;
+        let exit = model::tell_diagnostics(&inference);
+        output::print_styled(|out| human::write_explanation(out, &explanation, self.full)).map(|()| exit)
     }
 }

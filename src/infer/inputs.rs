@@ -25,6 +25,8 @@ struct Variable {
     values: Option<Interval>,
     /// An earlier variable that the options make it equal to.
     alias: Option<usize>,
+    /// Its value in the caller's own sizes.
+    formula: Option<Size>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,9 +51,17 @@ pub(super) fn bind(
     options: &Options,
     symbols: &mut Symbols,
 ) -> Result<Inputs, UsageError> {
+    add_own_sizes(model, inputs, options, symbols);
     let (by_name, shapes) = (HashMap::new(), HashMap::new());
     let mut binder = Binder { model, symbols, variables: Vec::new(), by_name, shapes, faults: Vec::new() };
     inputs.iter().for_each(|input| binder.declare(input));
+    for input in inputs {
+        options
+            .own_shapes
+            .get(&model[input.name])
+            .into_iter()
+            .for_each(|shape| binder.give_formulas(input, shape));
+    }
     for (name, shape) in &options.shapes {
         let input = inputs.iter().find(|input| model[input.name] == **name);
         let known = || inputs.iter().map(|input| &model[input.name]);
@@ -62,6 +72,23 @@ pub(super) fn bind(
         binder.narrow(Axis::Variable(variable), *values, name);
     }
     Ok(binder.finish(inputs))
+}
+
+/// They come first, so that they keep their names and orders.
+fn add_own_sizes(model: &ModelFile, inputs: &[&Declaration], options: &Options, symbols: &mut Symbols) {
+    let mut places = HashMap::new();
+    for input in inputs {
+        for (axis, size) in options.own_shapes.get(&model[input.name]).into_iter().flatten().enumerate() {
+            size.symbols()
+                .into_iter()
+                .for_each(|symbol| _ = places.entry(symbol).or_insert((input.name, axis)));
+        }
+    }
+    for symbol in &options.own_sizes {
+        let (input, axis) = places.get(symbol).copied().unwrap_or((Name::EMPTY, 0));
+        symbols.claim(symbol.name());
+        symbols.free(symbol.name(), symbol.bounds(), Source::Input { input, axis, name: None });
+    }
 }
 
 /// The axes of a tensor, also if it is optional.
@@ -96,7 +123,7 @@ impl Binder<'_> {
         };
         self.by_name.extend(name.map(|name| (name, self.variables.len())));
         let source = Source::Input { input, axis, name };
-        self.variables.push(Variable { identifier, source, values: None, alias: None });
+        self.variables.push(Variable { identifier, source, values: None, alias: None, formula: None });
         Axis::Variable(self.variables.len() - 1)
     }
 
@@ -117,6 +144,25 @@ impl Binder<'_> {
         variable
     }
 
+    /// The caller has seen to it that the formulas agree with the sizes that the model fixes or shares.
+    fn give_formulas(&mut self, input: &Declaration, shape: &[Size]) {
+        let axes = self.axes_or_open(input.name, shape.len());
+        for (&axis, &size) in axes.iter().zip(shape).filter(|(_, size)| size.is_known()) {
+            if let Axis::Variable(variable) = axis {
+                self.variables[variable].formula.get_or_insert(size);
+            }
+        }
+        self.shapes.insert(input.name, axes);
+    }
+
+    /// An input of unknown rank gets this many open axes.
+    fn axes_or_open(&mut self, input: Name, rank: usize) -> Vec<Axis> {
+        match self.shapes.get(&input) {
+            Some(axes) => axes.clone(),
+            None => (0..rank).map(|axis| self.axis(input, axis, Dim::Open)).collect(),
+        }
+    }
+
     fn give_shape(&mut self, input: &Declaration, text: &str) -> Result<(), UsageError> {
         let name = &self.model[input.name];
         if matches!(input.declared, Declared::Sequence(_) | Declared::Map(..)) {
@@ -126,10 +172,7 @@ impl Binder<'_> {
         let known: Vec<&str> =
             identifiers.chain(self.by_name.keys().map(|&name| &self.model[name])).collect();
         let words = split_shape(text, &known);
-        let axes = match self.shapes.get(&input.name) {
-            Some(axes) => axes.clone(),
-            None => (0..words.len()).map(|axis| self.axis(input.name, axis, Dim::Open)).collect(),
-        };
+        let axes = self.axes_or_open(input.name, words.len());
         let is_word = |word: &&str| word.starts_with(|c: char| c.is_alphabetic() || c == '_');
         let is_valid = |word: &&str| {
             is_word(word)
@@ -204,10 +247,10 @@ impl Binder<'_> {
 
     fn finish(self, inputs: &[&Declaration]) -> Inputs {
         let (mut sizes, mut fixed) = (Vec::<Size>::new(), Vec::new());
-        for Variable { identifier, source, values, alias } in self.variables {
+        for Variable { identifier, source, values, alias, formula } in self.variables {
             let values = values.unwrap_or(Interval::at_least(1));
             let given = alias.map(|earlier| sizes[earlier]).or(values.as_point().map(Size::Int));
-            sizes.push(given.unwrap_or_else(|| self.symbols.free(&identifier, values, source)));
+            sizes.push(given.or(formula).unwrap_or_else(|| self.symbols.free(&identifier, values, source)));
             fixed.extend(given.map(|size| (identifier, size)));
         }
         let size = |axis: &Axis| match *axis {

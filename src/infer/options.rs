@@ -1,6 +1,10 @@
 //! What the caller says about the input sizes, and how it is typed on a command line.
 
-use crate::{ops::custom::Rules, symbolic::Interval};
+use crate::{
+    ops::custom::Rules,
+    symbolic::{Interval, Size, Symbol, solve::Point},
+};
+use foldhash::HashMap;
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -10,6 +14,12 @@ pub struct Options {
     pub shapes: Vec<(String, String)>,
     /// A size's name and its values.
     pub dims: Vec<(String, Interval)>,
+    /// The names among `dims` that were given as a range, be it of one size.
+    pub ranged: Vec<String>,
+    /// Sizes of the caller's own, as a contract has them. Their orders count from 0.
+    pub own_sizes: Vec<Symbol>,
+    /// Formulas in those sizes, by input. An unknown size is left as the model declares it.
+    pub own_shapes: HashMap<String, Vec<Size>>,
     pub ignore_declared: bool,
     /// For custom operators.
     pub rules: Arc<Rules>,
@@ -49,8 +59,53 @@ impl Options {
     /// Reads `NAME=128` and `NAME=1..512`.
     pub fn add_dim(&mut self, text: &str) -> Result<(), UsageError> {
         let (name, values) = split_name(text).ok_or_else(|| expected("NAME=128 or NAME=1..512", text))?;
-        self.dims.push((name.into(), parse_range(values)?));
+        self.dims.push((name.into(), Self::parse_range(values)?));
+        self.ranged.extend(values.contains("..").then(|| name.into()));
         Ok(())
+    }
+
+    /// `128`, or an inclusive range. A missing lower end is 1, unless the upper one is 0.
+    pub(crate) fn parse_range(text: &str) -> Result<Interval, UsageError> {
+        let number = |end: &str| match end.trim().parse::<i64>() {
+            Ok(size @ 0..) => Ok(size),
+            _ => Err(expected("a size such as 128 or a range such as 1..512", text)),
+        };
+        let Some((lo, hi)) = text.split_once("..") else { return number(text).map(Interval::point) };
+        let end = |end: &str| (!end.trim().is_empty()).then(|| number(end)).transpose();
+        let range = match (end(lo)?, end(hi)?) {
+            (lo, None) => Interval::at_least(lo.unwrap_or(1)),
+            (lo, Some(hi)) => Interval::new(lo.unwrap_or(hi.min(1)).into(), hi.into()),
+        };
+        if range.is_empty() { Err(UsageError(format!("the range `{text}` is empty"))) } else { Ok(range) }
+    }
+
+    pub(crate) fn has_sizes(&self) -> bool {
+        !self.shapes.is_empty() || !self.dims.is_empty()
+    }
+
+    /// The same options, saying nothing about sizes.
+    pub(crate) fn without_sizes(&self) -> Self {
+        Self { ignore_declared: self.ignore_declared, rules: self.rules.clone(), ..Self::default() }
+    }
+
+    /// The same options with each range opened. One that starts at 0 still does.
+    pub(crate) fn without_ranges(&self) -> Self {
+        let opened = |(name, values): &(String, Interval)| match self.ranged.contains(name) {
+            true => (name.clone(), Interval::at_least(values.lo.min(1))),
+            false => (name.clone(), *values),
+        };
+        Self { dims: self.dims.iter().map(opened).collect(), ranged: Vec::new(), ..self.clone() }
+    }
+
+    /// The same options, with these symbols of their inference fixed.
+    pub(crate) fn fixing(&self, point: &Point) -> Self {
+        let mut options = self.clone();
+        for size in options.own_shapes.values_mut().flatten() {
+            *size = size.substitute(&|symbol| point.get(&symbol).map(|&value| value.into()));
+        }
+        let of_model = point.iter().filter(|(symbol, _)| symbol.order() >= self.own_sizes.len());
+        options.dims.extend(of_model.map(|(symbol, &value)| (symbol.name().into(), Interval::point(value))));
+        options
     }
 }
 
@@ -61,21 +116,6 @@ fn expected(form: &str, text: &str) -> UsageError {
 fn split_name(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.rsplit_once('=').or_else(|| text.rsplit_once(':'))?;
     Some((name.trim(), rest.trim())).filter(|(name, _)| !name.is_empty())
-}
-
-/// `128`, or an inclusive range. A missing lower end is 1, unless the upper one is 0.
-pub(crate) fn parse_range(text: &str) -> Result<Interval, UsageError> {
-    let number = |end: &str| match end.trim().parse::<i64>() {
-        Ok(size @ 0..) => Ok(size),
-        _ => Err(expected("a size such as 128 or a range such as 1..512", text)),
-    };
-    let Some((lo, hi)) = text.split_once("..") else { return number(text).map(Interval::point) };
-    let end = |end: &str| (!end.trim().is_empty()).then(|| number(end)).transpose();
-    let range = match (end(lo)?, end(hi)?) {
-        (lo, None) => Interval::at_least(lo.unwrap_or(1)),
-        (lo, Some(hi)) => Interval::new(lo.unwrap_or(hi.min(1)).into(), hi.into()),
-    };
-    if range.is_empty() { Err(UsageError(format!("the range `{text}` is empty"))) } else { Ok(range) }
 }
 
 /// The axes of a typed shape. An `x` inside one of the `names` does not separate.

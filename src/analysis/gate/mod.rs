@@ -1,5 +1,24 @@
 //! What CI asks of a model: which sizes it accepts, whether it keeps a contract, and what changed.
+//!
+//! A `--dim` range, a contract and the old model of a diff are all one [`claim::Claim`]: "the model
+//! runs at each of these sizes". [`proof`] settles it. Results are plain text and numbers, so they
+//! outlive the inference that they come from.
 
 mod accepted;
+mod cause;
+mod check;
+mod claim;
+mod contract;
+mod diff;
+mod doubt;
+mod explain;
+mod finding;
+mod hint;
+mod proof;
 
 pub use accepted::solve_requirements;
+pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check};
+pub use contract::Contract;
+pub use diff::{Diff, Effect, diff};
+pub use explain::{Explanation, explain};
+pub use finding::{Finding, Sizes};

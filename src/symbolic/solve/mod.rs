@@ -9,7 +9,7 @@ mod tests;
 
 pub use groups::Groups;
 pub use search::{Answer, Point, Solver, lowest};
-pub use shorten::{Needed, shorten};
+pub use shorten::shorten;
 
 use super::{Cond, Interval, Ranges, Size, Symbol, size::AtomKind};
 

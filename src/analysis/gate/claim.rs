@@ -1,0 +1,234 @@
+//! Holds the conditions of one inference against the claim that the model runs at a set of sizes.
+//!
+//! A size that has no range is not claimed. The conditions on such sizes alone are taken as given,
+//! and so is an equation that determines one. All other conditions must hold wherever those do.
+
+use super::{
+    accepted::is_on_inputs,
+    doubt::{self, Doubt, Kind},
+};
+use crate::{
+    infer::{Inference, Source},
+    ops::{Assumption, Requirement},
+    symbolic::{
+        Cond, Size, Symbol,
+        solve::{Answer, Groups, Point, Solver, lowest},
+    },
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use std::{cmp::Reverse, collections::BTreeSet};
+
+/// What the solver may spend on one claim. Using it up takes a fraction of a second.
+pub(super) const FUEL: usize = 12_000;
+/// How long a chain of equations between sizes without a range is followed.
+const TIE_ROUNDS: usize = 8;
+
+/// The model runs at all values that the `ranged` symbols' bounds and the `narrowing` allow.
+#[derive(Default)]
+pub(super) struct Claim {
+    pub ranged: BTreeSet<Symbol>,
+    pub narrowing: Vec<Cond>,
+}
+
+/// Sizes within the claim at which a requirement is false.
+pub(super) struct Violation {
+    pub requirement: Requirement,
+    pub point: Point,
+    pub is_least: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Assessment {
+    /// The smallest that was found.
+    pub violation: Option<Violation>,
+    pub doubts: Vec<Doubt>,
+    /// The requirements that are left to the caller.
+    pub given: Vec<Requirement>,
+    /// The assumptions that a pass rests on.
+    pub assumed: Vec<Assumption>,
+}
+
+struct Assessor<'a> {
+    claim: &'a Claim,
+    /// Sizes without a range, as the formulas that the model makes them equal to.
+    ties: HashMap<Symbol, Size>,
+    known: Groups,
+    solver: Solver,
+    out: Assessment,
+}
+
+impl Claim {
+    pub fn assess(&self, inference: &Inference) -> Assessment {
+        let (ties, tying) = self.ties(inference);
+        let mut assessor = Assessor {
+            claim: self,
+            ties,
+            known: Groups::default(),
+            solver: Solver::new(FUEL),
+            out: Assessment::default(),
+        };
+        let (mut known, mut duties) = (self.narrowing.clone(), Vec::new());
+        for (at, &requirement) in inference.requirements.iter().enumerate() {
+            let cond = assessor.tied(requirement.condition);
+            match tying.get(&at) {
+                Some(&symbol) => {
+                    assessor.out.given.push(requirement);
+                    duties.push((requirement, assessor.ties[&symbol].within(&symbol.bounds().into())));
+                }
+                None if requirement.certain && self.leaves_to_caller(cond) => {
+                    assessor.out.given.push(requirement);
+                    known.push(cond);
+                }
+                None => duties.push((requirement, cond)),
+            }
+        }
+        known.extend(data_limits(inference).map(|cond| assessor.tied(cond)));
+        known.retain(|&cond| cond != Cond::Unknown);
+        assessor.known = Groups::new(&known);
+        duties.into_iter().for_each(|(requirement, cond)| assessor.requirement(requirement, cond));
+        inference.assumptions.iter().for_each(|assumption| assessor.assumption(assumption));
+        assessor.out.doubts.extend(doubt::unchecked_nodes(inference));
+        assessor.out
+    }
+
+    /// The least sizes that it claims, unless the solver finds none.
+    pub fn least_point(&self) -> Option<Point> {
+        let mut solver = Solver::new(FUEL);
+        let Answer::Found(found) = solver.find(&self.narrowing) else { return None };
+        let lowest = self.ranged.iter().map(|&symbol| (symbol, lowest(symbol)));
+        Some(lowest.chain(solver.lower(&self.narrowing, found).0).collect())
+    }
+
+    fn is_unranged(&self, symbol: Symbol) -> bool {
+        !symbol.is_derived() && !self.ranged.contains(&symbol)
+    }
+
+    fn leaves_to_caller(&self, cond: Cond) -> bool {
+        matches!(cond, Cond::Formula(_)) && cond.symbols().into_iter().all(|symbol| self.is_unranged(symbol))
+    }
+
+    /// The ties, and the symbol that each tying requirement determines, by its place.
+    fn ties(&self, inference: &Inference) -> (HashMap<Symbol, Size>, HashMap<usize, Symbol>) {
+        let (mut ties, mut tying) = (HashMap::<Symbol, Size>::default(), HashMap::default());
+        // No tied symbol is in another's formula, so one substitution is enough.
+        let mut in_formulas = HashSet::default();
+        for _ in 0..TIE_ROUNDS {
+            let before = ties.len();
+            for (at, requirement) in inference.requirements.iter().enumerate().filter(|(_, x)| x.certain) {
+                let cond = requirement.condition.substitute(&|symbol| ties.get(&symbol).copied());
+                let solved = cond.solved_for(|x| self.is_unranged(x) && !in_formulas.contains(&x));
+                if let Some((symbol, value)) =
+                    solved.filter(|_| is_on_inputs(cond) && !self.leaves_to_caller(cond))
+                {
+                    in_formulas.extend(value.symbols());
+                    ties.insert(symbol, value);
+                    tying.insert(at, symbol);
+                }
+            }
+            if ties.len() == before {
+                break;
+            }
+        }
+        (ties, tying)
+    }
+}
+
+/// What is known of the sizes that the data decides, beyond their bounds.
+fn data_limits(inference: &Inference) -> impl Iterator<Item = Cond> {
+    inference.symbols.iter().filter_map(|info| match info.source {
+        // In a subgraph, the limit may hold only on the paths that lead there.
+        Source::Data { node, most: most @ Size::Formula(_) } if inference[node].parent.is_none() => {
+            Some(Size::from(info.symbol).at_most(most.max(lowest(info.symbol))))
+        }
+        _ => None,
+    })
+}
+
+/// Orders points by their first symbol's value, then their second's. One that is left out is at its lowest.
+pub(super) fn rank_of(point: &Point) -> Vec<(Reverse<Symbol>, i64)> {
+    let raised = point.iter().filter(|&(&symbol, &value)| value != lowest(symbol));
+    raised.map(|(&symbol, &value)| (Reverse(symbol), value)).collect()
+}
+
+/// The conditions for `cond` to be false where `known` holds, unless they are too many for the solver.
+pub(super) fn denial(known: &Groups, cond: Cond, solver: &Solver) -> Option<Vec<Cond>> {
+    let count = known.around(cond).map(<[Cond]>::len).sum();
+    solver.affords(count).then(|| known.around(cond).flatten().copied().chain([!cond]).collect())
+}
+
+impl Assessor<'_> {
+    fn tied(&self, cond: Cond) -> Cond {
+        cond.substitute(&|symbol| self.ties.get(&symbol).copied())
+    }
+
+    /// Sizes at which the condition is false, and whether they are the least. `Err` is no answer.
+    fn refute(&mut self, cond: Cond) -> Result<Option<(Point, bool)>, ()> {
+        let conds = denial(&self.known, cond, &self.solver).ok_or(())?;
+        match self.solver.find(&conds) {
+            Answer::Never => Ok(None),
+            Answer::Unknown => Err(()),
+            Answer::Found(point) => {
+                let (point, is_least) = self.solver.lower(&conds, point);
+                Ok(Some((self.on_inputs(point), is_least)))
+            }
+        }
+    }
+
+    /// Leaves out the sizes that arise during the run, and adds those that are tied to the rest.
+    fn on_inputs(&self, mut point: Point) -> Point {
+        point.retain(|symbol, _| !symbol.is_derived());
+        let value = |(&symbol, size): (&Symbol, &Size)| {
+            let value = size.evaluate(&|other| point.get(&other).copied())?;
+            symbol.bounds().covers(crate::symbolic::Interval::point(value)).then_some((symbol, value))
+        };
+        let tied = self.ties.iter().filter_map(value).collect_vec();
+        point.extend(tied);
+        point
+    }
+
+    fn requirement(&mut self, requirement: Requirement, cond: Cond) {
+        let stated = requirement.condition;
+        let (kind, lead) = match self.refute(cond) {
+            Ok(None) => return,
+            _ if !is_on_inputs(stated) => (Kind::OnData(stated), None),
+            Err(()) => (Kind::Unsolved(stated), None),
+            Ok(Some((point, _))) if !requirement.certain => (Kind::OnSomePaths(stated), Some(point)),
+            Ok(Some((point, is_least))) => {
+                let earlier = self.out.violation.take();
+                let is_least = is_least && earlier.as_ref().is_none_or(|x| x.is_least);
+                let both = earlier.into_iter().chain([Violation { requirement, point, is_least }]);
+                self.out.violation =
+                    both.min_by_key(|x| rank_of(&x.point)).map(|x| Violation { is_least, ..x });
+                return;
+            }
+        };
+        self.out.doubts.push(Doubt { node: Some(requirement.node), kind, lead });
+    }
+
+    fn assumption(&mut self, assumption: &Assumption) {
+        let Some(stated) = assumption.condition else { return self.out.assumed.push(assumption.clone()) };
+        for part in stated.conjuncts() {
+            let cond = self.tied(part);
+            match self.refute(cond) {
+                Ok(None) => {}
+                _ if self.claim.leaves_to_caller(cond) || limits_an_open_range(cond) => {
+                    self.out.assumed.push(Assumption { condition: Some(part), ..assumption.clone() });
+                }
+                answer => {
+                    let lead = answer.ok().flatten().map(|(point, _)| point).filter(|_| is_on_inputs(cond));
+                    let kind = Kind::Assumed(part, assumption.text.clone());
+                    self.out.doubts.push(Doubt { node: assumption.node, kind, lead });
+                }
+            }
+        }
+    }
+}
+
+/// No open range stays below a limit such as the 2^24 up to which a float32 is exact. A pass may
+/// rest on such a limit, provided that only the open ends take the sizes past it.
+fn limits_an_open_range(cond: Cond) -> bool {
+    let at_ends = |symbol: Symbol| Some(symbol.bounds().greatest().unwrap_or(lowest(symbol)));
+    let is_open = |symbol: &Symbol| symbol.bounds().greatest().is_none();
+    cond.is_ceiling() && cond.symbols().iter().any(is_open) && cond.evaluate(&at_ends) == Some(true)
+}

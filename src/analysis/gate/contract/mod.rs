@@ -1,0 +1,135 @@
+//! A contract: the inputs and outputs that callers rely on, and the sizes that must work.
+
+mod compare;
+mod derive;
+mod read;
+
+pub(super) use compare::{Breach, Fault, Side};
+
+use super::{
+    Checked, Finding, Sizes,
+    check::describe,
+    claim::Claim,
+    finding::Line,
+    proof::{Proof, failures, prove},
+};
+use crate::{
+    diagnostic::{Code, Severity},
+    infer::{Inference, Options, UsageError, infer},
+    model::ModelFile,
+    symbolic::{Cond, Interval, Symbol},
+    tensor::Type,
+};
+use std::sync::Arc;
+
+/// The newest version of the file format. A file without `format` is version 1.
+const FORMAT: i64 = 1;
+
+#[derive(Clone)]
+pub struct Contract {
+    pub format: i64,
+    /// The file that it was read from.
+    file: Option<String>,
+    pub inputs: Vec<Term>,
+    pub outputs: Vec<Term>,
+    /// Every size that it names, bounded by its range. Their orders count from 0.
+    symbols: Vec<Symbol>,
+    /// The `[sizes]` table, without `where`.
+    pub ranges: Vec<(String, Interval)>,
+    pub narrowing: Vec<Cond>,
+    /// What a contract that was made from a model leaves out, and why.
+    pub remark: Option<&'static str>,
+}
+
+/// An input or output. What is unknown in its type matches anything.
+#[derive(Clone)]
+pub struct Term {
+    pub name: String,
+    pub ty: Type,
+    line: Option<usize>,
+}
+
+/// How a model stands to a contract.
+pub(super) struct Standing {
+    pub breaches: Vec<Breach>,
+    /// In the contract's sizes, unless the inputs differ.
+    pub inference: Inference,
+    /// `None` if the inputs differ.
+    pub proof: Option<Proof>,
+}
+
+impl Contract {
+    pub(super) fn claim(&self) -> Claim {
+        let listed: foldhash::HashSet<&str> = self.ranges.iter().map(|(name, _)| name.as_str()).collect();
+        let listed = self.symbols.iter().copied().filter(|symbol| listed.contains(symbol.name()));
+        let ranged = listed.chain(self.narrowing.iter().flat_map(|cond| cond.symbols())).collect();
+        Claim { ranged, narrowing: self.narrowing.clone() }
+    }
+
+    /// Of the options, only those that are not about sizes count.
+    pub(super) fn standing(&self, model: &Arc<ModelFile>, options: &Options) -> Result<Standing, UsageError> {
+        let options = options.without_sizes();
+        let declared = infer(model, &options)?;
+        let mut breaches = self.compare_inputs(&declared);
+        if !breaches.is_empty() {
+            breaches.extend(self.compare_outputs(&declared, false));
+            return Ok(Standing { breaches, inference: declared, proof: None });
+        }
+        let shape = |term: &Term| Some((term.name.clone(), compare::shape_of(&term.ty)?.to_vec()));
+        let own_shapes = self.inputs.iter().filter_map(shape).collect();
+        let options = Options { own_sizes: self.symbols.clone(), own_shapes, ..options };
+        let mut inference = infer(model, &options)?;
+        let proof = prove(&mut inference, &options, &self.claim());
+        breaches = match failures(&inference).next() {
+            Some(_) => self.compare_outputs(&declared, false),
+            None => self.compare_outputs(&inference, true),
+        };
+        Ok(Standing { breaches, inference, proof: Some(proof) })
+    }
+
+    /// Adds to `checked` whether the model keeps the contract.
+    pub(super) fn check(
+        &self,
+        model: &Arc<ModelFile>,
+        options: &Options,
+        checked: &mut Checked,
+    ) -> Result<(), UsageError> {
+        let Standing { breaches, inference, proof } = self.standing(model, options)?;
+        let is_kept = breaches.iter().all(Breach::is_harmless);
+        checked.diagnostics.extend(breaches.iter().map(|breach| self.finding(breach)));
+        let Some(mut proof) = proof else { return Ok(()) };
+        if self.ranges.is_empty() && self.narrowing.is_empty() {
+            // It claims no sizes, so only sizes that surely fail count against it.
+            (proof.doubts, proof.given) = (Vec::new(), Vec::new());
+            checked.assumes.extend(inference.assumptions.iter().map(describe));
+        }
+        let name = format!("the contract {}", self.file.as_deref().unwrap_or_default());
+        checked.take(&inference, proof, is_kept.then_some(name).into_iter().collect());
+        Ok(())
+    }
+
+    fn finding(&self, breach: &Breach) -> Finding {
+        let (side, name) = (breach.side, &breach.name);
+        let message = match &breach.fault {
+            Fault::Missing => format!("the model has no {side} `{name}`"),
+            Fault::Extra(ty) => format!("the {side} `{name}`, {ty}, is not in the contract"),
+            Fault::Differs { actual, expected, .. } => {
+                format!("the {side} `{name}` is {actual}, but the contract says {expected}")
+            }
+            Fault::Unsure { actual, expected } => {
+                format!("cannot tell whether the {side} `{name}`, {actual}, is {expected}")
+            }
+        };
+        let (severity, code) = match breach.fault {
+            Fault::Unsure { .. } => (Severity::Warning, Code::Undecided),
+            _ if breach.is_harmless() => (Severity::Warning, Code::ContractMismatch),
+            _ => (Severity::Error, Code::ContractMismatch),
+        };
+        Finding {
+            contract: self.file.clone().zip(breach.line).map(|(file, line)| Line { file, line }),
+            sizes: breach.point().map(Sizes::of).unwrap_or_default(),
+            hint: breach.hint.clone(),
+            ..Finding::new(severity, code, message)
+        }
+    }
+}

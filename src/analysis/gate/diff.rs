@@ -1,0 +1,239 @@
+//! What changed for callers between two models.
+//!
+//! The old model is turned into a contract that the new one has to keep. The other way round shows
+//! what the new one accepts besides.
+
+use super::{
+    Contract, Finding, Verdict,
+    accepted::{is_on_inputs, solve_requirements},
+    claim::Claim,
+    contract::{Breach, Fault, Side, Standing},
+    doubt::{self, Doubt, Kind},
+    proof::failures,
+};
+use crate::{
+    infer::{Inference, Options, Origin, UsageError, infer},
+    model::ModelFile,
+    symbolic::{Cond, Size, solve::Point},
+    tensor::Type,
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use serde::Serialize;
+use std::sync::Arc;
+
+#[derive(Serialize)]
+pub struct Diff {
+    pub verdict: Verdict,
+    pub changes: Vec<Change>,
+    pub diagnostics: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    /// A call that worked can now fail or get another shape.
+    Breaks,
+    /// It is not known whether one can.
+    Unsure,
+    Harmless,
+    /// No change, but something that was not compared.
+    Note,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+pub struct Change {
+    pub effect: Effect,
+    pub text: String,
+    /// A call that shows it, as `NAME=SHAPE` for each input.
+    pub example: Option<Vec<String>>,
+}
+
+/// One of the two models.
+struct Version {
+    inference: Inference,
+    accepts: Vec<Cond>,
+    contract: Contract,
+}
+
+/// Sizes in the options are the old model's, and narrow the calls that count.
+pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Result<Diff, UsageError> {
+    let (old, new) = (Version::of(old, options)?, Version::of(new, &options.without_sizes())?);
+    let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new() };
+    match (old.errors(), new.errors()) {
+        (errors, _) if !errors.is_empty() => {
+            diff.add(Effect::Unsure, "the old model fails, so there is no call to compare".into(), None);
+            diff.diagnostics = errors;
+        }
+        (_, errors) if !errors.is_empty() => {
+            diff.add(Effect::Breaks, "the new model fails at every size".into(), old.call(&Point::new()));
+            diff.diagnostics = errors;
+        }
+        _ => {
+            diff.inputs(&old, &new);
+            diff.forwards(&old, &new, old.contract.standing(&new.inference.model, options)?);
+            diff.backwards(&old, &new, new.contract.standing(&old.inference.model, options)?);
+        }
+    }
+    diff.changes.sort_by_key(|change| change.effect);
+    diff.verdict = match diff.changes.first().map(|change| change.effect) {
+        Some(Effect::Breaks) => Verdict::Failed,
+        Some(Effect::Unsure) => Verdict::Undecided,
+        _ => Verdict::Ok,
+    };
+    Ok(diff)
+}
+
+impl Version {
+    fn of(model: &Arc<ModelFile>, options: &Options) -> Result<Self, UsageError> {
+        let mut inference = infer(model, options)?;
+        let requires = solve_requirements(&mut inference).into_iter().map(|x| x.condition);
+        let accepts = requires.filter(|&cond| is_on_inputs(cond)).collect_vec();
+        let assumed = inference.assumptions.iter().filter_map(|x| x.condition).filter(|x| !x.is_ceiling());
+        let contract =
+            Contract::describing(&inference, &accepts.iter().copied().chain(assumed).collect_vec(), true);
+        Ok(Self { inference, accepts, contract })
+    }
+
+    fn errors(&self) -> Vec<Finding> {
+        failures(&self.inference).map(|x| Finding::of(&self.inference, x)).collect()
+    }
+
+    fn accepted(&self) -> String {
+        if self.accepts.is_empty() { "any".into() } else { self.accepts.iter().join(", ") }
+    }
+
+    /// Each input's type, and whether it has a default.
+    fn inputs(&self) -> impl Iterator<Item = (&str, (&Type, bool))> {
+        let inference = &self.inference;
+        let input = |&x: &crate::infer::ValueId| {
+            (inference.name(x), (&inference[x].ty, inference[x].origin == Origin::DefaultedInput))
+        };
+        inference.main().inputs.iter().map(input)
+    }
+
+    /// The smallest call that it accepts with these sizes of its contract.
+    fn call(&self, point: &Point) -> Option<Vec<String>> {
+        let Claim { ranged, mut narrowing } = self.contract.claim();
+        let own = point.iter().filter(|(symbol, _)| ranged.contains(symbol));
+        narrowing.extend(own.map(|(&symbol, &value)| Size::from(symbol).equals(value)));
+        let point = Claim { ranged, narrowing }.least_point()?;
+        let size =
+            |size: &Size| size.evaluate(&|x| point.get(&x).copied()).map_or("?".into(), |x| x.to_string());
+        let fed = self.contract.inputs.iter().zip(self.inputs()).filter(|(term, (_, (ty, has_default)))| {
+            term.ty.shape().is_some_and(|shape| !shape.is_empty())
+                && (!has_default || ty.shape().into_iter().flatten().any(|size| size.as_int().is_none()))
+        });
+        let shapes = fed.map(|(term, _)| {
+            format!("{}={}", term.name, term.ty.shape().into_iter().flatten().map(size).join("x"))
+        });
+        Some(shapes.collect_vec()).filter(|shapes| !shapes.is_empty())
+    }
+
+    /// What a proof of the model's own sizes cannot see, by operator and kind.
+    fn blind_spots(&self) -> HashSet<(&str, std::mem::Discriminant<Kind>)> {
+        let doubts = Claim::default().assess(&self.inference).doubts;
+        doubts.iter().map(|doubt| (doubt.op(&self.inference), std::mem::discriminant(&doubt.kind))).collect()
+    }
+}
+
+/// How much of a type is stated. An input that states more takes less.
+fn stated(ty: &Type) -> usize {
+    match ty {
+        Type::Unknown => 0,
+        Type::Tensor(tensor) => usize::from(tensor.dtype.is_some()) + usize::from(tensor.shape.is_some()),
+        Type::Optional(inner) => stated(&inner.element),
+        Type::Sequence(inner) => stated_of_item(&inner.element),
+        Type::Map(_, value) => stated_of_item(value),
+    }
+}
+
+fn stated_of_item(ty: &Type) -> usize {
+    1 + stated(ty) + ty.shape().into_iter().flatten().filter(|size| size.is_known()).count()
+}
+
+impl Diff {
+    fn add(&mut self, effect: Effect, text: String, example: Option<Vec<String>>) {
+        self.changes.push(Change { effect, text, example });
+    }
+
+    /// The changes to inputs that a contract does not express.
+    fn inputs(&mut self, old: &Version, new: &Version) {
+        let before: HashMap<_, _> = old.inputs().collect();
+        for (name, (ty, has_default)) in new.inputs() {
+            let (effect, text) = match before.get(name) {
+                None if has_default => (Effect::Harmless, format!("is added, {ty}, with a default")),
+                Some((_, true)) if !has_default => (Effect::Breaks, "has no default any more".into()),
+                Some((was, _)) if stated(ty) > stated(was) => (Effect::Breaks, format!("was {was}, is {ty}")),
+                Some((_, false)) if has_default => (Effect::Harmless, "has a default now".into()),
+                _ => continue,
+            };
+            self.add(effect, format!("input `{name}` {text}"), None);
+        }
+    }
+
+    fn forwards(&mut self, old: &Version, new: &Version, standing: Standing) {
+        for breach in &standing.breaches {
+            let (effect, text) = match &breach.fault {
+                Fault::Missing => (Effect::Breaks, "is removed".into()),
+                Fault::Extra(ty) if breach.is_harmless() => (Effect::Harmless, format!("is added, {ty}")),
+                Fault::Extra(ty) => (Effect::Breaks, format!("is added, {ty}, and must be fed")),
+                Fault::Differs { actual, expected, .. } => {
+                    (Effect::Breaks, format!("was {expected}, is {actual}"))
+                }
+                Fault::Unsure { actual, expected } => {
+                    (Effect::Unsure, format!("was {expected}, is {actual}"))
+                }
+            };
+            let example = breach.point().and_then(|point| old.call(point));
+            self.add(effect, format!("{} `{}` {text}", breach.side, breach.name), example);
+        }
+        for term in old.contract.outputs.iter().filter(|term| !old.inference.is_known(&term.ty)) {
+            self.add(
+                Effect::Note,
+                format!("output `{}` is compared only as far as {}", term.name, term.ty),
+                None,
+            );
+        }
+        let Some(proof) = standing.proof else { return };
+        if let Some(refusal) = proof.refusal {
+            let text =
+                format!("accepted sizes are narrowed: were {}; are {}", old.accepted(), new.accepted());
+            self.add(Effect::Breaks, text, old.call(&refusal.point));
+            return self.diagnostics.extend(refusal.errors);
+        }
+        let (inference, before) = (&standing.inference, old.blind_spots());
+        let is_old =
+            |doubt: &Doubt| before.contains(&(doubt.op(inference), std::mem::discriminant(&doubt.kind)));
+        let (shared, own): (Vec<_>, Vec<_>) = proof.doubts.into_iter().partition(is_old);
+        if !own.is_empty() {
+            self.add(Effect::Unsure, "the new model may refuse sizes that the old one accepts".into(), None);
+            self.diagnostics.extend(doubt::findings(inference, &own));
+        }
+        if !shared.is_empty() {
+            let ops = shared.iter().map(|doubt| doubt.op(inference)).unique().take(6).join(", ");
+            self.add(
+                Effect::Note,
+                format!("both models have nodes whose accepted sizes are not known: {ops}"),
+                None,
+            );
+        }
+    }
+
+    fn backwards(&mut self, old: &Version, new: &Version, standing: Standing) {
+        let is_wider =
+            |breach: &&Breach| breach.side == Side::Input && breach.point().is_some_and(|x| !x.is_empty());
+        for breach in standing.breaches.iter().filter(is_wider) {
+            if let Fault::Differs { actual, expected, at: Some(point) } = &breach.fault {
+                let text =
+                    format!("input `{}` takes further sizes: was {actual}, is {expected}", breach.name);
+                self.add(Effect::Harmless, text, new.call(point));
+            }
+        }
+        if let Some(refusal) = standing.proof.and_then(|proof| proof.refusal) {
+            let text = format!("accepted sizes are widened: were {}; are {}", old.accepted(), new.accepted());
+            self.add(Effect::Harmless, text, new.call(&refusal.point));
+        }
+    }
+}

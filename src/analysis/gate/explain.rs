@@ -1,0 +1,230 @@
+//! Where each size of a tensor comes from: the nodes that changed it, back to an input.
+//!
+//! Inference records no history, so it is read off the types. A size that an operand has too, as an
+//! axis or as an element, was handed on. Any other was changed, from the operand's size most like it.
+
+use super::cause::{self, Cause};
+use crate::{
+    diagnostic::NodeId,
+    infer::{Basis, Inference, Origin, Source, UsageError, ValueId},
+    model::AttributeValue,
+    symbolic::Size,
+};
+use foldhash::HashMap;
+use itertools::Itertools;
+
+pub struct Explanation {
+    pub name: String,
+    pub ty: String,
+    /// Why the dtype or the rank is unknown or only declared, or what makes a value that has no axes.
+    pub remark: Option<String>,
+    /// For each axis, the steps from the tensor backwards.
+    pub axes: Vec<Vec<Step>>,
+}
+
+/// A size, and what gives it this value.
+pub struct Step {
+    pub size: String,
+    pub text: String,
+}
+
+/// A size as an axis or an element of a value.
+#[derive(Clone, Copy)]
+struct Spot {
+    value: ValueId,
+    size: Size,
+    is_element: bool,
+    at: usize,
+}
+
+struct Tracer<'a> {
+    inference: &'a Inference,
+    /// The node that hands each input of a subgraph or function in.
+    callers: HashMap<ValueId, NodeId>,
+}
+
+/// `name` is a tensor's, or else that of the node whose first output is meant.
+pub fn explain(inference: &Inference, name: &str) -> Result<Explanation, UsageError> {
+    let values = || inference.main().values.iter().copied().chain((0..inference.values.len()).map(ValueId));
+    let of_node = || {
+        let node = (0..inference.nodes.len()).map(NodeId).find(|&node| inference.label(node) == name)?;
+        inference[node].outputs.iter().flatten().next().copied()
+    };
+    let value = values().find(|&value| inference.name(value) == name).or_else(of_node);
+    let value = value
+        .ok_or_else(|| UsageError::no_such("tensor", name, values().map(|x| inference.name(x)).unique()))?;
+    let mut callers = HashMap::default();
+    for (at, visit) in inference.nodes.iter().enumerate() {
+        let inputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].inputs);
+        callers.extend(inputs.map(|&input| (input, NodeId(at))));
+    }
+    let (tracer, ty) = (Tracer { inference, callers }, &inference[value].ty);
+    let axes = tracer.axes(value).map(|spot| tracer.chain(spot)).collect_vec();
+    let is_unknown = !inference.is_known(ty) && (ty.dtype().is_none() || ty.shape().is_none());
+    let remark = match inference[value].origin {
+        _ if is_unknown => Some(tracer.lost("unknown", cause::lost_type(inference, value))),
+        _ if inference[value].basis == Basis::Declared => {
+            Some(tracer.lost("as the file declares; unknown", cause::lost_type(inference, value)))
+        }
+        Origin::Node(node) if axes.is_empty() => Some(format!("made by {}", tracer.node(node))),
+        _ => None,
+    };
+    Ok(Explanation { name: inference.name(value).into(), ty: ty.to_string(), remark, axes })
+}
+
+impl Tracer<'_> {
+    fn node(&self, node: NodeId) -> String {
+        format!("{} at {}", self.inference.op(node), self.inference.label(node))
+    }
+
+    fn lost(&self, what: &str, Cause { node, reason }: Cause) -> String {
+        node.map_or(format!("{what}: {reason}"), |node| format!("{what} since {}: {reason}", self.node(node)))
+    }
+
+    fn axes(&self, value: ValueId) -> impl Iterator<Item = Spot> {
+        let shape = self.inference[value].ty.shape().unwrap_or_default();
+        shape.iter().zip(0..).map(move |(&size, at)| Spot { value, size, is_element: false, at })
+    }
+
+    fn elements(&self, value: ValueId) -> Vec<Spot> {
+        let elements =
+            self.inference[value].ty.as_tensor().and_then(|tensor| tensor.elements()).unwrap_or_default();
+        let size = |element: &crate::tensor::Element| match element {
+            crate::tensor::Element::Ratio(ratio) => ratio.numerator.floor_div(ratio.denominator),
+            _ => element.size(),
+        };
+        let spots =
+            elements.iter().zip(0..).map(|(x, at)| Spot { value, size: size(x), is_element: true, at });
+        spots.filter(|spot| spot.size.is_known()).collect()
+    }
+
+    fn chain(&self, mut spot: Spot) -> Vec<Step> {
+        let (inference, wanted) = (self.inference, spot.size.symbols());
+        let step = |size: Size, text: String| Step { size: size.to_string(), text };
+        if let Some(cause) = cause::lost_size(inference, spot.size) {
+            return vec![step(spot.size, self.lost("unknown", cause))];
+        }
+        let mut steps = Vec::new();
+        loop {
+            let (size, value) = (spot.size, &inference[spot.value]);
+            let node = match value.origin {
+                Origin::Node(node) => Some(node),
+                _ => self.callers.get(&spot.value).copied(),
+            };
+            let Some(node) = node else {
+                let kind = if value.origin == Origin::Initializer { "initializer" } else { "input" };
+                let place = if spot.is_element { "element" } else { "axis" };
+                steps.push(step(
+                    size,
+                    format!("{place} {} of the {kind} `{}`", spot.at, inference.name(spot.value)),
+                ));
+                break;
+            };
+            let source = size.as_symbol().and_then(|symbol| inference.source(symbol));
+            if value.basis == Basis::Declared {
+                steps.push(step(size, format!("as the file declares for `{}`", inference.name(spot.value))));
+                return steps;
+            } else if source.and_then(Source::node) == Some(node) {
+                steps.push(step(size, self.arising(node, source)));
+                break;
+            }
+            let before = self.before(node, spot);
+            if before.is_none_or(|before| before.size != size) {
+                steps.push(step(size, self.node(node)));
+            }
+            let Some(before) = before else { break };
+            spot = before;
+        }
+        // The chain follows one operand, so other symbols of the formula join it on the way.
+        for symbol in wanted.into_iter().filter(|&symbol| Size::from(symbol) != spot.size) {
+            let text = match inference.source(symbol) {
+                Some(Source::Input { input, axis, .. }) => {
+                    format!("axis {axis} of the input `{}`", &inference.model[input])
+                }
+                source => {
+                    source.and_then(Source::node).map(|node| self.arising(node, source)).unwrap_or_default()
+                }
+            };
+            steps.push(step(symbol.into(), text));
+        }
+        steps
+    }
+
+    fn arising(&self, node: NodeId, source: Option<Source>) -> String {
+        let limit = match source {
+            Some(Source::Data { most, .. }) if most.is_known() => format!(", at most {most}"),
+            Some(Source::Lost { reason, .. }) => {
+                return format!("unknown since {}: {reason}", self.node(node));
+            }
+            _ => String::new(),
+        };
+        format!("decided by the data in {}{limit}", self.node(node))
+    }
+
+    /// The size among the node's operands that this one comes from. Its value is older, so chains end.
+    fn before(&self, node: NodeId, spot: Spot) -> Option<Spot> {
+        let visit = &self.inference[node];
+        let inner = visit.subgraphs.iter().flat_map(|&(_, scope)| &self.inference[scope].outputs);
+        let operands =
+            inner.chain(&visit.inputs).flatten().copied().filter(|&value| value < spot.value).collect_vec();
+        let axes = operands.iter().flat_map(|&value| self.axes(value));
+        let elements = operands.iter().flat_map(|&value| self.elements(value));
+        let all = if spot.is_element {
+            elements.chain(axes).collect_vec()
+        } else {
+            axes.chain(elements).collect_vec()
+        };
+        let by_rule = self.same_axis(node, spot);
+        let is_in_place = |other: &Spot| by_rule == Some((other.value, other.at)) && !other.is_element;
+        let symbols = spot.size.symbols();
+        if symbols.is_empty() {
+            // Equal numbers are often unrelated, so what the operator does counts for more.
+            let is_plausible = |other: &&Spot| {
+                other.size == spot.size
+                    && (!spot.is_element || other.is_element || self.inference.op(node) == "Shape")
+            };
+            let in_place = all.iter().find(|other| is_in_place(other));
+            let same_place = |other: &&Spot| other.at != spot.at;
+            return in_place.or_else(|| all.iter().filter(is_plausible).min_by_key(same_place)).copied();
+        }
+        let likeness = |other: &Spot| {
+            let theirs = other.size.symbols();
+            let shared = theirs.intersection(&symbols).count();
+            (shared > 0).then_some((
+                other.size == spot.size,
+                theirs.is_subset(&symbols),
+                shared,
+                is_in_place(other),
+                other.size.weight(),
+            ))
+        };
+        all.into_iter().rev().filter(|other| likeness(other).is_some()).max_by_key(likeness)
+    }
+
+    /// The operand and its axis that an axis of the output stands for, for operators that have one.
+    fn same_axis(&self, node: NodeId, spot: Spot) -> Option<(ValueId, usize)> {
+        let (inference, model) = (self.inference, &self.inference.model);
+        let rank_of = |value: ValueId| inference[value].ty.shape().map(<[Size]>::len);
+        let input = |at: usize| *inference[node].inputs.get(at)?;
+        let (op, rank) = (inference.op(node), rank_of(spot.value).filter(|_| !spot.is_element)?);
+        let keeps_axes =
+            ["Concat", "Pad", "Resize", "Slice", "Split", "Step", "Tile", "Upsample"].contains(&op);
+        match op {
+            "Transpose" => {
+                let perm = model[inference[node].node].attributes.iter().find_map(|x| match &x.value {
+                    AttributeValue::Ints(perm) if &model[x.name] == "perm" => {
+                        usize::try_from(*perm.get(spot.at)?).ok()
+                    }
+                    _ => None,
+                });
+                Some((input(0)?, perm.unwrap_or(rank - 1 - spot.at)))
+            }
+            "MatMul" if spot.at + 1 == rank && rank_of(input(1)?)? > 1 => {
+                Some((input(1)?, rank_of(input(1)?)? - 1))
+            }
+            "Conv" | "ConvTranspose" if spot.at == 1 => Some((input(1)?, usize::from(op != "Conv"))),
+            _ if keeps_axes || op.contains("Conv") || op.ends_with("Pool") => Some((input(0)?, spot.at)),
+            _ => None,
+        }
+    }
+}

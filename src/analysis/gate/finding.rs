@@ -1,0 +1,190 @@
+//! A diagnostic with all that a reader needs around it: the operands, the sizes and a hint.
+
+use super::hint::{exporter_notes, hint};
+use crate::{
+    diagnostic::{Code, Diagnostic, NodeId, Severity},
+    infer::{Inference, Origin, ValueId},
+    symbolic::solve::Point,
+};
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+use std::fmt;
+
+/// The most operands of one node, and the most elements of one operand, that are shown.
+const MAX_SHOWN: usize = 8;
+
+/// Its texts quote the model, so whatever shows them must escape them.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: Code,
+    pub message: String,
+    pub node: Option<String>,
+    /// The nodes whose subgraphs or functions it is in, outermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
+    /// The module and the source line that the exporter noted.
+    pub module: Option<String>,
+    pub source: Option<String>,
+    /// The line of a contract that it is about.
+    pub contract: Option<Line>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operands: Vec<Operand>,
+    /// The sizes at which it happens, if not at all of them.
+    #[serde(skip_serializing_if = "Sizes::is_empty")]
+    pub sizes: Sizes,
+    /// What would have to hold.
+    pub condition: Option<String>,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Line {
+    pub file: String,
+    pub line: usize,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize)]
+pub struct Operand {
+    /// `left`, `right` or `input 2`.
+    pub role: String,
+    #[serde(rename = "type")]
+    pub ty: String,
+    /// The elements of a short list of integers, such as a target shape.
+    pub elements: Option<String>,
+    pub origin: String,
+}
+
+/// Named sizes with their values, in the order of the inputs.
+#[derive(Clone, Default)]
+pub struct Sizes(Vec<(String, i64)>);
+
+impl Sizes {
+    pub(super) fn of(point: &Point) -> Self {
+        Self(point.iter().map(|(symbol, &value)| (symbol.name().into(), value)).collect())
+    }
+
+    /// Those that the options fixed.
+    pub(super) fn fixed_in(inference: &Inference) -> Self {
+        Self(inference.fixed.iter().filter_map(|(name, size)| Some((name.clone(), size.as_int()?))).collect())
+    }
+
+    /// These, followed by those others that they do not name.
+    pub(super) fn and(self, others: Self) -> Self {
+        Self(self.0.into_iter().chain(others.0).unique_by(|(name, _)| name.clone()).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Display for Sizes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().format_with(", ", |(name, value), f| f(&format_args!("{name} = {value}"))).fmt(f)
+    }
+}
+
+impl Serialize for Sizes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+impl Finding {
+    /// One that is about no node.
+    pub(super) fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
+        Self {
+            severity,
+            code,
+            message: message.into(),
+            node: None,
+            within: Vec::new(),
+            module: None,
+            source: None,
+            contract: None,
+            operands: Vec::new(),
+            sizes: Sizes::default(),
+            condition: None,
+            hint: None,
+        }
+    }
+
+    pub fn of(inference: &Inference, diagnostic: &Diagnostic) -> Self {
+        let is_about_sizes = diagnostic.is_error() && is_about_operands(diagnostic.code);
+        let sizes = if is_about_sizes { Sizes::fixed_in(inference) } else { Sizes::default() };
+        Self::at_sizes(inference, diagnostic, sizes)
+    }
+
+    pub(super) fn at_sizes(inference: &Inference, diagnostic: &Diagnostic, sizes: Sizes) -> Self {
+        let bare = Self {
+            hint: hint(inference, diagnostic, !sizes.is_empty()).map(String::from),
+            condition: diagnostic.condition.map(|cond| cond.to_string()),
+            sizes,
+            ..Self::new(diagnostic.severity, diagnostic.code, &diagnostic.message)
+        };
+        let Some(node) = diagnostic.node else { return bare };
+        let parents = std::iter::successors(inference[node].parent, |&parent| inference[parent].parent);
+        let mut within = parents.map(|parent| inference.label(parent).into_owned()).collect_vec();
+        within.reverse();
+        let (module, source) = exporter_notes(&inference.model[inference[node].node].notes());
+        let has_operands = is_about_operands(diagnostic.code) || diagnostic.code == Code::DtypeMismatch;
+        let operands = if has_operands { operands(inference, node) } else { Vec::new() };
+        Self { node: Some(inference.label(node).into()), within, module, source, operands, ..bare }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+fn is_about_operands(code: Code) -> bool {
+    use Code::*;
+    matches!(
+        code,
+        ShapeMismatch
+            | RankMismatch
+            | IndexOutOfRange
+            | BadAxis
+            | BadAttribute
+            | BadValue
+            | NoSizeFits
+            | PinnedSize
+    )
+}
+
+fn operands(inference: &Inference, node: NodeId) -> Vec<Operand> {
+    const BINARY: &str =
+        "Add Sub Mul Div Mod Pow MatMul Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor";
+    let inputs = &inference[node].inputs;
+    let has_sides = inputs.len() == 2 && BINARY.split(' ').any(|op| op == inference.op(node));
+    let operand = |(at, input): (usize, &Option<ValueId>)| {
+        let value = (*input)?;
+        Some(Operand {
+            role: if has_sides { ["left", "right"][at].into() } else { format!("input {at}") },
+            ty: inference[value].ty.to_string(),
+            elements: elements(inference, value),
+            origin: origin(inference, value),
+        })
+    };
+    inputs.iter().enumerate().filter_map(operand).take(MAX_SHOWN).collect()
+}
+
+fn elements(inference: &Inference, value: ValueId) -> Option<String> {
+    let tensor = inference[value].ty.as_tensor().filter(|tensor| tensor.rank() <= Some(1))?;
+    let sizes = tensor.elements()?.iter().map(|element| element.size()).collect_vec();
+    let list = sizes.iter().format(", ");
+    let is_telling = sizes.len() <= MAX_SHOWN && sizes.iter().any(|size| size.is_known());
+    is_telling.then(|| if tensor.rank() == Some(0) { list.to_string() } else { format!("[{list}]") })
+}
+
+/// Where a value comes from: `from /conv1/Conv`, `initializer w` or `input x`.
+fn origin(inference: &Inference, value: ValueId) -> String {
+    match inference[value].origin {
+        Origin::Node(node) => format!("from {}", inference.label(node)),
+        Origin::Initializer => format!("initializer {}", inference.name(value)),
+        Origin::Input | Origin::DefaultedInput => format!("input {}", inference.name(value)),
+    }
+}

@@ -1,0 +1,37 @@
+//! The results of `check` and `diff` as JSON.
+
+use super::Named;
+use crate::{
+    analysis::gate::{Diff, Verdict},
+    report::json::FORMAT,
+};
+use serde::Serialize;
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct CheckJson<'a> {
+    format: u32,
+    verdict: Verdict,
+    models: &'a [Named],
+}
+
+#[derive(Serialize)]
+struct DiffJson<'a> {
+    format: u32,
+    #[serde(flatten)]
+    diff: &'a Diff,
+}
+
+/// `verdict` is the worst of the models'.
+pub fn write_check(out: &mut impl Write, verdict: Verdict, models: &[Named]) -> io::Result<()> {
+    write(out, &CheckJson { format: FORMAT, verdict, models })
+}
+
+pub fn write_diff(out: &mut impl Write, diff: &Diff) -> io::Result<()> {
+    write(out, &DiffJson { format: FORMAT, diff })
+}
+
+pub(super) fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
