@@ -46,6 +46,7 @@ pub struct Trace {
     pub unchecked: bool,
     /// Sizes that only the data decides. See [`Node::data_size`].
     pub data_sizes: Vec<(Size, Size)>,
+    pub is_random: bool,
     pub broadcast: Option<Broadcast>,
     pub macs: Option<Size>,
 }
@@ -90,6 +91,15 @@ impl Node<'_> {
 
     pub fn simplify(&self, size: Size) -> Size {
         self.ledger.borrow().facts.simplify(size)
+    }
+
+    pub fn simplify_cond(&self, cond: Cond) -> Cond {
+        self.ledger.borrow().facts.simplify_cond(cond)
+    }
+
+    /// What would be known in the case of `cond`, unless that cannot be.
+    pub fn assuming(&self, cond: Cond) -> Option<crate::symbolic::Facts> {
+        self.ledger.borrow().facts.assuming(cond)
     }
 
     pub fn bounds(&self, size: Size) -> Interval {
@@ -142,6 +152,22 @@ impl Node<'_> {
         self.trace.borrow_mut().unchecked = true;
     }
 
+    /// Goes on, unchecked, where a step gave up. A fault is still a fault.
+    pub fn unless_unknown<T>(&self, step: Checked<T>) -> Checked<Option<T>> {
+        match step {
+            Err(Stop::Unknown(_)) => {
+                self.leave_unchecked();
+                Ok(None)
+            }
+            step => step.map(Some),
+        }
+    }
+
+    /// Says that the elements of the outputs differ from run to run.
+    pub fn draws_at_random(&self) {
+        self.trace.borrow_mut().is_random = true;
+    }
+
     /// Relies on a condition that the model does not enforce. Returns whether it can hold.
     pub fn assume(&self, cond: Cond, why: &str) -> bool {
         if self.proves(cond) {
@@ -181,6 +207,12 @@ impl Node<'_> {
         let sizes = &mut self.trace.borrow_mut().data_sizes;
         sizes.push((least, most));
         Trace::placeholder(sizes.len() - 1)
+    }
+
+    /// `size`, or a [`Self::data_size`] of at most `most` if it is unknown for lack of data.
+    pub fn or_data_size(&self, size: Size, most: Size) -> Size {
+        let lacks_data = self.trace.borrow().missed.is_some_and(|input| self.is_data(input));
+        if lacks_data && !size.is_known() { self.data_size(0, most) } else { size }
     }
 
     /// States the multiply-accumulates of the node's matrix products or convolutions.

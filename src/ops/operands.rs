@@ -139,12 +139,16 @@ impl<'a> Node<'a> {
 
     /// The element of an input that must have exactly one. It may be unknown.
     pub fn scalar(&self, input: usize) -> Checked<Element> {
-        let tensor = self.tensor(input);
-        let message = || format!("needs one element in input {input}, but gets {tensor}");
-        self.require(tensor.count().equals(1), Code::ShapeMismatch, message)?;
-        let element = tensor.sole_element().unwrap_or(Element::UNKNOWN);
+        self.require_one_element(input)?;
+        let element = self.tensor(input).sole_element().unwrap_or(Element::UNKNOWN);
         self.note_read(input, element != Element::UNKNOWN);
         Ok(element)
+    }
+
+    pub fn require_one_element(&self, input: usize) -> Checked<()> {
+        let tensor = self.tensor(input);
+        let message = || format!("needs one element in input {input}, but gets {tensor}");
+        self.require(tensor.count().equals(1), Code::ShapeMismatch, message)
     }
 
     /// A list that is the attribute `name` in older opsets and an input in newer ones.

@@ -3,7 +3,7 @@
 use super::{
     cast, elementwise, gather, generate, join, layers, matmul,
     node::{Node, Outputs},
-    reduce, reshape, scatter, slice, special, views,
+    range, select, unary, reduce, reshape, scatter, slice, special, views,
 };
 
 /// The newest version of each standard domain whose changes the rules know.
@@ -13,6 +13,7 @@ const FAMILIES: &[&[&[Operator]]] = &[
     &[elementwise::OPERATORS, cast::OPERATORS, generate::OPERATORS, reduce::OPERATORS, matmul::OPERATORS],
     &[views::OPERATORS, slice::OPERATORS, reshape::OPERATORS, join::OPERATORS],
     &[gather::OPERATORS, scatter::OPERATORS, CONTROL],
+    &[unary::OPERATORS, range::OPERATORS, select::OPERATORS],
     layers::FAMILIES,
     special::FAMILIES,
 ];

@@ -188,3 +188,10 @@ impl Search<'_> {
         Some(Interval { lo, hi: high.map_or(INFINITY, |end| at(end.into()).hi) })
     }
 }
+
+impl Size {
+    /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in it is.
+    pub fn at_small_sizes(self) -> Interval {
+        termwise(self.terms(), self.constant(), |_| Interval::new(0, 1))
+    }
+}

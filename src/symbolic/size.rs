@@ -316,6 +316,11 @@ impl<T: std::borrow::Borrow<Size>> iter::Product<T> for Size {
 }
 
 impl Size {
+    /// The size that all are, or else unknown.
+    pub fn common(sizes: &[Self]) -> Self {
+        itertools::Itertools::all_equal_value(&mut sizes.iter().copied()).unwrap_or(Self::Unknown)
+    }
+
     /// Of two sizes with the same value, the one that says more: known, older and shorter.
     pub fn or_plainer(self, other: Self) -> Self {
         let age = |size: Self| size.newest_symbol().filter(|symbol| symbol.is_derived());

@@ -28,6 +28,16 @@ impl Layout {
         matches!(self, Self::Dense(_) | Self::View(_))
     }
 
+    /// The layout of a view that shows all of it as it is.
+    pub fn shared(&self) -> Self {
+        if *self == Self::Own { Self::Dense(Size::ZERO) } else { self.clone() }
+    }
+
+    /// The layout after a reshape to sizes that are not known.
+    pub fn in_any_shape(&self) -> Self {
+        self.dense_offset().map_or(Self::Unknown, Self::Dense)
+    }
+
     /// The offset, if the elements follow each other in row-major order.
     pub fn dense_offset(&self) -> Option<Size> {
         match self {

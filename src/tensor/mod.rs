@@ -10,10 +10,10 @@ mod view;
 pub use dtype::DType;
 pub use layout::{Layout, Strided, row_major};
 pub use types::{Optional, Sequence, Type};
-pub use values::{Element, Ratio, Values, indices};
+pub use values::{Element, Ratio, Values, flat_index, indices};
 pub use view::View;
 
-use crate::{limits::MAX_ELEMENTS, symbolic::Size};
+use crate::{limits::MAX_ELEMENTS, symbolic::{Cond, Size}};
 use smallvec::SmallVec;
 
 pub type Shape = SmallVec<[Size; 4]>;
@@ -40,6 +40,11 @@ impl Tensor {
     /// A new tensor of unknown rank.
     pub fn unranked() -> Self {
         Self { layout: Layout::Own, ..Self::UNKNOWN }
+    }
+
+    /// Only the rank is known.
+    pub fn of_rank(rank: usize) -> Self {
+        Self { shape: Some(Shape::from_elem(Size::Unknown, rank)), ..Self::UNKNOWN }
     }
 
     /// A new tensor with this one's shape.
@@ -75,8 +80,8 @@ impl Tensor {
     pub fn with_elements(self, elements: impl IntoIterator<Item = Element>) -> Self {
         let Some(count) = self.small_count() else { return self };
         let elements: std::sync::Arc<[Element]> = elements.into_iter().take(count).collect();
-        let complete = elements.len() == count;
-        self.with_values(if complete { Values::Each(elements) } else { Values::Unknown })
+        let says_something = elements.len() == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
+        self.with_values(if says_something { Values::Each(elements) } else { Values::Unknown })
     }
 
     pub fn rank(&self) -> Option<usize> {
@@ -86,6 +91,11 @@ impl Tensor {
     /// The number of elements.
     pub fn count(&self) -> Size {
         self.shape.as_ref().map_or(Size::Unknown, |shape| shape.iter().product())
+    }
+
+    /// The condition that it has no elements.
+    pub fn is_empty(&self) -> Cond {
+        self.shape.as_ref().map_or(Cond::Unknown, |shape| Cond::any(shape.iter().map(|size| size.equals(0))))
     }
 
     /// The shape as numbers, if the tensor is small enough for its elements to be followed.

@@ -80,6 +80,11 @@ pub fn indices(shape: &[usize]) -> impl Iterator<Item = SmallVec<[usize; 4]>> + 
     })
 }
 
+/// The place of an index in row-major order. Further sizes than coordinates are ignored.
+pub fn flat_index(index: &[usize], shape: &[usize]) -> usize {
+    index.iter().zip(shape).fold(0, |flat, (at, size)| flat * size + at)
+}
+
 impl Strided {
     pub fn at(&self, index: &[usize]) -> Size {
         self.offset + index.iter().zip(&self.strides).map(|(&i, &stride)| stride * Size::of(i)).sum::<Size>()
@@ -94,6 +99,7 @@ impl Tensor {
             Values::Ramp(ramp) => {
                 Some(indices(&self.small_shape()?).map(|i| Element::Int(ramp.at(&i))).collect())
             }
+            Values::Extremes(ends) if ends.0 == ends.1 => Some(vec![Element::Int(ends.0); self.small_count()?].into()),
             _ => None,
         }
     }
@@ -143,6 +149,26 @@ impl Tensor {
             }
         }?;
         (least.is_known() && greatest.is_known()).then_some((least, greatest))
+    }
+
+    /// If both are small, gives it elements of `source`. From one of its own indices and the
+    /// source's sizes, `pick` finds an index of the source.
+    pub fn picked_from(self, source: &Self, pick: impl Fn(&[usize], &[usize]) -> Option<Vec<usize>>) -> Self {
+        let picked = || {
+            let (shape, sizes, elements) = (self.small_shape()?, source.small_shape()?, source.elements()?);
+            let element = |index: SmallVec<_>| elements.get(flat_index(&pick(&index, &sizes)?, &sizes)).copied();
+            indices(&shape).map(element).collect()
+        };
+        match picked() {
+            Some(elements) => self.with_values(Values::Each(elements)),
+            None => self,
+        }
+    }
+
+    /// What stays known of any choice of the elements.
+    pub fn uniform_values(&self) -> Values {
+        let value = self.extremes().filter(|(least, greatest)| least == greatest);
+        value.map_or(Values::Unknown, |(value, _)| Values::between(value, value))
     }
 
     /// What stays known when the elements are moved around or repeated.

@@ -125,7 +125,7 @@ impl<'a> View<'a> {
         }
         match self.source.as_ramp() {
             Some(ramp) => Values::ramp(self.apply(&ramp)),
-            None if self.drops_elements => Values::Unknown,
+            None if self.drops_elements => self.source.uniform_values(),
             None => self.source.shuffled_values(),
         }
     }

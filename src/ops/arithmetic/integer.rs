@@ -1,0 +1,57 @@
+//! Integer and bool elements, with ONNX's rounding and the range of their dtype.
+
+use super::{Binary, truth};
+use crate::{ops::prelude::*, symbolic::Interval};
+
+pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) -> Size {
+    if let Some(cond) = operation.compare(a, b) {
+        return node.bit(cond);
+    }
+    let divides = matches!(operation, Binary::Div | Binary::Mod | Binary::Fmod);
+    // Dividing by 0 is undefined, and some runtimes go on with an arbitrary value.
+    if divides && !node.proves(!b.equals(0)) && !node.assume(!b.equals(0), "no size is divided by 0") {
+        return Size::Unknown;
+    }
+    let truncated = || match node.proves(a.at_least(0).and(b.at_least(0))) {
+        true => a.floor_div(b),
+        false => a.truncating_div(b),
+    };
+    let result = match operation {
+        Binary::Add => a + b,
+        Binary::Sub => a - b,
+        Binary::Mul => a * b,
+        Binary::Div => truncated(),
+        Binary::Mod => a.modulo(b),
+        Binary::Fmod => a - b * truncated(),
+        Binary::Pow => power(a, b),
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+        Binary::And => return node.bit(truth(a).and(truth(b))),
+        Binary::Or => return node.bit(truth(a).or(truth(b))),
+        _ => return node.bit(!a.equals(b)),
+    };
+    fit(node, node.simplify(result), dtype)
+}
+
+/// Runtimes take powers in floats, so only small results are certain.
+fn power(base: Size, exponent: Size) -> Size {
+    let Some(times @ 0..=52) = exponent.as_int().filter(|&times| times <= 4 || base.as_int().is_some()) else {
+        return Size::Unknown;
+    };
+    let power: Size = (0..times).map(|_| base).product();
+    if power.as_int().is_some_and(|power| power.unsigned_abs() > 1 << 53) { Size::Unknown } else { power }
+}
+
+/// The value, unless it may wrap around in this dtype.
+pub fn fit(node: &Node, value: Size, dtype: DType) -> Size {
+    let Some(range) = dtype.range() else { return Size::Unknown };
+    let within = || value.within(&range.into());
+    let fits = match (value, dtype) {
+        (Size::Unknown, _) | (Size::Int(_), DType::Int64) => true,
+        // No tensor is so large that its sizes overflow, unless a huge constant is involved.
+        (_, DType::Int64) => Interval::new(-(1 << 62), 1 << 62).covers(value.at_small_sizes()),
+        (_, DType::Int32) => node.assume(within(), "sizes fit in an int32"),
+        _ => node.proves(within()),
+    };
+    if fits { value } else { Size::Unknown }
+}
