@@ -54,7 +54,7 @@ fn squeeze(node: &Node) -> Outputs {
             }
         }
     };
-    for axis in axes.into_iter().sorted().dedup().rev() {
+    for axis in axes.into_iter().sorted().rev().dedup() {
         let size = view.size(axis);
         node.require(size.equals(1), Code::ShapeMismatch, || format!("cannot drop axis {axis}, of size {size}"))?;
         view.remove(axis);
