@@ -3,7 +3,7 @@
 use super::Exit;
 use crate::{
     infer::{Inference, Options, infer},
-    model::ModelFile,
+    model::{LoadError, ModelFile},
     ops::custom::Rules,
     report::terminal,
 };
@@ -44,8 +44,12 @@ impl Flags {
 
 /// Opens a model. `-` is standard input.
 pub fn load(path: &Path) -> Result<Arc<ModelFile>> {
+    load_by(ModelFile::open, path)
+}
+
+pub fn load_by(open: fn(&Path) -> Result<ModelFile, LoadError>, path: &Path) -> Result<Arc<ModelFile>> {
     if path != Path::new("-") {
-        return ModelFile::open(path).map(Arc::new).with_context(|| path.display().to_string());
+        return open(path).map(Arc::new).with_context(|| path.display().to_string());
     }
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes).context("standard input")?;

@@ -1,6 +1,7 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
 use anyhow::{Context, Result, bail};
+use atomic_write_file::AtomicWriteFile;
 use std::{
     fs,
     io::{self, BufWriter, Write},
@@ -33,22 +34,24 @@ pub fn print_styled(write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()
     to_pipe(&mut anstream::stdout().lock(), write)
 }
 
+/// `/dev/stdout` may be a link to a regular file, and must not be replaced like one.
+pub fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
 /// Writes a file by rename. `-` is standard output, and a device or pipe is written as it is.
 pub fn save(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
-    if path == Path::new("-") {
+    if is_standard_output(path) {
         return print(write);
     }
     let replace = || {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return buffered(&mut fs::OpenOptions::new().write(true).open(path)?, write);
         }
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        // `File::create_new` gives the usual permissions, where a temporary file's are private.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        buffered(file.as_file_mut(), write)?;
-        existing.map_or(Ok(()), |metadata| file.as_file().set_permissions(metadata.permissions()))?;
-        file.persist(path).map(drop).map_err(io::Error::from)
+        // On Linux the file has no name until it is whole, so even a kill leaves nothing behind.
+        let mut file = AtomicWriteFile::open(path)?;
+        buffered(&mut file, write)?;
+        file.commit()
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -6,10 +6,17 @@ use std::{fs::File, io::Read, path::Path};
 
 impl ModelFile {
     pub fn open(path: &Path) -> Result<Self, LoadError> {
+        Ok(Self { file: None, ..Self::open_to_copy(path)? })
+    }
+
+    /// Keeps the file open, so that its weights can be copied without touching the map.
+    pub fn open_to_copy(path: &Path) -> Result<Self, LoadError> {
         if path.is_dir() {
             return Err(LoadError::Invalid("this is a folder; name the .onnx file in it".into()));
         }
-        let mut model = Self::from_bytes(map(&File::open(path)?)?)?;
+        let file = File::open(path)?;
+        let mut model = Self::from_bytes(map(&file)?)?;
+        model.file = file.metadata()?.is_file().then_some(file);
         // Links are not resolved: in a cache of links, the data is beside the link.
         model.folder = path.parent().map(Path::to_path_buf);
         Ok(model)

@@ -7,7 +7,9 @@ mod error;
 mod load;
 mod names;
 mod order;
+mod splice;
 mod stored;
+mod write;
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
@@ -16,6 +18,7 @@ mod proto {
 pub use error::LoadError;
 pub use names::{Name, Names};
 pub use stored::Stored;
+pub use write::{GraphEdit, NewType, Rewritten};
 
 use crate::{
     symbolic::Size,
@@ -23,12 +26,14 @@ use crate::{
 };
 use bytes::Bytes;
 use smallvec::SmallVec;
-use std::{ops::Index, path::PathBuf, sync::Arc};
+use std::{fs::File, ops::Index, path::PathBuf, sync::Arc};
 
 /// A decoded file. Its weights are never read or copied.
 pub struct ModelFile {
     /// The whole file.
     pub bytes: Bytes,
+    /// The file that `bytes` maps, if it was opened to be copied.
+    file: Option<File>,
     /// Where external data is looked for.
     pub folder: Option<PathBuf>,
     pub names: Names,
@@ -124,19 +129,20 @@ pub struct Declaration {
     pub declared: Declared,
 }
 
-#[derive(Clone, Debug)]
-pub enum Declared {
+/// `N` is the name of a size.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Declared<N = Name> {
     Nothing,
-    Tensor(Option<DType>, Option<Vec<Dim>>),
-    Sequence(Box<Declared>),
-    Map(Option<DType>, Box<Declared>),
-    Optional(Box<Declared>),
+    Tensor(Option<DType>, Option<Vec<Dim<N>>>),
+    Sequence(Box<Self>),
+    Map(Option<DType>, Box<Self>),
+    Optional(Box<Self>),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Dim {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dim<N = Name> {
     Fixed(i64),
-    Named(Name),
+    Named(N),
     /// Left out, negative or `?`.
     Open,
 }
@@ -162,6 +168,21 @@ impl Declared {
     }
 }
 
+impl<N> Declared<N> {
+    /// The same type with each axis changed.
+    pub fn map_dims<M>(&self, change: &impl Fn(&Dim<N>) -> Dim<M>) -> Declared<M> {
+        match self {
+            Self::Nothing => Declared::Nothing,
+            Self::Tensor(dtype, dims) => {
+                Declared::Tensor(*dtype, dims.as_ref().map(|dims| dims.iter().map(change).collect()))
+            }
+            Self::Sequence(of) => Declared::Sequence(of.map_dims(change).into()),
+            Self::Map(key, value) => Declared::Map(*key, value.map_dims(change).into()),
+            Self::Optional(of) => Declared::Optional(of.map_dims(change).into()),
+        }
+    }
+}
+
 impl Node {
     pub fn subgraphs(&self) -> impl Iterator<Item = GraphRef> {
         self.attributes.iter().filter_map(|attribute| match attribute.value {
@@ -172,6 +193,17 @@ impl Node {
 }
 
 impl ModelFile {
+    /// The initializers of every graph, and the tensors in attributes.
+    pub fn stored(&self) -> impl Iterator<Item = &Stored> {
+        let defaults = self.functions.values().flat_map(|function| &function.defaults);
+        let attributes = self.nodes.iter().flat_map(|node| &node.attributes).chain(defaults);
+        let tensors = attributes.filter_map(|attribute| match &attribute.value {
+            AttributeValue::Tensor(stored) => Some(&**stored),
+            _ => None,
+        });
+        self.graphs.iter().flat_map(|graph| &graph.initializers).chain(tensors)
+    }
+
     /// A node's name, or `OpType#index` if it has none.
     pub fn label(&self, node: NodeRef) -> std::borrow::Cow<'_, str> {
         match &self[node] {

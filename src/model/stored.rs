@@ -65,12 +65,12 @@ impl Stored {
         }
     }
 
-    /// The file that has its data, as the model names it.
-    pub fn external_file(&self) -> Option<&[u8]> {
+    /// The files that have its data, as the model names them.
+    pub fn external_files(&self) -> Vec<&[u8]> {
         match &self.data {
-            Data::External(entries) => entry(entries, "location"),
-            Data::Sparse(parts) => parts.iter().find_map(Self::external_file),
-            _ => None,
+            Data::External(entries) => entry(entries, "location").into_iter().collect(),
+            Data::Sparse(parts) => parts.iter().flat_map(Self::external_files).collect(),
+            _ => Vec::new(),
         }
     }
 

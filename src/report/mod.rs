@@ -1,5 +1,6 @@
 //! Results as JSON, as text and as a page. These modules format, and decide nothing.
 
+pub mod annotate;
 pub mod cost;
 pub mod gate;
 pub mod json;

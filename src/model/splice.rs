@@ -1,0 +1,142 @@
+//! Changes a protobuf message without decoding it, so that all other fields keep their bytes.
+
+use prost::encoding::{
+    DecodeContext, WireType, decode_key, decode_varint, encode_key, encode_varint, skip_field,
+};
+use std::ops::Range;
+
+/// A part of the file.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Span<'a> {
+    pub bytes: &'a [u8],
+    start: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Field<'a> {
+    pub number: u32,
+    /// With its key and length.
+    pub whole: Span<'a>,
+    /// Of a text or a message.
+    content: Option<Span<'a>>,
+}
+
+impl<'a> Field<'a> {
+    /// The text or message in it, if it has this number.
+    pub fn content(self, number: u32) -> Option<Span<'a>> {
+        self.content.filter(|_| self.number == number)
+    }
+}
+
+impl<'a> Span<'a> {
+    pub fn of(file: &'a [u8]) -> Self {
+        Self { bytes: file, start: 0 }
+    }
+
+    fn split_at(self, at: usize) -> (Self, Self) {
+        let (before, after) = self.bytes.split_at(at);
+        (Self { bytes: before, ..self }, Self { bytes: after, start: self.start + at })
+    }
+
+    /// A malformed rest, which the decoder would have refused, comes as one field of number 0.
+    pub fn fields(mut self) -> impl Iterator<Item = Field<'a>> {
+        std::iter::from_fn(move || {
+            if self.bytes.is_empty() {
+                return None;
+            }
+            let (number, header, length) = measure(self.bytes).unwrap_or((0, None, self.bytes.len()));
+            let whole;
+            (whole, self) = self.split_at(length);
+            Some(Field { number, whole, content: header.map(|header| whole.split_at(header).1) })
+        })
+    }
+
+    /// The texts or messages in the fields of this number.
+    pub fn contents(self, number: u32) -> impl Iterator<Item = Self> {
+        self.fields().filter_map(move |field| field.content(number))
+    }
+}
+
+/// The first field's number, where its content starts, and its length.
+fn measure(bytes: &[u8]) -> Option<(u32, Option<usize>, usize)> {
+    let mut rest = bytes;
+    let (number, wire_type) = decode_key(&mut rest).ok()?;
+    let mut content = rest;
+    skip_field(wire_type, number, &mut rest, DecodeContext::default()).ok()?;
+    let has_content = wire_type == WireType::LengthDelimited && decode_varint(&mut content).is_ok();
+    Some((number, has_content.then(|| bytes.len() - content.len()), bytes.len() - rest.len()))
+}
+
+pub(super) enum Piece {
+    /// These bytes of the original file.
+    Kept(Range<usize>),
+    New(Vec<u8>),
+}
+
+/// A message in the making. It refers to what it keeps, and does not copy it.
+#[derive(Default)]
+pub(super) struct Spliced {
+    pub pieces: Vec<Piece>,
+    pub length: usize,
+}
+
+impl Spliced {
+    pub fn keep(&mut self, span: Span) {
+        self.push(Piece::Kept(span.start..span.start + span.bytes.len()));
+    }
+
+    pub fn add(&mut self, bytes: Vec<u8>) {
+        self.push(Piece::New(bytes));
+    }
+
+    /// Adds a field that holds `message`.
+    pub fn nest(&mut self, number: u32, message: Self) {
+        self.add(header(number, message.length));
+        message.pieces.into_iter().for_each(|piece| self.push(piece));
+    }
+
+    fn push(&mut self, piece: Piece) {
+        self.length += match &piece {
+            Piece::Kept(range) => range.len(),
+            Piece::New(bytes) => bytes.len(),
+        };
+        match (self.pieces.last_mut(), piece) {
+            (Some(Piece::Kept(last)), Piece::Kept(next)) if last.end == next.start => last.end = next.end,
+            (Some(Piece::New(last)), Piece::New(next)) => last.extend(next),
+            (_, piece) => self.pieces.push(piece),
+        }
+    }
+}
+
+fn header(number: u32, length: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode_key(number, WireType::LengthDelimited, &mut bytes);
+    encode_varint(length as u64, &mut bytes);
+    bytes
+}
+
+/// A field that holds a text or a message.
+pub(super) fn field(number: u32, content: &[u8]) -> Vec<u8> {
+    let mut bytes = header(number, content.len());
+    bytes.extend(content);
+    bytes
+}
+
+pub(super) fn int_field(number: u32, value: i64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    prost::encoding::int64::encode(number, &value, &mut bytes);
+    bytes
+}
+
+/// A small message with `new` in the place of its fields of these numbers, or else at its end.
+pub(super) fn replace(message: Span, numbers: &[u32], mut new: Vec<u8>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for field in message.fields() {
+        match numbers.contains(&field.number) {
+            true => bytes.append(&mut new),
+            false => bytes.extend(field.whole.bytes),
+        }
+    }
+    bytes.append(&mut new);
+    bytes
+}
