@@ -94,6 +94,8 @@ pub struct Visit {
     pub broadcast: Option<Broadcast>,
     /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
     pub macs: Option<Size>,
+    /// How often it runs its `body`, if it has one.
+    pub trips: Size,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

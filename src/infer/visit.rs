@@ -105,6 +105,7 @@ impl<'a> Walk<'a> {
             outcome: Outcome::Checked,
             broadcast: None,
             macs: None,
+            trips: Size::Unknown,
         });
         if let Some(name) = undefined.filter(|_| !node.in_cycle) {
             let message =

@@ -1,0 +1,143 @@
+//! Adds up the multiply-accumulates that the rules state, through calls, branches and loops.
+
+use super::{
+    TYPICAL_SIZE, Total,
+    sizes::{Sizes, condition},
+};
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Outcome, Scope},
+    ops::custom::qualified,
+    symbolic::Size,
+};
+use indexmap::IndexMap;
+use std::cmp::Reverse;
+
+const TOO_LONG: &str = "the sum is too long for a formula, or past 64 bits";
+
+pub(super) struct Work {
+    pub total: Total,
+    pub operators: Vec<OperatorWork>,
+    pub nodes: Vec<NodeWork>,
+}
+
+/// All that a node does in one run of the model.
+#[derive(Clone, Copy)]
+pub struct NodeWork {
+    pub node: NodeId,
+    pub macs: Size,
+}
+
+pub struct OperatorWork {
+    /// With its domain.
+    pub name: String,
+    pub nodes: usize,
+    pub macs: Size,
+}
+
+pub(super) fn count(inference: &Inference, sizes: &Sizes) -> Work {
+    let mut counter = Counter { inference, sizes, total: Total::default() };
+    let mut nodes = counter.scope(inference.main(), None);
+    let sum = counter.sum(&mut nodes);
+    let mut operators = IndexMap::<_, OperatorWork>::new();
+    for work in &nodes {
+        let (model, node) = (&inference.model, &inference.model[inference[work.node].node]);
+        let name = || qualified(&model[node.domain], &model[node.op]);
+        let new = || OperatorWork { name: name(), nodes: 0, macs: Size::ZERO };
+        let operator = operators.entry((node.domain, node.op)).or_insert_with(new);
+        (operator.nodes, operator.macs) = (operator.nodes + 1, operator.macs + work.macs);
+    }
+    let mut operators: Vec<_> = operators.into_values().collect();
+    let rank = |macs: Size| Reverse(sizes.sample(macs, |_| TYPICAL_SIZE).unwrap_or(i64::MAX));
+    operators.sort_by_cached_key(|operator| rank(operator.macs));
+    nodes.sort_by_cached_key(|work| rank(work.macs));
+    Work { total: Total { largest_of: vec![sum], ..counter.total }, operators, nodes }
+}
+
+struct Counter<'a> {
+    inference: &'a Inference,
+    sizes: &'a Sizes<'a>,
+    total: Total,
+}
+
+impl Counter<'_> {
+    fn leave_out(&mut self, node: NodeId, reason: impl Into<String>) {
+        self.total.leave_out(self.inference.label(node), reason);
+    }
+
+    /// The work of one run of a graph. `repeater` is the outermost loop that it is in.
+    fn scope(&mut self, scope: &Scope, repeater: Option<NodeId>) -> Vec<NodeWork> {
+        let mut all = Vec::new();
+        for &node in &scope.nodes {
+            let inference = self.inference;
+            let visit = &inference[node];
+            match (&visit.subgraphs[..], visit.macs, visit.outcome) {
+                (&[(_, then), (_, other)], ..) => {
+                    all.extend(self.branches(node, [then, other].map(|x| &inference[x]), repeater))
+                }
+                (&[("body", body)], ..) => all.extend(self.repeated(node, &inference[body], repeater)),
+                (&[(_, only)], ..) => all.extend(self.scope(&inference[only], repeater)),
+                (_, Some(Size::Unknown), _) => {
+                    self.leave_out(node, format!("the rule for {} gives no count", inference.op(node)));
+                }
+                (_, Some(macs), _) => all.extend(self.node(node, macs, repeater)),
+                (_, _, Outcome::NoRule) => {
+                    self.leave_out(node, format!("there is no rule for {}", inference.op(node)));
+                }
+                (_, _, Outcome::Unknown(reason, _)) => self.leave_out(node, reason),
+                _ => {}
+            }
+        }
+        all
+    }
+
+    fn node(&mut self, node: NodeId, macs: Size, repeater: Option<NodeId>) -> Option<NodeWork> {
+        let macs = self.sizes.settled(macs, repeater).map_err(|reason| self.leave_out(node, reason)).ok()?;
+        (macs != Size::ZERO).then_some(NodeWork { node, macs })
+    }
+
+    /// The nodes of the costlier branch, or the If itself where the sizes decide which one counts.
+    fn branches(&mut self, node: NodeId, scopes: [&Scope; 2], repeater: Option<NodeId>) -> Vec<NodeWork> {
+        let [mut then, mut other] = scopes.map(|scope| self.scope(scope, repeater));
+        let (a, b) = (self.sum(&mut then), self.sum(&mut other));
+        let is_swapped = self.inference[node].subgraphs[0].0 != "then_branch";
+        match condition(self.inference, node).map(|cond| if is_swapped { !cond } else { cond }) {
+            Some(cond) if a != b => self.node(node, cond.select(a, b), repeater).into_iter().collect(),
+            _ if self.sizes.is_at_least(a, b) => then,
+            _ if self.sizes.is_at_least(b, a) => other,
+            _ => self.node(node, a.max(b), repeater).into_iter().collect(),
+        }
+    }
+
+    fn repeated(&mut self, node: NodeId, body: &Scope, repeater: Option<NodeId>) -> Vec<NodeWork> {
+        let mut once = self.scope(body, repeater.or(Some(node)));
+        match self.sizes.settled(self.inference[node].trips, repeater) {
+            Ok(trips) => {
+                once.iter().filter_map(|work| self.node(work.node, work.macs * trips, repeater)).collect()
+            }
+            Err(_) if once.is_empty() => once,
+            Err(_) => {
+                let each = self.sum(&mut once);
+                self.leave_out(node, format!("the number of trips is unknown, and each takes {each}"));
+                Vec::new()
+            }
+        }
+    }
+
+    /// Drops the nodes that the sum has no room for.
+    fn sum(&mut self, nodes: &mut Vec<NodeWork>) -> Size {
+        let (mut sum, mut is_full) = (Size::ZERO, false);
+        nodes.retain(|work| {
+            // Once it is full, each further attempt would build a formula of the greatest length.
+            match if is_full { Size::Unknown } else { sum + work.macs } {
+                Size::Unknown => {
+                    self.leave_out(work.node, TOO_LONG);
+                    is_full = true;
+                }
+                more => sum = more,
+            }
+            !is_full
+        });
+        sum
+    }
+}
