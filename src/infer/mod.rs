@@ -1,11 +1,10 @@
 //! The walk from a model's inputs to its outputs, and the inferred graph that it leaves.
 
-mod branch;
 mod call;
+mod control;
 mod declared;
 mod inference;
 mod inputs;
-mod iterate;
 mod options;
 mod symbols;
 mod visit;

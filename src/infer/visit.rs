@@ -10,9 +10,8 @@ use crate::{
     limits::MAX_RANK,
     model::{Attribute, Function, Name, NodeRef},
     ops::{
-        self, Assumption, Checked, Control, Node, Operand, Outputs, Rule, Signature, Stop, Trace,
+        self, Assumption, Node, Operand, Outputs, Rule, Signature, Stop, Trace,
         custom::{self, CustomRule},
-        fail,
     },
     symbolic::{Interval, Size},
     tensor::{Element, Layout, Tensor, Type, Values},
@@ -59,6 +58,7 @@ impl<'a> Walk<'a> {
             Err(Stop::Unknown(reason)) => {
                 (Outcome::Unknown(reason, missed), self.dtypes_alone(&site, &callee))
             }
+            Err(Stop::FaultInside) => (Outcome::Failed, SmallVec::new()),
             Err(Stop::Fault(fault)) => {
                 self.report(fault.at(id));
                 (Outcome::Failed, SmallVec::new())
@@ -182,12 +182,7 @@ impl<'a> Walk<'a> {
             }
         };
         let (checked, mut trace) = self.inspect(site, |node| signature.check(node));
-        let outputs = checked.and_then(|_| match control {
-            Control::If => self.branch(site, &mut trace),
-            Control::Loop => self.repeat(site, &mut trace),
-            Control::Scan => self.scan(site, &mut trace),
-            Control::SequenceMap => self.map_sequence(site, &mut trace),
-        });
+        let outputs = checked.and_then(|_| self.control(control, site, &mut trace));
         (outputs, trace)
     }
 
@@ -236,7 +231,7 @@ impl<'a> Walk<'a> {
         let node = &self.model[self.out[id].node];
         let basis =
             if self.out[id].outcome == Outcome::Failed { Basis::Fault } else { self.basis_of_inputs(id) };
-        let reads_data = self.sources(id).any(|value| value.from_data);
+        let reads_data = trace.is_random || self.sources(id).any(|value| value.from_data);
         let owner =
             self.out[id].inputs.first().copied().flatten().map(|at| self.out[at].view_of.unwrap_or(at));
         let mut data_sizes = vec![None; trace.data_sizes.len()];
@@ -338,13 +333,5 @@ impl<'a> Walk<'a> {
         };
         let op = &self.model[self.model[self.out[id].node].op];
         self.symbols.derived(op, Interval::at_least(0), Source::Lost { node: id, reason })
-    }
-}
-
-/// Requires a subgraph to have as many inputs or outputs as its node gives it.
-pub(super) fn check_count(what: &str, actual: usize, expected: usize) -> Checked<()> {
-    match actual == expected {
-        true => Ok(()),
-        false => fail(Code::BadArity, format!("needs {expected} {what}, but has {actual}")),
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     tensor::{Tensor, Type, Values},
 };
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use std::{cell::RefCell, rc::Rc, sync::Arc};
 
@@ -34,7 +35,7 @@ pub(super) struct Walk<'a> {
     /// What the size names of the inputs stand for.
     pub named: HashMap<Name, Size>,
     /// By domain, operator, overload and opset.
-    pub callees: HashMap<(Name, Name, Name, i64), Rc<Callee<'a>>>,
+    pub callees: IndexMap<(Name, Name, Name, i64), Rc<Callee<'a>>, foldhash::fast::RandomState>,
     /// The function calls that the walk is in, innermost last.
     pub calls: Vec<Frame<'a>>,
     /// The nodes whose subgraphs or functions the walk is in, innermost last.
@@ -47,11 +48,18 @@ pub(super) struct Walk<'a> {
 }
 
 /// A value that is handed into a subgraph or a function.
+#[derive(Clone)]
 pub(super) struct Argument {
     pub ty: Type,
     pub from_data: bool,
     /// The value outside that it comes from.
     pub source: Option<ValueId>,
+}
+
+impl Argument {
+    pub fn of(ty: Type) -> Self {
+        Self { ty, from_data: false, source: None }
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -74,7 +82,7 @@ impl<'a> Walk<'a> {
             ledger: RefCell::default(),
             symbols: Symbols::default(),
             named: HashMap::default(),
-            callees: HashMap::default(),
+            callees: IndexMap::default(),
             calls: Vec::new(),
             parents: Vec::new(),
             visits_left: 8 * model.nodes.len() + MAX_EXTRA_VISITS,

@@ -55,6 +55,8 @@ pub struct Trace {
 pub enum Stop {
     /// The node cannot run. The message continues the operator's name: "cannot multiply ...".
     Fault(Box<Diagnostic>),
+    /// A node in one of its subgraphs cannot run, and has the error.
+    FaultInside,
     /// Not even the rank can be told, for this reason.
     Unknown(&'static str),
 }
@@ -200,13 +202,7 @@ impl Node<'_> {
     /// A size from `least` to `most` that the data decides. `most` may be unknown. It must be used
     /// whole, as a size of an output, where the walk gives it its name.
     pub fn data_size(&self, least: impl Into<Size>, most: impl Into<Size>) -> Size {
-        let (least, most) = (self.simplify(least.into()), self.simplify(most.into()));
-        if least == most && least.is_known() {
-            return least;
-        }
-        let sizes = &mut self.trace.borrow_mut().data_sizes;
-        sizes.push((least, most));
-        Trace::placeholder(sizes.len() - 1)
+        self.trace.borrow_mut().data_size(self.simplify(least.into()), self.simplify(most.into()))
     }
 
     /// `size`, or a [`Self::data_size`] of at most `most` if it is unknown for lack of data.
@@ -225,6 +221,15 @@ impl Node<'_> {
 }
 
 impl Trace {
+    /// See [`Node::data_size`].
+    pub fn data_size(&mut self, least: Size, most: Size) -> Size {
+        if least == most && least.is_known() {
+            return least;
+        }
+        self.data_sizes.push((least, most));
+        Self::placeholder(self.data_sizes.len() - 1)
+    }
+
     /// Stands for the data size with this number until it has a name.
     pub fn placeholder(number: usize) -> Size {
         crate::symbolic::Symbol::derived("?", usize::MAX - number, Interval::at_least(0)).into()

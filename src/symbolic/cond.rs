@@ -183,6 +183,27 @@ impl Cond {
         self.summary().sole_symbol()
     }
 
+    /// Counting `counter` up from 0, its first value at which the condition fails, or `cap` if that
+    /// is less. It is found if each conjunct ignores the counter or is a linear limit on it.
+    pub fn first_failure(self, counter: Symbol, cap: Option<Size>) -> Option<Size> {
+        let atom = Size::from(counter).as_atom()?;
+        let (limits, others): (Vec<Self>, Vec<Self>) =
+            self.conjuncts().into_iter().partition(|part| part.symbols().contains(&counter));
+        let failure = |limit: Self| {
+            let (form, values) = limit.as_leaf()?;
+            let (factor, rest) = form.split_on(atom);
+            let factor = factor.as_int().filter(|_| !rest.symbols().contains(&counter))?;
+            let end = match *values.parts() {
+                [half] if half.lo == -INFINITY && factor > 0 => half.greatest()?,
+                [half] if half.hi == INFINITY && factor < 0 => half.least()?,
+                _ => return None,
+            };
+            Some(((Size::Int(end) - rest).floor_div(factor) + 1).max(0))
+        };
+        let failures = limits.into_iter().map(failure).chain(cap.map(Some)).collect::<Option<Vec<_>>>()?;
+        Some(Self::all(others).select(failures.into_iter().reduce(Size::min).unwrap_or(Size::Unknown), 0))
+    }
+
     pub(super) fn logic(self) -> Option<&'static Logic> {
         if let Self::Formula(logic) = self { Some(logic.get()) } else { None }
     }

@@ -30,6 +30,11 @@ impl Size {
         })
     }
 
+    /// Replaces the one symbol that `symbol` consists of.
+    pub fn with(self, symbol: Self, value: Self) -> Self {
+        self.substitute(&|other| (symbol.as_symbol() == Some(other)).then_some(value))
+    }
+
     /// Its symbols, in order.
     pub fn symbols(self) -> BTreeSet<Symbol> {
         let of_atom = |atom: Atom| match atom.get() {
@@ -106,6 +111,11 @@ impl Cond {
                 Self::join(*joint, parts.iter().map(|part| part.substitute(replacement)))
             }
         }
+    }
+
+    /// Replaces the one symbol that `symbol` consists of.
+    pub fn with(self, symbol: Size, value: Size) -> Self {
+        self.substitute(&|other| (symbol.as_symbol() == Some(other)).then_some(value))
     }
 
     /// Its symbols, in order.

@@ -46,20 +46,24 @@ impl Type {
     /// The type of a new value that is `self` where `when` holds and `other` elsewhere.
     /// With [`Cond::Unknown`], that is what both agree on.
     pub fn or_else(&self, when: Cond, other: &Self) -> Self {
+        self.merge(other, &|a, b| when.select(a, b))
+    }
+
+    /// What both agree on, with `pick` giving each size and integer element from theirs.
+    pub fn merge(&self, other: &Self, pick: &dyn Fn(Size, Size) -> Size) -> Self {
+        let present = |element: &Self| Self::from(Optional { element: element.clone(), present: Some(true) });
         match (self, other) {
-            (Self::Tensor(a), Self::Tensor(b)) => a.or_else(when, b).into(),
-            (Self::Sequence(a), Self::Sequence(b)) => a.or_else(when, b).into(),
+            (Self::Tensor(a), Self::Tensor(b)) => a.merge(b, pick).into(),
+            (Self::Sequence(a), Self::Sequence(b)) => a.merge(b, pick).into(),
             (Self::Map(key, a), Self::Map(other_key, b)) => {
-                Self::Map(key.filter(|_| key == other_key), a.or_else(when, b).into())
+                Self::Map(key.filter(|_| key == other_key), a.merge(b, pick).into())
             }
             (Self::Optional(a), Self::Optional(b)) => {
                 let present = a.present.filter(|_| a.present == b.present);
-                Optional { element: a.element.or_else(when, &b.element), present }.into()
+                Optional { element: a.element.merge(&b.element, pick), present }.into()
             }
-            (Self::Optional(_), Self::Tensor(_) | Self::Sequence(_)) => {
-                self.or_else(when, &Optional { element: other.clone(), present: Some(true) }.into())
-            }
-            (Self::Tensor(_) | Self::Sequence(_), Self::Optional(_)) => other.or_else(!when, self),
+            (Self::Optional(_), Self::Tensor(_) | Self::Sequence(_)) => self.merge(&present(other), pick),
+            (Self::Tensor(_) | Self::Sequence(_), Self::Optional(_)) => present(self).merge(other, pick),
             _ => Self::Unknown,
         }
     }
@@ -81,17 +85,17 @@ impl Type {
 }
 
 impl Tensor {
-    fn or_else(&self, when: Cond, other: &Self) -> Self {
+    fn merge(&self, other: &Self, pick: &dyn Fn(Size, Size) -> Size) -> Self {
         let shapes = self.shape.as_ref().zip(other.shape.as_ref()).filter(|(a, b)| a.len() == b.len());
-        let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| when.select(a, b)).collect());
+        let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| pick(a, b)).collect());
         let either = Self { shape, ..Self::unranked() }.of(self.dtype.filter(|_| self.dtype == other.dtype));
         match (self.elements(), other.elements()) {
             (Some(a), Some(b)) if self.shape == other.shape => {
-                let pick = |(a, b): (&Element, &Element)| match a == b {
-                    true => *a,
-                    false => Element::Int(when.select(a.size(), b.size())),
-                };
-                either.with_elements(a.iter().zip(b.iter()).map(pick))
+                either.with_elements(a.iter().zip(b.iter()).map(|pair| match pair {
+                    (&Element::Int(a), &Element::Int(b)) => Element::Int(pick(a, b)),
+                    (a, b) if a == b => *a,
+                    _ => Element::UNKNOWN,
+                }))
             }
             _ => either,
         }
@@ -116,16 +120,16 @@ impl Tensor {
 }
 
 impl Sequence {
-    fn or_else(&self, when: Cond, other: &Self) -> Self {
+    fn merge(&self, other: &Self, pick: &dyn Fn(Size, Size) -> Size) -> Self {
         // An empty sequence says nothing about the shapes of items.
         let element = match (self.length, other.length) {
             (Size::ZERO, _) => other.element.clone(),
             (_, Size::ZERO) => self.element.clone(),
-            _ => self.element.or_else(when, &other.element),
+            _ => self.element.merge(&other.element, pick),
         };
         let items = self.items.as_ref().zip(other.items.as_ref()).filter(|(a, b)| a.len() == b.len());
-        let items = items.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.or_else(when, b)).collect());
-        Self { length: when.select(self.length, other.length), element, items }
+        let items = items.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.merge(b, pick)).collect());
+        Self { length: pick(self.length, other.length), element, items }
     }
 }
 

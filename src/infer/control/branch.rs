@@ -1,0 +1,87 @@
+//! If: the branch that the sizes pick, or else what both branches agree on.
+
+use super::{
+    exit::Exit,
+    subgraph,
+    trial::{Guard, Trial},
+    truth,
+};
+use crate::{
+    diagnostic::{Code, NodeId},
+    infer::{visit::Site, walk::Walk},
+    ops::{Outputs, Requirement, Stop, Trace, fail},
+    symbolic::Cond,
+    tensor::Type,
+};
+
+const BRANCHES: [&str; 2] = ["then_branch", "else_branch"];
+
+impl Walk<'_> {
+    pub(super) fn branch(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
+        let (when, graphs) = self.read(site, trace, |node| {
+            let [then, otherwise] = BRANCHES.map(|name| subgraph(node, name, 0, node.output_count()));
+            Ok((truth(node, 0)?, [then?, otherwise?]))
+        })?;
+        let cases = [when, !when];
+        let facts = &self.ledger.get_mut().facts;
+        let possible = cases.map(|case| !facts.implies(!case) && facts.assuming(case).is_some());
+        let (first_symbol, mut valid, mut failing) = (self.symbols.mark(), Vec::new(), Vec::new());
+        for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
+            let trial = self.trial((site.id, graphs[at]), Vec::new(), cases[at], first_symbol);
+            self.out.nodes[site.id.0].subgraphs.push((BRANCHES[at], trial.scope));
+            if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
+        }
+        if valid.is_empty() {
+            self.ledger.get_mut().diagnostics.extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
+            return Err(Stop::FaultInside);
+        }
+        if let Some((guard, trial)) = failing.pop()
+            && !self.avoid(site.id, guard, trial.faults)
+        {
+            return Err(Stop::FaultInside);
+        }
+        let mut exit = Exit::new(first_symbol..self.symbols.mark());
+        if let [(_, only)] = &mut valid[..] {
+            // Every run that succeeds takes it, so all that it has found holds from here on.
+            let ledger = self.ledger.get_mut();
+            std::mem::swap(&mut ledger.facts, &mut only.facts);
+            ledger.requirements.append(&mut only.requirements);
+            let results = self.results(only.scope);
+            return Ok(results.iter().map(|ty| self.leave(&mut exit, ty, [ty, ty], trace)).collect());
+        }
+        for at in 0..2 {
+            self.export(&valid[at], &valid[1 - at].1, &exit, trace)?;
+        }
+        let [then, otherwise] = [0, 1].map(|at| self.results(valid[at].1.scope));
+        let join = |(a, b): (&Type, &Type)| match a.dtype().zip(b.dtype()).filter(|(a, b)| a != b) {
+            Some((a, b)) => fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other")),
+            None if when == Cond::Unknown && !self.is_data(site.id) => Ok(exit.hide(&a.or_else(when, b))),
+            None => Ok(self.leave(&mut exit, &a.or_else(when, b), [a, b], trace)),
+        };
+        then.iter().zip(&otherwise).map(join).collect()
+    }
+
+    fn is_data(&self, node: NodeId) -> bool {
+        self.out[node].inputs.iter().flatten().any(|&input| self.out[input].from_data)
+    }
+
+    /// What a branch requires is needed where it is taken, and everywhere if the other needs it too.
+    fn export(
+        &mut self,
+        (guard, trial): &(Guard, Trial),
+        other: &Trial,
+        exit: &Exit,
+        trace: &mut Trace,
+    ) -> crate::ops::Checked<()> {
+        for &Requirement { condition, node, certain } in &trial.requirements {
+            if certain && exit.lets_out_cond(condition) {
+                let surely = if other.facts.implies(condition) { Cond::True } else { guard.surely };
+                if !self.require_where(surely, condition, node) {
+                    return Err(Stop::FaultInside);
+                }
+            }
+            trace.unchecked |= !self.remember_where(guard.may, condition, node);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Operators with subgraphs.
+//!
+//! [`trial`] walks a subgraph that may not run, [`carried`] finds the types that hold on every trip
+//! of a loop, and [`exit`] keeps a subgraph's own symbols inside it. The rest are the operators.
+
+mod branch;
+mod carried;
+mod exit;
+mod repeat;
+mod scan;
+mod trial;
+
+use super::{
+    ScopeId,
+    visit::Site,
+    walk::{Argument, Walk},
+};
+use crate::{
+    diagnostic::Code,
+    model::GraphRef,
+    ops::{Checked, Control, Node, Outputs, Trace, fail},
+    symbolic::Cond,
+    tensor::Type,
+};
+
+impl Walk<'_> {
+    pub(super) fn control(&mut self, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
+        self.check_limits(site)?;
+        match kind {
+            Control::If => self.branch(site, trace),
+            Control::Loop => self.repeat(site, trace),
+            Control::Scan => self.scan(site, trace),
+            Control::SequenceMap => self.map_sequence(site, trace),
+        }
+    }
+
+    /// Reads the node's own operands and attributes, as a rule would.
+    fn read<T>(&self, site: &Site, trace: &mut Trace, look: impl FnOnce(&Node) -> Checked<T>) -> Checked<T> {
+        let result;
+        (result, *trace) = self.inspect(site, look);
+        result
+    }
+
+    /// The node's inputs from `first` on, as a subgraph gets them.
+    fn arguments(&self, site: &Site, first: usize) -> Vec<Argument> {
+        let inputs = self.out[site.id].inputs.iter().skip(first);
+        inputs.map(|input| input.map_or(Argument::of(Type::Unknown), |value| self.argument(value))).collect()
+    }
+
+    fn results(&self, scope: ScopeId) -> Vec<Type> {
+        let ty = |value: &Option<_>| value.map_or(Type::Unknown, |value| self.argument(value).ty);
+        self.out[scope].outputs.iter().map(ty).collect()
+    }
+}
+
+/// The subgraph in an attribute, which must have so many inputs and outputs.
+fn subgraph(node: &Node, name: &str, inputs: usize, outputs: usize) -> Checked<GraphRef> {
+    let reference = node.needs(name, Node::graph)?;
+    let graph = &node.model[reference];
+    // Old files list a subgraph's initializers among its inputs.
+    let is_stored = |input: &crate::model::Declaration| graph.initializers.iter().any(|x| x.name == input.name);
+    let (has_inputs, has_outputs) = (graph.inputs.len(), graph.outputs.len());
+    if has_inputs < inputs || !graph.inputs[inputs..].iter().all(is_stored) || has_outputs != outputs {
+        let has = format!("`{name}` has {has_inputs} and {has_outputs}");
+        return fail(Code::BadArity, format!("needs a subgraph with {inputs} inputs and {outputs} outputs, but {has}"));
+    }
+    Ok(reference)
+}
+
+/// What a bool input with one element says.
+fn truth(node: &Node, input: usize) -> Checked<Cond> {
+    Ok(node.simplify_cond(!node.scalar(input)?.size().equals(0)))
+}

@@ -1,0 +1,159 @@
+//! Walks a subgraph that may not run, and decides which of its findings hold outside.
+
+use crate::{
+    diagnostic::{Code, Diagnostic, NodeId, Severity},
+    infer::{
+        ScopeId,
+        walk::{Argument, Walk},
+    },
+    model::GraphRef,
+    ops::Requirement,
+    symbolic::{Cond, Facts},
+};
+use std::{mem, ops::Range};
+
+/// Where a subgraph runs. The two differ where the data has a say.
+#[derive(Clone, Copy)]
+pub struct Guard {
+    /// It runs nowhere else.
+    pub may: Cond,
+    /// It runs at least there.
+    pub surely: Cond,
+}
+
+impl Guard {
+    /// For a subgraph that runs where all of these hold, some of which may be unknown.
+    pub fn of(conds: &[Cond]) -> Self {
+        let all = |unknown| known_or(Cond::all(conds.iter().map(|&cond| known_or(cond, unknown))), unknown);
+        Self { may: all(Cond::True), surely: all(Cond::False) }
+    }
+}
+
+fn known_or(cond: Cond, other: Cond) -> Cond {
+    if cond == Cond::Unknown { other } else { cond }
+}
+
+/// A subgraph that has been walked, with the findings that hold only if it runs.
+pub struct Trial {
+    pub scope: ScopeId,
+    /// What holds at its end.
+    pub facts: Facts,
+    pub requirements: Vec<Requirement>,
+    /// Errors that only a run of it would meet.
+    pub faults: Vec<Diagnostic>,
+    /// The orders of the symbols that arise in it.
+    pub symbols: Range<usize>,
+}
+
+impl Trial {
+    pub fn fails(&self) -> bool {
+        !self.faults.is_empty()
+    }
+}
+
+/// How long each of the walk's lists is.
+pub struct Checkpoint([usize; 7]);
+
+impl Walk<'_> {
+    /// Walks a subgraph as if `assumed` held. Symbols from `first_symbol` on count as its own.
+    pub(super) fn trial(
+        &mut self,
+        (parent, graph): (NodeId, GraphRef),
+        arguments: Vec<Argument>,
+        assumed: Cond,
+        first_symbol: usize,
+    ) -> Trial {
+        let ledger = self.ledger.get_mut();
+        let inside = ledger.facts.assuming(assumed).unwrap_or_else(|| ledger.facts.clone());
+        let outside = mem::replace(&mut ledger.facts, inside);
+        let (required, reported) = (ledger.requirements.len(), ledger.diagnostics.len());
+        let scope = self.subgraph(parent, graph, arguments.into_iter().map(Some).collect());
+        let ledger = self.ledger.get_mut();
+        let is_fault = |found: &mut Diagnostic| found.is_error() && !stops_loading(found.code);
+        Trial {
+            scope,
+            facts: mem::replace(&mut ledger.facts, outside),
+            requirements: ledger.requirements.split_off(required),
+            faults: ledger.diagnostics.extract_if(reported.., is_fault).collect(),
+            symbols: first_symbol..self.symbols.mark(),
+        }
+    }
+
+    /// Requires what an inner node needs wherever the subgraph surely runs. Returns whether that can be.
+    pub(super) fn require_where(&mut self, surely: Cond, condition: Cond, node: NodeId) -> bool {
+        let condition = (!surely).or(condition);
+        if condition == Cond::Unknown || self.ledger.get_mut().require(condition, node) {
+            return true;
+        }
+        let message = format!("{} fails on a branch or trip that is always taken", self.out.op(node));
+        let condition = (condition != Cond::False).then_some(condition);
+        self.report(Diagnostic { condition, ..Diagnostic::error(Code::ShapeMismatch, message).at(node) });
+        false
+    }
+
+    /// Keeps what an inner node needs wherever the subgraph may run, for proofs to cover.
+    /// Returns whether it could be stated.
+    pub(super) fn remember_where(&mut self, may: Cond, condition: Cond, node: NodeId) -> bool {
+        let ledger = self.ledger.get_mut();
+        if ledger.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
+            return true;
+        }
+        let condition = known_or(ledger.facts.simplify_cond((!may).or(condition)), condition);
+        ledger.requirements.push(Requirement { condition, node, certain: false });
+        condition != Cond::Unknown
+    }
+
+    /// For a subgraph that fails whenever it runs: the sizes must keep it from running, and where
+    /// the data decides, that is a warning. Returns whether the model can run at all.
+    pub(super) fn avoid(&mut self, parent: NodeId, guard: Guard, faults: Vec<Diagnostic>) -> bool {
+        let ledger = self.ledger.get_mut();
+        let node = faults.first().and_then(|fault| fault.node).unwrap_or(parent);
+        if !ledger.require(!guard.surely, node) {
+            ledger.diagnostics.extend(faults);
+            return false;
+        }
+        if !ledger.facts.implies(!guard.may) {
+            let warning = |fault: Diagnostic| Diagnostic {
+                severity: Severity::Warning,
+                code: Code::InvalidBranch,
+                message: format!("{}, if the data makes its subgraph run", fault.message),
+                ..fault
+            };
+            ledger.diagnostics.extend(faults.into_iter().map(warning));
+            self.remember_where(guard.may, Cond::False, node);
+        }
+        true
+    }
+
+    pub(super) fn checkpoint(&mut self) -> Checkpoint {
+        let (out, ledger) = (&self.out, self.ledger.get_mut());
+        Checkpoint([
+            out.values.len(),
+            out.nodes.len(),
+            out.scopes.len(),
+            self.symbols.list.len(),
+            self.callees.len(),
+            ledger.assumptions.len(),
+            ledger.diagnostics.len(),
+        ])
+    }
+
+    /// Forgets the trials since the checkpoint.
+    pub(super) fn roll_back(&mut self, &Checkpoint(lengths): &Checkpoint) {
+        let [values, nodes, scopes, symbols, callees, assumptions, diagnostics] = lengths;
+        self.out.values.truncate(values);
+        self.out.nodes.truncate(nodes);
+        self.out.scopes.truncate(scopes);
+        self.symbols.list.truncate(symbols);
+        // An unknown operator is reported when it is first looked up.
+        self.callees.truncate(callees);
+        self.ledger.get_mut().assumptions.truncate(assumptions);
+        self.ledger.get_mut().diagnostics.truncate(diagnostics);
+    }
+}
+
+/// Whether an error makes a model invalid even in a subgraph that does not run.
+fn stops_loading(code: Code) -> bool {
+    use Code::*;
+    matches!(code, Cycle | UndefinedName | RedefinedName | RecursiveFunction | BadArity | DtypeMismatch)
+}
