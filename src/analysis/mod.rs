@@ -2,4 +2,5 @@
 
 pub mod annotate;
 pub mod cost;
+pub mod flow;
 pub mod gate;

@@ -1,10 +1,53 @@
-use super::Exit;
+//! `onnx-shapes show`
 
+use super::{Exit, model, output};
+use crate::{
+    analysis::gate::solve_requirements,
+    report::{
+        page,
+        table::{Filter, Table},
+    },
+};
+use std::path::{Path, PathBuf};
+
+/// Print a table of nodes, shapes, strides and views, or draw the graph as a page
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  onnx-shapes show model.onnx --op MatMul --name layer.0\n  \
+    onnx-shapes show model.onnx --html model.html")]
+pub struct Args {
+    /// The .onnx file, or - for standard input
+    model: PathBuf,
+    /// Only nodes whose name, or an output's, contains this text, in any case
+    #[arg(long, value_name = "TEXT")]
+    name: Vec<String>,
+    /// Only nodes of these operators: `Conv,MatMul`
+    #[arg(long, value_name = "OPERATOR", value_delimiter = ',')]
+    op: Vec<String>,
+    /// Leave out constants and shape arithmetic
+    #[arg(long)]
+    fold: bool,
+    /// Draw the graph as one page that works offline
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["name", "op", "fold"])]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    flags: model::Flags,
+}
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("`show` is not written yet")
+        if let Some(html) = &self.html {
+            [&self.model].into_iter().chain(&self.flags.rules).try_for_each(|x| output::protect(x, html))?;
+        }
+        let mut inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let requires = solve_requirements(&mut inference);
+        if let Some(html) = &self.html {
+            let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
+            let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
+            output::save(html, |out| page::write(out, &inference, &requires, &title))?;
+        } else {
+            let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
+            output::print_styled(|out| table.write(out))?;
+        }
+        Ok(model::tell_diagnostics(&inference))
     }
 }

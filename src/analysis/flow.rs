@@ -1,0 +1,75 @@
+//! Tells the flow of data from the arithmetic on shapes and constants that exports are full of.
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Origin, Outcome, ScopeId, ValueId},
+};
+use foldhash::HashSet;
+use itertools::Itertools;
+
+/// What a node is to someone who reads the graph, from least to most telling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// It only holds a value, as an initializer does.
+    Constant,
+    /// It computes from sizes, constants and weights alone.
+    Arithmetic,
+    /// It works on data, or must be seen anyway: it has a diagnostic or a subgraph, loses a
+    /// shape, or gives an output of its graph.
+    Main,
+}
+
+pub struct Flow {
+    roles: Vec<Role>,
+}
+
+impl Flow {
+    pub fn of(inference: &Inference) -> Self {
+        // `from_data` alone is also set on the result of Shape wherever the rank is unknown.
+        let mut is_data = inference.values.iter().map(|value| value.from_data).collect_vec();
+        let mut roles = Vec::with_capacity(inference.nodes.len());
+        for (at, visit) in inference.nodes.iter().enumerate() {
+            let (op, outputs) = (inference.op(NodeId(at)), || visit.outputs.iter().flatten());
+            let is_opaque = visit.outcome == Outcome::NoRule || !visit.subgraphs.is_empty();
+            let is_random = op.starts_with("Random") || matches!(op, "Bernoulli" | "Multinomial");
+            let reads_data =
+                !matches!(op, "Shape" | "Size") && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
+            for output in outputs() {
+                is_data[output.0] = is_random || (is_data[output.0] && (reads_data || is_opaque));
+            }
+            let gives_up = matches!(visit.outcome, Outcome::Unknown(..) | Outcome::Failed);
+            roles.push(match op {
+                _ if is_opaque || gives_up || outputs().any(|output| is_data[output.0]) => Role::Main,
+                "Constant" => Role::Constant,
+                _ => Role::Arithmetic,
+            });
+        }
+        let outputs = inference.scopes.iter().flat_map(|scope| scope.outputs.iter().flatten());
+        let producers = outputs.filter_map(|&output| producer(inference, output));
+        for node in producers.chain(inference.diagnostics.iter().filter_map(|x| x.node)) {
+            roles[node.0] = Role::Main;
+        }
+        Self { roles }
+    }
+
+    pub fn role(&self, node: NodeId) -> Role {
+        self.roles[node.0]
+    }
+}
+
+pub fn producer(inference: &Inference, value: ValueId) -> Option<NodeId> {
+    if let Origin::Node(node) = inference[value].origin { Some(node) } else { None }
+}
+
+/// The values from outside that a node's subgraphs read, at any depth, without repeats.
+pub fn captured(inference: &Inference, node: NodeId) -> Vec<ValueId> {
+    let of_scope = |&(_, scope): &(&str, ScopeId)| {
+        let scope = &inference[scope];
+        let own: HashSet<ValueId> = scope.values.iter().copied().collect();
+        let inputs = scope.nodes.iter().flat_map(|&node| inference[node].inputs.iter().flatten().copied());
+        let nested = scope.nodes.iter().flat_map(|&node| captured(inference, node));
+        let read = inputs.chain(nested).chain(scope.outputs.iter().flatten().copied());
+        read.filter(move |value| !own.contains(value))
+    };
+    inference[node].subgraphs.iter().flat_map(of_scope).unique().collect()
+}
