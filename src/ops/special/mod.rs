@@ -1,5 +1,10 @@
 //! Operators for one kind of model: attention, containers, text, classical ML and training.
 
-use super::registry::Operator;
+mod einsum;
+mod optional;
+mod sequence;
 
-pub const FAMILIES: &[&[Operator]] = &[];
+use super::registry::Operator;
+pub use sequence::sequence_of;
+
+pub const FAMILIES: &[&[Operator]] = &[sequence::OPERATORS, optional::OPERATORS, einsum::OPERATORS];
