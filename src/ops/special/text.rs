@@ -1,0 +1,73 @@
+//! Operators on strings. Their characters are not followed, so counts of words depend on the data.
+
+use crate::ops::prelude::*;
+
+pub const OPERATORS: &[Operator] = &[
+    op("StringConcat", 20, "string, string -> string", concat),
+    op("StringSplit", 20, "string -> string, int64", split),
+    op("StringNormalizer", 10, "string -> string", normalize),
+    op("RegexFullMatch", 20, "string -> bool", |node| one(node.tensor(0).like())),
+    op("TfIdfVectorizer", 9, "string|int32|int64 -> float32", count_ngrams),
+    op("com.microsoft::Tokenizer", 1, "string -> string", tokenize),
+    op("com.microsoft::MurmurHash3", 1, "number|string -> _", hash),
+];
+
+fn concat(node: &Node) -> Outputs {
+    one(Tensor::new(node.broadcast(node.shape(0)?, node.shape(1)?)?))
+}
+
+fn split(node: &Node) -> Outputs {
+    let (shape, cuts) = (node.shape(0)?, node.int("maxsplit")?.filter(|&cuts| cuts >= 0));
+    let parts = node.data_size(0, cuts.map_or(Size::Unknown, |cuts| Size::Int(cuts) + 1));
+    many([Tensor::new(shape.iter().copied().chain([parts])), node.tensor(0).like()])
+}
+
+fn normalize(node: &Node) -> Outputs {
+    node.choice("case_change_action", &["NONE", "LOWER", "UPPER"])?;
+    node.rank_within(0, 1..=2)?;
+    let mut shape = Shape::from(node.shape(0)?);
+    if let [rows, _] = &mut shape[..] {
+        *rows = node.same(*rows, 1, "numbers of given and allowed rows")?;
+    }
+    if let (Some(words), Some([_, ..])) = (shape.last_mut(), node.texts("stopwords")?) {
+        // One empty string is left when all words are dropped.
+        *words = node.data_size(1, (*words).max(1));
+    }
+    one(Tensor::new(shape))
+}
+
+fn count_ngrams(node: &Node) -> Outputs {
+    node.choice("mode", &["TF", "IDF", "TFIDF"])?;
+    if node.positive("min_gram_length", None)? > node.positive("max_gram_length", None)? {
+        return fail(Code::BadAttribute, "has a `min_gram_length` above its `max_gram_length`");
+    }
+    let places = node.needs("ngram_indexes", Node::ints)?;
+    let (Some(0..), Some(&last)) = (places.iter().min(), places.iter().max()) else {
+        return fail(Code::BadAttribute, "needs `ngram_indexes` that are not empty and not negative");
+    };
+    let has_words = node.texts("pool_strings")?.is_some_and(|pool| !pool.is_empty());
+    if let Some(dtype) = node.tensor(0).dtype.filter(|&dtype| has_words != (dtype == DType::String)) {
+        let pool = if has_words { "strings" } else { "integers" };
+        return fail(Code::DtypeMismatch, format!("cannot look up {dtype} in a pool of {pool}"));
+    }
+    node.rank_within(0, 0..=2)?;
+    let rows = node.shape(0)?.iter().rev().skip(1).copied();
+    one(Tensor::new(rows.chain([Size::Int(last) + 1])))
+}
+
+fn tokenize(node: &Node) -> Outputs {
+    node.rank_within(0, 1..=2)?;
+    let (shape, count) = (node.shape(0)?, node.tensor(0).count());
+    if !node.assume(count.at_least(1), "Tokenizer gets a string, without which it adds no axis") {
+        return if count == Size::ZERO {
+            one(node.tensor(0).like())
+        } else {
+            unknown("its input may be empty")
+        };
+    }
+    one(Tensor::new(shape.iter().copied().chain([node.data_size(0, Size::Unknown)])))
+}
+
+fn hash(node: &Node) -> Outputs {
+    one(node.tensor(0).like().of(if node.flag("positive", true)? { DType::Uint32 } else { DType::Int32 }))
+}
