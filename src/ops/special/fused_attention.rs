@@ -71,7 +71,7 @@ fn self_attention(
         node.tensor(0).count() * (query.hidden() + key.hidden() + value.hidden()) + attention.work()
     });
     let held = if filled.is_some() { past } else { past + length };
-    let present = Tensor::new([Size::Int(2), batch, count, held, width]);
+    let present = Tensor::new([Size::Int(2), batch, count, held, value.width]);
     Ok((attention, [Tensor::new(attention.output().packed_shape()), present]))
 }
 
@@ -84,7 +84,7 @@ fn project(node: &Node) -> Checked<[Heads; 3]> {
     }
     let hidden = match node.ints("qkv_hidden_sizes")?.unwrap_or_default() {
         [] => [node.equal_part(columns, 3, "parts for query, key and value")?; 3],
-        &[query @ 1.., key @ 1.., value @ 1..] => {
+        &[query, key, value] if query.min(key).min(value) > 0 => {
             let hidden = [query, key, value].map(Size::Int);
             node.same(
                 columns,

@@ -39,9 +39,7 @@ fn rotary(node: &Node) -> Outputs {
         Some(3) => Heads::packed(node, 0, node.positive("num_heads", None)?)?,
         _ => Heads::apart(node, 0)?,
     };
-    if node.int_or("rotary_embedding_dim", 0)? == 0 {
-        node.equal_part(heads.width, 2, "halves")?;
-    }
+
     for table in [1, 2] {
         if node.has(3) {
             let [rows, pairs] = node.dims(table)?;
@@ -100,7 +98,7 @@ fn embed(node: &Node, positions: Option<usize>) -> Outputs {
     node.expect(6, &[hidden], "beta")?;
     node.expect(7, &[batch, length], "the mask")?;
     node.elements_within(0, Size::ZERO, words - 1, "word")?;
-    if node.has_both(1, 4)? {
+    if node.has(1) && node.has_both(1, 4)? {
         let [segments, other] = node.dims(4)?;
         node.same(hidden, other, "widths of the word and segment tables")?;
         node.expect(1, &[batch, length], "the segments")?;

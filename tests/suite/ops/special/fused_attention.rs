@@ -14,7 +14,7 @@ fn attention_projects_and_stacks_its_cache() {
         ),
         (
             &attention("float32[16, 20], qkv_hidden_sizes=[8, 8, 4]"),
-            "float32[b, s, 4], float32[2, b, 2, s, 4]",
+            "float32[b, s, 4], float32[2, b, 2, s, 2]",
         ),
         (
             &attention(

@@ -14,7 +14,6 @@ fn rotary_embedding() {
     refuses(&[
         (&graph("b, s, 16", "int64[b, s]"), "lacks the attribute `num_heads`"),
         (&graph("b, 2, s, 12", "int64[b, s]"), "cannot rotate 12 elements by 4 angles"),
-        (&graph("b, 2, s, 9", "int64[b, s]"), "halves"),
         (&graph("b, 2, s, 4", "int64[b, s], rotary_embedding_dim=8"), "of a head of size 4"),
         (&graph("1, 2, 1, 8", "int64[1, 1]{64}"), "index-out-of-range"),
         (&graph("1, 2, 3, 8", "int64[1, 2]"), "the positions"),
