@@ -101,7 +101,7 @@ fn experts() {
         (&mixture("float32[4, 16, 8], float32[4, 16], float32[4, 8, 16]"), "float32[2, s, 8]"),
         (&quantized("uint8[4, 16, 4]"), "float32[n, 8]"),
     ]);
-    needs(&[(&mixture("float32[4, 16, 8], _, float32[4, 8, 16]"), "n == 2*s")]);
+    needs(&[(&mixture("float32[4, 16, 8], _, float32[4, 8, 16]"), "2*s == n")]);
     refuses(&[
         ("GroupedMatMul(float32[m, 4], float32[3, 5, 4], int64[m, 2])", "inner sizes"),
         ("GroupedMatMul(float32[1, 4], float32[3, 4, 5], int64[1, 1]{-1})", "group index"),
