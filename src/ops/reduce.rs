@@ -48,7 +48,7 @@ fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
     })
 }
 
-fn collapse(shape: &[Size], reduced: &[bool], keeps: bool) -> Tensor {
+pub fn collapse(shape: &[Size], reduced: &[bool], keeps: bool) -> Tensor {
     let size = |(&size, &reduced): (&Size, &bool)| if reduced { keeps.then_some(Size::ONE) } else { Some(size) };
     Tensor::new(shape.iter().zip(reduced).filter_map(size))
 }

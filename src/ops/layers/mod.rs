@@ -8,6 +8,8 @@ mod normalize;
 mod packed;
 mod pixels;
 mod pool;
+mod products;
+mod qlinear;
 mod quantize;
 mod recurrent;
 mod regions;
@@ -25,6 +27,8 @@ pub const FAMILIES: &[&[Operator]] = &[
     packed::OPERATORS,
     pixels::OPERATORS,
     pool::OPERATORS,
+    products::OPERATORS,
+    qlinear::OPERATORS,
     quantize::OPERATORS,
     recurrent::OPERATORS,
     regions::OPERATORS,
