@@ -1,4 +1,4 @@
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 
 const QKV: &str =
     "opset 25; input q: float32[b, 4, s, 8]; input k: float32[b, 2, t, 8]; input v: float16[b, 2, t, 6]";

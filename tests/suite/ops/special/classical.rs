@@ -1,4 +1,4 @@
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 
 const STUMP: &str = r#"nodes_featureids=[3, 9, 9], nodes_modes=["BRANCH_LEQ", "LEAF", "LEAF"]"#;
 const FOUR: &str = "[1.0, 1.0, 1.0, 1.0]";

@@ -1,4 +1,4 @@
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 use crate::support::infer;
 
 const PAIR: &str = "s = SequenceConstruct(float32[n, 2], float32[m, 2])";

@@ -1,4 +1,4 @@
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 
 #[test]
 fn explicit_and_implicit_outputs() {

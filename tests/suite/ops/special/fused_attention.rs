@@ -1,4 +1,4 @@
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 use crate::support::infer;
 
 fn attention(rest: &str) -> String {

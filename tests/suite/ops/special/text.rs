@@ -1,4 +1,4 @@
-use super::{gives, refuses};
+use crate::ops::{gives, refuses};
 use crate::support::infer;
 
 const NGRAMS: &str = "min_gram_length=1, max_gram_length=2, ngram_indexes=[6, 0], pool_int64s=[1, 2]";

@@ -1,4 +1,4 @@
-use super::{gives, refuses};
+use crate::ops::{gives, refuses};
 
 fn training(outputs: &str, call: &str) -> String {
     format!("input x: float32[n]; input w: float32[2, 3]; {outputs} = ai.onnx.preview.training::{call}")

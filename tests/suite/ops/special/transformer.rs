@@ -1,6 +1,6 @@
 //! The parts of a transformer around its attention.
 
-use super::{gives, needs, refuses};
+use crate::ops::{gives, needs, refuses};
 
 #[test]
 fn rotary_embedding() {
