@@ -157,7 +157,7 @@ fn claim_of(inference: &Inference, options: &Options) -> Claim {
         .filter(|(name, _)| aliases.contains(name))
         .flat_map(|(_, size)| size.symbols());
     let ranged = inference.symbols.iter().filter(is_ranged).map(|info| info.symbol).chain(aliased).collect();
-    Claim { ranged, narrowing: Vec::new() }
+    Claim { ranged, ..Claim::default() }
 }
 
 pub(super) fn describe(assumption: &Assumption) -> String {

@@ -29,6 +29,8 @@ const TIE_ROUNDS: usize = 8;
 pub(super) struct Claim {
     pub ranged: BTreeSet<Symbol>,
     pub narrowing: Vec<Cond>,
+    /// It also says that the formulas are right at all those sizes.
+    pub covers_formulas: bool,
 }
 
 /// Sizes within the claim at which a requirement is false.

@@ -6,9 +6,8 @@
 use super::{
     Contract, Finding, Verdict,
     accepted::{is_on_inputs, solve_requirements},
-    claim::Claim,
     contract::{Breach, Fault, Side, Standing},
-    doubt::{self, Doubt, Kind},
+    doubt::{self, Doubt},
     proof::failures,
 };
 use crate::{
@@ -72,7 +71,8 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
         }
         _ => {
             diff.inputs(&old, &new);
-            diff.forwards(&old, &new, old.contract.standing(&new.inference.model, options)?);
+            let standing = old.contract.standing(&new.inference.model, options)?;
+            diff.forwards(&old, &new, standing, &old.blind_spots(options)?);
             diff.backwards(&old, &new, new.contract.standing(&old.inference.model, options)?);
         }
     }
@@ -115,10 +115,10 @@ impl Version {
 
     /// The smallest call that it accepts with these sizes of its contract.
     fn call(&self, point: &Point) -> Option<Vec<String>> {
-        let Claim { ranged, mut narrowing } = self.contract.claim();
-        let own = point.iter().filter(|(symbol, _)| ranged.contains(symbol));
-        narrowing.extend(own.map(|(&symbol, &value)| Size::from(symbol).equals(value)));
-        let point = Claim { ranged, narrowing }.least_point()?;
+        let mut claim = self.contract.claim();
+        let own = point.iter().filter(|(symbol, _)| claim.ranged.contains(symbol));
+        claim.narrowing.extend(own.map(|(&symbol, &value)| Size::from(symbol).equals(value)));
+        let point = claim.least_point()?;
         let size =
             |size: &Size| size.evaluate(&|x| point.get(&x).copied()).map_or("?".into(), |x| x.to_string());
         let fed = self.contract.inputs.iter().zip(self.inputs()).filter(|(term, (_, (ty, has_default)))| {
@@ -131,10 +131,10 @@ impl Version {
         Some(shapes.collect_vec()).filter(|shapes| !shapes.is_empty())
     }
 
-    /// What a proof of the model's own sizes cannot see, by operator and kind.
-    fn blind_spots(&self) -> HashSet<(&str, std::mem::Discriminant<Kind>)> {
-        let doubts = Claim::default().assess(&self.inference).doubts;
-        doubts.iter().map(|doubt| (doubt.op(&self.inference), std::mem::discriminant(&doubt.kind))).collect()
+    /// What stays open when the model is held against its own contract.
+    fn blind_spots(&self, options: &Options) -> Result<HashSet<String>, UsageError> {
+        let Standing { inference, proof, .. } = self.contract.standing(&self.inference.model, options)?;
+        Ok(proof.iter().flat_map(|proof| &proof.doubts).map(|doubt| doubt.likeness(&inference)).collect())
     }
 }
 
@@ -173,7 +173,7 @@ impl Diff {
         }
     }
 
-    fn forwards(&mut self, old: &Version, new: &Version, standing: Standing) {
+    fn forwards(&mut self, old: &Version, new: &Version, standing: Standing, blind_spots: &HashSet<String>) {
         for breach in &standing.breaches {
             let (effect, text) = match &breach.fault {
                 Fault::Missing => (Effect::Breaks, "is removed".into()),
@@ -203,9 +203,8 @@ impl Diff {
             self.add(Effect::Breaks, text, old.call(&refusal.point));
             return self.diagnostics.extend(refusal.errors);
         }
-        let (inference, before) = (&standing.inference, old.blind_spots());
-        let is_old =
-            |doubt: &Doubt| before.contains(&(doubt.op(inference), std::mem::discriminant(&doubt.kind)));
+        let inference = &standing.inference;
+        let is_old = |doubt: &Doubt| blind_spots.contains(&doubt.likeness(inference));
         let (shared, own): (Vec<_>, Vec<_>) = proof.doubts.into_iter().partition(is_old);
         if !own.is_empty() {
             self.add(Effect::Unsure, "the new model may refuse sizes that the old one accepts".into(), None);

@@ -42,6 +42,20 @@ impl Doubt {
         self.node.map_or("the model", |node| inference.op(node))
     }
 
+    /// Equal for doubts of two models that are about the same thing, in the same sizes.
+    pub fn likeness(&self, inference: &Inference) -> String {
+        let subject = match &self.kind {
+            Kind::Unchecked => {
+                let inputs = self.node.iter().flat_map(|&node| &inference[node].inputs).flatten();
+                inputs.map(|&input| format!("{:?}", inference[input].ty.shape())).join(", ")
+            }
+            Kind::Unsolved(cond) | Kind::OnData(cond) | Kind::OnSomePaths(cond) | Kind::Assumed(cond, _) => {
+                cond.to_string()
+            }
+        };
+        format!("{} {subject}", self.op(inference))
+    }
+
     /// Whether it only follows from an earlier one.
     fn is_inherited(&self, inference: &Inference) -> bool {
         matches!(self.kind, Kind::Unchecked)

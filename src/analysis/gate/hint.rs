@@ -15,7 +15,6 @@ pub(super) fn hint(
     at_some_sizes: bool,
 ) -> Option<&'static str> {
     match diagnostic.code {
-        Code::UnknownOperator => Some("describe its shapes in a TOML file, and pass that with --rules"),
         Code::DeclaredMismatch => {
             Some("if the graph was edited, the declaration is stale; --ignore-declared disregards it")
         }

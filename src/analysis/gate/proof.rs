@@ -94,9 +94,12 @@ impl Prover<'_> {
         if proof.doubts.is_empty() {
             return proof;
         }
+        // Going through the sizes shows that the model runs, not that assumed formulas are right.
+        let is_assumed = |doubt: &Doubt| matches!(doubt.kind, Kind::Assumed(..));
+        let needs_formulas = self.claim.covers_formulas && proof.doubts.iter().any(is_assumed);
         match self.exhaust(&proof.given) {
             Err(refusal) => proof.refusal = Some(refusal),
-            Ok(Some(assumed)) if proof.refusal.is_none() => {
+            Ok(Some(assumed)) if proof.refusal.is_none() && !needs_formulas => {
                 (proof.doubts, proof.assumed) = (Vec::new(), assumed)
             }
             Ok(_) => {

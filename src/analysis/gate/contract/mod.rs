@@ -63,7 +63,7 @@ impl Contract {
         let listed: foldhash::HashSet<&str> = self.ranges.iter().map(|(name, _)| name.as_str()).collect();
         let listed = self.symbols.iter().copied().filter(|symbol| listed.contains(symbol.name()));
         let ranged = listed.chain(self.narrowing.iter().flat_map(|cond| cond.symbols())).collect();
-        Claim { ranged, narrowing: self.narrowing.clone() }
+        Claim { ranged, narrowing: self.narrowing.clone(), covers_formulas: true }
     }
 
     /// Of the options, only those that are not about sizes count.
