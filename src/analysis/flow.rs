@@ -32,17 +32,23 @@ impl Flow {
             let (op, outputs) = (inference.op(NodeId(at)), || visit.outputs.iter().flatten());
             let is_opaque = visit.outcome == Outcome::NoRule || !visit.subgraphs.is_empty();
             let is_random = op.starts_with("Random") || matches!(op, "Bernoulli" | "Multinomial");
-            let reads_data =
-                !matches!(op, "Shape" | "Size") && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
+            let reads_data = !matches!(op, "Shape" | "Size")
+                && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
             for output in outputs() {
                 is_data[output.0] = is_random || (is_data[output.0] && (reads_data || is_opaque));
             }
             let gives_up = matches!(visit.outcome, Outcome::Unknown(..) | Outcome::Failed);
-            roles.push(match op {
+            let is_held = |input: &ValueId| {
+                producer(inference, *input).is_none_or(|node| roles.get(node.0) == Some(&Role::Constant))
+            };
+            let role = match op {
                 _ if is_opaque || gives_up || outputs().any(|output| is_data[output.0]) => Role::Main,
                 "Constant" => Role::Constant,
+                // PyTorch stores equal weights once, and names the copies with Identity.
+                "Identity" if visit.inputs.iter().flatten().all(is_held) => Role::Constant,
                 _ => Role::Arithmetic,
-            });
+            };
+            roles.push(role);
         }
         let outputs = inference.scopes.iter().flat_map(|scope| scope.outputs.iter().flatten());
         let producers = outputs.filter_map(|&output| producer(inference, output));

@@ -16,6 +16,7 @@ use unicode_width::UnicodeWidthStr;
 const HEADINGS: [&str; 6] = ["NODE", "OPERATOR", "TYPE", "STRIDES", "TENSOR", "NOTES"];
 /// A longer cell is printed whole, but does not widen its column for all the other rows.
 const MAX_COLUMN: usize = 100;
+const LONG_NAME: usize = 8;
 
 /// Which rows to keep. A row must match one of the names, if any, and one of the operators, if any.
 pub struct Filter {
@@ -175,16 +176,24 @@ impl Builder<'_> {
         if let Some(id) = value {
             let value = &self.inference[id];
             let layout = value.ty.as_tensor().and_then(Tensor::strided);
-            (ty, name) = (value.ty.to_string(), self.inference.name(id).into());
+            (ty, name) = (value.ty.to_string(), shortened(self.inference.name(id), &node));
             strides = layout.as_ref().map_or("?".into(), |x| format!("[{}]", x.strides.iter().format(", ")));
             let offset = layout.map(|x| x.offset).filter(|&offset| offset != Size::ZERO);
             let offset = offset.map(|offset| format!(" at offset {offset}")).unwrap_or_default();
             notes.extend(graph_outputs.contains(&id).then(|| "output".into()));
-            notes.extend(value.view_of.map(|owner| format!("view of {}{offset}", self.inference.name(owner))));
+            notes
+                .extend(value.view_of.map(|owner| format!("view of {}{offset}", self.inference.name(owner))));
             notes.extend(on_trust(value.basis).map(String::from));
         }
         Row { cells: [node, op, ty, strides, name, notes.join("; ")].map(|cell| plain(&cell)), style }
     }
+}
+
+/// `…_output_0` for a tensor that is named after a node with a long name.
+fn shortened(tensor: &str, node: &str) -> String {
+    let node = node.trim_start();
+    let rest = tensor.strip_prefix(node).filter(|rest| !rest.is_empty() && node.len() >= LONG_NAME);
+    rest.map_or_else(|| tensor.into(), |rest| format!("…{rest}"))
 }
 
 /// Why a node's outputs are unknown.

@@ -76,7 +76,11 @@ impl Chart {
         for &node in scope.nodes.iter().filter(|&&node| flow.role(node) >= least) {
             let mut reads = inference[node].inputs.iter().flatten().copied().collect_vec();
             reads.extend(flow::captured(inference, node).into_iter().filter(|&x| boxes.is_drawn(x)));
-            boxes.add(Subject::Node(node.0), reads, inference[node].outputs.iter().flatten().copied().collect());
+            boxes.add(
+                Subject::Node(node.0),
+                reads,
+                inference[node].outputs.iter().flatten().copied().collect(),
+            );
         }
         for &output in scope.outputs.iter().flatten().unique() {
             boxes.add(Subject::Output(output.0), vec![output], Vec::new());
@@ -85,7 +89,8 @@ impl Chart {
         let mut links = links.collect_vec();
         let layers = Layers::of(boxes.all.len(), &links);
         links.retain(|&link| layers.has_wire(link));
-        let boxes = (0..boxes.all.len()).map(|at| boxes.content(at, |link| layers.has_wire(link))).collect_vec();
+        let boxes =
+            (0..boxes.all.len()).map(|at| boxes.content(at, |link| layers.has_wire(link))).collect_vec();
         let drawing = geometry::draw(&boxes.iter().map(Content::extent).collect_vec(), &links, &layers);
         Self { boxes, drawing }
     }
@@ -138,7 +143,8 @@ impl Boxes<'_> {
             Subject::Outer(value) => end(value, "from outside"),
             Subject::Output(value) => end(value, "output"),
         };
-        let unwired = reads.iter().filter(|value| self.giver.get(value).is_none_or(|&from| !has_wire((from, at))));
+        let unwired =
+            reads.iter().filter(|value| self.giver.get(value).is_none_or(|&from| !has_wire((from, at))));
         let lines = unwired.take(MAX_LINES + 1).map(|&value| self.line(value)).collect();
         let dtype_before = reads.first().and_then(|&value| inference[value].ty.dtype());
         let labels = gives.iter().map(|&value| self.label(value, dtype_before)).unique();
@@ -162,9 +168,11 @@ impl Boxes<'_> {
         let (inference, ty) = (self.inference, &self.inference[value].ty);
         let lead = match flow::producer(inference, value) {
             _ if self.giver.contains_key(&value) => format!("↑ {}", words::tail(inference.name(value), 20)),
-            Some(node) if self.flow.role(node) == Role::Arithmetic => "folded".into(),
-            Some(_) => "constant".into(),
-            None => words::tail(inference.name(value), 16),
+            Some(node) if self.flow.role(node) == Role::Arithmetic => {
+                format!("from {}", words::tail(inference.op(node), 20))
+            }
+            Some(node) if inference.op(node) == "Constant" => "constant".into(),
+            _ => words::tail(inference.name(value), 20),
         };
         (lead, words::elements(ty, MAX_ELEMENTS).unwrap_or_else(|| ty.to_string()))
     }
@@ -174,7 +182,8 @@ impl Boxes<'_> {
         let ty = &self.inference[value].ty;
         let text = ty.to_string();
         let unchanged = dtype_before.filter(|&dtype| ty.dtype() == Some(dtype)).map_or("", DType::name);
-        words::elements(ty, MAX_ELEMENTS).unwrap_or_else(|| text.strip_prefix(unchanged).unwrap_or(&text).into())
+        words::elements(ty, MAX_ELEMENTS)
+            .unwrap_or_else(|| text.strip_prefix(unchanged).unwrap_or(&text).into())
     }
 }
 

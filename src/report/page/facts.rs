@@ -4,8 +4,11 @@
 
 use super::{chart::Chart, words};
 use crate::{
-    analysis::flow::{self, Flow, Role},
-    diagnostic::{NodeId, Severity},
+    analysis::{
+        flow::{self, Flow, Role},
+        gate::Finding,
+    },
+    diagnostic::{Diagnostic, NodeId, Severity},
     infer::{Basis, Inference, Origin, Outcome, Scope, Source, SymbolInfo, Value},
     ops::{Broadcast, Requirement},
     report::{
@@ -42,12 +45,6 @@ impl Page {
         let flow = Flow::of(inference);
         let need =
             |x: &Requirement| Need { condition: x.condition.to_string(), node: x.node.0, certain: x.certain };
-        let diagnostics = inference.diagnostics.iter().map(|x| Problem {
-            severity: x.severity,
-            code: x.code.name(),
-            message: plain(&x.message),
-            node: x.node.map(|node| node.0),
-        });
         Self {
             title: plain(title),
             symbols: inference.symbols.iter().map(|x| SymbolFacts::of(inference, x)).collect(),
@@ -55,7 +52,7 @@ impl Page {
             requires: requires.iter().map(need).collect(),
             needs: inference.requirements.iter().map(need).collect(),
             assumptions: inference.assumptions.iter().map(|x| plain(&x.text)).collect(),
-            diagnostics: diagnostics.collect(),
+            diagnostics: inference.diagnostics.iter().map(|x| Problem::of(inference, x)).collect(),
             nodes: (0..inference.nodes.len()).map(|at| NodeFacts::of(inference, NodeId(at))).collect(),
             values: inference.values.iter().map(|value| ValueFacts::of(inference, value)).collect(),
             graphs: inference.scopes.par_iter().map(|x| GraphFacts::of(inference, &flow, x)).collect(),
@@ -77,6 +74,22 @@ struct Problem {
     code: &'static str,
     message: String,
     node: Option<usize>,
+    /// Labels and texts for what the node's panel does not tell anyway.
+    details: Vec<(&'static str, String)>,
+}
+
+impl Problem {
+    fn of(inference: &Inference, diagnostic: &Diagnostic) -> Self {
+        let Finding { module, source, hint, .. } = Finding::of(inference, diagnostic);
+        let details = [("module", module), ("source", source), ("hint", hint)];
+        Self {
+            severity: diagnostic.severity,
+            code: diagnostic.code.name(),
+            message: plain(&diagnostic.message),
+            node: diagnostic.node.map(|node| node.0),
+            details: details.into_iter().filter_map(|(label, text)| Some((label, plain(&text?)))).collect(),
+        }
+    }
 }
 
 #[serde_with::skip_serializing_none]
@@ -143,7 +156,8 @@ impl NodeFacts {
         let node = &model[visit.node];
         let attributes =
             node.attributes.iter().map(|x| (plain(&model[x.name]), words::attribute(model, &x.value)));
-        let is_known = || visit.outputs.iter().flatten().all(|&value| inference.is_known(&inference[value].ty));
+        let is_known =
+            || visit.outputs.iter().flatten().all(|&value| inference.is_known(&inference[value].ty));
         Self {
             name: plain(&inference.label(id)),
             op: plain(inference.op(id)),

@@ -1,7 +1,7 @@
 //! The graph as one HTML page that works offline.
 //!
 //! [`facts`] has what the panel tells, and [`chart`] the boxes and wires of each graph, which
-//! [`layers`], [`place`] and [`geometry`] arrange.
+//! [`layers`], [`place`], [`tighten`] and [`geometry`] arrange.
 //! All of it reaches the script in `assets/` as one block of JSON,
 //! so no text from a model is ever part of the markup.
 
@@ -10,6 +10,7 @@ mod facts;
 mod geometry;
 mod layers;
 mod place;
+mod tighten;
 mod words;
 
 use crate::{infer::Inference, ops::Requirement};

@@ -3,6 +3,7 @@
 //! The library recurses along paths and sweeps until nothing improves. So the graph is cut at
 //! narrow layers into pieces of bounded size, which keeps time linear and the stack shallow.
 
+use super::tighten::tighten;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -47,6 +48,7 @@ pub fn place(vertices: &[Vertex]) -> Vec<i64> {
             x[right] = x[right].max(x[left] + (vertices[left].width + vertices[right].width) / 2);
         }
     }
+    tighten(vertices, &rows, &mut x);
     let left = x.iter().zip(vertices).map(|(x, vertex)| x - vertex.width / 2).min().unwrap_or(0);
     x.iter().map(|x| x - left).collect()
 }

@@ -20,12 +20,13 @@ pub fn list(items: impl ExactSizeIterator<Item = impl Display>) -> String {
     }
 }
 
-/// The last `most` characters, which are what tells apart names that are paths.
+/// At most the last `most` characters, which are what tells apart names that are paths.
+/// It starts at a whole part of the path, unless that leaves less than half.
 pub fn tail(text: &str, most: usize) -> String {
-    match text.char_indices().nth_back(most) {
-        Some((at, c)) => format!("…{}", plain(&text[at + c.len_utf8()..])),
-        None => plain(text),
-    }
+    let Some((at, c)) = text.char_indices().nth_back(most) else { return plain(text) };
+    let end = &text[at + c.len_utf8()..];
+    let part = |separator| end.find(separator).filter(|&start| start <= end.len() / 2);
+    format!("…{}", plain(&end[part('/').or(part('.')).unwrap_or(0)..]))
 }
 
 fn quoted(text: &str) -> String {

@@ -72,7 +72,7 @@ function wireElement(at) {
   const isLit = from === view.box || to === view.box || (feeds && endY <= view.chart.frames[view.box][1]);
   const path = document.createElementNS(wireLayer.namespaceURI, "path");
   path.setAttribute("d", `M${startX} ${startY}${curves.join("")}${arrow}`);
-  path.classList.toggle("lit", isLit);
+  if (isLit) path.classList.add("lit");
   return path;
 }
 
@@ -132,13 +132,16 @@ function zoomTo(zoom, x, y) {
   scrollPoint(point, x, y);
 }
 
-/** Shows a chart from its top, with the middle of the first boxes in the middle. */
+/** Shows a chart from its top, with the boxes of its first screen in the middle. */
 function showChart(chart) {
   Object.assign(view, { chart, box: -1 });
   erase();
   measure();
-  const first = chart.frames.filter(([, y]) => y < viewport.clientHeight).map(([x]) => x).sort((a, b) => a - b);
-  scrollPoint([first[first.length >> 1] ?? 0, 0]);
+  const first = chart.frames.filter(([, y]) => y * view.zoom < viewport.clientHeight);
+  const left = Math.min(chart.width, ...first.map(([x, , width]) => x - width / 2));
+  const right = Math.max(0, ...first.map(([x, , width]) => x + width / 2));
+  const fits = (right - left) * view.zoom < viewport.clientWidth;
+  scrollPoint([fits ? (left + right) / 2 : first[0][0], 0]);
 }
 
 /** Brings a box to the middle, unless it is in view already. */

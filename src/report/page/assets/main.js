@@ -128,4 +128,4 @@ byId("zoom-out").addEventListener("click", zoomOut);
 byId("zoom-reset").addEventListener("click", zoomReset);
 const firstError = data.diagnostics.find((problem) => problem.severity === "error" && problem.node !== undefined);
 if (firstError) select({ node: firstError.node });
-viewport.focus();
+viewport.focus({ focusVisible: false });

@@ -24,7 +24,7 @@ function notesOf(id) {
   const { state: kind, why } = data.nodes[id];
   const note = (classes, text) => make("div", `card ${classes}`, text);
   return [
-    ...problemsOf(id).map((problem) => problemCard(problem)),
+    ...problemsOf(id).map((problem) => problemCard(problem, pairs(problem.details))),
     kind === "unknown" && note("unknown", `Not fully known: ${why ?? "a size, the rank or the dtype could not be inferred"}.`),
     kind === "after-fault" && note("muted", `Not inferred: ${why}.`),
     kind === "unchecked" && note("muted", "A check of its operands met something unknown, so it may require more than is listed."),
@@ -38,7 +38,7 @@ function nodeSections(id) {
     make("p", "name", node.name),
     ...notesOf(id),
     section("Subgraphs", node.subgraphs ?? [], ([name, graph]) =>
-      button("open", () => openGraph(graph), `Open ${name} (${count(data.graphs[graph].nodes.length, "node")})`)),
+      button("subgraph", () => openGraph(graph), `Open ${name} (${count(data.graphs[graph].nodes.length, "node")})`)),
     section("Requires", needsOf(id), (need) => needCard(need)),
     section("New sizes", symbolsOf(id), ({ name, about }) => pairs([[name, about]])),
     section("Inputs", node.inputs, valueCard),
