@@ -1,6 +1,9 @@
 //! Infers the dtype, shape and strides of every tensor of an ONNX model, without running it.
 
 mod analysis;
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;

@@ -1,0 +1,1 @@
+"""Times onnx-shapes against its peers, and against itself as models grow."""
