@@ -26,7 +26,18 @@ pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
     let opsets = decoder.opsets(&model.opsets);
     let Decoder { names, nodes, graphs, .. } = decoder;
     let ir_version = model.ir_version.unwrap_or_default();
-    Ok(ModelFile { bytes, file: None, folder: None, names, ir_version, opsets, main, functions, graphs, nodes })
+    Ok(ModelFile {
+        bytes,
+        file: None,
+        folder: None,
+        names,
+        ir_version,
+        opsets,
+        main,
+        functions,
+        graphs,
+        nodes,
+    })
 }
 
 impl Node {

@@ -1,7 +1,11 @@
 //! Changing a tensor's dtype.
 
 use super::{
-    arithmetic::{float::{self, Rounding}, integer::fit, map, truth},
+    arithmetic::{
+        float::{self, Rounding},
+        integer::fit,
+        map, truth,
+    },
     prelude::*,
 };
 use crate::model::AttributeValue;

@@ -87,7 +87,11 @@ fn clip(node: &Node) -> Outputs {
     for (at, operation) in [(1, Binary::Max), (2, Binary::Min)].into_iter().filter(|&(at, _)| node.has(at)) {
         let limit = node.tensor(at);
         node.require_one_element(at)?;
-        let limit = Tensor { shape: Some(Shape::new()), values: limit.sole_element().map_or(Values::Unknown, |x| Values::Each([x].into())), ..limit.copy() };
+        let limit = Tensor {
+            shape: Some(Shape::new()),
+            values: limit.sole_element().map_or(Values::Unknown, |x| Values::Each([x].into())),
+            ..limit.copy()
+        };
         output = combine(node, operation, &output, &limit, input.like().of(input.dtype));
     }
     one(output)
@@ -117,12 +121,13 @@ fn choose(node: &Node) -> Outputs {
         return one(result);
     }
     if let [Some(mask), Some(a), Some(b)] = [mask, a, b].map(|operand| spread(operand, &result)) {
-        let pick = |(mask, &a, &b): (&Element, &Element, &Element)| match node.simplify_cond(truth(mask.size())) {
-            Cond::True => a,
-            Cond::False => b,
-            _ if a == b => a,
-            cond => Element::Int(node.simplify(cond.select(a.size(), b.size()))),
-        };
+        let pick =
+            |(mask, &a, &b): (&Element, &Element, &Element)| match node.simplify_cond(truth(mask.size())) {
+                Cond::True => a,
+                Cond::False => b,
+                _ if a == b => a,
+                cond => Element::Int(node.simplify(cond.select(a.size(), b.size()))),
+            };
         return one(result.with_elements(itertools::izip!(&*mask, &*a, &*b).map(pick)));
     }
     let chosen = uniform(mask).and_then(|mask| node.simplify_cond(truth(mask)).as_bool());

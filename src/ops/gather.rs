@@ -1,10 +1,6 @@
 //! Reading by index.
 
-use super::{
-    arithmetic::map_monotone,
-    indexing::position,
-    prelude::*,
-};
+use super::{arithmetic::map_monotone, indexing::position, prelude::*};
 use crate::tensor::{Strided, flat_index};
 
 pub const OPERATORS: &[Operator] = &[
@@ -37,7 +33,9 @@ fn gather(node: &Node) -> Outputs {
 /// Indices into a ramp, such as a stored list of positions, give a ramp again.
 fn looked_up(node: &Node, axis: usize) -> Option<Values> {
     let (data, indices) = (node.tensor(0), node.tensor(1));
-    if data.small_count().is_some() && indices.elements().is_some_and(|all| all.iter().all(|x| x.size().as_int().is_some())) {
+    if data.small_count().is_some()
+        && indices.elements().is_some_and(|all| all.iter().all(|x| x.size().as_int().is_some()))
+    {
         return None;
     }
     let (Strided { strides, offset }, (least, greatest)) = (data.as_ramp()?, indices.extremes()?);
@@ -51,7 +49,8 @@ fn looked_up(node: &Node, axis: usize) -> Option<Values> {
         return map_monotone(node, indices, |index| offset + index * step).filter(|_| strides.len() == 1);
     };
     let middle = inner.strides.iter().map(|&stride| stride * step);
-    let strides = strides[..axis].iter().copied().chain(middle).chain(strides[axis + 1..].iter().copied()).collect();
+    let strides =
+        strides[..axis].iter().copied().chain(middle).chain(strides[axis + 1..].iter().copied()).collect();
     Some(Values::ramp(Strided { strides, offset: offset + inner.offset * step }))
 }
 
@@ -73,7 +72,8 @@ fn gather_elements(node: &Node) -> Outputs {
 fn gather_nd(node: &Node) -> Outputs {
     let (data, indices, shape) = (node.tensor(0), node.tensor(1), node.shape(0)?);
     let (listed, stated) = (node.shape(1)?, node.int_or("batch_dims", 0)?);
-    let Some(batch) = usize::try_from(stated).ok().filter(|&batch| batch < shape.len().min(listed.len())) else {
+    let Some(batch) = usize::try_from(stated).ok().filter(|&batch| batch < shape.len().min(listed.len()))
+    else {
         return fail(Code::BadAttribute, format!("has {stated} batch axes, which leaves an input no others"));
     };
     let (width, rows) = node.coordinate_rows(listed, shape.len() - batch)?;

@@ -22,17 +22,20 @@ pub const OPERATORS: &[Operator] = &[
 fn constant(node: &Node) -> Outputs {
     let is_value = |name: &str| name.starts_with("value") || name == "sparse_value";
     let values = node.attributes.iter().filter(|attribute| is_value(&node.model[attribute.name]));
-    let Ok(attribute) = values.exactly_one() else { return fail(Code::BadAttribute, "needs exactly one value") };
+    let Ok(attribute) = values.exactly_one() else {
+        return fail(Code::BadAttribute, "needs exactly one value");
+    };
     let list = |length: usize, dtype: DType| Tensor::new([Size::of(length)]).of(dtype);
     let float = |&value: &f32| Element::Float(value.into());
     one(match &attribute.value {
         AttributeValue::Tensor(stored) => stored.tensor(node.model.folder.as_deref()),
         AttributeValue::Int(value) => Tensor::scalar(Size::Int(*value)),
-        AttributeValue::Ints(values) => {
-            list(values.len(), DType::Int64).with_elements(values.iter().map(|&value| Element::Int(value.into())))
-        }
+        AttributeValue::Ints(values) => list(values.len(), DType::Int64)
+            .with_elements(values.iter().map(|&value| Element::Int(value.into()))),
         AttributeValue::Float(value) => Tensor::new([]).of(DType::Float32).with_elements([float(value)]),
-        AttributeValue::Floats(values) => list(values.len(), DType::Float32).with_elements(values.iter().map(float)),
+        AttributeValue::Floats(values) => {
+            list(values.len(), DType::Float32).with_elements(values.iter().map(float))
+        }
         AttributeValue::Text(_) => Tensor::new([]).of(DType::String),
         AttributeValue::Texts(values) => list(values.len(), DType::String),
         _ => return fail(Code::BadAttribute, "needs a tensor, numbers or strings as its value"),
@@ -43,7 +46,8 @@ fn constant_of_shape(node: &Node) -> Outputs {
     let zero = || Tensor::new([]).of(DType::Float32).with_elements([Element::Float(0.0)]);
     let value = node.stored("value")?.unwrap_or_else(zero);
     node.require(value.count().equals(1), Code::BadAttribute, || "needs one element as `value`".into())?;
-    let output = Tensor { shape: node.unless_unknown(node.target_shape(0))?, ..Tensor::unranked() }.of(value.dtype);
+    let output =
+        Tensor { shape: node.unless_unknown(node.target_shape(0))?, ..Tensor::unranked() }.of(value.dtype);
     one(match (value.sole_element(), output.rank()) {
         (Some(Element::Int(offset)), Some(rank)) if output.small_count().is_none_or(|count| count > 16) => {
             output.with_values(Values::ramp(Strided { strides: Shape::from_elem(Size::ZERO, rank), offset }))
@@ -55,9 +59,12 @@ fn constant_of_shape(node: &Node) -> Outputs {
 
 fn shape(node: &Node) -> Outputs {
     let Some(shape) = node.ty(0).shape() else { return one(Tensor::new([Size::Unknown])) };
-    let clamp = |at: i64| if at < 0 { shape.len().saturating_add_signed(at as isize) } else { shape.len().min(at as usize) };
+    let clamp = |at: i64| {
+        if at < 0 { shape.len().saturating_add_signed(at as isize) } else { shape.len().min(at as usize) }
+    };
     let (start, end) = (clamp(node.int_or("start", 0)?), clamp(node.int_or("end", i64::MAX)?));
-    let sizes: Shape = shape.get(start..end).unwrap_or_default().iter().map(|&size| node.simplify(size)).collect();
+    let sizes: Shape =
+        shape.get(start..end).unwrap_or_default().iter().map(|&size| node.simplify(size)).collect();
     one(Tensor::list(&sizes))
 }
 

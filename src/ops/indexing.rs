@@ -5,8 +5,16 @@ use crate::tensor::View;
 
 impl Node<'_> {
     /// Requires indices between `extremes` to be within an axis, unless `unused` holds.
-    fn require_within(&self, input: usize, extremes: Option<(Size, Size)>, size: Size, unused: Cond) -> Checked<()> {
-        let Some((least, greatest)) = extremes.filter(|(least, greatest)| least.is_known() && greatest.is_known()) else {
+    fn require_within(
+        &self,
+        input: usize,
+        extremes: Option<(Size, Size)>,
+        size: Size,
+        unused: Cond,
+    ) -> Checked<()> {
+        let Some((least, greatest)) =
+            extremes.filter(|(least, greatest)| least.is_known() && greatest.is_known())
+        else {
             if !self.is_data(input) {
                 self.trust("indices that are not followed are within their axis");
             }
@@ -34,7 +42,10 @@ impl Node<'_> {
                 view.copy().extremes()
             }
         };
-        sizes.iter().enumerate().try_for_each(|(at, &size)| self.require_within(input, column(at), size, unused))
+        sizes
+            .iter()
+            .enumerate()
+            .try_for_each(|(at, &size)| self.require_within(input, column(at), size, unused))
     }
 
     /// For indices that have the data's rank and replace its coordinate on `axis`. Gives that axis.
@@ -50,7 +61,9 @@ impl Node<'_> {
 
     /// The number of coordinates in each row of indices, and the shape of the rows.
     pub fn coordinate_rows<'s>(&self, indices: &'s [Size], rank: usize) -> Checked<(usize, &'s [Size])> {
-        let Some((&width, rows)) = indices.split_last() else { return fail(Code::RankMismatch, "has scalar indices") };
+        let Some((&width, rows)) = indices.split_last() else {
+            return fail(Code::RankMismatch, "has scalar indices");
+        };
         match self.simplify(width).as_int().map(usize::try_from) {
             Some(Ok(width)) if width <= rank => Ok((width, rows)),
             Some(_) => fail(Code::ShapeMismatch, format!("has {width} coordinates for {rank} axes")),
@@ -62,5 +75,9 @@ impl Node<'_> {
 /// A constant index as a position on an axis of this size.
 pub fn position(index: Element, size: usize) -> Option<usize> {
     let index = index.size().as_int()?;
-    if index < 0 { size.checked_add_signed(index as isize) } else { usize::try_from(index).ok().filter(|&at| at < size) }
+    if index < 0 {
+        size.checked_add_signed(index as isize)
+    } else {
+        usize::try_from(index).ok().filter(|&at| at < size)
+    }
 }

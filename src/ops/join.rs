@@ -19,7 +19,9 @@ fn concat_inputs(node: &Node, axis: i64) -> Outputs {
 
 /// The axis counted from the front, and the shape of the whole.
 pub fn concat_shape(node: &Node, shapes: &[&[Size]], axis: i64) -> Checked<(usize, Shape)> {
-    let Some((&first, rest)) = shapes.split_first() else { return fail(Code::BadArity, "has nothing to join") };
+    let Some((&first, rest)) = shapes.split_first() else {
+        return fail(Code::BadArity, "has nothing to join");
+    };
     let (axis, mut whole) = (node.axis(axis, first.len())?, Shape::from(first));
     for &shape in rest {
         let message = || format!("cannot join {} and {} along axis {axis}", show(first), show(shape));
@@ -62,7 +64,9 @@ pub fn concat(node: &Node, parts: &[&Tensor], axis: i64) -> Checked<Tensor> {
 fn joined_elements(parts: &[&Tensor], whole: &Tensor, axis: usize) -> Option<Vec<Element>> {
     let rows: usize = whole.small_shape()?[..axis].iter().product();
     let parts: Vec<_> = parts.iter().map(|part| part.elements_or_unknown()).collect::<Option<_>>()?;
-    let row_of = |(row, part): (usize, &'_ std::borrow::Cow<[Element]>)| part[row * (part.len() / rows)..][..part.len() / rows].to_vec();
+    let row_of = |(row, part): (usize, &'_ std::borrow::Cow<[Element]>)| {
+        part[row * (part.len() / rows)..][..part.len() / rows].to_vec()
+    };
     Some(itertools::iproduct!(0..rows, &parts).flat_map(row_of).collect())
 }
 
@@ -71,7 +75,9 @@ fn joined_extremes(node: &Node, parts: &[&Tensor], whole: &Tensor, axis: usize) 
     let each: Vec<_> = parts.iter().map(|part| part.extremes()).collect();
     // Columns side by side are a list of coordinates.
     if Some(axis + 1) == whole.rank() && lengths().all(|length| length == Size::ONE) {
-        return Some(Values::Columns(each.iter().map(|ends| ends.unwrap_or((Size::Unknown, Size::Unknown))).collect()));
+        return Some(Values::Columns(
+            each.iter().map(|ends| ends.unwrap_or((Size::Unknown, Size::Unknown))).collect(),
+        ));
     }
     let each: Vec<_> = each.into_iter().collect::<Option<_>>()?;
     let (least, greatest) = each.into_iter().reduce(|(a, b), (c, d)| (a.min(c), b.max(d)))?;
@@ -86,7 +92,9 @@ fn tile(node: &Node) -> Outputs {
     };
     let shape = node.shape_of(0, repeats.len())?;
     let output = Tensor::new(shape.iter().zip(&repeats).map(|(&size, &times)| size * times));
-    let pick = |index: &[usize], sizes: &[usize]| index.iter().zip(sizes).map(|(at, size)| at.checked_rem(*size)).collect();
+    let pick = |index: &[usize], sizes: &[usize]| {
+        index.iter().zip(sizes).map(|(at, size)| at.checked_rem(*size)).collect()
+    };
     one(output.with_values(input.shuffled_values()).picked_from(input, pick))
 }
 
@@ -99,7 +107,8 @@ fn pad(node: &Node, name: &str) -> Outputs {
     let mode = node.choice("mode", &["constant", "reflect", "edge", "wrap"])?;
     let (input, shape) = (node.tensor(0), node.shape(0)?);
     let all_axes = || Ok(Some((0..shape.len() as i64).collect()));
-    let Some(axes) = node.unless_unknown(if node.has(3) { node.constants(3) } else { all_axes() })?.flatten() else {
+    let Some(axes) = node.unless_unknown(if node.has(3) { node.constants(3) } else { all_axes() })?.flatten()
+    else {
         node.leave_unchecked();
         return one(Tensor::new(shape.iter().map(|_| Size::Unknown)));
     };
@@ -109,7 +118,10 @@ fn pad(node: &Node, name: &str) -> Outputs {
         None => Shape::from_elem(Size::Unknown, 2 * axes.len()),
     };
     if pads.len() != 2 * axes.len() {
-        return fail(Code::ShapeMismatch, format!("needs {} amounts, but gets {}", 2 * axes.len(), pads.len()));
+        return fail(
+            Code::ShapeMismatch,
+            format!("needs {} amounts, but gets {}", 2 * axes.len(), pads.len()),
+        );
     }
     let (mut padded, mut offsets) = (Shape::from(shape), Shape::from_elem(Size::ZERO, shape.len()));
     for (&axis, &before, &after) in itertools::izip!(&axes, &pads, &pads[axes.len()..]) {
@@ -147,11 +159,14 @@ impl Node<'_> {
 
 fn padded_elements(node: &Node, input: &Tensor, output: &Tensor, offsets: &[Size]) -> Option<Vec<Element>> {
     let (offsets, shape) = (as_constants(offsets)?, output.small_shape()?);
-    let (elements, sizes) = (input.elements().filter(|_| input.dtype.is_some_and(DType::is_integer))?, input.small_shape()?);
+    let (elements, sizes) =
+        (input.elements().filter(|_| input.dtype.is_some_and(DType::is_integer))?, input.small_shape()?);
     let filler = if node.has(2) { node.tensor(2).sole_element()? } else { Element::Int(Size::ZERO) };
     let source = |index: &[usize]| {
         itertools::izip!(index, &offsets, &sizes).try_fold(0, |flat, (&at, &offset, &size)| {
-            at.checked_add_signed(offset.checked_neg()? as isize).filter(|&at| at < size).map(|at| flat * size + at)
+            at.checked_add_signed(offset.checked_neg()? as isize)
+                .filter(|&at| at < size)
+                .map(|at| flat * size + at)
         })
     };
     Some(indices(&shape).map(|index| source(&index).map_or(filler, |flat| elements[flat])).collect())

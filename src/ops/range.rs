@@ -1,6 +1,9 @@
 //! Range: `max(ceil((limit - start) / delta), 0)` numbers, `delta` apart.
 
-use super::{arithmetic::{Binary, float}, prelude::*};
+use super::{
+    arithmetic::{Binary, float},
+    prelude::*,
+};
 use crate::tensor::Strided;
 use num_integer::Integer;
 
@@ -8,7 +11,8 @@ pub const OPERATORS: &[Operator] = &[op("Range", 11, "T:number, T, T -> T", rang
 
 fn range(node: &Node) -> Outputs {
     let [start, limit, delta] = [node.scalar(0)?, node.scalar(1)?, node.scalar(2)?];
-    let step = float::exact(delta).map_or(if delta.as_float().is_some() { Size::ONE } else { Size::Unknown }, |x| x.0);
+    let step = float::exact(delta)
+        .map_or(if delta.as_float().is_some() { Size::ONE } else { Size::Unknown }, |x| x.0);
     node.require(!step.equals(0), Code::BadValue, || "has a delta of 0".into())?;
     let dtype = node.tensors().find_map(|tensor| tensor.dtype);
     let steps = match dtype.filter(|dtype| dtype.is_float()) {
@@ -16,7 +20,10 @@ fn range(node: &Node) -> Outputs {
         None => integer_steps(start.size(), limit.size(), delta.size()),
     };
     let is_constant = |x: &Element| matches!(x, Element::Float(_) | Element::Int(Size::Int(_)));
-    if steps.as_int().is_some_and(|steps| steps <= 0) && start != limit && [start, limit, delta].iter().all(is_constant) {
+    if steps.as_int().is_some_and(|steps| steps <= 0)
+        && start != limit
+        && [start, limit, delta].iter().all(is_constant)
+    {
         node.warn(Code::EmptyRange, "is empty, because its delta leads away from its limit");
     }
     let output = Tensor::new([node.simplify(steps.max(0))]);
@@ -25,9 +32,10 @@ fn range(node: &Node) -> Outputs {
             output.with_values(Values::ramp(Strided { strides: [step].into_iter().collect(), offset }))
         }
         // Runtimes add up the steps, which is the same as multiplying only while it is exact.
-        (_, _, Some(dtype)) if float::exact(start).and(float::exact(delta)).is_some() => {
-            output.with_elements(std::iter::successors(Some(start), |&x| float::binary(node, Binary::Add, x, delta, dtype)))
-        }
+        (_, _, Some(dtype)) if float::exact(start).and(float::exact(delta)).is_some() => output
+            .with_elements(std::iter::successors(Some(start), |&x| {
+                float::binary(node, Binary::Add, x, delta, dtype)
+            })),
         _ => output,
     })
 }

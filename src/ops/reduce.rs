@@ -1,6 +1,10 @@
 //! Operators that collapse axes.
 
-use super::{arithmetic::{Binary, integer}, operands::as_constants, prelude::*};
+use super::{
+    arithmetic::{Binary, integer},
+    operands::as_constants,
+    prelude::*,
+};
 use crate::tensor::View;
 
 const REDUCE: &str = "T:number, int64? -> T";
@@ -36,7 +40,9 @@ fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
         return one(Tensor::new([]));
     }
     let shape = node.shape(0)?;
-    let Some(listed) = as_constants(&listed) else { return over_unknown_axes(node, shape, listed.len(), keeps) };
+    let Some(listed) = as_constants(&listed) else {
+        return over_unknown_axes(node, shape, listed.len(), keeps);
+    };
     let mut reduced = vec![listed.is_empty(); shape.len()];
     for axis in listed {
         reduced[node.axis(axis, shape.len())?] = true;
@@ -49,7 +55,8 @@ fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
 }
 
 pub fn collapse(shape: &[Size], reduced: &[bool], keeps: bool) -> Tensor {
-    let size = |(&size, &reduced): (&Size, &bool)| if reduced { keeps.then_some(Size::ONE) } else { Some(size) };
+    let size =
+        |(&size, &reduced): (&Size, &bool)| if reduced { keeps.then_some(Size::ONE) } else { Some(size) };
     Tensor::new(shape.iter().zip(reduced).filter_map(size))
 }
 

@@ -3,7 +3,7 @@
 use super::{
     cast, elementwise, gather, generate, join, layers, matmul,
     node::{Node, Outputs},
-    range, select, unary, reduce, reshape, scatter, slice, special, views,
+    range, reduce, reshape, scatter, select, slice, special, unary, views,
 };
 
 /// The newest version of each standard domain whose changes the rules know.

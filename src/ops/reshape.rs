@@ -4,8 +4,11 @@ use super::prelude::*;
 use crate::tensor::Layout;
 use itertools::Itertools;
 
-pub const OPERATORS: &[Operator] =
-    &[op("Reshape", 1, "T -> T", reshape), op("Reshape", 5, "T, int64 -> T", reshape), op("Flatten", 1, "T -> T", flatten)];
+pub const OPERATORS: &[Operator] = &[
+    op("Reshape", 1, "T -> T", reshape),
+    op("Reshape", 5, "T, int64 -> T", reshape),
+    op("Flatten", 1, "T -> T", flatten),
+];
 
 const INFERRED: Size = Size::Int(-1);
 
@@ -13,19 +16,31 @@ fn flatten(node: &Node) -> Outputs {
     let axis = node.int_or("axis", 1)?;
     let Some(shape) = node.ty(0).shape() else {
         node.leave_unchecked();
-        return one(regrouped(node, [if axis == 0 { Size::ONE } else { Size::Unknown }, Size::Unknown].into_iter().collect()));
+        return one(regrouped(
+            node,
+            [if axis == 0 { Size::ONE } else { Size::Unknown }, Size::Unknown].into_iter().collect(),
+        ));
     };
-    let axis = if usize::try_from(axis) == Ok(shape.len()) { shape.len() } else { node.axis(axis, shape.len())? };
+    let axis =
+        if usize::try_from(axis) == Ok(shape.len()) { shape.len() } else { node.axis(axis, shape.len())? };
     one(regrouped(node, [&shape[..axis], &shape[axis..]].iter().map(|part| part.iter().product()).collect()))
 }
 
 fn reshape(node: &Node) -> Outputs {
     let Some(target) = node.listed("shape", 1)? else { return fail(Code::BadAttribute, "lacks its shape") };
-    let old = node.ty(0).shape().map(|shape| shape.iter().map(|&size| node.simplify(size)).collect::<Shape>());
-    let message = || format!("cannot make {} of {}", show(&target), old.as_ref().map_or("its input".into(), |old| show(old)));
+    let old =
+        node.ty(0).shape().map(|shape| shape.iter().map(|&size| node.simplify(size)).collect::<Shape>());
+    let message = || {
+        format!(
+            "cannot make {} of {}",
+            show(&target),
+            old.as_ref().map_or("its input".into(), |old| show(old))
+        )
+    };
     let inferred: Vec<usize> = target.iter().positions(|&size| size == INFERRED).collect();
     let least = if inferred.is_empty() { -1 } else { 0 };
-    let is_valid = Cond::all(target.iter().filter(|&&size| size != INFERRED).map(|size| size.at_least(least)));
+    let is_valid =
+        Cond::all(target.iter().filter(|&&size| size != INFERRED).map(|size| size.at_least(least)));
     node.require(is_valid.and((inferred.len() < 2).into()), Code::BadValue, message)?;
 
     let mut new = target.clone();
@@ -53,7 +68,12 @@ fn unless_negative(node: &Node, size: Size) -> Size {
 }
 
 /// A 0 in the target, also a computed one, stands for the input's size on that axis.
-fn copy_zeros(node: &Node, old: Option<&[Size]>, new: &mut Shape, message: impl Fn() -> String) -> Checked<()> {
+fn copy_zeros(
+    node: &Node,
+    old: Option<&[Size]>,
+    new: &mut Shape,
+    message: impl Fn() -> String,
+) -> Checked<()> {
     for axis in 0..new.len() {
         let (size, copied) = (new[axis], old.map_or(Some(Size::Unknown), |old| old.get(axis).copied()));
         let is_zero = size.equals(0);
@@ -70,7 +90,8 @@ fn copy_zeros(node: &Node, old: Option<&[Size]>, new: &mut Shape, message: impl 
                 _ => Size::Unknown,
             };
             let then: Shape = (0..new.len()).map(copy).collect();
-            then.iter().any(|size| !facts.implies(size.at_least(0))) || !facts.implies(!same_count(old, &then))
+            then.iter().any(|size| !facts.implies(size.at_least(0)))
+                || !facts.implies(!same_count(old, &then))
         };
         match copied.filter(|&copied| size == Size::ZERO || could_fit(copied)) {
             Some(copied) => new[axis] = node.simplify(is_zero.select(copied, size)),
@@ -102,7 +123,13 @@ fn same_count(old: &[Size], new: &[Size]) -> Cond {
 }
 
 /// The size that the element count leaves for `axis`, whose entry is -1, unknown or perhaps -1.
-fn remaining_size(node: &Node, old: &[Size], new: &[Size], axis: usize, message: impl Fn() -> String) -> Checked<Size> {
+fn remaining_size(
+    node: &Node,
+    old: &[Size],
+    new: &[Size],
+    axis: usize,
+    message: impl Fn() -> String,
+) -> Checked<Size> {
     let (entry, mut others) = (new[axis], Shape::from(new));
     others.remove(axis);
     let has_room = Cond::all(others.iter().map(|size| size.at_least(1)));

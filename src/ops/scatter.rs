@@ -10,7 +10,9 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {
-    let Some(rank) = node.tensors().find_map(Tensor::rank) else { return unknown("an input has an unknown rank") };
+    let Some(rank) = node.tensors().find_map(Tensor::rank) else {
+        return unknown("an input has an unknown rank");
+    };
     let (shape, listed) = (node.shape_of(0, rank)?, node.shape_of(1, rank)?);
     node.expect(2, &listed, "the updates")?;
     let axis = node.element_axis(&shape, &listed)?;
@@ -25,7 +27,8 @@ fn scatter_elements(node: &Node) -> Outputs {
 
 fn scatter_nd(node: &Node) -> Outputs {
     let (data, listed) = (node.tensor(0), node.ty(1).shape());
-    let rows = data.rank().zip(listed).map(|(rank, listed)| node.unless_unknown(node.coordinate_rows(listed, rank)));
+    let rows =
+        data.rank().zip(listed).map(|(rank, listed)| node.unless_unknown(node.coordinate_rows(listed, rank)));
     let (Some(shape), Some((width, rows))) = (&data.shape, rows.transpose()?.flatten()) else {
         node.leave_unchecked();
         return one(data.like());
@@ -36,7 +39,8 @@ fn scatter_nd(node: &Node) -> Outputs {
         let length: usize = sizes[width..].iter().product();
         let mut places = Vec::new();
         for row in chosen.chunks(Some(width).filter(|&width| width > 0)?) {
-            let index: Vec<usize> = row.iter().zip(sizes).map(|(&x, &size)| position(x, size)).collect::<Option<_>>()?;
+            let index: Vec<usize> =
+                row.iter().zip(sizes).map(|(&x, &size)| position(x, size)).collect::<Option<_>>()?;
             places.extend((0..length).map(|at| flat_index(&index, sizes) * length + at));
         }
         Some(places)
@@ -45,7 +49,11 @@ fn scatter_nd(node: &Node) -> Outputs {
 
 /// Gives a small output its elements. `places` says where each update goes, from the data's sizes
 /// and the indices.
-fn written(node: &Node, output: Tensor, places: impl Fn(&[usize], &[Element]) -> Option<Vec<usize>>) -> Outputs {
+fn written(
+    node: &Node,
+    output: Tensor,
+    places: impl Fn(&[usize], &[Element]) -> Option<Vec<usize>>,
+) -> Outputs {
     let overwrites = node.choice("reduction", &["none", "add", "mul", "max", "min"])? == "none";
     let elements = || {
         let (data, updates) = (node.tensor(0), node.tensor(2).elements_or_unknown()?);

@@ -1,6 +1,9 @@
 //! Operators that keep some elements, where the data may decide how many.
 
-use super::{arithmetic::{truth, uniform}, prelude::*};
+use super::{
+    arithmetic::{truth, uniform},
+    prelude::*,
+};
 use crate::tensor::{Strided, indices};
 
 pub const OPERATORS: &[Operator] = &[
@@ -17,7 +20,9 @@ fn top_k(node: &Node) -> Outputs {
     let axis = node.axis(node.int_or("axis", -1)?, shape.len())?;
     let size = shape[axis];
     let fits = k.at_least(0).and(k.at_most(size));
-    node.require(fits, Code::ShapeMismatch, || format!("cannot take {k} of the {size} elements on axis {axis}"))?;
+    node.require(fits, Code::ShapeMismatch, || {
+        format!("cannot take {k} of the {size} elements on axis {axis}")
+    })?;
     shape[axis] = node.or_data_size(k, size);
     many([Tensor::new(shape.clone()), Tensor::new(shape)])
 }
@@ -38,7 +43,10 @@ fn count_set(node: &Node, mask: &Tensor) -> Option<Size> {
 fn non_zero(node: &Node) -> Outputs {
     let input = node.tensor(0);
     if input.rank() == Some(0) {
-        node.warn(Code::RuntimesDiffer, "of a scalar has no rows by the specification, but one in ONNX Runtime");
+        node.warn(
+            Code::RuntimesDiffer,
+            "of a scalar has no rows by the specification, but one in ONNX Runtime",
+        );
     }
     let count = count_set(node, input);
     node.note_read(0, true);
@@ -55,7 +63,11 @@ fn non_zero(node: &Node) -> Outputs {
         for (index, element) in indices(&shape).zip(elements.iter()) {
             places.extend((element.size().as_int()? != 0).then_some(index));
         }
-        Some(itertools::iproduct!(0..shape.len(), &places).map(|(axis, at)| Element::Int(Size::of(at[axis]))).collect())
+        Some(
+            itertools::iproduct!(0..shape.len(), &places)
+                .map(|(axis, at)| Element::Int(Size::of(at[axis])))
+                .collect(),
+        )
     };
     let places: Vec<Element> = places().unwrap_or_default();
     one(output.with_elements(places))

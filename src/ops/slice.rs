@@ -41,7 +41,8 @@ fn step(node: &Node) -> Outputs {
 
 fn slice(node: &Node) -> Outputs {
     let mut view = node.view(0)?;
-    let lists = [("starts", 1), ("ends", 2), ("axes", 3), ("steps", 4)].map(|(name, at)| node.listed(name, at));
+    let lists =
+        [("starts", 1), ("ends", 2), ("axes", 3), ("steps", 4)].map(|(name, at)| node.listed(name, at));
     let (starts, ends, axes, steps) = match lists {
         [Ok(Some(starts)), Ok(Some(ends)), Ok(axes), Ok(steps)] => (starts, ends, axes, steps),
         [Ok(None), ..] | [_, Ok(None), ..] => return fail(Code::BadAttribute, "lacks its starts or ends"),
@@ -50,8 +51,10 @@ fn slice(node: &Node) -> Outputs {
             return any_part(node);
         }
     };
-    let axes = axes.filter(|axes| !axes.is_empty()).unwrap_or_else(|| (0..starts.len()).map(Size::of).collect());
-    let steps = steps.filter(|steps| !steps.is_empty()).unwrap_or_else(|| Shape::from_elem(Size::ONE, starts.len()));
+    let axes =
+        axes.filter(|axes| !axes.is_empty()).unwrap_or_else(|| (0..starts.len()).map(Size::of).collect());
+    let steps =
+        steps.filter(|steps| !steps.is_empty()).unwrap_or_else(|| Shape::from_elem(Size::ONE, starts.len()));
     if [&ends, &axes, &steps].iter().any(|list| list.len() != starts.len()) {
         return fail(Code::ShapeMismatch, "needs as many starts as ends, axes and steps");
     }
@@ -61,7 +64,10 @@ fn slice(node: &Node) -> Outputs {
         let size = node.simplify(view.size(axis));
         let forwards = node.simplify_cond(step.at_least(1));
         if forwards == Cond::False && matches!(end.as_int(), Some(i64::MAX | 0x7fff_ffff)) {
-            node.warn(Code::RuntimesDiffer, "backwards to the greatest end is empty, but not in ONNX Runtime");
+            node.warn(
+                Code::RuntimesDiffer,
+                "backwards to the greatest end is empty, but not in ONNX Runtime",
+            );
         }
         // Going backwards, the first element is at most the last one and the end may be -1.
         let last = forwards.select(size, size - 1);
@@ -74,11 +80,16 @@ fn slice(node: &Node) -> Outputs {
 
 /// A position that counts from the end if it is negative, held within `least..=greatest`.
 fn clamp(node: &Node, position: Size, size: Size, least: Size, greatest: Size) -> Size {
-    let is_beyond = |far: i64| far >= ENDLESS || node.assume(size.less_than(far), "a far bound of a Slice is past the end");
+    let is_beyond = |far: i64| {
+        far >= ENDLESS || node.assume(size.less_than(far), "a far bound of a Slice is past the end")
+    };
     node.simplify(match position.as_int() {
         Some(far @ FAR..) if is_beyond(far) => greatest,
         Some(far) if far <= -FAR && is_beyond(far.saturating_neg()) => least.min(greatest),
-        _ => node.simplify_cond(position.less_than(0)).select((position + size).max(least), position).min(greatest),
+        _ => node
+            .simplify_cond(position.less_than(0))
+            .select((position + size).max(least), position)
+            .min(greatest),
     })
 }
 
@@ -112,7 +123,8 @@ fn listed_parts(node: &Node, whole: Size, mut parts: Shape) -> Checked<Shape> {
     if parts.len() != count {
         return fail(Code::ShapeMismatch, format!("has {count} outputs for the parts {listed}"));
     }
-    let fits = Cond::all(parts.iter().map(|part| part.at_least(0))).and(whole.equals(parts.iter().sum::<Size>()));
+    let fits =
+        Cond::all(parts.iter().map(|part| part.at_least(0))).and(whole.equals(parts.iter().sum::<Size>()));
     node.require(fits, Code::ShapeMismatch, || format!("cannot cut {whole} into {listed}"))?;
     if let [only] = &mut parts[..] {
         *only = whole;

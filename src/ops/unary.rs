@@ -1,7 +1,11 @@
 //! Operators whose output has the shape of their first input.
 
 use super::{
-    arithmetic::{self, Binary, float::{self, Rounding}, integer, map, map_monotone, truth},
+    arithmetic::{
+        self, Binary,
+        float::{self, Rounding},
+        integer, map, map_monotone, truth,
+    },
     prelude::*,
 };
 
@@ -79,7 +83,8 @@ fn gelu(node: &Node) -> Outputs {
 /// `input <operation> constant`
 fn with_constant(node: &Node, operation: Binary, input: &Tensor, constant: i32) -> Tensor {
     let is_float = input.dtype.is_some_and(DType::is_float);
-    let element = if is_float { Element::Float(constant.into()) } else { Element::Int(Size::Int(constant.into())) };
+    let element =
+        if is_float { Element::Float(constant.into()) } else { Element::Int(Size::Int(constant.into())) };
     match input.values {
         Values::Unknown => input.like(),
         _ => {

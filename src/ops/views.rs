@@ -38,11 +38,14 @@ fn transpose(node: &Node) -> Outputs {
 
 fn squeeze(node: &Node) -> Outputs {
     let (listed, mut view) = (node.listed("axes", 1)?, node.view(0)?);
-    let may_be_one = || (0..view.rank()).filter(|&axis| !node.proves(!view.size(axis).equals(1))).collect_vec();
+    let may_be_one =
+        || (0..view.rank()).filter(|&axis| !node.proves(!view.size(axis).equals(1))).collect_vec();
     let axes = match listed.as_deref().map(|axes| (axes.len(), as_constants(axes))) {
         None if may_be_one().iter().all(|&axis| node.proves(view.size(axis).equals(1))) => may_be_one(),
         None => return unknown("the rank depends on which sizes are 1"),
-        Some((0, _)) if !may_be_one().is_empty() => return unknown("runtimes differ on an empty list of axes"),
+        Some((0, _)) if !may_be_one().is_empty() => {
+            return unknown("runtimes differ on an empty list of axes");
+        }
         Some((_, Some(axes))) => axes.iter().map(|&axis| node.axis(axis, view.rank())).try_collect()?,
         Some((count, None)) => {
             node.leave_unchecked();
@@ -56,7 +59,9 @@ fn squeeze(node: &Node) -> Outputs {
     };
     for axis in axes.into_iter().sorted().rev().dedup() {
         let size = view.size(axis);
-        node.require(size.equals(1), Code::ShapeMismatch, || format!("cannot drop axis {axis}, of size {size}"))?;
+        node.require(size.equals(1), Code::ShapeMismatch, || {
+            format!("cannot drop axis {axis}, of size {size}")
+        })?;
         view.remove(axis);
     }
     one(view.finish())

@@ -117,7 +117,8 @@ fn factored(form: Size, values: &Ranges, bounds: Interval) -> Option<Cond> {
 /// Takes a `min`, `max` or conditional out of a comparison.
 fn by_cases(form: Size, values: &Ranges) -> Option<Cond> {
     let is_piecewise = |atom: &Atom| matches!(atom.get(), AtomKind::Extreme(..) | AtomKind::Choice(..));
-    let is_bit = matches!(form.as_atom().map(Atom::get), Some(AtomKind::Choice(_, Size::Int(_), Size::Int(_))));
+    let is_bit =
+        matches!(form.as_atom().map(Atom::get), Some(AtomKind::Choice(_, Size::Int(_), Size::Int(_))));
     if !is_bit && (form.weight() > MAX_SPLIT_WEIGHT || form.atoms().filter(is_piecewise).count() > 2) {
         return None;
     }

@@ -13,7 +13,10 @@ pub use types::{Optional, Sequence, Type};
 pub use values::{Element, Ratio, Values, flat_index, indices};
 pub use view::View;
 
-use crate::{limits::MAX_ELEMENTS, symbolic::{Cond, Size}};
+use crate::{
+    limits::MAX_ELEMENTS,
+    symbolic::{Cond, Size},
+};
 use smallvec::SmallVec;
 
 pub type Shape = SmallVec<[Size; 4]>;
@@ -80,7 +83,8 @@ impl Tensor {
     pub fn with_elements(self, elements: impl IntoIterator<Item = Element>) -> Self {
         let Some(count) = self.small_count() else { return self };
         let elements: std::sync::Arc<[Element]> = elements.into_iter().take(count).collect();
-        let says_something = elements.len() == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
+        let says_something =
+            elements.len() == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
         self.with_values(if says_something { Values::Each(elements) } else { Values::Unknown })
     }
 

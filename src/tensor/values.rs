@@ -99,7 +99,9 @@ impl Tensor {
             Values::Ramp(ramp) => {
                 Some(indices(&self.small_shape()?).map(|i| Element::Int(ramp.at(&i))).collect())
             }
-            Values::Extremes(ends) if ends.0 == ends.1 => Some(vec![Element::Int(ends.0); self.small_count()?].into()),
+            Values::Extremes(ends) if ends.0 == ends.1 => {
+                Some(vec![Element::Int(ends.0); self.small_count()?].into())
+            }
             _ => None,
         }
     }
@@ -156,7 +158,8 @@ impl Tensor {
     pub fn picked_from(self, source: &Self, pick: impl Fn(&[usize], &[usize]) -> Option<Vec<usize>>) -> Self {
         let picked = || {
             let (shape, sizes, elements) = (self.small_shape()?, source.small_shape()?, source.elements()?);
-            let element = |index: SmallVec<_>| elements.get(flat_index(&pick(&index, &sizes)?, &sizes)).copied();
+            let element =
+                |index: SmallVec<_>| elements.get(flat_index(&pick(&index, &sizes)?, &sizes)).copied();
             indices(&shape).map(element).collect()
         };
         match picked() {

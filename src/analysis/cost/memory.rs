@@ -14,9 +14,11 @@ use crate::{
     tensor::Type,
 };
 use foldhash::HashSet;
+use std::borrow::Cow;
 
 /// The most formulas that the peak may be the largest of. Each new one is compared with them all.
 const MAX_CANDIDATES: usize = 64;
+const TOO_MANY: &str = "the peak may be there too, but the formula has no more room; try fixed sizes";
 const TOO_LONG: &str = "from here on the formula is too long or past 64 bits; try fixed sizes";
 
 /// The peak, and its node if that is the same at all sizes.
@@ -30,11 +32,10 @@ pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Option<NodeI
         total: Total::default(),
     };
     let place = Place { held: Size::ZERO, when: Cond::True, repeater: None };
-    if let Err(Full(name)) = run.scope(inference.main(), place, true) {
-        run.total.leave_out(name.into(), TOO_LONG);
+    if let Err(Full(node)) = run.scope(inference.main(), place, true) {
+        run.total.leave_out(label(inference, node), TOO_LONG);
     }
     let node = if let [only] = &run.candidates[..] { only.node } else { None };
-    run.candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.samples));
     let mut largest_of: Vec<_> = run.candidates.iter().map(|candidate| candidate.bytes).collect();
     largest_of.extend(largest_of.is_empty().then_some(Size::ZERO));
     (Total { largest_of, ..run.total }, node)
@@ -56,8 +57,12 @@ fn last_readers(inference: &Inference) -> Vec<Option<NodeId>> {
     readers
 }
 
-/// The count cannot go on past the node or input of this name.
-struct Full(String);
+fn label(inference: &Inference, node: Option<NodeId>) -> Cow<'_, str> {
+    node.map_or("the inputs".into(), |node| inference.label(node))
+}
+
+/// The count cannot go on past this node.
+struct Full(Option<NodeId>);
 
 /// Where a graph runs.
 #[derive(Clone, Copy)]
@@ -80,6 +85,7 @@ struct Run<'a> {
     inference: &'a Inference,
     sizes: &'a Sizes<'a>,
     last_reader: Vec<Option<NodeId>>,
+    /// The largest at typical sizes first.
     candidates: Vec<Candidate>,
     seen: HashSet<Size>,
     total: Total,
@@ -156,9 +162,8 @@ impl Run<'_> {
     /// Takes the bytes in use at a node as a candidate for the peak.
     fn offer(&mut self, place: Place, node: Option<NodeId>) -> Result<(), Full> {
         let (sizes, bytes) = (self.sizes, place.when.select(place.held, 0));
-        let full = || Full(node.map_or("the inputs".into(), |node| self.inference.label(node).into()));
         if !place.held.is_known() || !bytes.is_known() {
-            return Err(full());
+            return Err(Full(node));
         }
         if !self.seen.insert(bytes) {
             return Ok(());
@@ -178,8 +183,13 @@ impl Run<'_> {
             return Ok(());
         }
         self.candidates.retain(|old| !covers(&new, old));
-        self.candidates.push(new);
-        if self.candidates.len() > MAX_CANDIDATES { Err(full()) } else { Ok(()) }
+        let at = self.candidates.partition_point(|old| old.samples >= new.samples);
+        self.candidates.insert(at, new);
+        if let Some(Candidate { node, .. }) = self.candidates.get(MAX_CANDIDATES) {
+            self.total.leave_out(label(self.inference, *node), TOO_MANY);
+            self.candidates.pop();
+        }
+        Ok(())
     }
 }
 

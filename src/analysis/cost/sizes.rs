@@ -19,7 +19,14 @@ pub(super) struct Sizes<'a> {
 impl<'a> Sizes<'a> {
     pub fn new(inference: &'a Inference) -> Self {
         let certain = inference.requirements.iter().filter(|requirement| requirement.certain);
-        let facts = certain.fold(Facts::default(), |facts, x| facts.assuming(x.condition).unwrap_or(facts));
+        let limits = inference.symbols.iter().filter_map(|info| match info.source {
+            Source::Data { node, most } if inference[node].parent.is_none() => {
+                Some(Size::from(info.symbol).at_most(most))
+            }
+            _ => None,
+        });
+        let known = limits.chain(certain.map(|requirement| requirement.condition));
+        let facts = known.fold(Facts::default(), |facts, cond| facts.assuming(cond).unwrap_or(facts));
         Self { inference, facts }
     }
 

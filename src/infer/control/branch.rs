@@ -54,7 +54,9 @@ impl Walk<'_> {
         }
         let [then, otherwise] = [0, 1].map(|at| self.results(valid[at].1.scope));
         let join = |(a, b): (&Type, &Type)| match a.dtype().zip(b.dtype()).filter(|(a, b)| a != b) {
-            Some((a, b)) => fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other")),
+            Some((a, b)) => {
+                fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other"))
+            }
             None if when == Cond::Unknown && !self.is_data(site.id) => Ok(exit.hide(&a.or_else(when, b))),
             None => Ok(self.leave(&mut exit, &a.or_else(when, b), [a, b], trace)),
         };

@@ -65,7 +65,8 @@ impl Walk<'_> {
                 from_data: initial.from_data || *ty != initial.ty,
                 source: initial.source,
             });
-            let arguments = looping.before.iter().cloned().chain(current).chain(looping.after.iter().cloned());
+            let arguments =
+                looping.before.iter().cloned().chain(current).chain(looping.after.iter().cloned());
             let arguments = arguments.map(|argument| self.with_named_sizes(argument, looping.node)).collect();
             let trial = self.trial((looping.node, looping.body), arguments, runs, first_symbol);
             let (results, exit) = (self.results(trial.scope), Exit::new(trial.symbols.clone()));
@@ -78,7 +79,8 @@ impl Walk<'_> {
                 return Settled { trial, carried, results };
             }
             passes += if self.visits_left == 0 { MAX_PASSES + 1 } else { 1 };
-            let bare = |ty: &Type| ty.dtype().map_or(Type::Unknown, |dtype| Tensor::unranked().of(dtype).into());
+            let bare =
+                |ty: &Type| ty.dtype().map_or(Type::Unknown, |dtype| Tensor::unranked().of(dtype).into());
             carried = if passes > MAX_PASSES { next.iter().map(bare).collect() } else { next };
             self.roll_back(&start);
         }
@@ -110,7 +112,10 @@ impl Walk<'_> {
         if trial.fails() {
             let initial = looping.initial.iter().map(|initial| initial.ty.clone()).collect();
             let others = others.iter().map(|ty| exit.hide(ty)).collect();
-            return self.avoid(node, guard, trial.faults).then_some((initial, others)).ok_or(Stop::FaultInside);
+            return self
+                .avoid(node, guard, trial.faults)
+                .then_some((initial, others))
+                .ok_or(Stop::FaultInside);
         }
         self.export_trips(looping, &trial.requirements, trips, &exit, trace)?;
         let has_run = self.ledger.get_mut().facts.implies(guard.surely);
@@ -131,14 +136,22 @@ impl Walk<'_> {
     }
 
     /// What each trip gives, stacked on a new axis.
-    pub(super) fn stacked(&self, looping: &Looping, item: &Type, axis: usize, trips: Size, trace: &mut Trace) -> Type {
+    pub(super) fn stacked(
+        &self,
+        looping: &Looping,
+        item: &Type,
+        axis: usize,
+        trips: Size,
+        trace: &mut Trace,
+    ) -> Type {
         let first_symbol = looping.trip.newest_symbol().map_or(0, |trip| trip.order());
         let mut exit = Exit::new(first_symbol..self.symbols.mark());
         let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
         // All trips must give one shape, which nothing checks if it has sizes of their own.
         trace.unchecked |= !shape.iter().all(|&size| exit.lets_out(size));
         let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(looping.trip, Size::ZERO))));
-        let mut shape = self.leave(&mut exit, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();
+        let mut shape =
+            self.leave(&mut exit, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();
         shape.insert(axis, trips);
         Tensor::new(shape).of(item.dtype()).into()
     }
@@ -160,7 +173,8 @@ impl Walk<'_> {
                 }
             }
             let is_made = trip.less_than(if trips.is_known() { trips } else { limit });
-            let may = if exit.lets_out_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
+            let may =
+                if exit.lets_out_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
             trace.unchecked |= !self.remember_where(may, condition, node);
         }
         Ok(())

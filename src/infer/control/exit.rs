@@ -49,7 +49,8 @@ impl Walk<'_> {
         let (Type::Tensor(tensor), Some(a), Some(b)) = (&mut ty, cases[0].shape(), cases[1].shape()) else {
             return ty;
         };
-        let is_lost = |size: &Size| !size.is_known() || size.symbols().into_iter().any(|x| self.symbols.is_lost(x));
+        let is_lost =
+            |size: &Size| !size.is_known() || size.symbols().into_iter().any(|x| self.symbols.is_lost(x));
         for (size, &a, &b) in itertools::izip!(tensor.shape.iter_mut().flatten(), a, b) {
             if !size.is_known() && ![a, b].iter().any(is_lost) {
                 let ends = |size: Size| if exit.lets_out(size) { (size, size) } else { ends(size.bounds()) };

@@ -24,7 +24,10 @@ impl Walk<'_> {
         let initial = self.arguments(site, 2);
         let (body, count, enters) = self.read(site, trace, |node| {
             if node.output_count() < initial.len() {
-                return fail(Code::BadArity, format!("has fewer outputs than its {} carried values", initial.len()));
+                return fail(
+                    Code::BadArity,
+                    format!("has fewer outputs than its {} carried values", initial.len()),
+                );
             }
             let body = subgraph(node, "body", 2 + initial.len(), 1 + node.output_count())?;
             let count = node.has(0).then(|| node.scalar(0)).transpose()?;
@@ -35,7 +38,8 @@ impl Walk<'_> {
         let trip = self.trip_symbol(site.id, limit);
         // A body may ask for these two as lists of one.
         let single = |at: usize, dtype: DType, value: Size| {
-            let is_list = matches!(&self.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
+            let is_list =
+                matches!(&self.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
             let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
             Argument::of(tensor.with_elements([Element::Int(value)]).into())
         };
@@ -54,14 +58,20 @@ impl Walk<'_> {
         let settled = self.settle(&looping);
         let trips = self.ledger.get_mut().facts.simplify(trips(&looping, &settled, count, enters));
         let (finals, items) = self.finish(&looping, settled, trips, trace)?;
-        let rows = if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
+        let rows =
+            if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
         let stacks = items.iter().map(|item| self.stacked(&looping, item, 0, rows, trace));
         Ok(finals.into_iter().chain(stacks).collect())
     }
 }
 
 /// The number of trips, unless the data decides it.
-fn trips(looping: &Looping, Settled { trial, results, .. }: &Settled, count: Option<Size>, enters: Option<Cond>) -> Size {
+fn trips(
+    looping: &Looping,
+    Settled { trial, results, .. }: &Settled,
+    count: Option<Size>,
+    enters: Option<Cond>,
+) -> Size {
     if trial.fails() || looping.guard.may == Cond::False {
         return Size::ZERO;
     }
@@ -72,7 +82,11 @@ fn trips(looping: &Looping, Settled { trial, results, .. }: &Settled, count: Opt
         // Without its condition input, a Loop ignores the body's by the specification, but not in ONNX Runtime.
         (_, None) => None,
         _ if !Exit::new(trial.symbols.clone()).lets_out_cond(goes_on) => None,
-        _ => looping.trip.as_symbol().and_then(|trip| goes_on.first_failure(trip, count.map(|count| count - 1))).map(|last| last + 1),
+        _ => looping
+            .trip
+            .as_symbol()
+            .and_then(|trip| goes_on.first_failure(trip, count.map(|count| count - 1)))
+            .map(|last| last + 1),
     };
     enters.unwrap_or(Cond::True).select(made.unwrap_or(Size::Unknown), 0)
 }

@@ -20,20 +20,27 @@ impl Walk<'_> {
         let mut states = self.arguments(site, batched.into());
         let (body, slices, length, batch, axes) = self.read(site, trace, |node| {
             let scanned = usize::try_from(node.positive("num_scan_inputs", None)?).unwrap_or(usize::MAX);
-            let Some(kept) = states.len().checked_sub(scanned).filter(|&kept| kept <= node.output_count()) else {
-                return fail(Code::BadArity, format!("has too few inputs or outputs to scan {scanned} inputs"));
+            let Some(kept) = states.len().checked_sub(scanned).filter(|&kept| kept <= node.output_count())
+            else {
+                return fail(
+                    Code::BadArity,
+                    format!("has too few inputs or outputs to scan {scanned} inputs"),
+                );
             };
             let body = subgraph(node, "body", states.len(), node.output_count())?;
-            let batch = batched.then(|| take_axes(node, &mut states, &vec![0; kept + scanned], "batch sizes"));
+            let batch =
+                batched.then(|| take_axes(node, &mut states, &vec![0; kept + scanned], "batch sizes"));
             let mut slices = states.split_off(kept);
-            let length = take_axes(node, &mut slices, &listed_axes(node, "scan_input_axes", scanned)?, "lengths")?;
+            let length =
+                take_axes(node, &mut slices, &listed_axes(node, "scan_input_axes", scanned)?, "lengths")?;
             let axes = listed_axes(node, "scan_output_axes", node.output_count() - kept)?;
             Ok((body, slices, length, batch.transpose()?, axes))
         })?;
         let looping = self.counted(site, body, states, slices, length);
         let settled = self.settle(&looping);
         // A state keeps its shape, which is not checked where that is not proved.
-        trace.unchecked |= looping.initial.iter().zip(&settled.carried).any(|(a, b)| a.ty.shape() != b.shape());
+        trace.unchecked |=
+            looping.initial.iter().zip(&settled.carried).any(|(a, b)| a.ty.shape() != b.shape());
         let (mut outputs, items) = self.finish(&looping, settled, length, trace)?;
         for (item, axis) in items.iter().zip(axes) {
             let rank = item.shape().map(<[Size]>::len);
@@ -53,7 +60,9 @@ impl Walk<'_> {
             let mut length = match node.ty(0) {
                 Type::Sequence(first) => first.length,
                 Type::Unknown => Size::Unknown,
-                other => return fail(Code::DtypeMismatch, format!("takes a sequence as input 0, not {other}")),
+                other => {
+                    return fail(Code::DtypeMismatch, format!("takes a sequence as input 0, not {other}"));
+                }
             };
             for (at, item) in items.iter_mut().enumerate() {
                 if let Type::Sequence(sequence) = item.ty.clone() {
@@ -67,12 +76,32 @@ impl Walk<'_> {
         let settled = self.settle(&looping);
         let exit = Exit::new(settled.trial.symbols.clone());
         let (_, results) = self.finish(&looping, settled, length, trace)?;
-        Ok(results.iter().map(|item| Sequence { length, element: exit.hide(item), items: None }.into()).collect())
+        Ok(results
+            .iter()
+            .map(|item| Sequence { length, element: exit.hide(item), items: None }.into())
+            .collect())
     }
 
-    fn counted(&mut self, site: &Site, body: GraphRef, initial: Vec<Argument>, after: Vec<Argument>, limit: Size) -> Looping {
+    fn counted(
+        &mut self,
+        site: &Site,
+        body: GraphRef,
+        initial: Vec<Argument>,
+        after: Vec<Argument>,
+        limit: Size,
+    ) -> Looping {
         let (trip, guard) = (self.trip_symbol(site.id, limit), Guard::of(&[limit.at_least(1)]));
-        Looping { node: site.id, body, before: Vec::new(), after, skipped_outputs: 0, initial, trip, limit, guard }
+        Looping {
+            node: site.id,
+            body,
+            before: Vec::new(),
+            after,
+            skipped_outputs: 0,
+            initial,
+            trip,
+            limit,
+            guard,
+        }
     }
 }
 
@@ -81,7 +110,9 @@ fn listed_axes(node: &Node, name: &str, count: usize) -> Checked<Vec<i64>> {
     match node.ints(name)? {
         None => Ok(vec![0; count]),
         Some(axes) if axes.len() == count => Ok(axes.into()),
-        Some(axes) => fail(Code::BadAttribute, format!("lists {} axes in `{name}` for {count} tensors", axes.len())),
+        Some(axes) => {
+            fail(Code::BadAttribute, format!("lists {} axes in `{name}` for {count} tensors", axes.len()))
+        }
     }
 }
 

@@ -20,9 +20,9 @@ pub fn fraction(value: f64) -> Option<(i64, i64)> {
 /// The numerator and denominator of an element that is exactly their quotient.
 pub fn exact(element: Element) -> Option<(Size, Size)> {
     match element {
-        Element::Float(value) => {
-            fraction(value).filter(|&(_, denominator)| denominator <= MAX_DENOMINATOR).map(|(a, b)| (a.into(), b.into()))
-        }
+        Element::Float(value) => fraction(value)
+            .filter(|&(_, denominator)| denominator <= MAX_DENOMINATOR)
+            .map(|(a, b)| (a.into(), b.into())),
         Element::Ratio(ratio) => ratio.exact.then_some((ratio.numerator, ratio.denominator)),
         Element::Int(size) => size.is_known().then_some((size, Size::ONE)),
     }
@@ -38,7 +38,8 @@ pub fn ratio(node: &Node, numerator: Size, denominator: Size, dtype: DType) -> O
         return dtype.round(a as f64 / b as f64).map(Element::Float);
     }
     let limit = dtype.exact_integers()?;
-    let is_held = Cond::all([numerator.at_most(limit), numerator.at_least(-limit), denominator.at_most(limit)]);
+    let is_held =
+        Cond::all([numerator.at_most(limit), numerator.at_least(-limit), denominator.at_most(limit)]);
     let is_held = match dtype {
         DType::Float64 => node.assume(is_held, "sizes are exact as float64"),
         DType::Float32 => node.assume(is_held, "sizes are exact as float32"),

@@ -35,7 +35,8 @@ pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) ->
 
 /// Runtimes take powers in floats, so only small results are certain.
 fn power(base: Size, exponent: Size) -> Size {
-    let Some(times @ 0..=52) = exponent.as_int().filter(|&times| times <= 4 || base.as_int().is_some()) else {
+    let Some(times @ 0..=52) = exponent.as_int().filter(|&times| times <= 4 || base.as_int().is_some())
+    else {
         return Size::Unknown;
     };
     let power: Size = (0..times).map(|_| base).product();

@@ -68,12 +68,12 @@ pub fn combine(node: &Node, operation: Binary, a: &Tensor, b: &Tensor, result: T
         return result;
     };
     match (spread(a, &result), spread(b, &result)) {
-        (Some(left), Some(right)) => result.with_elements(left.iter().zip(right.iter()).map(|(&x, &y)| {
-            match dtype.is_float() {
+        (Some(left), Some(right)) => {
+            result.with_elements(left.iter().zip(right.iter()).map(|(&x, &y)| match dtype.is_float() {
                 true => float::binary(node, operation, x, y, dtype).unwrap_or(Element::UNKNOWN),
                 false => Element::Int(integer::binary(node, operation, x.size(), y.size(), dtype)),
-            }
-        })),
+            }))
+        }
         _ if dtype.is_float() => result,
         _ => {
             let values = trend::combine(node, operation, a, b, &result).unwrap_or(Values::Unknown);
@@ -102,7 +102,9 @@ pub fn stretched(operand: &Tensor, result: &Tensor) -> Option<Tensor> {
 /// A new tensor of the same shape, with each known element changed.
 pub fn map(tensor: &Tensor, change: impl Fn(Element) -> Option<Element>) -> Tensor {
     match tensor.elements() {
-        Some(elements) => tensor.like().with_elements(elements.iter().map(|&x| change(x).unwrap_or(Element::UNKNOWN))),
+        Some(elements) => {
+            tensor.like().with_elements(elements.iter().map(|&x| change(x).unwrap_or(Element::UNKNOWN)))
+        }
         None => tensor.like(),
     }
 }

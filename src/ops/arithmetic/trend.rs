@@ -15,14 +15,21 @@ pub fn map_monotone(node: &Node, tensor: &Tensor, change: impl Fn(Size) -> Size)
     Some(Values::between(node.simplify(a.min(b)), node.simplify(a.max(b))))
 }
 
-pub(super) fn combine(node: &Node, operation: Binary, a: &Tensor, b: &Tensor, result: &Tensor) -> Option<Values> {
+pub(super) fn combine(
+    node: &Node,
+    operation: Binary,
+    a: &Tensor,
+    b: &Tensor,
+    result: &Tensor,
+) -> Option<Values> {
     let dtype = a.dtype?;
     let apply = |x: Size, y: Size| integer::binary(node, operation, x, y, dtype);
     let (a_ends, b_ends) = (a.extremes()?, b.extremes()?);
     if let Some(ramp) = linear(operation, a, b, result).filter(|_| dtype == DType::Int64) {
         return Some(Values::ramp(ramp));
     }
-    let is_monotone = !matches!(operation, Binary::Mod | Binary::Fmod | Binary::Pow | Binary::Equal | Binary::Xor);
+    let is_monotone =
+        !matches!(operation, Binary::Mod | Binary::Fmod | Binary::Pow | Binary::Equal | Binary::Xor);
     match (uniform(a), uniform(b)) {
         (Some(x), Some(y)) => Some(Values::between(apply(x, y), apply(x, y))),
         (_, Some(y)) if is_monotone => map_monotone(node, a, |x| apply(x, y)),
