@@ -125,8 +125,10 @@ fn pad(node: &Node, name: &str) -> Outputs {
     }
     let (mut padded, mut offsets) = (Shape::from(shape), Shape::from_elem(Size::ZERO, shape.len()));
     for (&axis, &before, &after) in itertools::izip!(&axes, &pads, &pads[axes.len()..]) {
+        (padded[axis], offsets[axis]) = (shape[axis] + before + after, before);
+    }
+    for (&axis, &before, &after) in itertools::izip!(&axes, &pads, &pads[axes.len()..]) {
         let size = shape[axis];
-        (padded[axis], offsets[axis]) = (size + before + after, before);
         let message = || format!("cannot pad {size} by {before} and {after} on axis {axis} in mode {mode}");
         node.require(padded[axis].at_least(0), Code::ShapeMismatch, message)?;
         // The other modes repeat what is left of the axis. A reflection leaves out the edge.
@@ -136,7 +138,7 @@ fn pad(node: &Node, name: &str) -> Outputs {
             "reflect" => widest.less_than(left),
             _ => left.at_least(1),
         };
-        let others = shape.iter().enumerate().filter(|&(other, _)| other != axis && !axes.contains(&other));
+        let others = padded.iter().enumerate().filter(|&(other, _)| other != axis);
         let is_empty = Cond::any(others.map(|(_, size)| size.equals(0)));
         node.require(Cond::any([widest.at_most(0), has_source, is_empty]), Code::ShapeMismatch, message)?;
     }

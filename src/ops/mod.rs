@@ -15,6 +15,8 @@ mod indexing;
 mod join;
 mod layers;
 mod ledger;
+#[cfg(test)]
+mod listing;
 mod matmul;
 mod node;
 mod operands;
@@ -33,7 +35,7 @@ mod views;
 pub use broadcast::Broadcast;
 pub use ledger::{Assumption, Ledger, Requirement};
 pub use node::{Checked, Node, Operand, Outputs, Stop, Trace, fail};
-pub use registry::{Control, LATEST_OPSETS, Operator, Rule, find, operators};
+pub use registry::{Control, LATEST_OPSETS, Rule, find};
 pub use signature::Signature;
 
 /// What nearly every rule needs.

@@ -104,10 +104,6 @@ impl Node<'_> {
         self.ledger.borrow().facts.assuming(cond)
     }
 
-    pub fn bounds(&self, size: Size) -> Interval {
-        self.ledger.borrow().facts.bounds(size)
-    }
-
     /// Whether the condition holds on every run that gets here. `false` may mean "cannot tell".
     pub fn proves(&self, cond: Cond) -> bool {
         cond.as_bool().unwrap_or_else(|| self.ledger.borrow().facts.implies(cond))

@@ -25,7 +25,9 @@ impl Size {
     /// The quotient rounded up.
     pub fn ceil_div(self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
-        if let (Self::Int(a), Self::Int(b @ (..0 | 1..))) = (self, divisor) {
+        if let (Self::Int(a), Self::Int(b)) = (self, divisor)
+            && b != 0
+        {
             let quotient = Integer::div_ceil(&i128::from(a), &i128::from(b));
             return quotient.try_into().map_or(Self::Unknown, Self::Int);
         }

@@ -19,10 +19,6 @@ impl Size {
     pub fn max(self, other: impl Into<Self>) -> Self {
         extreme(Side::Max, &[self, other.into()], Size::bounds)
     }
-
-    pub fn abs(self) -> Self {
-        self.max(-self)
-    }
 }
 
 impl Side {

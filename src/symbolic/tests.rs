@@ -134,7 +134,8 @@ impl Generator {
             };
         }
         let ((a, xs), (b, ys)) = (self.size(depth - 1), self.size(depth - 1));
-        let (built, plain): (Size, fn(i64, i64) -> Option<i64>) = match self.rng.u8(..12) {
+        type Plain = fn(i64, i64) -> Option<i64>;
+        let (built, plain): (Size, Plain) = match self.rng.u8(..12) {
             0 | 1 => (a + b, i64::checked_add),
             2 => (a - b, i64::checked_sub),
             3 => (a * b, i64::checked_mul),

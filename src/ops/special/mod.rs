@@ -8,8 +8,6 @@ mod features;
 mod fused_attention;
 mod gated;
 mod heads;
-#[cfg(test)]
-mod listing;
 mod optional;
 mod position;
 mod predictors;
@@ -19,7 +17,6 @@ mod timeline;
 mod training;
 
 use super::registry::Operator;
-pub use sequence::sequence_of;
 
 pub const FAMILIES: &[&[Operator]] = &[
     attention::OPERATORS,

@@ -22,7 +22,7 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 /// The sequence that holds copies of these items.
-pub fn sequence_of(mut items: Vec<Type>) -> Sequence {
+fn sequence_of(mut items: Vec<Type>) -> Sequence {
     for item in &mut items {
         if let Type::Tensor(tensor) = item {
             *tensor = tensor.copy();

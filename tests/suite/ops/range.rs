@@ -20,7 +20,7 @@ fn sizes_give_formulas() {
         ("Range(0, Size(int8[n]), 2)", "int64[(n + 1) // 2]"),
         ("Range(3, Size(int8[n]), 1)", "int64[max(n - 3, 0)]"),
         ("Range(Size(int8[n]), 0, -1)", "int64[n]"),
-        ("Range(0, 10, Size(int8[n]))", "int64[(n + 9) // n]"),
+        ("Range(0, 10, Size(int8[n]))", "int64[9 // n + 1]"),
         ("Range(0, int64[], 1)", "int64[~]"),
     ]);
 }

@@ -100,7 +100,7 @@ fn split_into_listed_parts() {
 #[test]
 fn split_into_equal_parts() {
     gives(&[
-        ("a, b = Split(int8[n], num_outputs=2)", "int8[(n + 1) // 2], int8[n // 2]"),
+        ("a, b = Split(int8[n], num_outputs=2)", "int8[(n + 1) // 2], int8[n - (n + 1) // 2]"),
         ("a, b, c = Split(int8[4], num_outputs=3)", "int8[2], int8[2], int8[0]"),
     ]);
     needs(&[("opset 13; a, b = Split(int8[n])", "n % 2 == 0")]);

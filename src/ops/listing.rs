@@ -1,6 +1,6 @@
 //! Makes `docs/operators.md` from the registry, and tests that the page is current.
 
-use crate::ops::{LATEST_OPSETS, operators};
+use super::registry::{LATEST_OPSETS, operators};
 use itertools::Itertools;
 use std::{collections::BTreeMap, env, fs};
 
