@@ -5,6 +5,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 /// The cheapest kernel that is provably enough for a binary elementwise node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Broadcast {
     None,

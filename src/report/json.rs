@@ -1,4 +1,6 @@
 //! The annotated graph as JSON. Lists are written as they are made, so a report takes no memory.
+//!
+//! `docs/report.schema.json` is made from these types and their comments; see `schema.rs`.
 
 use super::lines::Lines;
 use crate::{
@@ -64,7 +66,7 @@ impl Serialize for Size {
 }
 
 /// An object whose keys keep their order.
-struct Entries<'a, T>(Vec<(&'a str, T)>);
+pub(super) struct Entries<'a, T>(Vec<(&'a str, T)>);
 
 impl<T> Entries<'_, T> {
     fn is_empty(&self) -> bool {
@@ -84,28 +86,45 @@ struct Context<'a> {
     pad_rank: Option<usize>,
 }
 
+/// What `onnx-shapes infer` prints. Later versions may add keys.
 #[derive(Serialize)]
-struct ReportJson<'a> {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Report"))]
+pub(super) struct ReportJson<'a> {
+    #[cfg_attr(test, schemars(extend("const" = FORMAT)))]
     format: u32,
+    /// Every name that an expression may use. The sizes of the inputs come first.
     symbols: Entries<'a, SymbolJson<'a>>,
+    /// The named sizes that `--dim` or `--shape` fixed, with what they stand for.
     #[serde(skip_serializing_if = "Entries::is_empty")]
     fixed: Entries<'a, Size>,
+    /// What must hold for the model to run.
     requires: Vec<RequirementJson<'a>>,
+    /// What the report takes on trust.
     assumptions: Vec<AssumptionJson<'a>>,
     graph: GraphJson<'a>,
     diagnostics: Vec<DiagnosticJson<'a>>,
 }
 
+/// A size of an input, or one that arises at a node.
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Symbol"))]
 struct SymbolJson<'a> {
+    /// Its name in the file.
     name: Option<&'a str>,
+    /// The first input that has it.
     input: Option<&'a str>,
+    /// Its axis in that input.
     axis: Option<usize>,
+    /// The node at which it arises.
     node: Option<Cow<'a, str>>,
+    /// Its least value. Expressions hold only from there.
     min: Option<i64>,
+    /// Its greatest value. Expressions hold only up to there.
     max: Option<i64>,
+    /// An upper bound in other symbols.
     at_most: Option<Size>,
+    /// Why no formula was found. A node's symbol without this key is decided by the data.
     unknown: Option<&'static str>,
 }
 
@@ -130,28 +149,38 @@ impl<'a> SymbolJson<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Requirement"))]
 struct RequirementJson<'a> {
+    /// In Python's syntax.
     condition: String,
+    /// The first node that needs it.
     node: Cow<'a, str>,
 }
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Assumption"))]
 struct AssumptionJson<'a> {
     text: &'a str,
+    /// In Python's syntax, if it is about sizes.
     condition: Option<String>,
     node: Option<Cow<'a, str>>,
 }
 
 #[derive(Serialize)]
-pub struct DiagnosticJson<'a> {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Diagnostic"))]
+struct DiagnosticJson<'a> {
     severity: Severity,
+    /// The kind, such as `shape-mismatch`. Later versions may add kinds.
     code: &'static str,
+    /// Null if it is about no node.
     node: Option<Cow<'a, str>>,
     /// The nodes whose subgraphs or functions it is in, outermost first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     within: Vec<Cow<'a, str>>,
+    /// For people. The wording may change.
     message: &'a str,
+    /// What would have to hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     condition: Option<String>,
     /// The type of each input that the node got.
@@ -160,7 +189,7 @@ pub struct DiagnosticJson<'a> {
 }
 
 impl<'a> DiagnosticJson<'a> {
-    pub fn of(inference: &'a Inference, diagnostic: &'a Diagnostic) -> Self {
+    fn of(inference: &'a Inference, diagnostic: &'a Diagnostic) -> Self {
         let parents = std::iter::successors(diagnostic.node, |&node| inference[node].parent).skip(1);
         let mut within: Vec<_> = parents.map(|node| inference.label(node)).collect();
         within.reverse();
@@ -178,10 +207,15 @@ impl<'a> DiagnosticJson<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Graph"))]
 struct GraphJson<'a> {
     inputs: Vec<&'a str>,
     outputs: Vec<&'a str>,
+    /// Each comes after the nodes that it reads from.
+    #[cfg_attr(test, schemars(with = "Vec<NodeJson>"))]
     nodes: Nodes<'a>,
+    /// Inputs, initializers and node outputs, in graph order.
+    #[cfg_attr(test, schemars(with = "Entries<TypeJson>"))]
     tensors: Tensors<'a>,
 }
 
@@ -219,15 +253,19 @@ type Names<'a> = smallvec::SmallVec<[&'a str; 5]>;
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Node"))]
 struct NodeJson<'a> {
+    /// `OpType#index` if the file gives it none.
     name: Cow<'a, str>,
     op: &'a str,
     domain: &'a str,
+    /// One that is left out has the empty name.
     inputs: Names<'a>,
     outputs: Names<'a>,
     broadcast: Option<Broadcast>,
     /// Why its outputs are unknown.
     unknown: Option<&'static str>,
+    /// By attribute name, or `function` for a call. A branch that is never taken is left out.
     #[serde(skip_serializing_if = "Entries::is_empty")]
     subgraphs: Entries<'a, GraphJson<'a>>,
 }
@@ -260,24 +298,35 @@ impl<'a> NodeJson<'a> {
 /// A tensor, or a container. A container has no dtype and shape, but a `kind` and an `element`.
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Type"))]
 struct TypeJson<'a> {
+    /// The lower-case ONNX name, except for `float32` and `float64`.
     #[serialize_always]
     dtype: Option<&'static str>,
+    /// Null if the rank is unknown.
     #[serialize_always]
     shape: Option<&'a [Size]>,
+    /// In elements. Null if the layout is unknown.
     #[serialize_always]
     strides: Option<Shape>,
+    /// In elements, from the start of the owner's memory.
     #[serialize_always]
     offset: Option<Size>,
+    /// The tensor that owns the memory, if this is a view.
     view_of: Option<&'a str>,
+    /// With `--pad-rank`: row-major strides, padded on the left with the element count.
     pitches: Option<Shape>,
     /// Its type is taken from the file.
     declared: Option<bool>,
     /// Its type is inferred from one that is taken from the file.
     from_declared: Option<bool>,
+    /// `sequence`, `map` or `optional`.
     kind: Option<&'static str>,
+    /// The length of a sequence.
     length: Option<Size>,
+    /// The dtype of a map's keys.
     key: Option<&'static str>,
+    /// What all items of a container have in common.
     element: Option<Box<TypeJson<'a>>>,
 }
 

@@ -6,5 +6,7 @@ pub mod gate;
 pub mod json;
 mod lines;
 pub mod page;
+#[cfg(test)]
+mod schema;
 pub mod table;
 pub mod terminal;
