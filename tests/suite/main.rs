@@ -1,5 +1,6 @@
 //! Tests that run the `onnx-shapes` command on small graphs. [`support`] builds those from text.
 
+mod docs;
 mod gate;
 mod ops;
 mod page;
