@@ -49,6 +49,7 @@ pub(super) fn bind(
     model: &ModelFile,
     inputs: &[&Declaration],
     options: &Options,
+    least_size: i64,
     symbols: &mut Symbols,
 ) -> Result<Inputs, UsageError> {
     add_own_sizes(model, inputs, options, symbols);
@@ -71,7 +72,7 @@ pub(super) fn bind(
         let variable = binder.find(name).ok_or_else(|| binder.no_such_size(name))?;
         binder.narrow(Axis::Variable(variable), *values, name);
     }
-    Ok(binder.finish(inputs))
+    Ok(binder.finish(inputs, least_size))
 }
 
 /// They come first, so that they keep their names and orders.
@@ -245,10 +246,10 @@ impl Binder<'_> {
         self.faults.push(Diagnostic::error(Code::InputMismatch, message));
     }
 
-    fn finish(self, inputs: &[&Declaration]) -> Inputs {
+    fn finish(self, inputs: &[&Declaration], least_size: i64) -> Inputs {
         let (mut sizes, mut fixed) = (Vec::<Size>::new(), Vec::new());
         for Variable { identifier, source, values, alias, formula } in self.variables {
-            let values = values.unwrap_or(Interval::at_least(1));
+            let values = values.unwrap_or(Interval::at_least(least_size));
             let given = alias.map(|earlier| sizes[earlier]).or(values.as_point().map(Size::Int));
             sizes.push(given.or(formula).unwrap_or_else(|| self.symbols.free(&identifier, values, source)));
             fixed.extend(given.map(|size| (identifier, size)));

@@ -3,6 +3,7 @@
 mod call;
 mod control;
 mod declared;
+mod empty;
 mod inference;
 mod inputs;
 mod options;
@@ -20,5 +21,6 @@ use std::sync::Arc;
 
 /// Infers every tensor. A fault in the model is no `Err`, but a diagnostic in the result.
 pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, UsageError> {
-    walk::Walk::new(model, options).run()
+    let usual = walk::Walk::new(model, options, 1).run()?;
+    Ok(empty::reconsider(&usual, options).unwrap_or(usual))
 }

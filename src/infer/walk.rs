@@ -28,6 +28,8 @@ pub(super) enum Binding {
 pub(super) struct Walk<'a> {
     pub model: &'a ModelFile,
     pub options: &'a Options,
+    /// The least value of an input size that the options say nothing of.
+    least_size: i64,
     /// The result so far. Symbols and the ledger's lists move into it at the end.
     pub out: Inference,
     pub ledger: RefCell<Ledger>,
@@ -63,7 +65,7 @@ impl Argument {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(model: &'a Arc<ModelFile>, options: &'a Options) -> Self {
+    pub fn new(model: &'a Arc<ModelFile>, options: &'a Options, least_size: i64) -> Self {
         let out = Inference {
             model: model.clone(),
             values: Vec::with_capacity(model.nodes.len() + model[model.main].initializers.len() + 64),
@@ -78,6 +80,7 @@ impl<'a> Walk<'a> {
         Self {
             model,
             options,
+            least_size,
             out,
             ledger: RefCell::default(),
             symbols: Symbols::default(),
@@ -148,7 +151,7 @@ impl<'a> Walk<'a> {
             .filter(|input| is_fed(&input.name))
             .unique_by(|input| input.name)
             .collect_vec();
-        let mut bound = inputs::bind(model, &fed, self.options, &mut self.symbols)?;
+        let mut bound = inputs::bind(model, &fed, self.options, self.least_size, &mut self.symbols)?;
         bound.faults.drain(..).for_each(|fault| self.report(fault));
         (self.named, self.out.fixed) = (bound.named, bound.fixed);
         let define = |input: &&crate::model::Declaration| {

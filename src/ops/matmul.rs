@@ -5,6 +5,7 @@ use super::prelude::*;
 pub const OPERATORS: &[Operator] = &[
     op("MatMul", 1, "T:number, T -> T", matmul),
     op("Gemm", 1, "T:number, T, T? -> T", |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
+    op("Gemm", 29, "T:number, T, T? -> T", batched_gemm),
     op("Det", 11, "T:float -> T", determinant),
 ];
 
@@ -36,15 +37,22 @@ pub fn product_shape(node: &Node, a: &[Size], b: &[Size]) -> Checked<Shape> {
 
 /// The product of the matrices at inputs `a` and `b`, to which the one at `c` is added.
 pub fn gemm_shape(node: &Node, a: usize, b: usize, c: usize) -> Checked<Shape> {
-    let matrix = |input: usize, flag: &str| {
-        let [rows, columns] = node.dims(input)?;
-        Ok(if node.flag(flag, false)? { (columns, rows) } else { (rows, columns) })
+    biased_product(node, node.shape_of(a, 2)?, b, c)
+}
+
+fn batched_gemm(node: &Node) -> Outputs {
+    one(Tensor::new(biased_product(node, node.shape_from(0, 1)?.into(), 1, 2)?))
+}
+
+fn biased_product(node: &Node, a: Shape, b: usize, c: usize) -> Checked<Shape> {
+    let oriented = |mut shape: Shape, flag: &str| {
+        if let ([.., rows, columns], true) = (&mut shape[..], node.flag(flag, false)?) {
+            std::mem::swap(rows, columns);
+        }
+        Ok(shape)
     };
-    let ((rows, a_columns), (b_rows, columns)) = (matrix(a, "transA")?, matrix(b, "transB")?);
-    let inner = inner_size(node, a_columns, b_rows)?;
-    node.broadcasts_to(c, &[rows, columns], "the bias")?;
-    node.performs(|| rows * columns * inner);
-    Ok([rows, columns].into_iter().collect())
+    let shape = product_shape(node, &oriented(a, "transA")?, &oriented(node.shape_of(b, 2)?, "transB")?)?;
+    node.broadcasts_to(c, &shape, "the bias").map(|()| shape)
 }
 
 fn inner_size(node: &Node, columns: Size, rows: Size) -> Checked<Size> {

@@ -54,7 +54,7 @@ fn written(
     output: Tensor,
     places: impl Fn(&[usize], &[Element]) -> Option<Vec<usize>>,
 ) -> Outputs {
-    let overwrites = node.choice("reduction", &["none", "add", "mul", "max", "min"])? == "none";
+    let overwrites = node.choice("reduction", &["none", "add", "mul", "max", "min", "mean"])? == "none";
     let elements = || {
         let (data, updates) = (node.tensor(0), node.tensor(2).elements_or_unknown()?);
         let places = places(&data.small_shape()?, &node.tensor(1).elements()?)?;

@@ -6,3 +6,4 @@ mod ops;
 mod page;
 mod support;
 mod uses;
+mod walk;

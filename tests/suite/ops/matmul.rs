@@ -24,12 +24,14 @@ fn gemm_transposes_and_adds_a_bias() {
     gives(&[
         ("Gemm(float32[n, 3], float32[3, 4])", "float32[n, 4]"),
         ("Gemm(float32[3, n], float32[4, 3], float32[4], transA=1, transB=1)", "float32[n, 4]"),
-        ("Gemm(float32[...], float32[3, 4])", "float32[~, 4]"),
+        ("opset 13; Gemm(float32[...], float32[3, 4])", "float32[~, 4]"),
+        ("opset 29; Gemm(float32[2, 3, n], float32[3, 4], float32[4], transA=1)", "float32[2, n, 4]"),
+        ("opset 29; Gemm(float32[3], float32[4, 3], transA=1, transB=1)", "float32[4]"),
     ]);
     refuses(&[
         ("Gemm(float32[n, 3], float32[4, 3])", "cannot multiply 3 columns by 4 rows"),
         ("Gemm(float32[1, 3], float32[3, 4], float32[2, 4])", "cannot broadcast the bias"),
-        ("Gemm(float32[2, 2, 3], float32[3, 4])", "needs rank 2"),
+        ("opset 13; Gemm(float32[2, 2, 3], float32[3, 4])", "needs rank 2"),
     ]);
 }
 

@@ -17,6 +17,7 @@
 //! (`3`, `1.5`, `true`, `[1, 2]`, `int32[2]{1, 2}`), or a type, which makes a new input. A bare call
 //! defines `out`. Without an `output` statement, the last node's outputs are the graph's.
 
+pub mod rows;
 mod text;
 pub mod wire;
 
