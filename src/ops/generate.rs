@@ -78,6 +78,7 @@ fn one_hot(node: &Node) -> Outputs {
         depth => float::rounded(node, depth, float::Rounding::TowardZero).unwrap_or(Size::Unknown),
     };
     node.require(depth.at_least(0), Code::BadValue, || format!("cannot have a depth of {depth}"))?;
+    node.unchecked_unless(!node.simplify(depth).equals(0));
     node.expect(2, &[Size::Int(2)], "the off and on values")?;
     let mut shape = Shape::from(node.shape(0)?);
     shape.insert(node.axis(node.int_or("axis", -1)?, shape.len() + 1)?, depth);

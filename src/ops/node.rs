@@ -150,6 +150,13 @@ impl Node<'_> {
         self.trace.borrow_mut().unchecked = true;
     }
 
+    /// For what ONNX Runtime needs and the specification does not, so that it is no requirement.
+    pub fn unchecked_unless(&self, cond: Cond) {
+        if !self.proves(cond) {
+            self.leave_unchecked();
+        }
+    }
+
     /// Goes on, unchecked, where a step gave up. A fault is still a fault.
     pub fn unless_unknown<T>(&self, step: Checked<T>) -> Checked<Option<T>> {
         match step {

@@ -137,8 +137,11 @@ fn remaining_size(
         node.leave_unchecked();
         return Ok(Size::Unknown);
     }
-    node.require(has_room, Code::ShapeMismatch, &message)?;
     let (_, count, divisor) = cancel(old, &others);
+    // With `allowzero`, ONNX Runtime finds the size also past a 0 that both shapes have.
+    if !node.flag("allowzero", false)? || !node.proves(count.at_least(1).and(divisor.at_least(1))) {
+        node.require(has_room, Code::ShapeMismatch, &message)?;
+    }
     let size = count.floor_div(divisor);
     let agrees = entry.equals(INFERRED).or(entry.equals(size));
     node.require(count.is_multiple_of(divisor), Code::ShapeMismatch, &message)?;

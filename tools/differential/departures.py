@@ -5,9 +5,14 @@ Resize with `tf_crop_and_resize`, whose roi the runtime ignores, is never genera
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import onnx
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from tools.truth.runtime import Arrays, attributes
 
@@ -27,6 +32,9 @@ def resize_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     name = node.input[1 if opset < 11 else 2]
     shape = values[node.input[0]].shape
     axes = attributes(node).get("axes", range(len(shape)))
+    # It also skips a negative axis when it keeps the aspect ratio.
+    if attributes(node).get("keep_aspect_ratio_policy", b"stretch") != b"stretch" and min(axes) < 0:
+        return True
     return any(
         math.floor(np.float32(shape[axis]) * scale) != math.floor(shape[axis] * float(scale))
         for axis, scale in zip(axes, values.get(name, ()), strict=False)
@@ -70,6 +78,48 @@ def non_zero_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     return values[node.input[0]].ndim == 0
 
 
+def concat_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime does not compare the other axes of an empty part."""
+    given = attributes(node)
+    parts = values[node.input[0]] if node.op_type == "ConcatFromSequence" else [values[name] for name in node.input]
+    others = {part.shape if given.get("new_axis") else tuple(np.delete(part.shape, given["axis"])) for part in parts}
+    return len(others) > 1 and any(part.size == 0 for part in parts)
+
+
+def reshape_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """With `allowzero`, the specification forbids a 0 beside a -1."""
+    return bool(attributes(node).get("allowzero")) and {0, -1} <= set(values[node.input[1]].tolist())
+
+
+def loop_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """After no trip, the runtime takes the shape of what it stacks from the body's declaration."""
+    stacks = len(node.output) > len(node.input) - 2
+    return stacks and any(name and values[name].item() <= 0 for name in node.input[:2])
+
+
+def loss_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime takes fewer labels than there are scores."""
+    scores, labels = (values[name].shape for name in node.input[:2])
+    return scores[:1] + scores[2:] != labels
+
+
+def gather_nd_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime takes batch axes that differ, if one count divides the other."""
+    count = attributes(node).get("batch_dims", 0)
+    return values[node.input[0]].shape[:count] != values[node.input[1]].shape[:count]
+
+
+def prelu_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime also stretches the input to the slope."""
+    data, slope = (values[name].shape[::-1] for name in node.input)
+    return any(size == 1 and other != 1 for size, other in zip(data, slope, strict=False))
+
+
+def crop_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime crops to a negative size."""
+    return bool((values[node.input[1]] < 0).any())
+
+
 DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "Slice": slice_departs,
     "Resize": resize_departs,
@@ -79,15 +129,41 @@ DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "LpPool": pool_departs,
     "ConvTranspose": conv_transpose_departs,
     "NonZero": non_zero_departs,
+    "Concat": concat_departs,
+    "ConcatFromSequence": concat_departs,
+    "Reshape": reshape_departs,
+    "Loop": loop_departs,
+    "NegativeLogLikelihoodLoss": loss_departs,
+    "SoftmaxCrossEntropyLoss": loss_departs,
+    "GatherND": gather_nd_departs,
+    "PRelu": prelu_departs,
+    "CenterCropPad": crop_departs,
 }
 
 
 def departs(model: onnx.ModelProto, values: Arrays) -> bool:
     """Whether any node whose inputs are all in `values` hits a departure."""
     opset = model.opset_import[0].version
-    return any(
+    return any(node_departs(node, values, opset) for node in model.graph.node)
+
+
+def node_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    return (
         node.op_type in DEPARTURES
         and all(name in values for name in node.input if name)
         and DEPARTURES[node.op_type](node, values, opset)
-        for node in model.graph.node
     )
+
+
+def departs_inside(model: onnx.ModelProto, inputs: Arrays) -> bool:
+    """The same for nodes in subgraphs and on sequences, whose operands only ONNX's slow reference evaluator shows."""
+    opset, run, hits = model.opset_import[0].version, OpRun.run, []
+
+    def watched(op: OpRun, *operands: Any, **options: Any) -> Any:
+        hits.append(node_departs(op.onnx_node, dict(zip(op.onnx_node.input, operands, strict=False)), opset))
+        return run(op, *operands, **options)
+
+    # The evaluator stops where it finds the model invalid, with any kind of error.
+    with patch.object(OpRun, "run", watched), suppress(Exception), np.errstate(all="ignore"):
+        ReferenceEvaluator(model).run(None, inputs)
+    return any(hits)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tools.differential.case import Case, Sizes, all_nodes, feeds
 from tools.differential.compare import Comparison, Falsehood
-from tools.differential.departures import departs
+from tools.differential.departures import departs, departs_inside
 from tools.differential.proofs import points, shape_failure
 from tools.differential.tool import MisbehavedError, Report, Tool
 from tools.truth.runtime import Arrays, RefusedError, Session, initializers
@@ -97,7 +97,14 @@ class Examination:
             falsehood = Falsehood(None, "crash", str(error))
         except (KeyError, SyntaxError) as error:
             falsehood = Falsehood(None, "format", repr(error))
+        if falsehood and falsehood.kind not in ("crash", "format") and self.departs_inside(sizes):
+            return None
         return self.finding(falsehood, sizes, ["infer", *flags]) if falsehood else None
+
+    def departs_inside(self, sizes: Sizes) -> bool:
+        departed = departs_inside(self.model, feeds(self.model, sizes))
+        self.outcome.counts["runs at a departure in a subgraph or sequence"] += departed
+        return departed
 
     def check_proof(self, session: Session) -> Finding | None:
         flags = [f"--dim={name}={low}..{high}" for name, (low, high) in self.case.ranges.items()]
@@ -108,7 +115,7 @@ class Examination:
             return self.finding(Falsehood(None, "check-crash", str(error)), self.case.trials[0], ["check", *flags])
         self.outcome.counts["ranges proved"] += 1
         for sizes in points(self.case.ranges):
-            if falsehood := shape_failure(self.model, session, sizes):
+            if (falsehood := shape_failure(self.model, session, sizes)) and not self.departs_inside(sizes):
                 return self.finding(falsehood, sizes, ["check", *flags])
         return None
 

@@ -146,9 +146,9 @@ impl Walk<'_> {
     ) -> Type {
         let first_symbol = looping.trip.newest_symbol().map_or(0, |trip| trip.order());
         let mut exit = Exit::new(first_symbol..self.symbols.mark());
-        let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
         // All trips must give one shape, which nothing checks if it has sizes of their own.
-        trace.unchecked |= !shape.iter().all(|&size| exit.lets_out(size));
+        trace.unchecked |= !item.shape().is_some_and(|shape| shape.iter().all(|&size| exit.lets_out(size)));
+        let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
         let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(looping.trip, Size::ZERO))));
         let mut shape =
             self.leave(&mut exit, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();

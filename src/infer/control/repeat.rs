@@ -14,7 +14,7 @@ use crate::{
         walk::{Argument, Walk},
     },
     model::Declared,
-    ops::{Outputs, Trace, fail},
+    ops::{Node, Outputs, Trace, fail},
     symbolic::{Cond, Size},
     tensor::{DType, Element, Tensor},
 };
@@ -60,8 +60,20 @@ impl Walk<'_> {
         let (finals, items) = self.finish(&looping, settled, trips, trace)?;
         let rows =
             if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
+        if items.iter().any(|item| item.shape() != Some(&[])) {
+            self.inspect(site, |node| mind_empty_stacks(node, rows));
+        }
         let stacks = items.iter().map(|item| self.stacked(&looping, item, 0, rows, trace));
         Ok(finals.into_iter().chain(stacks).collect())
+    }
+}
+
+/// After no trip, ONNX Runtime takes the items' shape from the body's declaration.
+fn mind_empty_stacks(node: &Node, rows: Size) {
+    if rows == Size::ZERO {
+        node.warn(Code::RuntimesDiffer, "makes no trip, and ONNX Runtime then gives its stacks other shapes");
+    } else if !node.proves(rows.at_least(1)) {
+        node.trust("after no trip, a Loop's empty stacks have the shape of the items that it would give");
     }
 }
 

@@ -57,10 +57,3 @@ pub fn sizes_of(node: &Node, input: usize, length: usize, what: &str) -> Checked
 pub fn shared_rank(node: &Node, inputs: &[usize]) -> Option<usize> {
     inputs.iter().find_map(|&input| node.tensor(input).rank())
 }
-
-/// For what ONNX Runtime needs and the specification does not, so that it is no requirement.
-pub fn unchecked_unless(node: &Node, cond: Cond) {
-    if !node.proves(cond) {
-        node.leave_unchecked();
-    }
-}

@@ -1,7 +1,7 @@
 //! Normalizations. The result has the input's shape; what differs are the parameters and statistics.
 
 use super::{
-    checks::{expect_count, expect_multiple, unchecked_unless},
+    checks::{expect_count, expect_multiple},
     image::{Channels, Image},
 };
 use crate::ops::prelude::*;
@@ -104,7 +104,7 @@ fn layer_norm(node: &Node) -> Outputs {
     let (kept, normalized) = shape.split_at(node.axis(node.int_or("axis", -1)?, shape.len())?);
     node.broadcasts_to(1, shape, "the scale")?;
     node.broadcasts_to(2, shape, "the bias")?;
-    unchecked_unless(node, Cond::all(normalized.iter().map(|size| size.at_least(1))));
+    node.unchecked_unless(Cond::all(normalized.iter().map(|size| size.at_least(1))));
     let statistic = Tensor::new(kept.iter().copied().chain(normalized.iter().map(|_| Size::ONE))).of(stash);
     many([node.tensor(0).like(), statistic.clone(), statistic])
 }

@@ -1,7 +1,7 @@
 //! Pooling over windows or whole images, and its inverse.
 
 use super::{
-    checks::{expect_per_tensor, sizes_of, unchecked_unless},
+    checks::{expect_per_tensor, sizes_of},
     image::{Channels, Image},
     window::{Padding, Window, listed_kernel},
 };
@@ -65,6 +65,10 @@ fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
     for (window, &size) in izip!(windows, &image.spatial) {
         // Unlike a convolution, a pool whose window is a little too large runs and gives an empty axis.
         window.fit(node, size, Size::Int(window.stride) * 2 - 1)?;
+        if window.padding == Padding::Same && !node.proves(window.span().at_least(window.stride)) {
+            // ONNX Runtime refuses a last window that ends before the axis does.
+            node.unchecked_unless(window.cover(size.ceil_div(window.stride)).at_least(size));
+        }
         let axis = PooledAxis { window, size, rounds_up };
         spatial.push(axis.count(definition).max(0));
         departure = departure.or_else(|| axis.departure(node, definition));
@@ -122,7 +126,7 @@ impl PooledAxis {
 
 /// Only the batch may be empty: a window with no elements has no value.
 fn expect_pixels(node: &Node, image: &Image) -> Checked<()> {
-    unchecked_unless(node, image.channels.at_least(1));
+    node.unchecked_unless(image.channels.at_least(1));
     let filled = Cond::all(image.spatial.iter().map(|size| size.at_least(1)));
     node.require(filled.or(image.batch.equals(0)), Code::ShapeMismatch, || {
         format!("cannot pool an empty image of {}", show(&image.spatial))
@@ -146,10 +150,7 @@ fn max_unpool(node: &Node) -> Outputs {
     let shape = image.with(image.channels, &covered.collect::<Shape>());
     if node.has(2) {
         let target = sizes_of(node, 2, rank, "the output shape")?;
-        unchecked_unless(
-            node,
-            Cond::all(izip!(&target, &shape).map(|(given, &least)| given.at_least(least))),
-        );
+        node.unchecked_unless(Cond::all(izip!(&target, &shape).map(|(given, &least)| given.at_least(least))));
         return one(Tensor::new(target));
     }
     for size in &shape {

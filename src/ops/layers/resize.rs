@@ -1,7 +1,7 @@
 //! Resize, and Upsample which it replaced.
 
 use super::{
-    checks::{elements_of, expect_count, sizes_of, unchecked_unless},
+    checks::{elements_of, expect_count, sizes_of},
     scale::scaled,
 };
 use crate::{limits::MAX_RANK, ops::prelude::*};
@@ -66,6 +66,10 @@ impl Resizing {
         let targets = sizes_of(node, input, self.axes.len(), "the sizes")?;
         let sources: Shape = self.axes.iter().map(|&axis| self.shape[axis]).collect();
         let policy = node.choice("keep_aspect_ratio_policy", &["stretch", "not_larger", "not_smaller"])?;
+        if policy != "stretch" && node.ints("axes")?.is_some_and(|axes| axes.iter().any(|&axis| axis < 0)) {
+            let message = "keeps the aspect ratio on a negative axis, which ONNX Runtime leaves as it is";
+            node.warn(Code::RuntimesDiffer, message);
+        }
         for (&axis, &source, &target) in izip!(&self.axes, &sources, &targets) {
             // No positive scale leads from 0 or to it.
             let both = source.at_least(1).and(target.at_least(1));
@@ -178,7 +182,7 @@ fn upsample(node: &Node, scales: &[Element]) -> Outputs {
             Element::Float(scale) if !(1.0..f64::INFINITY).contains(&scale) => {
                 return fail(Code::BadValue, format!("needs scales of at least 1, but gets {scale}"));
             }
-            Element::Ratio(ratio) => unchecked_unless(node, ratio.numerator.at_least(ratio.denominator)),
+            Element::Ratio(ratio) => node.unchecked_unless(ratio.numerator.at_least(ratio.denominator)),
             _ => {}
         }
     }

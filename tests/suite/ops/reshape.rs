@@ -68,3 +68,12 @@ fn flatten_gives_a_matrix() {
     ]);
     refuses(&[("Flatten(int8[2, 3], axis=3)", "bad-axis")]);
 }
+
+#[test]
+fn allowzero_finds_the_size_past_a_zero_that_both_shapes_have() {
+    gives(&[("Reshape(int8[0, 6], [0, -1, 2], allowzero=1)", "int8[0, 3, 2]")]);
+    refuses(&[
+        ("Reshape(int8[0, 6], [0, -1, 2])", "cannot make"),
+        ("Reshape(int8[0, 6], [0, -1, 4], allowzero=1)", "cannot make"),
+    ]);
+}

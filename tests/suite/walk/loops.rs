@@ -35,6 +35,11 @@ fn a_carried_size_that_grows_evenly_has_a_formula() {
 }
 
 #[test]
+fn runtimes_differ_on_the_stacks_of_no_trip() {
+    warns(&[(&repeat("0", "true", STEADY), "runtimes-differ"), (&repeat("0", "true", GROWING), "")]);
+}
+
+#[test]
 fn a_size_that_doubles_is_unknown() {
     let doubling = "more = Identity(on); next = Concat(now, now, axis=1); item = Identity(i)";
     gives(&[(&repeat("n", "true", doubling), "int8[n, ~], int64[n]")]);

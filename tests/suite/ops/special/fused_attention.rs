@@ -33,7 +33,7 @@ fn attention_projects_and_stacks_its_cache() {
         (&attention("float32[16, 47]"), "47 into 3"),
         (&attention("float32[16, 48], float32[16]"), "weights and bias"),
         (&attention("float32[16, 48], qkv_hidden_sizes=[8, 8, 4]"), "sum of `qkv_hidden_sizes`"),
-        (&attention("float32[16, 48], _, int32[1, 1, 1, 1, 1]"), "padding mask"),
+        (&attention("float32[16, 48], _, int32[7, 7, 7, 7, 7]"), "rank 1 to 4"),
         (&attention("float32[16, 48], _, _, float32[3, b, 2, p, 8]"), "the cache"),
         (&attention("float32[16, 48], _, _, _, float32[1, 3, s, s]"), "attention bias"),
         (
