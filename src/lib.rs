@@ -7,6 +7,9 @@ pub mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod infer;
 mod limits;
 mod model;

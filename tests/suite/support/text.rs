@@ -1,7 +1,11 @@
 //! Reads the text form of a model that the module above describes.
 
 use super::wire::{Message, message};
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    path::Path,
+};
 
 /// In the order of their numbers, from 1.
 const DTYPES: &str = "float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 \
@@ -19,7 +23,13 @@ pub fn model(text: &str) -> Vec<u8> {
     let mut parser = Parser { tokens, at: 0, fresh: 0, ir: 10, opsets: opsets.into(), functions: Vec::new() };
     let graph = parser.graph().encode();
     let opsets = parser.opsets.iter().map(|(domain, &version)| message().bytes(1, domain).int(2, version));
-    message().int(1, parser.ir).bytes(7, graph).each(8, opsets).each(25, &parser.functions).0
+    let bytes = message().int(1, parser.ir).bytes(7, graph).each(8, opsets).each(25, &parser.functions).0;
+    // The fuzzer starts from the models of the tests.
+    if let Some(folder) = std::env::var_os("SAVE_MODELS_IN") {
+        let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(&bytes).to_string();
+        std::fs::write(Path::new(&folder).join(name), &bytes).unwrap();
+    }
+    bytes
 }
 
 /// Words, strings with their opening quote, and single marks. A line's end is a `;`.
