@@ -68,6 +68,7 @@ codes! {
     NewerOpset = "newer-opset", "The model imports a newer opset than is known, and gets the latest rules.";
     EmptyRange = "empty-range", "A Range's constants run the wrong way, so it is always empty.";
     RuntimesDiffer = "runtimes-differ", "ONNX Runtime departs from the specification here.";
+    ExternalData = "external-data", "A file of external data is outside the model's folder, or does not fit the tensors in it.";
     LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.";
 }
 

@@ -2,7 +2,10 @@
 
 use super::{Exit, model, output};
 use crate::{
-    analysis::{cost::cost, gate::solve_requirements},
+    analysis::{
+        cost::{brief_cost, cost},
+        gate::solve_requirements,
+    },
     infer::Options,
     report::cost::{write_human, write_json},
 };
@@ -34,10 +37,11 @@ impl Args {
         solve_requirements(&mut inference);
         let exit = model::tell_diagnostics(&inference);
         if exit == Exit::Ok {
-            let cost = cost(&inference);
             match self.format {
-                Format::Human => output::print_styled(|out| write_human(out, &inference, &cost))?,
-                Format::Json => output::print(|out| write_json(out, &inference, &cost))?,
+                Format::Human => {
+                    output::print_styled(|out| write_human(out, &inference, &brief_cost(&inference)))?
+                }
+                Format::Json => output::print(|out| write_json(out, &inference, &cost(&inference)))?,
             }
         }
         Ok(exit)

@@ -97,6 +97,10 @@ impl<'a> Walk<'a> {
     pub fn run(mut self) -> Result<Inference, UsageError> {
         let model = self.model;
         self.warn_of_newer_opsets();
+        model
+            .data_faults
+            .iter()
+            .for_each(|fault| self.report(Diagnostic::warning(Code::ExternalData, fault)));
         let inputs = self.main_inputs()?;
         let main = self.scope(model.main, inputs);
         self.simplify_outputs(main);
@@ -158,7 +162,7 @@ impl<'a> Walk<'a> {
             let ty = bound.types.remove(&input.name).unwrap_or(Type::Unknown);
             let value = Value { from_data: true, ..Value::new(input.name, ty, Origin::Input) };
             self.define(match stored.get(&input.name) {
-                Some(stored) => with_default(value, stored.tensor(model.folder.as_deref())),
+                Some(stored) => with_default(value, stored.tensor()),
                 None => value,
             })
         };
@@ -195,7 +199,7 @@ impl<'a> Walk<'a> {
         let mut values = inputs.clone();
         let mut defined: HashSet<Name> = inputs.iter().map(|&input| self.out[input].name).collect();
         for stored in graph.initializers.iter().filter(|stored| defined.insert(stored.name)) {
-            let tensor = stored.tensor(self.model.folder.as_deref());
+            let tensor = stored.tensor();
             values.push(self.define(Value::new(stored.name, tensor.into(), Origin::Initializer)));
         }
         let declarations = Declarations::of(graph, self.options);

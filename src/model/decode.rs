@@ -30,6 +30,7 @@ pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
         bytes,
         file: None,
         folder: None,
+        data_faults: Vec::new(),
         names,
         ir_version,
         opsets,

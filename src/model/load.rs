@@ -19,6 +19,7 @@ impl ModelFile {
         model.file = file.metadata()?.is_file().then_some(file);
         // Links are not resolved: in a cache of links, the data is beside the link.
         model.folder = path.parent().map(Path::to_path_buf);
+        model.data_faults = path.parent().map(|folder| model.link_external(folder)).unwrap_or_default();
         Ok(model)
     }
 

@@ -4,6 +4,7 @@
 
 mod decode;
 mod error;
+mod external;
 mod load;
 mod names;
 mod order;
@@ -16,6 +17,7 @@ mod proto {
 }
 
 pub use error::LoadError;
+pub use external::stays_inside;
 pub use names::{Name, Names};
 pub use stored::Stored;
 pub use write::{GraphEdit, NewType, Rewritten};
@@ -36,6 +38,8 @@ pub struct ModelFile {
     file: Option<File>,
     /// Where external data is looked for.
     pub folder: Option<PathBuf>,
+    /// Why some files of external data that are there, or might be, were not read.
+    pub data_faults: Vec<String>,
     pub names: Names,
     pub ir_version: i64,
     pub opsets: Opsets,

@@ -1,6 +1,6 @@
 //! Tensors that are stored in a model. Only small ones have their elements read.
 
-use super::{Name, Names, load, proto};
+use super::{Name, Names, external::External, proto};
 use crate::{
     limits::{MAX_ELEMENTS, MAX_WEIGHT_ELEMENTS},
     symbolic::Size,
@@ -10,7 +10,6 @@ use bytes::Bytes;
 use half::{bf16, f16};
 use prost::{DecodeError, Message};
 use smallvec::SmallVec;
-use std::path::{Component, Path};
 
 /// The most bytes that the message of a small tensor can need: a key and a varint per element.
 const MAX_MESSAGE: usize = 11 * MAX_ELEMENTS + 4096;
@@ -26,7 +25,7 @@ enum Data {
     Raw(Bytes),
     /// The whole message, whose typed fields have the elements.
     Typed(Bytes),
-    External(Vec<proto::Entry>),
+    External(Box<External>),
     /// The values that are not 0, and where they are.
     Sparse(Box<[Stored; 2]>),
 }
@@ -39,7 +38,7 @@ impl Stored {
             dtype: DType::from_code(message.dtype().into()),
             dims: SmallVec::from_slice(&message.dims),
             data: match (message.location(), message.raw) {
-                (1, _) => Data::External(message.external),
+                (1, _) => Data::External(External::new(message.external).into()),
                 (_, Some(raw)) if !raw.is_empty() => Data::Raw(raw),
                 _ => Data::Typed(bytes),
             },
@@ -54,27 +53,48 @@ impl Stored {
     }
 
     /// Its type, with its elements if it is small and they can be read.
-    pub fn tensor(&self, folder: Option<&Path>) -> Tensor {
+    pub fn tensor(&self) -> Tensor {
         let size = |&dim: &i64| if dim < 0 { Size::Unknown } else { Size::Int(dim) };
         let tensor = Tensor::new(self.dims.iter().map(size)).of(self.dtype);
-        let is_index = matches!(self.dtype, Some(DType::Int64 | DType::Int32));
-        let count = tensor.small_count().filter(|&count| is_index || count <= MAX_WEIGHT_ELEMENTS);
-        match count.and_then(|count| self.elements(count, folder).filter(|read| read.len() == count)) {
+        match self.followed_count().and_then(|count| self.elements(count).filter(|read| read.len() == count))
+        {
             Some(elements) => tensor.with_elements(elements),
             None => tensor,
         }
     }
 
     /// The files that have its data, as the model names them.
-    pub fn external_files(&self) -> Vec<&[u8]> {
-        match &self.data {
-            Data::External(entries) => entry(entries, "location").into_iter().collect(),
-            Data::Sparse(parts) => parts.iter().flat_map(Self::external_files).collect(),
-            _ => Vec::new(),
-        }
+    pub fn external_files(&self) -> impl Iterator<Item = &[u8]> {
+        self.external_parts().map(|(_, external)| external.location())
     }
 
-    fn elements(&self, count: usize, folder: Option<&Path>) -> Option<Elements> {
+    /// Itself, or the two halves of a sparse tensor, as far as they are in other files.
+    pub(super) fn external_parts(&self) -> impl Iterator<Item = (&Self, &External)> {
+        let parts =
+            if let Data::Sparse(parts) = &self.data { &parts[..] } else { std::slice::from_ref(self) };
+        parts.iter().filter_map(|part| match &part.data {
+            Data::External(external) => Some((part, &**external)),
+            _ => None,
+        })
+    }
+
+    /// The bytes that its elements take when packed.
+    pub(super) fn raw_length(&self) -> Option<u64> {
+        Some(self.count()?.checked_mul(self.dtype?.bits()?.into())?.div_ceil(8))
+    }
+
+    /// The number of its elements, if it is small enough for them to be read.
+    pub(super) fn followed_count(&self) -> Option<usize> {
+        let is_index = matches!(self.dtype, Some(DType::Int64 | DType::Int32));
+        let most = if is_index { MAX_ELEMENTS } else { MAX_WEIGHT_ELEMENTS };
+        self.count()?.try_into().ok().filter(|&count| count <= most)
+    }
+
+    fn count(&self) -> Option<u64> {
+        self.dims.iter().try_fold(1, |count: u64, &dim| count.checked_mul(dim.try_into().ok()?))
+    }
+
+    fn elements(&self, count: usize) -> Option<Elements> {
         let dtype = self.dtype?;
         let width = dtype.bits().filter(|bits| bits % 8 == 0).map(|bits| usize::from(bits / 8))?;
         let unpack = |raw: &[u8]| {
@@ -86,7 +106,7 @@ impl Stored {
         match &self.data {
             _ if count == 0 => Some(Elements::new()),
             Data::Raw(raw) => unpack(raw),
-            Data::External(entries) => unpack(&external(entries, folder?, count * width)?),
+            Data::External(external) => unpack(external.bytes.get()?),
             Data::Typed(message) if message.len() <= MAX_MESSAGE => {
                 let data = proto::TensorData::decode(message.clone()).ok()?;
                 let ints = data.int32s.into_iter().map(i64::from).chain(data.int64s).map(i64::cast_unsigned);
@@ -99,12 +119,12 @@ impl Stored {
                     .collect()
             }
             Data::Typed(_) => None,
-            Data::Sparse(parts) => self.scattered(parts, count, folder),
+            Data::Sparse(parts) => self.scattered(parts, count),
         }
     }
 
-    fn scattered(&self, parts: &[Stored; 2], count: usize, folder: Option<&Path>) -> Option<Elements> {
-        let [values, places] = parts.each_ref().map(|part| part.tensor(folder));
+    fn scattered(&self, parts: &[Stored; 2], count: usize) -> Option<Elements> {
+        let [values, places] = parts.each_ref().map(Self::tensor);
         // A place is one flat index, or one coordinate per axis.
         let extents = if places.rank()? == 1 { &[0][..] } else { &self.dims };
         let mut elements = Elements::from_elem(from_bits(self.dtype?, 0)?, count);
@@ -136,23 +156,4 @@ fn from_bits(dtype: DType, bits: u64) -> Option<Element> {
         }
         _ => None,
     }
-}
-
-fn entry<'a>(entries: &'a [proto::Entry], key: &str) -> Option<&'a [u8]> {
-    entries.iter().find(|entry| entry.key() == key.as_bytes()).map(proto::Entry::value)
-}
-
-/// The `length` bytes of a tensor in another file, if that is there and inside the folder.
-fn external(entries: &[proto::Entry], folder: &Path, length: usize) -> Option<Bytes> {
-    let text = |key: &str| entry(entries, key).map(String::from_utf8_lossy);
-    let number = |key: &str, default: usize| text(key).map_or(Some(default), |text| text.parse().ok());
-    let location = text("location")?;
-    let location = Path::new(&*location);
-    let stays_inside =
-        location.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    let path = Some(folder.join(location)).filter(|path| stays_inside && path.is_file())?;
-    let file = load::map(&std::fs::File::open(path).ok()?).ok()?;
-    let start = number("offset", 0)?;
-    let end = start.checked_add(length).filter(|&end| end <= file.len())?;
-    (number("length", length)? == length).then(|| file.slice(start..end))
 }

@@ -39,7 +39,7 @@ impl<'a> Node<'a> {
     pub fn stored(&self, name: &str) -> Checked<Option<Tensor>> {
         match self.attribute(name) {
             None => Ok(None),
-            Some(AttributeValue::Tensor(stored)) => Ok(Some(stored.tensor(self.model.folder.as_deref()))),
+            Some(AttributeValue::Tensor(stored)) => Ok(Some(stored.tensor())),
             Some(_) => fail(Code::BadAttribute, format!("needs a tensor as attribute `{name}`")),
         }
     }

@@ -28,7 +28,7 @@ fn constant(node: &Node) -> Outputs {
     let list = |length: usize, dtype: DType| Tensor::new([Size::of(length)]).of(dtype);
     let float = |&value: &f32| Element::Float(value.into());
     one(match &attribute.value {
-        AttributeValue::Tensor(stored) => stored.tensor(node.model.folder.as_deref()),
+        AttributeValue::Tensor(stored) => stored.tensor(),
         AttributeValue::Int(value) => Tensor::scalar(Size::Int(*value)),
         AttributeValue::Ints(values) => list(values.len(), DType::Int64)
             .with_elements(values.iter().map(|&value| Element::Int(value.into()))),

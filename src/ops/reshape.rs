@@ -141,6 +141,10 @@ fn remaining_size(
     // With `allowzero`, ONNX Runtime finds the size also past a 0 that both shapes have.
     if !node.flag("allowzero", false)? || !node.proves(count.at_least(1).and(divisor.at_least(1))) {
         node.require(has_room, Code::ShapeMismatch, &message)?;
+    } else if node.proves(!has_room) {
+        let message = "has a 0 beside a -1, which ONNX Runtime takes only in a shape that is computed";
+        node.warn(Code::RuntimesDiffer, message);
+        node.leave_unchecked();
     }
     let size = count.floor_div(divisor);
     let agrees = entry.equals(INFERRED).or(entry.equals(size));

@@ -20,11 +20,21 @@ pub fn write_summary(out: &mut impl Write, annotation: &Annotation, unchecked: &
         writeln!(out, "note: not fully inferred: {names}; `onnx-shapes explain` tells why")?;
     }
     if coverage.kept > 0 {
-        writeln!(out, "note: for {} of them, the gaps keep what the file declared", coverage.kept)?;
+        writeln!(
+            out,
+            "note: for {} of them, the gaps are filled from what the file declares",
+            coverage.kept
+        )?;
     }
     if annotation.narrowed().next().is_some() {
         let names = listed(annotation.narrowed().map(|symbol| symbol.name()));
         writeln!(out, "note: a model cannot record a range, and the types hold only in that of {names}")?;
+    }
+    for assumption in inference.assumptions.iter().take(MAX_NAMES) {
+        writeln!(out, "note: the types assume that {}", plain(&assumption.text))?;
+    }
+    if let Some(more @ 1..) = inference.assumptions.len().checked_sub(MAX_NAMES) {
+        writeln!(out, "note: `onnx-shapes infer` lists {}", counted(more, "more assumption"))?;
     }
     if !unchecked.is_empty() {
         let names = listed(unchecked.iter().map(String::as_str));

@@ -5,7 +5,7 @@ use super::{
     terminal::{BOLD, DOUBTFUL, plain},
 };
 use crate::{
-    analysis::cost::{Cost, TYPICAL_SIZE, Total},
+    analysis::cost::{Cost, Peak, TYPICAL_SIZE, Total},
     infer::Inference,
     symbolic::Size,
 };
@@ -21,8 +21,7 @@ use unicode_width::UnicodeWidthStr;
 
 /// The most nodes, and the most lines of any other list, that people are shown.
 const MAX_ROWS: usize = 10;
-/// A longer formula for the peak is only described.
-const MAX_FORMULA: usize = 400;
+const MAX_PEAKS: usize = 3;
 
 /// Each total with its JSON key and its label.
 fn totals(cost: &Cost) -> [(&'static str, &'static str, &Total); 4] {
@@ -98,7 +97,7 @@ pub fn write_json(out: &mut impl Write, inference: &Inference, cost: &Cost) -> i
     let json = CostJson {
         format: FORMAT,
         totals: totals.iter().map(|&(key, total)| (key, total.is_whole().then(|| value(total)))).collect(),
-        peak_node: cost.peak_node.map(|node| inference.label(node)),
+        peak_node: cost.peaks.iter().exactly_one().ok().and_then(|peak| Some(inference.label(peak.node?))),
         at_least: totals
             .iter()
             .filter(|x| !x.1.is_whole())
@@ -113,21 +112,28 @@ pub fn write_json(out: &mut impl Write, inference: &Inference, cost: &Cost) -> i
 }
 
 pub fn write_human(out: &mut impl Write, inference: &Inference, cost: &Cost) -> io::Result<()> {
+    if !cost.grid.is_empty() {
+        let multiples =
+            cost.grid.steps().map(|(symbol, step)| format!("{symbol} % {step} == 0")).join(" and ");
+        writeln!(out, "Where {multiples}. For all sizes, use --format json.\n")?;
+    }
     for (key, label, total) in totals(cost) {
         let bound = if total.is_whole() { String::new() } else { format!("{DOUBTFUL}at least{DOUBTFUL:#} ") };
-        let node = cost.peak_node.filter(|_| key == "peak_activation_bytes");
-        let place = node.map(|node| format!(", at {}", plain(&inference.label(node)))).unwrap_or_default();
-        writeln!(out, "{BOLD}{label:21}{BOLD:#}  {bound}{}{place}", amount(total, key.ends_with("bytes")))?;
+        let lines = match (key, &total.largest_of[..]) {
+            ("peak_activation_bytes", _) if !cost.peaks.is_empty() => peak_lines(inference, &cost.peaks),
+            (_, sizes) => sizes.iter().map(|&size| amount(size, key.ends_with("bytes"))).collect(),
+        };
+        writeln!(out, "{BOLD}{label:21}{BOLD:#}  {bound}{}", lines.join("\n  "))?;
     }
     let gaps = totals(cost).into_iter().flat_map(|(_, label, total)| {
         let gaps = total.gaps.iter().map(move |(reason, gap)| match gap.count - 1 {
             0 => format!("{label} of {}: {reason}", gap.first),
             more => format!("{label} of {} and {more} more: {reason}", gap.first),
         });
-        shortened(gaps)
+        shortened(gaps, MAX_ROWS)
     });
     write_list(out, "not counted", gaps.collect())?;
-    write_list(out, "notes", shortened(cost.notes.iter().cloned()).collect())?;
+    write_list(out, "notes", shortened(cost.notes.iter().cloned(), MAX_ROWS).collect())?;
     let whole = cost.macs.as_int();
     let operators = cost.operators.iter().map(|x| (x.name.clone(), x.nodes.to_string(), x.macs));
     write_table(out, ["operator", "nodes"], operators, whole)?;
@@ -137,26 +143,32 @@ pub fn write_human(out: &mut impl Write, inference: &Inference, cost: &Cost) -> 
     if whole.is_none() {
         writeln!(
             out,
-            "\nThe order is that at sizes of {TYPICAL_SIZE}. Use --dim or --shape to get numbers."
+            "\nFormulas are ranked with each variable at {TYPICAL_SIZE}. For numbers, use --dim or --shape."
         )?;
     }
     Ok(())
 }
 
-fn amount(total: &Total, is_bytes: bool) -> String {
-    match (total.as_int().map(i64::unsigned_abs), formula(total)) {
-        (Some(count @ 1024..), _) if is_bytes => format!("{} ({})", HumanCount(count), BinaryBytes(count)),
-        (Some(count), _) => HumanCount(count).to_string(),
-        (None, text) if text.len() > MAX_FORMULA && total.largest_of.len() > 1 => {
-            format!("the largest of {} formulas, which --format json has", total.largest_of.len())
-        }
-        (None, text) => text,
+fn amount(size: Size, is_bytes: bool) -> String {
+    match size.as_int().map(i64::unsigned_abs) {
+        Some(count @ 1024..) if is_bytes => format!("{} ({})", HumanCount(count), BinaryBytes(count)),
+        Some(count) => HumanCount(count).to_string(),
+        None => size.to_string(),
     }
 }
 
-fn shortened(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
-    let more = lines.len().checked_sub(MAX_ROWS).filter(|&more| more > 0);
-    lines.take(MAX_ROWS).chain(more.map(|more| format!("and {more} more, which --format json has")))
+fn peak_lines(inference: &Inference, peaks: &[Peak]) -> Vec<String> {
+    let line = |peak: &Peak| {
+        let place = peak.node.map(|node| format!(", at {}", plain(&inference.label(node))));
+        amount(peak.bytes, true) + &place.unwrap_or_default()
+    };
+    let heading = (peaks.len() > 1).then(|| "the largest of".into());
+    heading.into_iter().chain(shortened(peaks.iter().map(line), MAX_PEAKS)).collect()
+}
+
+fn shortened(lines: impl ExactSizeIterator<Item = String>, most: usize) -> impl Iterator<Item = String> {
+    let more = lines.len().checked_sub(most).filter(|&more| more > 0);
+    lines.take(most).chain(more.map(|more| format!("and {more} more, which --format json has")))
 }
 
 fn write_list(out: &mut impl Write, title: &str, lines: Vec<String>) -> io::Result<()> {

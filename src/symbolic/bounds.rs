@@ -190,6 +190,11 @@ impl Search<'_> {
 }
 
 impl Size {
+    /// Bounds from each term alone. They are looser than [`Self::bounds`], and cost nothing.
+    pub fn rough_bounds(self) -> Interval {
+        self.summary().bounds
+    }
+
     /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in it is.
     pub fn at_small_sizes(self) -> Interval {
         termwise(self.terms(), self.constant(), |_| Interval::new(0, 1))

@@ -72,6 +72,13 @@ impl Periodic {
     }
 }
 
+impl Size {
+    /// A number such that each division by a constant comes out even in the symbols' multiples of it.
+    pub fn period(self) -> Option<i64> {
+        period(self)?.try_into().ok()
+    }
+}
+
 fn lcm(a: i128, b: i128) -> Option<i128> {
     (a / a.gcd(&b)).checked_mul(b)
 }

@@ -1,6 +1,6 @@
 //! A model names its external data relative to its own folder, so a copy elsewhere may lose it.
 
-use crate::model::{ModelFile, Stored};
+use crate::model::{ModelFile, Stored, stays_inside};
 use same_file::is_same_file;
 use std::{
     collections::BTreeSet,
@@ -27,11 +27,11 @@ pub fn check(model: &ModelFile, target: Option<&Path>) -> Result<Vec<String>, Br
     let names: BTreeSet<_> = model.stored().flat_map(Stored::external_files).collect();
     let mut unchecked = Vec::new();
     for name in names.into_iter().map(String::from_utf8_lossy) {
-        let from = model.folder.as_ref().map(|folder| folder.join(&*name)).filter(|path| path.is_file());
-        let Some(target) = target else {
+        let Some(target) = target.filter(|_| stays_inside(Path::new(&*name))) else {
             unchecked.push(name.into());
             continue;
         };
+        let from = model.folder.as_ref().map(|folder| folder.join(&*name)).filter(|path| path.is_file());
         let to = target.parent().unwrap_or(target).join(&*name);
         let is_target = |path: &Path| path == target || (target.is_file() && is_same(path, target));
         if is_target(&to) || from.as_deref().is_some_and(is_target) {

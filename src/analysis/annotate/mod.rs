@@ -1,12 +1,13 @@
 //! Decides which types to store in a model. `docs/annotate.md` has the rules and their reasons.
 //!
 //! Inference runs without the declared types, so a stale one neither stops it nor spreads.
-//! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows, and
-//! [`external`] checks that a copy still finds its weights.
+//! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows,
+//! [`onward`] infers on from that, and [`external`] checks that a copy still finds its weights.
 
 pub mod external;
 mod labels;
 mod merge;
+mod onward;
 
 use super::gate::solve_requirements;
 use crate::{
@@ -32,7 +33,7 @@ pub struct Coverage {
     pub inferred: usize,
     /// Those with an unknown dtype, rank or size.
     pub incomplete: Vec<ValueId>,
-    /// How many of those keep some of what the file declares.
+    /// How many of those rest in part on what the file declares.
     pub kept: usize,
 }
 
@@ -46,6 +47,7 @@ pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation,
         inference: &inference,
         options,
         labels: Labels::new(&inference),
+        onward: onward::types(&inference, options)?,
         edits: HashMap::default(),
         coverage: Coverage::default(),
     };
@@ -66,6 +68,7 @@ struct Planner<'a> {
     inference: &'a Inference,
     options: &'a Options,
     labels: Labels<'a>,
+    onward: onward::Onward,
     edits: HashMap<GraphRef, GraphEdit>,
     coverage: Coverage,
 }
@@ -95,12 +98,16 @@ impl Planner<'_> {
             let inferred =
                 if trip_inputs.contains(&id) { Declared::Nothing } else { self.inferred(id, repeater) };
             let old = declared.get(&value.name).map_or(Declared::Nothing, |old| self.labels.carry_over(old));
-            let ty = merge::merge(&inferred, &old);
+            let trusted = match self.onward.get(&(scope.graph, value.name)).filter(|_| is_made) {
+                Some(onward) => merge::merge(&self.labels.of(onward, repeater), &old),
+                None => old,
+            };
+            let ty = merge::merge(&inferred, &trusted);
             if is_made && value.basis == Basis::Inferred && inference.is_known(&value.ty) {
                 self.coverage.inferred += 1;
             } else if is_made {
                 self.coverage.incomplete.push(id);
-                self.coverage.kept += usize::from(ty != inferred && old != Declared::Nothing);
+                self.coverage.kept += usize::from(ty != inferred && trusted != Declared::Nothing);
             }
             let has_entry = listed.contains(&value.name);
             if merge::has_dtypes(&ty) {
@@ -149,11 +156,10 @@ impl Planner<'_> {
                     Some(merge::merge(&inferred, &self.labels.carry_over(old))).filter(merge::has_dtypes)
                 }
                 // Only `--shape` can give an open axis a name that matters.
-                None => merge::narrow_input(
-                    &inferred,
-                    &self.labels.verbatim(old),
-                    !self.options.shapes.is_empty(),
-                ),
+                None => {
+                    let is_given = self.options.shapes.iter().any(|(input, _)| input == inference.name(id));
+                    merge::narrow_input(&inferred, &self.labels.verbatim(old), is_given)
+                }
             };
             edits.extend(ty.map(|ty| (name, ty)));
         }

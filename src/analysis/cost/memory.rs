@@ -4,25 +4,33 @@
 //! are a formula at each node, and the peak is the largest of those that no other one covers.
 
 use super::{
-    TYPICAL_SIZE, Total,
-    sizes::{Sizes, bytes, condition},
+    Total,
+    sizes::{Samples, Sizes, bytes},
 };
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Origin, Scope, ValueId},
-    symbolic::{Cond, Size, Symbol},
+    symbolic::{Cond, Size},
     tensor::Type,
 };
 use foldhash::HashSet;
 use std::borrow::Cow;
 
 /// The most formulas that the peak may be the largest of. Each new one is compared with them all.
-const MAX_CANDIDATES: usize = 64;
+const MAX_CANDIDATES: usize = 256;
 const TOO_MANY: &str = "the peak may be there too, but the formula has no more room; try fixed sizes";
 const TOO_LONG: &str = "from here on the formula is too long or past 64 bits; try fixed sizes";
 
-/// The peak, and its node if that is the same at all sizes.
-pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Option<NodeId>) {
+/// The bytes in use at a node where they may be the most.
+#[derive(Clone, Copy)]
+pub struct Peak {
+    pub bytes: Size,
+    /// `None` in a graph without nodes.
+    pub node: Option<NodeId>,
+}
+
+/// The peak, and the places at which it may be, the likeliest first.
+pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Vec<Peak>) {
     let mut run = Run {
         inference,
         sizes,
@@ -35,10 +43,10 @@ pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Option<NodeI
     if let Err(Full(node)) = run.scope(inference.main(), place, true) {
         run.total.leave_out(label(inference, node), TOO_LONG);
     }
-    let node = if let [only] = &run.candidates[..] { only.node } else { None };
-    let mut largest_of: Vec<_> = run.candidates.iter().map(|candidate| candidate.bytes).collect();
+    let peaks: Vec<_> = run.candidates.iter().map(|candidate| candidate.peak).collect();
+    let mut largest_of: Vec<_> = peaks.iter().map(|peak| peak.bytes).collect();
     largest_of.extend(largest_of.is_empty().then_some(Size::ZERO));
-    (Total { largest_of, ..run.total }, node)
+    (Total { largest_of, ..run.total }, peaks)
 }
 
 fn owner(inference: &Inference, value: ValueId) -> ValueId {
@@ -75,10 +83,9 @@ struct Place {
 }
 
 struct Candidate {
-    bytes: Size,
-    node: Option<NodeId>,
-    /// Its values at a few sizes, which settle most comparisons without algebra.
-    samples: [Option<i64>; 4],
+    peak: Peak,
+    /// They settle most comparisons without algebra.
+    samples: Samples,
 }
 
 struct Run<'a> {
@@ -113,12 +120,25 @@ impl Run<'_> {
         if scope.nodes.is_empty() {
             self.offer(Place { held, ..place }, None)?;
         }
+        // The node at which the bytes last rose. They can peak only just before they fall.
+        let mut risen_at = scope.nodes.first().copied();
         for (step, &node) in scope.nodes.iter().enumerate() {
             let outputs = inference[node].outputs.iter().flatten();
             let made: Size = outputs.map(|&value| allocate(self, &mut freed, value, step)).sum();
             self.subgraphs(node, Place { held, ..place }, made)?;
-            self.offer(Place { held: held + made, ..place }, Some(node))?;
-            held = held + made - freed[step];
+            let in_use = held + made;
+            risen_at = (made != Size::ZERO).then_some(node).or(risen_at);
+            let may_peak = freed[step] != Size::ZERO || step + 1 == scope.nodes.len() || !in_use.is_known();
+            if let Some(node) = risen_at.take_if(|_| may_peak) {
+                self.offer(
+                    Place { held: if in_use.is_known() { in_use } else { held }, ..place },
+                    Some(node),
+                )?;
+            }
+            held = in_use - freed[step];
+            if !held.is_known() {
+                return Err(Full(Some(node)));
+            }
         }
         Ok(())
     }
@@ -127,7 +147,7 @@ impl Run<'_> {
     fn subgraphs(&mut self, node: NodeId, place: Place, made: Size) -> Result<(), Full> {
         let inference = self.inference;
         let subgraphs = &inference[node].subgraphs;
-        let open = (subgraphs.len() > 1).then(|| condition(inference, node)).flatten();
+        let open = (subgraphs.len() > 1).then(|| self.sizes.condition(node)).flatten();
         for &(name, scope) in subgraphs {
             let inner = match (name, open) {
                 ("body", _) => {
@@ -168,16 +188,10 @@ impl Run<'_> {
         if !self.seen.insert(bytes) {
             return Ok(());
         }
-        let targets: [fn(Symbol) -> i64; 4] = [
-            |_| TYPICAL_SIZE,
-            |_| 0,
-            |symbol| if symbol.order() % 2 == 0 { 0 } else { 1 << 12 },
-            |symbol| if symbol.order() % 2 == 1 { 0 } else { 1 << 12 },
-        ];
-        let new = Candidate { bytes, node, samples: targets.map(|target| sizes.sample(bytes, target)) };
+        let new = Candidate { peak: Peak { bytes, node }, samples: sizes.samples(bytes) };
         let covers = |a: &Candidate, b: &Candidate| {
             let may_cover = a.samples.iter().zip(&b.samples).all(|(a, b)| a.is_none() || a >= b);
-            may_cover && sizes.is_at_least(a.bytes, b.bytes)
+            may_cover && sizes.is_at_least(a.peak.bytes, b.peak.bytes)
         };
         if self.candidates.iter().any(|old| covers(old, &new)) {
             return Ok(());
@@ -185,8 +199,8 @@ impl Run<'_> {
         self.candidates.retain(|old| !covers(&new, old));
         let at = self.candidates.partition_point(|old| old.samples >= new.samples);
         self.candidates.insert(at, new);
-        if let Some(Candidate { node, .. }) = self.candidates.get(MAX_CANDIDATES) {
-            self.total.leave_out(label(self.inference, *node), TOO_MANY);
+        if let Some(Candidate { peak, .. }) = self.candidates.get(MAX_CANDIDATES) {
+            self.total.leave_out(label(self.inference, peak.node), TOO_MANY);
             self.candidates.pop();
         }
         Ok(())

@@ -1,12 +1,16 @@
 //! What a run of a model takes: arithmetic, weights and memory. `docs/cost.md` defines each figure.
 //!
 //! [`work`], [`parameters`] and [`memory`] each give a [`Total`], which lists what it leaves out.
+//! [`sizes`] simplifies and compares their formulas, and [`grid`] shortens them for people.
 
+mod grid;
 mod memory;
 mod parameters;
 mod sizes;
 mod work;
 
+pub use grid::Grid;
+pub use memory::Peak;
 pub use sizes::TYPICAL_SIZE;
 pub use work::{NodeWork, OperatorWork};
 
@@ -25,14 +29,16 @@ pub struct Cost {
     pub parameters: Total,
     pub parameter_bytes: Total,
     pub peak_activation_bytes: Total,
-    /// Where the peak is, unless that depends on the sizes.
-    pub peak_node: Option<NodeId>,
+    /// Where the peak may be, the largest at typical sizes first.
+    pub peaks: Vec<Peak>,
     /// The costliest first.
     pub operators: Vec<OperatorWork>,
     /// Those that have multiply-accumulates, the costliest first.
     pub nodes: Vec<NodeWork>,
     /// What a reader must know to read the figures rightly.
     pub notes: Vec<String>,
+    /// The formulas hold only on it.
+    pub grid: Grid,
 }
 
 #[derive(Default)]
@@ -67,21 +73,36 @@ impl Total {
 /// The inference must have counted work, and have no errors.
 pub fn cost(inference: &Inference) -> Cost {
     let sizes = Sizes::new(inference);
-    let work::Work { total: macs, operators, nodes } = work::count(inference, &sizes);
-    let (parameters, parameter_bytes) = parameters::count(&inference.model);
-    let (peak_activation_bytes, peak_node) = memory::peak(inference, &sizes);
-    let notes = notes(inference, [&macs, &peak_activation_bytes]);
-    Cost { macs, parameters, parameter_bytes, peak_activation_bytes, peak_node, operators, nodes, notes }
+    complete(inference, work::count(inference, &sizes), sizes)
 }
 
-fn notes(inference: &Inference, totals: [&Total; 2]) -> Vec<String> {
+/// As [`cost`], but only for round input sizes if that makes the formulas much shorter.
+pub fn brief_cost(inference: &Inference) -> Cost {
+    let sizes = Sizes::new(inference);
+    let work = work::count(inference, &sizes);
+    let grid = work.total.largest_of.first().and_then(|&macs| Grid::fitting(macs, &sizes));
+    match grid.and_then(|grid| Sizes::on(grid, inference)) {
+        Some(sizes) => complete(inference, work::count(inference, &sizes), sizes),
+        None => complete(inference, work, sizes),
+    }
+}
+
+fn complete(inference: &Inference, work: work::Work, sizes: Sizes) -> Cost {
+    let work::Work { total: macs, operators, nodes } = work;
+    let (parameters, parameter_bytes) = parameters::count(&inference.model);
+    let (peak_activation_bytes, peaks) = memory::peak(inference, &sizes);
+    let notes = notes(inference, &sizes, [&macs, &peak_activation_bytes]);
+    let grid = sizes.grid;
+    Cost { macs, parameters, parameter_bytes, peak_activation_bytes, peaks, operators, nodes, notes, grid }
+}
+
+fn notes(inference: &Inference, sizes: &Sizes, totals: [&Total; 2]) -> Vec<String> {
     let symbols = totals.iter().flat_map(|total| &total.largest_of).flat_map(|size| size.symbols()).unique();
     let from_data = symbols.filter_map(|symbol| match inference.source(symbol)? {
         Source::Data { node, .. } => Some(format!("the data decides {symbol}, at {}", inference.label(node))),
         _ => None,
     });
-    let is_open =
-        |node: NodeId| inference[node].subgraphs.len() > 1 && sizes::condition(inference, node).is_none();
+    let is_open = |node: NodeId| inference[node].subgraphs.len() > 1 && sizes.condition(node).is_none();
     let open_branch = (0..inference.nodes.len()).map(NodeId).find(|&node| is_open(node)).map(|node| {
         format!("where the data picks a branch, as at {}, the costlier one counts", inference.label(node))
     });

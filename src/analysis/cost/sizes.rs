@@ -1,39 +1,61 @@
 //! What the counts need to know about a size: whether it can be added up, and how it compares.
 
+use super::Grid;
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Source},
-    symbolic::{Cond, Facts, Size, Symbol},
+    symbolic::{Cond, Facts, Interval, Size, Symbol},
     tensor::{DType, Element},
 };
+use foldhash::HashMap;
+use std::cell::{Cell, RefCell};
 
 /// Formulas are ranked with each symbol as near to this as its bounds allow.
 pub const TYPICAL_SIZE: i64 = 128;
+/// The values that a symbol takes in the samples after the first, in an order of its own.
+const SAMPLED_SIZES: [i64; 7] = [0, 3, 1 << 12, 0, 40, 0, 1 << 9];
+/// The weight of all the formulas whose sign is worked out from the requirements. It bounds the time.
+const PROOF_BUDGET: u32 = 4_000;
+
+/// A formula's values at a few sizes, the typical ones first. `None` is past 64 bits.
+pub(super) type Samples = [Option<i64>; SAMPLED_SIZES.len() + 1];
 
 pub(super) struct Sizes<'a> {
     inference: &'a Inference,
+    pub grid: Grid,
     /// What holds on every run that succeeds.
     facts: Facts,
+    proof_budget: Cell<u32>,
+    samples: RefCell<HashMap<Symbol, Samples>>,
 }
 
 impl<'a> Sizes<'a> {
+    /// `None` if the model is seen to refuse all the sizes of the grid.
+    pub fn on(grid: Grid, inference: &'a Inference) -> Option<Self> {
+        let mut facts = Facts::default();
+        for cond in known_conditions(inference) {
+            facts.learn(cond.substitute(&|symbol| grid.value(symbol))).ok()?;
+        }
+        Some(Self { grid, facts, ..Self::without_facts(inference) })
+    }
+
     pub fn new(inference: &'a Inference) -> Self {
-        let certain = inference.requirements.iter().filter(|requirement| requirement.certain);
-        let limits = inference.symbols.iter().filter_map(|info| match info.source {
-            Source::Data { node, most } if inference[node].parent.is_none() => {
-                Some(Size::from(info.symbol).at_most(most))
-            }
-            _ => None,
-        });
-        let known = limits.chain(certain.map(|requirement| requirement.condition));
-        let facts = known.fold(Facts::default(), |facts, cond| facts.assuming(cond).unwrap_or(facts));
-        Self { inference, facts }
+        Self::on(Grid::default(), inference).unwrap_or_else(|| Self::without_facts(inference))
+    }
+
+    fn without_facts(inference: &'a Inference) -> Self {
+        let (grid, facts, samples) = Default::default();
+        Self { inference, grid, facts, proof_budget: PROOF_BUDGET.into(), samples }
+    }
+
+    fn on_grid(&self, size: Size) -> Size {
+        if self.grid.is_empty() { size } else { size.substitute(&|symbol| self.grid.value(symbol)) }
     }
 
     /// The size in its shortest form, or why it is no formula. Within the body of `repeater`, a
     /// size that arises there has no one value.
     pub fn settled(&self, size: Size, repeater: Option<NodeId>) -> Result<Size, &'static str> {
-        let size = self.facts.simplify(size);
+        let size = self.facts.simplify(self.on_grid(size));
         if !size.is_known() {
             return Err("a size is unknown, or the count is past 64 bits");
         }
@@ -50,26 +72,61 @@ impl<'a> Sizes<'a> {
         Ok(size)
     }
 
-    /// Whether `a >= b` on every run. `false` may mean "cannot tell".
-    pub fn is_at_least(&self, a: Size, b: Size) -> bool {
-        a == b || self.facts.bounds(a - b).lo >= 0
+    /// When an If takes its `then_branch`, if the sizes decide that.
+    pub fn condition(&self, node: NodeId) -> Option<Cond> {
+        let input = (*self.inference[node].inputs.first()?)?;
+        let flag = self.on_grid(Element::size(*self.inference[input].ty.as_tensor()?.elements()?.first()?));
+        let is_decided = flag.is_known() && !flag.newest_symbol().is_some_and(Symbol::is_derived);
+        Some(!flag.equals(0)).filter(|&cond| is_decided && cond != Cond::Unknown)
     }
 
-    /// The value with each symbol as near to `target(symbol)` as the requirements allow.
-    pub fn sample(&self, size: Size, target: impl Fn(Symbol) -> i64) -> Option<i64> {
-        size.evaluate(&|symbol| {
-            let bounds = self.facts.bounds(symbol.into());
-            i128::from(target(symbol)).min(bounds.hi).max(bounds.lo).try_into().ok()
+    pub fn bounds(&self, symbol: Symbol) -> Interval {
+        self.facts.bounds(symbol.into())
+    }
+
+    /// Whether `a >= b` on every run. `false` may mean "cannot tell".
+    pub fn is_at_least(&self, a: Size, b: Size) -> bool {
+        let lead = a - b;
+        if lead.rough_bounds().lo >= 0 {
+            return true;
+        }
+        let left = self.proof_budget.get().checked_sub(lead.weight());
+        self.proof_budget.set(left.unwrap_or(0));
+        left.is_some() && self.facts.bounds(lead).lo >= 0
+    }
+
+    pub fn typical(&self, size: Size) -> Option<i64> {
+        size.evaluate(&|symbol| self.samples_of(symbol)[0])
+    }
+
+    pub fn samples(&self, size: Size) -> Samples {
+        std::array::from_fn(|at| size.evaluate(&|symbol| self.samples_of(symbol)[at]))
+    }
+
+    /// They keep to the symbol's own range, though not to all that the model requires.
+    fn samples_of(&self, symbol: Symbol) -> Samples {
+        *self.samples.borrow_mut().entry(symbol).or_insert_with(|| {
+            let bounds = self.bounds(symbol);
+            let stride = 1 + symbol.order() % (SAMPLED_SIZES.len() - 1);
+            std::array::from_fn(|at| {
+                let target =
+                    if at == 0 { TYPICAL_SIZE } else { SAMPLED_SIZES[at * stride % SAMPLED_SIZES.len()] };
+                i128::from(target).min(bounds.hi).max(bounds.lo).try_into().ok()
+            })
         })
     }
 }
 
-/// When an If takes its `then_branch`, if the sizes decide that.
-pub(super) fn condition(inference: &Inference, node: NodeId) -> Option<Cond> {
-    let input = (*inference[node].inputs.first()?)?;
-    let flag = Element::size(*inference[input].ty.as_tensor()?.elements()?.first()?);
-    let is_lost = |symbol| !matches!(inference.source(symbol), Some(Source::Input { .. }));
-    Some(!flag.equals(0)).filter(|&cond| cond != Cond::Unknown && !cond.symbols().into_iter().any(is_lost))
+/// The certain requirements, and the limits of the sizes that the data decides.
+fn known_conditions(inference: &Inference) -> impl Iterator<Item = Cond> {
+    let certain = inference.requirements.iter().filter(|requirement| requirement.certain);
+    let limits = inference.symbols.iter().filter_map(|info| match info.source {
+        Source::Data { node, most } if inference[node].parent.is_none() => {
+            Some(Size::from(info.symbol).at_most(most))
+        }
+        _ => None,
+    });
+    limits.chain(certain.map(|requirement| requirement.condition))
 }
 
 /// The bytes that this many elements take. Those of less than a byte are packed.

@@ -1,9 +1,6 @@
 //! Adds up the multiply-accumulates that the rules state, through calls, branches and loops.
 
-use super::{
-    TYPICAL_SIZE, Total,
-    sizes::{Sizes, condition},
-};
+use super::{Total, sizes::Sizes};
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Outcome, Scope},
@@ -48,7 +45,7 @@ pub(super) fn count(inference: &Inference, sizes: &Sizes) -> Work {
         (operator.nodes, operator.macs) = (operator.nodes + 1, operator.macs + work.macs);
     }
     let mut operators: Vec<_> = operators.into_values().collect();
-    let rank = |macs: Size| Reverse(sizes.sample(macs, |_| TYPICAL_SIZE).unwrap_or(i64::MAX));
+    let rank = |macs: Size| Reverse(sizes.typical(macs).unwrap_or(i64::MAX));
     operators.sort_by_cached_key(|operator| rank(operator.macs));
     nodes.sort_by_cached_key(|work| rank(work.macs));
     Work { total: Total { largest_of: vec![sum], ..counter.total }, operators, nodes }
@@ -101,7 +98,7 @@ impl Counter<'_> {
         let [mut then, mut other] = scopes.map(|scope| self.scope(scope, repeater));
         let (a, b) = (self.sum(&mut then), self.sum(&mut other));
         let is_swapped = self.inference[node].subgraphs[0].0 != "then_branch";
-        match condition(self.inference, node).map(|cond| if is_swapped { !cond } else { cond }) {
+        match self.sizes.condition(node).map(|cond| if is_swapped { !cond } else { cond }) {
             Some(cond) if a != b => self.node(node, cond.select(a, b), repeater).into_iter().collect(),
             _ if self.sizes.is_at_least(a, b) => then,
             _ if self.sizes.is_at_least(b, a) => other,

@@ -106,6 +106,7 @@ impl Walk<'_> {
         trace: &mut Trace,
     ) -> Checked<(Vec<Type>, Vec<Type>)> {
         let Looping { node, trip, guard, .. } = *looping;
+        self.out.nodes[node.0].trips = trips;
         let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
         let inner = trip.newest_symbol().map_or(trial.symbols.start, |trip| trip.order())..trial.symbols.end;
         let mut exit = Exit::new(inner);

@@ -1,0 +1,1 @@
+"""Holds annotated models against the ONNX checker and ONNX Runtime."""
