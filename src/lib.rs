@@ -1,6 +1,28 @@
 //! Infers the dtype, shape and strides of every tensor of an ONNX model, without running it.
+//! Sizes are formulas in the sizes of the inputs. Start at [`Model`].
+//!
+//! ```
+//! use onnx_shapes::{Demands, Model, Options, Verdict};
+//!
+//! let model = Model::open("fixtures/models/unet.onnx")?;
+//! let report = model.infer(&Options::default().dim("batch", 1))?;
+//!
+//! let mask = report.outputs().next().unwrap();
+//! assert_eq!(mask.to_string(), "float32[1, 8, height, width]");
+//! assert_eq!(mask.strides.unwrap()[1].evaluate(&[("height", 32), ("width", 64)])?, 2048);
+//!
+//! let requires: Vec<_> = report.requires().map(|condition| condition.to_string()).collect();
+//! assert!(requires.contains(&"height % 16 == 0".into()));
+//!
+//! let check = model.check(&Options::default().dim("height", "16..1024"), &Demands::default())?;
+//! assert_eq!(check.verdict(), Verdict::Failed);
+//! # Ok::<(), onnx_shapes::Error>(())
+//! ```
+//!
+//! Formulas are interned for the life of the process: each distinct one takes a little memory for good.
 
 mod analysis;
+mod api;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod bench;
@@ -15,6 +37,12 @@ mod limits;
 mod model;
 mod ops;
 mod report;
+mod save;
 mod symbolic;
 mod tensor;
 mod toml_file;
+
+pub use api::{
+    Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity, Size,
+    Tensor, Verdict,
+};

@@ -2,6 +2,8 @@
 
 /// Graphs nested in graphs, and functions calling functions. A deeper file is refused.
 pub const MAX_NESTING: usize = 64;
+/// The stack of a thread that reads or walks a model, enough for that nesting.
+pub const STACK_BYTES: usize = 8 << 20;
 /// Axes of one tensor. A higher rank is reported as unknown.
 pub const MAX_RANK: usize = 64;
 /// Elements that are followed in one integer tensor.

@@ -4,6 +4,7 @@ use super::{Exit, model, output};
 use crate::{
     analysis::gate::{Checked, Contract, Demands, Finding, Verdict, check},
     infer::Options,
+    limits::STACK_BYTES,
     report::{
         gate::{Named, github, human, json, sarif},
         terminal,
@@ -16,9 +17,6 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
 };
-
-/// As much as the main thread has, for graphs that nest deeply.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Check models for errors, tell which sizes they accept, and prove ranges and contracts
 #[derive(clap::Args)]

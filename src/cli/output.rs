@@ -1,21 +1,12 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
+use crate::save::{Out, buffered, replace};
 use anyhow::{Context, Result, bail};
-use atomic_write_file::AtomicWriteFile;
 use std::{
     fs,
-    io::{self, BufWriter, Write},
+    io::{self, Write},
     path::Path,
 };
-
-const BUFFER: usize = 1 << 16;
-
-pub type Out<'a> = BufWriter<&'a mut dyn Write>;
-
-fn buffered(to: &mut dyn Write, write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(BUFFER, to);
-    write(&mut out).and_then(|()| out.flush())
-}
 
 fn to_pipe(to: &mut dyn Write, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
     match buffered(to, write) {
@@ -39,21 +30,12 @@ pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
 }
 
-/// Writes a file by rename. `-` is standard output, and a device or pipe is written as it is.
+/// Writes a file by rename. `-` is standard output.
 pub fn save(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
     if is_standard_output(path) {
         return print(write);
     }
-    let replace = || {
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            return buffered(&mut fs::OpenOptions::new().write(true).open(path)?, write);
-        }
-        // On Linux the file has no name until it is whole, so even a kill leaves nothing behind.
-        let mut file = AtomicWriteFile::open(path)?;
-        buffered(&mut file, write)?;
-        file.commit()
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
+    replace(path, write).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Refuses an output path that is one of the command's inputs.

@@ -47,6 +47,17 @@ impl Lines {
 }
 
 impl Formatter for Lines {
+    /// JSON allows the control characters past ASCII as they are, but a terminal acts on them.
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> Result<()> {
+        if text.is_ascii() {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|c| match c.is_control() {
+            true => write!(out, "\\u{:04x}", u32::from(c)),
+            false => write!(out, "{c}"),
+        })
+    }
+
     fn begin_array<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {
         self.begin(out, b"[")
     }

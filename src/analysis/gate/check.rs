@@ -160,7 +160,7 @@ fn claim_of(inference: &Inference, options: &Options) -> Claim {
     Claim { ranged, ..Claim::default() }
 }
 
-pub(super) fn describe(assumption: &Assumption) -> String {
+pub fn describe(assumption: &Assumption) -> String {
     assumption.condition.map_or(assumption.text.clone(), |cond| format!("{cond} ({})", assumption.text))
 }
 

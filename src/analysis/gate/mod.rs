@@ -17,7 +17,7 @@ mod hint;
 mod proof;
 
 pub use accepted::solve_requirements;
-pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check};
+pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check, describe};
 pub use contract::Contract;
 pub use diff::{Diff, Effect, diff};
 pub use explain::{Explanation, explain};

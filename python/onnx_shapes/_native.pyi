@@ -1,0 +1,169 @@
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Literal, Protocol, SupportsIndex, final, overload
+
+from typing_extensions import TypeAlias
+
+__all__ = [
+    "Check",
+    "Condition",
+    "Diagnostic",
+    "Error",
+    "Formula",
+    "ModelError",
+    "ModelWarning",
+    "Report",
+    "Tensor",
+    "UndecidedError",
+    "UsageError",
+    "__version__",
+    "annotate",
+    "check",
+    "infer",
+    "run_command",
+]
+__version__: str
+
+class _ModelProto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+_Path: TypeAlias = str | PathLike[str]
+_Model: TypeAlias = _Path | bytes | bytearray | _ModelProto
+_Values: TypeAlias = SupportsIndex | range | str
+_Shapes: TypeAlias = Mapping[str, Iterable[SupportsIndex | str | None]]
+_Rules: TypeAlias = _Path | Sequence[_Path]
+_Size: TypeAlias = int | Formula | None
+
+def infer(
+    model: _Model,
+    /,
+    *,
+    strict: bool = True,
+    shapes: _Shapes | None = None,
+    rules: _Rules | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Report:
+    """Infers every tensor. Further keywords are sizes: `batch=1`, `tokens="1..512"`."""
+
+def check(
+    model: _Model,
+    /,
+    *,
+    contract: _Path | None = None,
+    complete: bool = False,
+    deny_warnings: bool = False,
+    shapes: _Shapes | None = None,
+    rules: _Rules | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Check:
+    """Raises unless the model has no error, and the ranges and the contract are proved."""
+
+@overload
+def annotate(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    shapes: _Shapes | None = None,
+    rules: _Rules | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the model with the inferred shapes stored in it."""
+
+@overload
+def annotate(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    shapes: _Shapes | None = None,
+    rules: _Rules | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> None:
+    """Writes the model with the inferred shapes stored in it."""
+
+def run_command(arguments: Sequence[str]) -> int: ...
+
+@final
+class Report:
+    @property
+    def inputs(self) -> dict[str, Tensor]: ...
+    @property
+    def outputs(self) -> dict[str, Tensor]: ...
+    @property
+    def tensors(self) -> dict[str, Tensor]: ...
+    @property
+    def requires(self) -> list[Condition]: ...
+    @property
+    def assumptions(self) -> list[str]: ...
+    @property
+    def diagnostics(self) -> list[Diagnostic]: ...
+    def to_json(self) -> str: ...
+
+@final
+class Tensor:
+    @property
+    def name(self) -> str: ...
+    @property
+    def dtype(self) -> str | None: ...
+    @property
+    def shape(self) -> tuple[_Size, ...] | None: ...
+    @property
+    def strides(self) -> tuple[_Size, ...] | None: ...
+    @property
+    def offset(self) -> _Size: ...
+    @property
+    def view_of(self) -> str | None: ...
+    @property
+    def declared(self) -> bool: ...
+    def shape_at(self, **sizes: SupportsIndex) -> tuple[int, ...]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
+class Formula:
+    @property
+    def symbols(self) -> list[str]: ...
+    def evaluate(self, **sizes: SupportsIndex) -> int: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Condition:
+    @property
+    def node(self) -> str: ...
+    @property
+    def symbols(self) -> list[str]: ...
+    def evaluate(self, **sizes: SupportsIndex) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Check:
+    @property
+    def diagnostics(self) -> list[Diagnostic]: ...
+    def to_json(self) -> str: ...
+
+@final
+class Diagnostic:
+    @property
+    def severity(self) -> Literal["error", "warning"]: ...
+    @property
+    def code(self) -> str: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def node(self) -> str | None: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+class Error(Exception):
+    diagnostics: list[Diagnostic]
+
+class ModelError(Error): ...
+class UndecidedError(Error): ...
+class UsageError(Error): ...
+class ModelWarning(UserWarning): ...

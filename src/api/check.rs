@@ -1,0 +1,57 @@
+//! The result of a check.
+
+use super::Diagnostic;
+use crate::{
+    analysis::gate,
+    report::gate::{Named, human, json},
+};
+use std::{fmt, io};
+
+/// What [`Model::check`](super::Model::check) found. `Display` gives the summary that the command prints.
+#[must_use = "a model that fails the check is no `Err`; look at the verdict"]
+pub struct Check(pub(super) Named);
+
+/// The outcome of a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// There is no error, and every range and the contract are proved.
+    Ok,
+    /// Something was neither proved nor refuted.
+    Undecided,
+    /// The model is invalid, refuses the sizes or breaks the contract.
+    Failed,
+}
+
+impl Check {
+    /// Whether the model passed.
+    pub fn verdict(&self) -> Verdict {
+        match self.0.checked.verdict {
+            gate::Verdict::Ok => Verdict::Ok,
+            gate::Verdict::Undecided => Verdict::Undecided,
+            gate::Verdict::Failed | gate::Verdict::Unusable => Verdict::Failed,
+        }
+    }
+
+    /// The errors and warnings.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.0.checked.diagnostics.iter().cloned().map(Diagnostic).collect()
+    }
+
+    /// Writes what `onnx-shapes check --format json` prints.
+    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
+        json::write_check(&mut out, self.0.checked.verdict, std::slice::from_ref(&self.0))
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        super::show(f, |out| human::write_check(out, &self.0, false))
+    }
+}
+
+impl fmt::Debug for Check {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Check").field("verdict", &self.verdict()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,29 @@
+//! What the library exports. Its types wrap or copy the internal ones, which stay free to change.
+
+mod annotated;
+mod check;
+mod diagnostic;
+mod error;
+mod model;
+mod options;
+mod report;
+mod size;
+
+pub use annotated::Annotated;
+pub use check::{Check, Verdict};
+pub use diagnostic::{Diagnostic, Severity};
+pub use error::Error;
+pub use model::Model;
+pub use options::{Demands, Options};
+pub use report::{Report, Tensor};
+pub use size::{Condition, Formula, Size};
+
+/// Shows what a writer for the terminal writes, without colours and without the last line break.
+fn show(
+    f: &mut std::fmt::Formatter,
+    write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
+) -> std::fmt::Result {
+    let mut styled = Vec::new();
+    write(&mut styled).map_err(|_| std::fmt::Error)?;
+    write!(f, "{}", anstream::adapter::strip_str(String::from_utf8_lossy(&styled).trim_end()))
+}

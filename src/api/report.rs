@@ -1,0 +1,110 @@
+//! The result of inference, for the main graph. Nodes and subgraphs are in the JSON.
+
+use super::{Condition, Diagnostic, Size};
+use crate::{
+    analysis::gate,
+    infer::{Basis, Inference, ValueId},
+    ops::Requirement,
+    report::json,
+    tensor::DType,
+};
+use std::{fmt, io};
+
+/// What [`Model::infer`](super::Model::infer) found. It holds on every run on which the model succeeds.
+pub struct Report {
+    pub(super) inference: Inference,
+    pub(super) requires: Vec<Requirement>,
+}
+
+/// A value of the graph. `None` is unknown, or does not apply because it is a sequence, map or optional.
+/// `Display` gives its type: `float32[batch, 3]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tensor {
+    /// Its name in the file.
+    pub name: String,
+    /// The lower-case ONNX name, except for `float32` and `float64`.
+    pub dtype: Option<&'static str>,
+    /// A size for each axis.
+    pub shape: Option<Vec<Size>>,
+    /// In elements.
+    pub strides: Option<Vec<Size>>,
+    /// In elements, from the start of the owner's memory.
+    pub offset: Option<Size>,
+    /// The tensor that owns the memory, if this is a view.
+    pub view_of: Option<String>,
+    /// Whether its type rests on what the file declares, because inference knew nothing.
+    pub declared: bool,
+    notation: String,
+}
+
+impl Report {
+    /// The graph's inputs.
+    pub fn inputs(&self) -> impl Iterator<Item = Tensor> {
+        self.inference.main().inputs.iter().map(|&value| self.describe(value))
+    }
+
+    /// The graph's outputs.
+    pub fn outputs(&self) -> impl Iterator<Item = Tensor> {
+        self.inference.main().outputs.iter().flatten().map(|&value| self.describe(value))
+    }
+
+    /// Inputs, initializers and node outputs, in graph order.
+    pub fn tensors(&self) -> impl Iterator<Item = Tensor> {
+        self.inference.main().values.iter().map(|&value| self.describe(value))
+    }
+
+    /// What must hold for the model to run.
+    pub fn requires(&self) -> impl Iterator<Item = Condition> {
+        let certain = self.requires.iter().filter(|requirement| requirement.certain);
+        certain.map(|x| Condition { cond: x.condition, node: self.inference.label(x.node).into() })
+    }
+
+    /// What the report takes on trust, in words.
+    pub fn assumptions(&self) -> impl Iterator<Item = String> {
+        self.inference.assumptions.iter().map(gate::describe)
+    }
+
+    /// The errors and warnings.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        Diagnostic::all(&self.inference)
+    }
+
+    /// Whether the model is invalid or refuses the given sizes.
+    pub fn has_errors(&self) -> bool {
+        self.inference.has_errors()
+    }
+
+    /// Writes what `onnx-shapes infer` prints, in many small pieces.
+    pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
+        json::write(out, &self.inference, &self.requires, None)
+    }
+
+    fn describe(&self, id: ValueId) -> Tensor {
+        let value = &self.inference[id];
+        let sizes = |sizes: &[_]| sizes.iter().copied().map(Size::of).collect();
+        let layout = value.ty.as_tensor().and_then(|tensor| tensor.strided());
+        Tensor {
+            name: self.inference.name(id).into(),
+            dtype: value.ty.dtype().map(DType::name),
+            shape: value.ty.shape().map(sizes),
+            strides: layout.as_ref().map(|layout| sizes(&layout.strides)),
+            offset: layout.map(|layout| Size::of(layout.offset)),
+            view_of: value.view_of.map(|owner| self.inference.name(owner).into()),
+            declared: matches!(value.basis, Basis::Declared | Basis::FromDeclared),
+            notation: value.ty.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.notation)
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Report").field("has_errors", &self.has_errors()).finish_non_exhaustive()
+    }
+}
