@@ -1,9 +1,11 @@
 //! Tests that run the `onnx-shapes` command on small graphs. [`support`] builds those from text.
 
+mod bad_input;
+mod commands;
 mod docs;
+mod formats;
 mod gate;
 mod ops;
-mod page;
 mod support;
 mod uses;
 mod walk;

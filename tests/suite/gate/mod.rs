@@ -9,7 +9,7 @@ mod formats;
 mod people;
 mod ranges;
 
-use crate::support::{Run, model, run, run_in};
+use crate::support::{Run, json, model, run, run_in, run_with, screen};
 use serde_json::Value;
 
 /// Takes at most 512 tokens.
@@ -32,16 +32,6 @@ const BROKEN: &str = "input x: float32[n, 384]; weight w: float32[380, 16]; h = 
 
 const CUSTOM: &str = "input x: float32[n, 4]; h = com.acme::Fold(x); y = Relu(h)";
 
-/// Runs a command line in a folder with these files. Those that end in `.onnx` are given as graphs.
-fn run_with(files: &[(&str, &str)], arguments: &str) -> Run {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let bytes = if name.ends_with(".onnx") { model(text) } else { text.as_bytes().to_vec() };
-        std::fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    run_in(folder.path(), &arguments.split(' ').collect::<Vec<_>>(), &[])
-}
-
 /// The exit code of `check`, and its JSON for the model.
 fn check(graph: &str, flags: &str) -> (i32, Value) {
     let arguments: Vec<_> =
@@ -50,16 +40,7 @@ fn check(graph: &str, flags: &str) -> (i32, Value) {
     (run.exit, json(&run)["models"][0].take())
 }
 
-fn json(run: &Run) -> Value {
-    serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no JSON: {}", run.stderr))
-}
-
 /// One field of each object in a list.
 fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
-}
-
-/// All that a person sees.
-fn screen(run: &Run) -> String {
-    format!("{}{}exit {}", run.stderr, run.stdout, run.exit)
 }

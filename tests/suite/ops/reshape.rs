@@ -1,6 +1,6 @@
 //! Reshape and Flatten.
 
-use super::{gives, lays_out, needs, refuses};
+use super::{gives, lays_out, needs, refuses, warns};
 
 #[test]
 fn zero_copies_and_minus_one_takes_the_rest() {
@@ -34,8 +34,9 @@ fn an_empty_tensor_leaves_no_rest_beside_a_zero() {
     ]);
     refuses(&[
         ("Reshape(int8[0, 3], [0, -1])", "shape-mismatch"),
-        ("Reshape(int8[0, 3], [0, -1], allowzero=1)", "shape-mismatch"),
+        ("Reshape(int8[2, 3], [0, -1], allowzero=1)", "shape-mismatch"),
     ]);
+    warns(&[("Reshape(int8[0, 3], [0, -1], allowzero=1)", "runtimes-differ")]);
 }
 
 #[test]

@@ -17,10 +17,12 @@
 //! (`3`, `1.5`, `true`, `[1, 2]`, `int32[2]{1, 2}`), or a type, which makes a new input. A bare call
 //! defines `out`. Without an `output` statement, the last node's outputs are the graph's.
 
+mod folder;
 pub mod rows;
 mod text;
 pub mod wire;
 
+pub use folder::{Folder, run_with};
 use serde_json::Value;
 use std::{
     io::Write,
@@ -33,6 +35,22 @@ pub struct Run {
     pub exit: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Run {
+    pub fn report(&self) -> Report {
+        Report { exit: self.exit, json: json(self) }
+    }
+
+    /// It exits with this code, and standard error has this text.
+    #[track_caller]
+    pub fn assert_says(&self, exit: i32, part: &str) {
+        assert!(
+            self.exit == exit && self.stderr.contains(part),
+            "not `{part}`, exit {exit}: {}",
+            screen(self)
+        );
+    }
 }
 
 /// Runs the command in `folder`, with these bytes on standard input.
@@ -53,6 +71,15 @@ pub fn run(arguments: &[&str], graph: &str) -> Run {
     run_in(Path::new(env!("CARGO_MANIFEST_DIR")), arguments, &model(graph))
 }
 
+pub fn json(run: &Run) -> Value {
+    serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no JSON: {}", run.stderr))
+}
+
+/// All that a person sees.
+pub fn screen(run: &Run) -> String {
+    format!("{}{}exit {}", run.stderr, run.stdout, run.exit)
+}
+
 pub struct Report {
     pub exit: i32,
     pub json: Value,
@@ -63,9 +90,7 @@ pub fn infer(graph: &str) -> Report {
 }
 
 pub fn infer_with(graph: &str, flags: &[&str]) -> Report {
-    let run = run(&[&["infer", "-"], flags].concat(), graph);
-    let json = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr));
-    Report { exit: run.exit, json }
+    run(&[&["infer", "-"], flags].concat(), graph).report()
 }
 
 /// The types of a graph's outputs, joined by `, `. The graph must have no error.

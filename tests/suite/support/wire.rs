@@ -1,6 +1,6 @@
-//! Just enough protobuf to write models, independent of the schema under test.
+//! Just enough protobuf to write and read models, independent of the schema under test.
 
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::{WireType, decode_key, decode_varint, encode_key, encode_varint};
 
 #[derive(Clone, Default)]
 pub struct Message(pub Vec<u8>);
@@ -38,4 +38,25 @@ impl Message {
 
 pub fn message() -> Message {
     Message::default()
+}
+
+/// The contents of each field of this number that is a message or a text.
+pub fn fields(mut bytes: &[u8], wanted: u32) -> Vec<&[u8]> {
+    let mut found = Vec::new();
+    while !bytes.is_empty() {
+        let (field, wire_type) = decode_key(&mut bytes).unwrap();
+        let length = match wire_type {
+            WireType::LengthDelimited => decode_varint(&mut bytes).unwrap() as usize,
+            WireType::ThirtyTwoBit => 4,
+            _ => decode_varint(&mut bytes).map(|_| 0).unwrap(),
+        };
+        found.extend((field == wanted).then_some(&bytes[..length]));
+        bytes = &bytes[length..];
+    }
+    found
+}
+
+/// The model with more fields in its graph. Protobuf merges a message that is given twice.
+pub fn with_in_graph(model: Vec<u8>, more: Message) -> Vec<u8> {
+    Message(model).bytes(7, more).0
 }

@@ -1,0 +1,56 @@
+//! Without the limits, each of these would take far more time or memory than any machine has.
+
+use crate::support::{infer, rows::gives, run};
+
+fn nested(depth: usize) -> String {
+    let wrap =
+        |inner, at| format!("y{at} = If(flag, then_branch={{ {inner} }}, else_branch={{ z{at} = Neg(x) }})");
+    format!("input x: float32[n]; input flag: bool[]; {}", (0..depth).fold("y = Relu(x)".into(), wrap))
+}
+
+#[test]
+fn nesting_is_followed_to_the_limit_and_then_refused() {
+    let graphs = std::thread::Builder::new().stack_size(64 << 20).spawn(|| {
+        run(&["check", "-", "--complete"], &nested(64)).assert_says(0, "");
+        run(&["check", "-"], &nested(65)).assert_says(2, "nested more than 64 deep");
+    });
+    graphs.unwrap().join().unwrap();
+}
+
+#[test]
+fn functions_that_double_are_cut_short() {
+    let level =
+        |at: usize| format!("function local::F{}(x) {{ y = local::F{at}(local::F{at}(x)) }}\n", at + 1);
+    let functions: String = (0..60).map(level).collect();
+    let graph = format!("function local::F0(x) {{ y = Relu(x) }}\n{functions}local::F60(float32[n])");
+    run(&["check", "-", "--complete"], &graph).assert_says(3, "limit-reached");
+}
+
+#[test]
+fn a_huge_tensor_costs_nothing() {
+    gives(&[
+        ("weight w: int64[1000000000000]; Neg(w)", "int64[1000000000000]"),
+        ("ConstantOfShape([1000000, 1000000], value=int64[1]{1})", "int64[1000000, 1000000]"),
+        ("Range(0, 1000000000000, 1)", "int64[1000000000000]"),
+        ("Expand([1], [1000000000000])", "int64[1000000000000]"),
+        ("Tile([1, 2], [1000000000000])", "int64[2000000000000]"),
+        ("ConstantOfShape(int64[1000000000000])", "float32[...]"),
+        ("SequenceLength(SplitToSequence(int8[1000000000000]))", "int64[]"),
+    ]);
+}
+
+#[test]
+fn a_rank_past_the_limit_is_unknown() {
+    let report = infer(&format!("Unsqueeze(float32[{}], [0])", ["1"; 64].join(", ")));
+    assert_eq!(report.outputs(), "float32[...]");
+    assert_eq!(report.json["graph"]["nodes"][0]["unknown"], "the rank is past the limit");
+}
+
+#[test]
+fn a_formula_that_grows_becomes_a_symbol_with_a_reason() {
+    let square = |at: usize| format!("s{} = Mul(Add(s{at}, 1), s{at})\n", at + 1);
+    let squares: String = (0..40).map(square).collect();
+    let report = infer(&format!("s0 = Shape(float32[n])\n{squares}ConstantOfShape(s40)"));
+    assert_eq!(report.outputs(), "float32[constantofshape0]");
+    assert!(report.json["symbols"]["constantofshape0"]["unknown"].is_string());
+}
