@@ -8,6 +8,7 @@ mod inference;
 mod inputs;
 mod options;
 mod symbols;
+mod twins;
 mod visit;
 mod walk;
 

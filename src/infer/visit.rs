@@ -3,6 +3,7 @@
 use super::{
     Basis, Origin, Outcome, Source, Value, ValueId, Visit,
     declared::Declarations,
+    twins::Computation,
     walk::{Binding, Walk},
 };
 use crate::{
@@ -76,7 +77,15 @@ impl<'a> Walk<'a> {
         let visit = &mut self.out.nodes[id.0];
         (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
         self.note_defaults(id, &trace.read);
-        self.define_outputs(id, types, &trace, declarations);
+        let may_have_twin = matches!(*callee, Callee::Operator(..)) && !trace.is_random && !trace.data_sizes.is_empty();
+        let computation = may_have_twin.then(|| Computation::of(&self.out, id, &attributes)).flatten();
+        let of_twin = computation.as_ref().and_then(|computation| self.decided.remove(computation));
+        let count = trace.data_sizes.len();
+        let mut data_sizes = of_twin.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
+        self.define_outputs(id, types, &trace, declarations, &mut data_sizes);
+        if let Some(computation) = computation {
+            self.decided.insert(computation, data_sizes);
+        }
         id
     }
 
@@ -227,6 +236,7 @@ impl<'a> Walk<'a> {
         types: SmallVec<[Type; 1]>,
         trace: &Trace,
         declarations: &Declarations,
+        data_sizes: &mut [Option<Size>],
     ) {
         let node = &self.model[self.out[id].node];
         let basis =
@@ -234,7 +244,6 @@ impl<'a> Walk<'a> {
         let reads_data = trace.is_random || self.sources(id).any(|value| value.from_data);
         let owner =
             self.out[id].inputs.first().copied().flatten().map(|at| self.out[at].view_of.unwrap_or(at));
-        let mut data_sizes = vec![None; trace.data_sizes.len()];
         let mut types = types.into_iter().filter(|_| basis != Basis::Fault);
         for &name in &node.outputs {
             let ty = types.next().unwrap_or(Type::Unknown);
@@ -248,7 +257,7 @@ impl<'a> Walk<'a> {
             }
             value.from_data = reads_data || self.out[id].outcome == Outcome::NoRule || self.is_custom(id);
             if let Type::Tensor(tensor) = &mut value.ty {
-                self.settle_shape(tensor, id, trace, &mut data_sizes);
+                self.settle_shape(tensor, id, trace, data_sizes);
                 value.view_of = owner.filter(|_| tensor.layout.is_view());
                 if tensor.values != Values::Unknown {
                     let is_unknown = |all: &[Element]| all.contains(&Element::UNKNOWN);

@@ -2,7 +2,7 @@
 
 use super::{
     Basis, Inference, Options, Origin, Scope, ScopeId, UsageError, Value, ValueId, call::Frame,
-    declared::Declarations, inputs, symbols::Symbols, visit::Callee,
+    declared::Declarations, inputs, symbols::Symbols, twins::Computation, visit::Callee,
 };
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
@@ -43,6 +43,8 @@ pub(super) struct Walk<'a> {
     /// The nodes whose subgraphs or functions the walk is in, innermost last.
     pub parents: Vec<NodeId>,
     pub visits_left: usize,
+    /// The sizes that the data decided at the nodes of the current graph.
+    pub decided: HashMap<Computation, Vec<Option<Size>>>,
     /// What each name stands for, by its index.
     bindings: Vec<Binding>,
     /// The bindings to put back when a scope ends.
@@ -89,6 +91,7 @@ impl<'a> Walk<'a> {
             calls: Vec::new(),
             parents: Vec::new(),
             visits_left: 8 * model.nodes.len() + MAX_EXTRA_VISITS,
+            decided: HashMap::default(),
             bindings: vec![Binding::Undefined; model.names.count()],
             shadowed: Vec::new(),
         }
@@ -185,7 +188,9 @@ impl<'a> Walk<'a> {
             }
             inputs.push(self.define(value));
         }
+        let decided_outside = std::mem::take(&mut self.decided);
         let scope = self.scope(graph, inputs);
+        self.decided = decided_outside;
         self.parents.pop();
         for (name, binding) in self.shadowed.drain(mark..).rev() {
             self.bindings[name.index()] = binding;

@@ -7,6 +7,7 @@
 use super::{
     interned::{Interned, Node, Summary},
     interval::{INFINITY, Interval},
+    memo::{Memo, remembered},
     ranges::Ranges,
     size::{Atom, AtomKind, MAX_WEIGHT, Side, Size},
     symbol::Symbol,
@@ -15,6 +16,8 @@ use std::ops::Not;
 
 /// Splitting a comparison into cases multiplies its length, so only light forms are split.
 const MAX_SPLIT_WEIGHT: u32 = 28;
+
+thread_local!(static COMPARISONS: Memo<(Size, Size, Interval), Cond> = Memo::default());
 
 /// True, false, a formula in symbols, or unknown.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,10 +67,12 @@ impl Size {
             (Self::Int(a), Self::Int(b)) => {
                 difference.covers(Interval::point(i128::from(a) - i128::from(b))).into()
             }
-            (_, Self::Int(b)) => self.within(&(difference + Interval::point(b)).into()),
             (Self::Int(_), _) => other.compare(self, difference * Interval::point(-1)),
             (Self::Formula(a), Self::Formula(b)) if a == b => difference.covers(Interval::point(0)).into(),
-            _ => (self - other).within(&difference.into()),
+            _ => remembered(&COMPARISONS, (self, other, difference), || match other {
+                Self::Int(b) => self.within(&(difference + Interval::point(b)).into()),
+                _ => (self - other).within(&difference.into()),
+            }),
         }
     }
 

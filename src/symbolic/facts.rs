@@ -13,7 +13,7 @@ use super::{
     size::{Atom, AtomKind, Size, Term},
     symbol::Symbol,
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
 
 /// Steps that the one-symbol solver may take for one question.
@@ -56,6 +56,8 @@ struct Solved {
 struct Answers {
     sizes: RefCell<HashMap<Size, Size>>,
     conds: RefCell<HashMap<Cond, Cond>>,
+    /// Conditions that trying the cases did not prove.
+    open: RefCell<HashSet<Cond>>,
 }
 
 impl Clone for Answers {
@@ -99,12 +101,17 @@ impl Facts {
         if let Some(truth) = cond.as_bool() {
             return truth;
         }
+        if self.answers.open.borrow().contains(&cond) {
+            return false;
+        }
         let in_case =
             |case: Cond| self.assuming(case).is_none_or(|facts| facts.simplify_cond(cond) == Cond::True);
         let known = cond.newest_symbol().and_then(|symbol| self.disjunctions_of.get(&symbol));
         let implied = known.into_iter().flatten().any(|any| any.parts(Joint::Or).into_iter().all(in_case));
         if implied {
             self.answers.conds.borrow_mut().insert(cond, Cond::True);
+        } else if known.is_some() {
+            self.answers.open.borrow_mut().insert(cond);
         }
         implied
     }

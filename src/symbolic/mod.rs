@@ -17,6 +17,7 @@ mod divide;
 mod facts;
 mod interned;
 mod interval;
+mod memo;
 mod parse;
 mod periodic;
 mod piecewise;

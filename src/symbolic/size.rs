@@ -8,6 +8,7 @@ use super::{
     cond::Cond,
     interned::{Interned, Node, Summary},
     interval::Interval,
+    memo::{Memo, remembered},
     symbol::Symbol,
 };
 use smallvec::{SmallVec, smallvec};
@@ -15,6 +16,8 @@ use std::{cmp::Ordering, iter, ops};
 
 /// The most nodes that a formula may have. It keeps the time per operator bounded.
 pub const MAX_WEIGHT: u32 = 400;
+
+thread_local!(static PRODUCTS: Memo<(Size, Size), Option<Size>> = Memo::default());
 
 /// An integer, a formula in symbols, or unknown.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -189,14 +192,14 @@ impl Size {
             (Self::Unknown, _) | (_, Self::Unknown) => None,
             (Self::ONE, size) | (size, Self::ONE) => Some(size),
             _ if self.terms().len() * other.terms().len() > MAX_WEIGHT as usize => None,
-            _ => {
+            _ => remembered(&PRODUCTS, (self, other), || {
                 let mut terms = Terms::new();
                 for (a, b) in itertools::iproduct!(self.all_terms(), other.all_terms()) {
                     let atoms = itertools::merge(a.atoms, b.atoms).collect();
                     terms.push(Term { atoms, coefficient: a.coefficient.checked_mul(b.coefficient)? });
                 }
                 Some(Self::from_terms(terms, 0))
-            }
+            }),
         }
     }
 }

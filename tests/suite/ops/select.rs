@@ -58,3 +58,17 @@ fn non_zero_of_a_scalar_has_no_rows() {
 fn bad_axes_and_masks_are_refused() {
     refuses(&[("Compress(int8[2], bool[2, 1])", "needs rank 1"), ("Unique(int8[2], axis=1)", "bad-axis")]);
 }
+
+#[test]
+fn the_same_selection_twice_has_one_size() {
+    let both = |second: &str| {
+        let graph = format!("input m: bool[n, n]; a = NonZero(m); b = {second}; output a; output b");
+        crate::support::types(&graph).replace("int64[2, nonzero0], ", "")
+    };
+    assert_eq!(both("NonZero(m)"), "int64[2, nonzero0]");
+    assert_eq!(both("NonZero(Expand(m, Shape(m)))"), "int64[2, nonzero0]");
+    assert_eq!(both("NonZero(Not(m))"), "int64[2, nonzero1]");
+    assert_eq!(both("NonZero(Slice(m, [1], [99]))"), "int64[2, nonzero1]");
+    let unique = "input x: int8[n, n]; a = Unique(x, axis=0); b = Unique(x, axis=1); output a; output b";
+    assert_eq!(crate::support::types(unique), "int8[unique0, n], int8[n, unique1]");
+}
