@@ -27,6 +27,9 @@ impl Args {
         let requires = solve_requirements(&mut inference);
         let pad_rank = self.pad_rank.map(usize::from);
         output::save(&self.output, |out| json::write(out, &inference, &requires, pad_rank))?;
-        Ok(model::tell_diagnostics(&inference))
+        let exit = model::tell_diagnostics(&inference);
+        // The process ends here, which frees it faster.
+        std::mem::forget(inference);
+        Ok(exit)
     }
 }

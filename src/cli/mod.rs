@@ -88,9 +88,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 /// Inserts `infer` before what can only be a file or its flags. A mistyped command is left to clap.
 fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let Some(first) = arguments.get(1) else { return arguments };
-    let (text, command) = (first.to_string_lossy(), Cli::command());
-    let is_own = matches!(&*text, "help" | "-h" | "--help" | "-V" | "--version")
-        || command.find_subcommand(first).is_some();
+    let text = first.to_string_lossy();
+    let is_own =
+        matches!(&*text, "help" | "-h" | "--help" | "-V" | "--version") || Command::has_subcommand(&text);
     if !is_own && (text.contains(['.', '/', '\\', '-']) || std::path::Path::new(first).exists()) {
         arguments.insert(1, "infer".into());
     }

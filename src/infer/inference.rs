@@ -69,7 +69,7 @@ pub enum Origin {
 }
 
 /// What a value's type rests on, from firm to none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Basis {
     Inferred,
     /// Inferred from a value that is only declared.

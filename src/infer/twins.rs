@@ -39,7 +39,8 @@ impl Computation {
 fn original(inference: &Inference, value: ValueId) -> ValueId {
     let form = |value: ValueId| {
         let tensor @ Tensor { dtype, shape, .. } = inference[value].ty.as_tensor()?;
-        let layout = tensor.strided().filter(|x| x.strides.iter().chain([&x.offset]).all(|x| x.is_known()))?;
+        let layout =
+            tensor.strided().filter(|x| x.strides.iter().chain([&x.offset]).all(|x| x.is_known()))?;
         Some((*dtype, shape, layout))
     };
     let owner = inference[value].view_of;

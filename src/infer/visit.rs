@@ -77,11 +77,13 @@ impl<'a> Walk<'a> {
         let visit = &mut self.out.nodes[id.0];
         (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
         self.note_defaults(id, &trace.read);
-        let may_have_twin = matches!(*callee, Callee::Operator(..)) && !trace.is_random && !trace.data_sizes.is_empty();
+        let may_have_twin =
+            matches!(*callee, Callee::Operator(..)) && !trace.is_random && !trace.data_sizes.is_empty();
         let computation = may_have_twin.then(|| Computation::of(&self.out, id, &attributes)).flatten();
         let of_twin = computation.as_ref().and_then(|computation| self.decided.remove(computation));
         let count = trace.data_sizes.len();
-        let mut data_sizes = of_twin.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
+        let mut data_sizes =
+            of_twin.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
         self.define_outputs(id, types, &trace, declarations, &mut data_sizes);
         if let Some(computation) = computation {
             self.decided.insert(computation, data_sizes);

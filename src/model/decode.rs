@@ -2,7 +2,7 @@
 
 use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
-    Node, NodeRef, Opsets, Stored, error::Problem, order, proto,
+    Node, NodeRef, Opsets, Stored, error::Problem, order, proto, splice::Span,
 };
 use crate::{limits::MAX_NESTING, tensor::DType};
 use bytes::Bytes;
@@ -15,7 +15,7 @@ pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
     let model = proto::Model::decode(bytes.clone())?;
     let main = model.graph.ok_or(Problem::NoGraph)?;
     let mut decoder = Decoder {
-        names: Names::with_capacity(2 * main.nodes.len() + main.initializers.len() + 64),
+        names: Names::with_capacity(main.nodes.len() + main.inputs.len() + main.initializers.len() + 64),
         nodes: Vec::with_capacity(main.nodes.len()),
         graphs: Vec::new(),
         depth: 0,
@@ -104,10 +104,9 @@ impl Decoder {
         for sparse in message.sparse_initializers {
             graph.initializers.push(Stored::sparse(sparse, &mut self.names)?);
         }
-        // One message serves all nodes, so that its lists are allocated once.
-        let mut scratch = proto::Node::default();
+        graph.nodes.reserve(message.nodes.len());
         for (position, bytes) in message.nodes.into_iter().enumerate() {
-            let node = self.node(&mut scratch, bytes, position)?;
+            let node = self.node(bytes, position)?;
             graph.nodes.push(NodeRef(self.nodes.len()));
             self.nodes.push(node);
         }
@@ -117,21 +116,28 @@ impl Decoder {
         Ok(GraphRef(self.graphs.len() - 1))
     }
 
-    fn node(&mut self, message: &mut proto::Node, bytes: Bytes, position: usize) -> Decoded<Node> {
-        message.clear();
-        message.merge(bytes.clone())?;
-        Ok(Node {
-            name: self.names.add(message.name()),
-            op: self.names.add(message.op()),
-            domain: self.domain(message.domain()),
-            overload: self.names.add(message.overload()),
-            inputs: message.inputs.iter().map(|name| self.names.add(name)).collect(),
-            outputs: message.outputs.iter().map(|name| self.names.add(name)).collect(),
-            attributes: message.attributes.drain(..).map(|x| self.attribute(x)).collect::<Decoded<_>>()?,
-            position,
-            in_cycle: false,
-            bytes,
-        })
+    /// Nodes are most of a graph, and generated code would count a reference to the file for each name.
+    fn node(&mut self, bytes: Bytes, position: usize) -> Decoded<Node> {
+        let mut node = Node { position, ..Node::default() };
+        for field in Span::of(&bytes).fields() {
+            match (field.number, field.content(field.number).map(|content| content.bytes)) {
+                (0, _) => return Err(Problem::BadNode),
+                (1, Some(name)) => node.inputs.push(self.names.add(name)),
+                (2, Some(name)) => node.outputs.push(self.names.add(name)),
+                (3, Some(name)) => node.name = self.names.add_label(name),
+                (4, Some(name)) => node.op = self.names.add(name),
+                (5, Some(attribute)) => {
+                    // Most nodes have none or one, and a list would grow to room for four.
+                    node.attributes.reserve_exact(usize::from(node.attributes.is_empty()));
+                    node.attributes
+                        .push(self.attribute(proto::Attribute::decode(bytes.slice_ref(attribute))?)?);
+                }
+                (7, Some(name)) => node.domain = self.domain(name),
+                (8, Some(name)) => node.overload = self.names.add(name),
+                _ => {}
+            }
+        }
+        Ok(Node { bytes, ..node })
     }
 
     fn attribute(&mut self, message: proto::Attribute) -> Decoded<Attribute> {

@@ -18,6 +18,7 @@ pub enum LoadError {
 /// What the decoder stumbled over.
 pub(super) enum Problem {
     Protobuf(prost::DecodeError),
+    BadNode,
     NoGraph,
     TooDeep,
 }
@@ -38,6 +39,7 @@ impl Problem {
                 format!("the file is cut off after {} bytes; was the download complete?", file.len())
             }
             (_, Self::NoGraph) => "not an ONNX model: it has no graph".into(),
+            (_, Self::BadNode) => "not an ONNX model, or a damaged one (a node cannot be decoded)".into(),
             (_, Self::Protobuf(error)) => format!("not an ONNX model, or a damaged one ({error})"),
         })
     }

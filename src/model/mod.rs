@@ -89,6 +89,7 @@ pub struct Function {
     pub body: GraphRef,
 }
 
+#[derive(Default)]
 pub struct Node {
     pub name: Name,
     pub op: Name,

@@ -1,11 +1,11 @@
 //! The names in a model, each stored once.
 
 use foldhash::{HashMap, fast::RandomState};
-use std::fmt::Write;
-use string_interner::{StringInterner, backend::StringBackend};
+use hashbrown::HashTable;
+use std::{fmt::Write, hash::BuildHasher};
 
 /// The number of a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name(u32);
 
 impl Name {
@@ -21,60 +21,91 @@ impl Name {
     }
 }
 
-impl string_interner::Symbol for Name {
-    fn try_from_usize(index: usize) -> Option<Self> {
-        index.try_into().ok().map(Self)
-    }
-
-    fn to_usize(self) -> usize {
-        self.index()
-    }
+/// Names are found by their bytes, so that each is checked for UTF-8 only once.
+pub struct Names {
+    texts: Texts,
+    by_bytes: HashTable<Name>,
+    hasher: RandomState,
 }
 
-pub struct Names {
-    texts: StringInterner<StringBackend<Name>, RandomState>,
+struct Texts {
+    joined: String,
+    /// Where each name starts in `joined`, and where the last one ends.
+    starts: Vec<usize>,
     /// The bytes of the names that are not UTF-8.
     undecodable: HashMap<Name, Vec<u8>>,
 }
 
-impl Names {
-    pub(super) fn with_capacity(count: usize) -> Self {
-        let mut texts = StringInterner::with_capacity(count);
-        texts.get_or_intern("");
-        Self { texts, undecodable: HashMap::default() }
-    }
-
+impl Texts {
     /// Bytes that are not UTF-8 are written as `\xff`, so that different names stay different.
-    pub(super) fn add(&mut self, bytes: &[u8]) -> Name {
-        if bytes.is_empty() {
-            return Name::EMPTY;
+    fn push(&mut self, bytes: &[u8]) -> Name {
+        // A file holds under 2 GiB of names, and each takes a byte or more.
+        let name = Name((self.starts.len() - 1) as u32);
+        match str::from_utf8(bytes) {
+            Ok(text) => self.joined.push_str(text),
+            Err(_) => {
+                for chunk in bytes.utf8_chunks() {
+                    let _ = write!(self.joined, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+                }
+                self.undecodable.insert(name, bytes.to_vec());
+            }
         }
-        if let Ok(text) = str::from_utf8(bytes) {
-            return self.texts.get_or_intern(text);
-        }
-        let mut text = String::new();
-        for chunk in bytes.utf8_chunks() {
-            let _ = write!(text, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
-        }
-        let name = self.texts.get_or_intern(text);
-        self.undecodable.insert(name, bytes.to_vec());
+        self.starts.push(self.joined.len());
         name
     }
 
+    fn text(&self, name: Name) -> &str {
+        &self.joined[self.starts[name.index()]..self.starts[name.index() + 1]]
+    }
+
+    fn bytes(&self, name: Name) -> &[u8] {
+        self.undecodable.get(&name).map_or(self.text(name).as_bytes(), Vec::as_slice)
+    }
+}
+
+impl Names {
+    pub(super) fn with_capacity(count: usize) -> Self {
+        let texts = Texts { joined: String::new(), starts: vec![0, 0], undecodable: HashMap::default() };
+        Self { texts, by_bytes: HashTable::with_capacity(count), hasher: RandomState::default() }
+    }
+
+    pub(super) fn add(&mut self, bytes: &[u8]) -> Name {
+        self.find_bytes(bytes).unwrap_or_else(|hash| {
+            let Self { texts, by_bytes, hasher } = self;
+            let name = texts.push(bytes);
+            by_bytes.insert_unique(hash, name, |&name| hasher.hash_one(texts.bytes(name)));
+            name
+        })
+    }
+
+    /// For a text that nothing refers to, such as a node's name. It equals no other.
+    pub(super) fn add_label(&mut self, bytes: &[u8]) -> Name {
+        if bytes.is_empty() { Name::EMPTY } else { self.texts.push(bytes) }
+    }
+
     pub fn text(&self, name: Name) -> &str {
-        self.texts.resolve(name).unwrap_or_default()
+        self.texts.text(name)
     }
 
     /// The name as the file has it.
     pub fn bytes(&self, name: Name) -> &[u8] {
-        self.undecodable.get(&name).map_or(self.text(name).as_bytes(), Vec::as_slice)
+        self.texts.bytes(name)
     }
 
     pub fn find(&self, text: &str) -> Option<Name> {
-        self.texts.get(text)
+        self.find_bytes(text.as_bytes()).ok()
+    }
+
+    /// The error is their hash.
+    fn find_bytes(&self, bytes: &[u8]) -> Result<Name, u64> {
+        if bytes.is_empty() {
+            return Ok(Name::EMPTY);
+        }
+        let hash = self.hasher.hash_one(bytes);
+        self.by_bytes.find(hash, |&name| self.texts.bytes(name) == bytes).copied().ok_or(hash)
     }
 
     pub fn count(&self) -> usize {
-        self.texts.len()
+        self.texts.starts.len() - 1
     }
 }

@@ -61,10 +61,14 @@ impl<'a> Span<'a> {
 fn measure(bytes: &[u8]) -> Option<(u32, Option<usize>, usize)> {
     let mut rest = bytes;
     let (number, wire_type) = decode_key(&mut rest).ok()?;
-    let mut content = rest;
-    skip_field(wire_type, number, &mut rest, DecodeContext::default()).ok()?;
-    let has_content = wire_type == WireType::LengthDelimited && decode_varint(&mut content).is_ok();
-    Some((number, has_content.then(|| bytes.len() - content.len()), bytes.len() - rest.len()))
+    if wire_type != WireType::LengthDelimited {
+        skip_field(wire_type, number, &mut rest, DecodeContext::default()).ok()?;
+        return Some((number, None, bytes.len() - rest.len()));
+    }
+    let length =
+        usize::try_from(decode_varint(&mut rest).ok()?).ok().filter(|&length| length <= rest.len())?;
+    let start = bytes.len() - rest.len();
+    Some((number, Some(start), start + length))
 }
 
 pub(super) enum Piece {

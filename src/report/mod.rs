@@ -4,9 +4,6 @@ pub mod annotate;
 pub mod cost;
 pub mod gate;
 pub mod json;
-mod lines;
 pub mod page;
-#[cfg(test)]
-mod schema;
 pub mod table;
 pub mod terminal;

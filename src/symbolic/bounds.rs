@@ -5,8 +5,10 @@
 
 use super::{
     interval::{INFINITY, Interval},
+    memo::{Memo, remembered, remembered_in},
     ranges::Ranges,
     size::{Atom, AtomKind, Product, Side, Size, Term},
+    symbol::Symbol,
 };
 use foldhash::fast::FixedState;
 use std::{cell::Cell, hash::Hash};
@@ -15,6 +17,8 @@ use std::{cell::Cell, hash::Hash};
 const FUEL: u32 = 24;
 /// How many known ranges are remembered per term.
 const RELATED: usize = 3;
+
+thread_local!(static BOUNDS: Memo<Size, Interval> = Memo::default());
 
 /// A map that is cloned in constant time, as facts are at every branch.
 pub type SharedMap<K, V> = rpds::HashTrieMap<K, V, archery::RcK, FixedState>;
@@ -31,20 +35,41 @@ pub fn remember<K: Eq + Hash, V: Copy + Eq>(map: &mut SharedMap<K, Vec<V>>, key:
 }
 
 /// The values that some forms are known to take.
-#[derive(Clone)]
 pub struct KnownRanges {
     ranges: SharedMap<Size, Ranges>,
     /// Forms of several terms, under each of their products.
     related: SharedMap<Product, Vec<Size>>,
+    /// The symbols in any of the forms.
+    mentioned: SharedMap<Symbol, ()>,
+    /// Since the last new range.
+    found: Memo<Size, Interval>,
+}
+
+impl Clone for KnownRanges {
+    fn clone(&self) -> Self {
+        let Self { ranges, related, mentioned, .. } = self;
+        Self {
+            ranges: ranges.clone(),
+            related: related.clone(),
+            mentioned: mentioned.clone(),
+            found: Memo::default(),
+        }
+    }
 }
 
 impl KnownRanges {
     pub fn new() -> Self {
-        Self { ranges: shared_map(), related: shared_map() }
+        Self { ranges: shared_map(), related: shared_map(), mentioned: shared_map(), found: Memo::default() }
     }
 
     pub fn set(&mut self, form: Size, values: Ranges) {
         self.ranges.insert_mut(form, values);
+        self.found.get_mut().clear();
+        for symbol in form.symbols() {
+            if !self.mentioned.contains_key(&symbol) {
+                self.mentioned.insert_mut(symbol, ());
+            }
+        }
         if form.terms().len() > 1 {
             form.terms().iter().for_each(|term| remember(&mut self.related, term.atoms.clone(), form));
         }
@@ -57,22 +82,35 @@ impl KnownRanges {
     }
 
     pub fn bounds(&self, size: Size) -> Interval {
-        let known = (!self.ranges.is_empty() && size.as_int().is_none()).then_some(self);
-        let search = Search { known, fuel: Cell::new(FUEL) };
-        search.bounds(size, true)
+        if !self.may_concern(size) {
+            return size.bounds();
+        }
+        remembered_in(&self.found, size, || {
+            Search { known: Some(self), fuel: Cell::new(FUEL) }.bounds(size, true)
+        })
+    }
+
+    /// `false` if no known range has any of its symbols.
+    pub fn may_concern(&self, size: Size) -> bool {
+        size.any_symbol(&mut |symbol| self.mentioned.contains_key(&symbol))
     }
 
     fn hull(&self, size: Size) -> Interval {
         let (form, scale, offset) = size.as_scaled_form();
         let hull = self.ranges.get(&form).and_then(Ranges::hull);
-        hull.map_or(Interval::ALL, |hull| hull * Interval::point(scale) + Interval::point(offset))
+        let scaled =
+            |hull| if form == size { hull } else { hull * Interval::point(scale) + Interval::point(offset) };
+        hull.map_or(Interval::ALL, scaled)
     }
 }
 
 impl Size {
     /// Bounds that hold whatever else is known.
     pub fn bounds(self) -> Interval {
-        Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false)
+        if self.terms().len() < 2 {
+            return self.rough_bounds();
+        }
+        remembered(&BOUNDS, self, || Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false))
     }
 }
 
@@ -110,6 +148,9 @@ impl Search<'_> {
     fn bounds(&self, size: Size, use_related: bool) -> Interval {
         let mut best = size.summary().bounds;
         if let (Some(known), Size::Formula(_)) = (self.known, size) {
+            if size.as_symbol().is_some() {
+                return best.intersect(known.hull(size));
+            }
             let terms = termwise(size.terms(), size.constant(), |atom| self.of_atom(known, atom));
             best = best.intersect(terms).intersect(known.hull(size));
         }

@@ -3,8 +3,16 @@
 //! In a quotient by a constant `d`, the numerator's first coefficient is positive, its constant
 //! is in `0..d`, no coefficient is a multiple of `d` and together they share no factor with it.
 
-use super::size::{AtomKind, MAX_WEIGHT, Product, Size, Term, Terms};
+use super::{
+    memo::{Memo, remembered},
+    size::{AtomKind, MAX_WEIGHT, Product, Size, Term, Terms},
+};
 use num_integer::Integer;
+
+thread_local! {
+    static QUOTIENTS: Memo<(Size, Size), Size> = Memo::default();
+    static FORMS: Memo<Size, (Size, i64, i64)> = Memo::default();
+}
 
 impl Size {
     /// `self // divisor`. The caller sees to it that the divisor is not 0.
@@ -17,8 +25,8 @@ impl Size {
                 quotient.try_into().map_or(Self::Unknown, Self::Int)
             }
             (_, Self::Int(d)) if d < 0 => (-self).floor_div(-Self::Int(d)),
-            (_, Self::Int(d)) => by_constant(self, d),
-            (_, divisor) => by_formula(self, divisor),
+            (_, divisor @ Self::Int(d)) => remembered(&QUOTIENTS, (self, divisor), || by_constant(self, d)),
+            (_, divisor) => remembered(&QUOTIENTS, (self, divisor), || by_formula(self, divisor)),
         }
     }
 
@@ -165,12 +173,13 @@ impl Size {
     /// constant, coprime coefficients and a positive first one, so facts can be keyed by it.
     pub(super) fn as_scaled_form(self) -> (Self, i64, i64) {
         let Some(first) = self.terms().first() else { return (self, 1, 0) };
-        let shared = self.terms().iter().fold(0, |shared, term| term.coefficient.gcd(&shared));
+        let gcd = |shared: i64, term: &Term| if shared == 1 { 1 } else { term.coefficient.gcd(&shared) };
+        let shared = self.terms().iter().fold(0, gcd);
         let scale = shared * first.coefficient.signum();
         if scale == 1 && self.constant() == 0 {
             return (self, 1, 0);
         }
         let terms = self.terms().iter().map(|term| term.with(term.coefficient / scale));
-        (Self::from_terms(terms.collect(), 0), scale, self.constant())
+        remembered(&FORMS, self, || (Self::from_terms(terms.collect(), 0), scale, self.constant()))
     }
 }

@@ -40,7 +40,6 @@ pub struct Facts {
     /// Disjunctions, and the latest of them under each of their symbols.
     disjunctions: SharedMap<Cond, ()>,
     disjunctions_of: SharedMap<Symbol, Vec<Cond>>,
-    is_empty: bool,
     answers: Answers,
 }
 
@@ -74,7 +73,6 @@ impl Default for Facts {
             solved: shared_map(),
             disjunctions: shared_map(),
             disjunctions_of: shared_map(),
-            is_empty: true,
             answers: Answers::default(),
         }
     }
@@ -118,8 +116,8 @@ impl Facts {
 
     /// These facts and one more, unless it contradicts them.
     pub fn assuming(&self, cond: Cond) -> Option<Self> {
-        let mut facts = self.clone();
-        facts.learn(cond).ok().map(|()| facts)
+        let (mut facts, cond) = (self.clone(), self.simplify_cond(cond));
+        facts.learn_simplified(cond, 0).ok().map(|()| facts)
     }
 
     /// Adds a fact. After a contradiction, these facts are no longer of use.
@@ -128,7 +126,10 @@ impl Facts {
     }
 
     fn learn_at(&mut self, cond: Cond, depth: u32) -> Result<(), Contradiction> {
-        let cond = self.cond_at(cond, depth);
+        self.learn_simplified(self.cond_at(cond, depth), depth)
+    }
+
+    fn learn_simplified(&mut self, cond: Cond, depth: u32) -> Result<(), Contradiction> {
         let Some(logic) = cond.logic().filter(|_| depth < MAX_DEPTH) else {
             return if cond == Cond::False { Err(Contradiction) } else { Ok(()) };
         };
@@ -150,7 +151,6 @@ impl Facts {
     }
 
     fn changed(&mut self) {
-        self.is_empty = false;
         self.answers = Answers::default();
     }
 
@@ -180,16 +180,13 @@ impl Facts {
         if solved.conds.is_empty() || self.definitions.contains_key(&symbol) {
             return Ok(());
         }
-        let Some(set) = self.solutions(symbol, &solved.conds) else { return Ok(()) };
+        let domain = self.ranges.values(symbol.into());
+        let Some(set) = Periodic::solve(&solved.conds, &domain, SOLVER_BUDGET) else { return Ok(()) };
         let hull = set.hull().ok_or(Contradiction)?;
         let step = i64::try_from(set.step()).ok().filter(|&step| step > 1);
         solved.grid = step.zip(hull.least()).map(|(step, least)| (step, least.rem_euclid(step)));
         self.solved.insert_mut(symbol, solved);
         self.narrow(symbol.into(), &hull.into(), depth)
-    }
-
-    fn solutions(&self, symbol: Symbol, conds: &[Cond]) -> Option<Periodic> {
-        Periodic::solve(conds, &self.ranges.values(symbol.into()), SOLVER_BUDGET)
     }
 
     fn size_at(&self, size: Size, depth: u32) -> Size {
@@ -200,7 +197,7 @@ impl Facts {
             return answer;
         }
         let mut simpler = size.map_atoms(|atom| self.atom_at(atom, depth + 1));
-        if !self.is_empty {
+        if self.ranges.may_concern(simpler) {
             simpler = self.without_exact_quotients(simpler);
             simpler = self.ranges.bounds(simpler).as_point().map_or(simpler, Size::Int);
         }
@@ -246,7 +243,7 @@ impl Facts {
 
     /// `size % divisor`, if the facts fix it.
     fn remainder(&self, size: Size, divisor: Size) -> Option<i64> {
-        if self.is_empty {
+        if !self.ranges.may_concern(size) && !self.ranges.may_concern(divisor) {
             return None;
         }
         let on_grid = || {
@@ -308,7 +305,10 @@ impl Facts {
         if known.is_empty() && is_range(cond) {
             return None;
         }
-        let never = |case: Cond| Some(self.solutions(symbol, &[known, &[case]].concat())?.hull().is_none());
+        let domain = self.ranges.values(symbol.into());
+        let never = |case: Cond| {
+            Some(Periodic::solve(&[known, &[case]].concat(), &domain, SOLVER_BUDGET)?.hull().is_none())
+        };
         if never(!cond)? { Some(true) } else { never(cond)?.then_some(false) }
     }
 }

@@ -75,7 +75,10 @@ impl Interval {
 
     /// The integers `x` for which `factor * x` is in the interval. The factor is not 0.
     pub fn unscale(self, factor: i128) -> Self {
-        let (signed, factor) = (self * Self::point(factor.signum()), factor.abs());
+        let (signed, factor) = (Self::point(factor.signum()) * self, factor.abs());
+        if factor == 1 {
+            return signed;
+        }
         signed.map_finite(|lo| Integer::div_ceil(&lo, &factor), |hi| hi.div_euclid(factor))
     }
 
@@ -97,6 +100,10 @@ impl Add for Interval {
 impl Mul for Interval {
     type Output = Self;
     fn mul(self, other: Self) -> Self {
+        // The usual coefficient. A wide product that may overflow is slow.
+        if self == Self::point(1) && !other.is_empty() {
+            return other;
+        }
         let [a, b] = [other.lo, other.hi].map(|end| self.lo.saturating_mul(end));
         let [c, d] = [other.lo, other.hi].map(|end| self.hi.saturating_mul(end));
         Self::new(a.min(b).min(c).min(d), a.max(b).max(c).max(d))

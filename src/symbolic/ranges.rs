@@ -37,7 +37,10 @@ impl Ranges {
     }
 
     pub fn map(&self, change: impl Fn(Interval) -> Interval) -> Self {
-        self.0.iter().copied().map(change).collect()
+        match *self.parts() {
+            [only] => change(only).into(),
+            _ => self.0.iter().copied().map(change).collect(),
+        }
     }
 
     pub fn clip(&self, bounds: Interval) -> Self {
@@ -49,7 +52,10 @@ impl Ranges {
     }
 
     pub fn intersect(&self, other: &Self) -> Self {
-        self.complement().union(&other.complement()).complement()
+        match *other.parts() {
+            [only] => self.clip(only),
+            _ => self.complement().union(&other.complement()).complement(),
+        }
     }
 
     pub fn complement(&self) -> Self {
@@ -69,7 +75,7 @@ impl Ranges {
 
 impl From<Interval> for Ranges {
     fn from(interval: Interval) -> Self {
-        [interval].into_iter().collect()
+        Self(if interval.is_empty() { SmallVec::new() } else { SmallVec::from_buf([interval]) })
     }
 }
 

@@ -17,7 +17,12 @@ use std::{cmp::Ordering, iter, ops};
 /// The most nodes that a formula may have. It keeps the time per operator bounded.
 pub const MAX_WEIGHT: u32 = 400;
 
-thread_local!(static PRODUCTS: Memo<(Size, Size), Option<Size>> = Memo::default());
+thread_local! {
+    static ATOMS: Memo<Atom, Size> = Memo::default();
+    static SUMS: Memo<(Size, Size, i64), Size> = Memo::default();
+    static PRODUCTS: Memo<(Size, Size), Option<Size>> = Memo::default();
+    static SPLITS: Memo<(Size, Atom), (Size, Size)> = Memo::default();
+}
 
 /// An integer, a formula in symbols, or unknown.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -121,21 +126,26 @@ impl Size {
 
     /// `(factor, rest)` such that this is `atom * factor + rest`, and no term of `rest` has the atom.
     pub(super) fn split_on(self, atom: Atom) -> (Self, Self) {
-        let (mut with, mut without) = (Terms::new(), Terms::new());
-        for mut term in self.terms().iter().cloned() {
-            match term.atoms.iter().position(|&other| other == atom) {
-                Some(at) => {
-                    term.atoms.remove(at);
-                    with.push(term);
+        remembered(&SPLITS, (self, atom), || {
+            let (mut with, mut without) = (Terms::new(), Terms::new());
+            for mut term in self.terms().iter().cloned() {
+                match term.atoms.iter().position(|&other| other == atom) {
+                    Some(at) => {
+                        term.atoms.remove(at);
+                        with.push(term);
+                    }
+                    None => without.push(term),
                 }
-                None => without.push(term),
             }
-        }
-        (Self::from_terms(with, 0), Self::from_terms(without, self.constant()))
+            (Self::from_terms(with, 0), Self::from_terms(without, self.constant()))
+        })
     }
 
     /// The normal form of any terms.
     pub(super) fn from_terms(mut terms: Terms, mut constant: i64) -> Self {
+        if terms.is_empty() {
+            return Self::Int(constant);
+        }
         terms.sort_unstable_by(|a, b| product_order(&a.atoms, &b.atoms));
         let mut merged = SmallVec::<[Term; 1]>::new();
         for term in terms {
@@ -178,10 +188,11 @@ impl Size {
             (Self::Int(_), Self::Int(_)) => Some(Self::Int(constant)),
             (_, Self::ZERO) => Some(self),
             (Self::ZERO, _) if sign == 1 => Some(other),
-            _ => {
+            _ if sign == -1 && self == other => Some(Self::ZERO),
+            _ => Some(remembered(&SUMS, (self, other, sign), || {
                 let signed = other.terms().iter().map(|term| term.with(sign * term.coefficient));
-                Some(Self::from_terms(self.terms().iter().cloned().chain(signed).collect(), constant))
-            }
+                Self::from_terms(self.terms().iter().cloned().chain(signed).collect(), constant)
+            })),
         }
     }
 
@@ -217,7 +228,7 @@ impl Term {
 
     /// The same product with another coefficient.
     pub fn with(&self, coefficient: i64) -> Self {
-        Self { atoms: self.atoms.clone(), coefficient }
+        Self { atoms: Product::from_slice(&self.atoms), coefficient }
     }
 }
 
@@ -249,7 +260,7 @@ impl From<Term> for Size {
 
 impl From<Atom> for Size {
     fn from(atom: Atom) -> Self {
-        Term { atoms: smallvec![atom], coefficient: 1 }.into()
+        remembered(&ATOMS, atom, || Term { atoms: smallvec![atom], coefficient: 1 }.into())
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     symbol::Symbol,
 };
 use num_integer::Integer;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
 impl Size {
@@ -37,17 +38,28 @@ impl Size {
 
     /// Its symbols, in order.
     pub fn symbols(self) -> BTreeSet<Symbol> {
-        let of_atom = |atom: Atom| match atom.get() {
-            AtomKind::Symbol(symbol) => BTreeSet::from([*symbol]),
-            AtomKind::Quotient(a, b) => &a.symbols() | &b.symbols(),
-            AtomKind::Extreme(_, operands) => operands.iter().flat_map(|x| x.symbols()).collect(),
-            AtomKind::Choice(cond, a, b) => &cond.symbols() | &(&a.symbols() | &b.symbols()),
-        };
-        self.atoms().flat_map(of_atom).collect()
+        let mut all = BTreeSet::new();
+        self.any_symbol(&mut |symbol| {
+            all.insert(symbol);
+            false
+        });
+        all
+    }
+
+    /// Whether any of its symbols passes the test.
+    pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
+        self.atoms().any(|atom| match atom.get() {
+            AtomKind::Symbol(symbol) => test(*symbol),
+            AtomKind::Quotient(a, b) => a.any_symbol(test) || b.any_symbol(test),
+            AtomKind::Extreme(_, operands) => operands.iter().any(|x| x.any_symbol(test)),
+            AtomKind::Choice(cond, a, b) => {
+                cond.symbols().into_iter().any(&mut *test) || a.any_symbol(test) || b.any_symbol(test)
+            }
+        })
     }
 
     pub(super) fn map_atoms(self, change: impl Fn(Atom) -> Self) -> Self {
-        let changed: Vec<Self> = self.atoms().map(change).collect();
+        let changed: SmallVec<[Self; 4]> = self.atoms().map(change).collect();
         if self.atoms().zip(&changed).all(|(atom, size)| size.as_atom() == Some(atom)) {
             return self;
         }

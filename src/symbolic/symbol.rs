@@ -50,9 +50,47 @@ impl fmt::Display for Symbol {
     }
 }
 
-const RESERVED: &str = "False None True and as assert async await break class continue def del \
-    elif else except finally for from global if import in is lambda nonlocal not or pass raise \
-    return try while with yield min max __debug__ __builtins__";
+const RESERVED: &[&str] = &[
+    "False",
+    "None",
+    "True",
+    "and",
+    "as",
+    "assert",
+    "async",
+    "await",
+    "break",
+    "class",
+    "continue",
+    "def",
+    "del",
+    "elif",
+    "else",
+    "except",
+    "finally",
+    "for",
+    "from",
+    "global",
+    "if",
+    "import",
+    "in",
+    "is",
+    "lambda",
+    "nonlocal",
+    "not",
+    "or",
+    "pass",
+    "raise",
+    "return",
+    "try",
+    "while",
+    "with",
+    "yield",
+    "min",
+    "max",
+    "__debug__",
+    "__builtins__",
+];
 
 /// Turns any text into a Python identifier that is free for use in formulas.
 pub fn identifier(text: &str) -> String {
@@ -62,7 +100,7 @@ pub fn identifier(text: &str) -> String {
         "size".into()
     } else if name.starts_with(|c: char| c.is_ascii_digit()) {
         format!("_{name}")
-    } else if RESERVED.split(' ').any(|word| word == name) {
+    } else if RESERVED.contains(&&*name) {
         name + "_"
     } else {
         name

@@ -5,13 +5,13 @@ use crate::symbolic::Size;
 use std::sync::Arc;
 
 /// A linear function of an index: `offset` plus each coordinate times its stride.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Strided {
     pub strides: Shape,
     pub offset: Size,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Layout {
     /// Row-major, in memory of its own.
     Own,

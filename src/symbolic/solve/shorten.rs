@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
+/// Nobody reads a longer list, and shortening it would take longer than the inference.
+const MAX_SHORTENED: usize = 1000;
 /// Steps for one run of the one-symbol solver.
 const STEPS: usize = 5000;
 /// Conditions on one symbol, plain ranges aside, that are solved together. Further ones stay as they are.
@@ -31,6 +33,9 @@ pub struct Needed {
 /// The error is the place of the first condition that no size meets together with those before it.
 pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
     let mut list = conds.iter().zip(0..).flat_map(|(&cond, from)| parts(cond, from)).collect_vec();
+    if list.len() > MAX_SHORTENED {
+        return with_ranges_solved(list);
+    }
     for round in 1.. {
         let (mut by_symbol, mut mixed) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
         for needed in list.drain(..).sorted_by_key(|x| x.from).unique_by(|x| x.condition) {
@@ -58,6 +63,23 @@ pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
         list.sort_by_key(|x| x.from);
         check_satisfiable(&list)?;
         break;
+    }
+    list.sort_by_key(|x| x.from);
+    Ok(list)
+}
+
+/// Only merges the ranges of each symbol.
+fn with_ranges_solved(all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
+    let (mut by_symbol, mut list) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
+    for needed in all.into_iter().unique_by(|x| x.condition) {
+        match needed.condition.as_range() {
+            Some((symbol, _)) => by_symbol.entry(symbol).or_default().push(needed),
+            None if needed.condition == Cond::False => return Err(needed.from),
+            None => list.push(needed),
+        }
+    }
+    for (symbol, own) in by_symbol {
+        list.extend(if own.len() == 1 { own } else { solve_for(symbol, own)? });
     }
     list.sort_by_key(|x| x.from);
     Ok(list)

@@ -1,6 +1,7 @@
 //! Lays JSON out with one line for each node and tensor, so that it can be read, searched and diffed.
 
 use serde_json::ser::Formatter;
+use smallvec::SmallVec;
 use std::io::{Result, Write};
 
 /// A graph repeats every four levels: node, its subgraphs, a graph, its lists.
@@ -9,18 +10,24 @@ const LEVELS_PER_GRAPH: usize = 4;
 #[derive(Default)]
 pub struct Lines {
     /// For each open object or array, whether its items get lines of their own.
-    open: Vec<bool>,
+    open: SmallVec<[bool; 16]>,
     has_items: bool,
+    is_inline: bool,
 }
 
 impl Lines {
+    /// Puts all on one line.
+    pub fn inline() -> Self {
+        Self { is_inline: true, ..Self::default() }
+    }
+
     fn begin<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
         let splits = match self.open.len() % LEVELS_PER_GRAPH {
             0 => bracket == b"{",
             3 => false,
             _ => self.open.last() == Some(&true),
         };
-        self.open.push(splits);
+        self.open.push(splits && !self.is_inline);
         self.has_items = false;
         out.write_all(bracket)
     }
@@ -56,6 +63,11 @@ impl Formatter for Lines {
             true => write!(out, "\\u{:04x}", u32::from(c)),
             false => write!(out, "{c}"),
         })
+    }
+
+    /// The report has no lists of bytes, so they stand for JSON that is written already.
+    fn write_byte_array<W: ?Sized + Write>(&mut self, out: &mut W, json: &[u8]) -> Result<()> {
+        out.write_all(json)
     }
 
     fn begin_array<W: ?Sized + Write>(&mut self, out: &mut W) -> Result<()> {

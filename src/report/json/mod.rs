@@ -2,14 +2,20 @@
 //!
 //! `docs/report.schema.json` is made from these types and their comments; see `schema.rs`.
 
-use super::lines::Lines;
+mod graph;
+mod lines;
+mod quick;
+#[cfg(test)]
+mod schema;
+
 use crate::{
-    diagnostic::{Diagnostic, NodeId, Severity},
-    infer::{Basis, Inference, Outcome, Scope, Source, SymbolInfo, ValueId},
-    ops::{Broadcast, Requirement},
+    diagnostic::{Diagnostic, Severity},
+    infer::{Inference, Source, SymbolInfo},
+    ops::Requirement,
     symbolic::Size,
-    tensor::{DType, Shape, Tensor, Type, row_major},
 };
+use graph::{Context, GraphJson};
+use lines::Lines;
 use serde::{Serialize, Serializer};
 use std::{borrow::Cow, io};
 
@@ -42,7 +48,7 @@ pub fn write(
             fixed: Entries(inference.fixed.iter().map(|(name, size)| (&**name, *size)).collect()),
             requires: requires.iter().filter(|x| x.certain).map(requirement).collect(),
             assumptions: assumptions.collect(),
-            graph: GraphJson::of(Context { inference, pad_rank }, inference.main()),
+            graph: GraphJson::of(&Context::new(inference, pad_rank), inference.main()),
             diagnostics: inference.diagnostics.iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
         },
     )
@@ -66,7 +72,7 @@ impl Serialize for Size {
 }
 
 /// An object whose keys keep their order.
-pub(super) struct Entries<'a, T>(Vec<(&'a str, T)>);
+struct Entries<'a, T>(Vec<(&'a str, T)>);
 
 impl<T> Entries<'_, T> {
     fn is_empty(&self) -> bool {
@@ -80,16 +86,10 @@ impl<T: Serialize> Serialize for Entries<'_, T> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    inference: &'a Inference,
-    pad_rank: Option<usize>,
-}
-
 /// What `onnx-shapes infer` prints. Later versions may add keys.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Report"))]
-pub(super) struct ReportJson<'a> {
+struct ReportJson<'a> {
     #[cfg_attr(test, schemars(extend("const" = FORMAT)))]
     format: u32,
     /// Every name that an expression may use. The sizes of the inputs come first.
@@ -204,173 +204,4 @@ impl<'a> DiagnosticJson<'a> {
             operands: inputs.map(|input| input.map(|value| inference[value].ty.to_string())).collect(),
         }
     }
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Graph"))]
-struct GraphJson<'a> {
-    inputs: Vec<&'a str>,
-    outputs: Vec<&'a str>,
-    /// Each comes after the nodes that it reads from.
-    #[cfg_attr(test, schemars(with = "Vec<NodeJson>"))]
-    nodes: Nodes<'a>,
-    /// Inputs, initializers and node outputs, in graph order.
-    #[cfg_attr(test, schemars(with = "Entries<TypeJson>"))]
-    tensors: Tensors<'a>,
-}
-
-impl<'a> GraphJson<'a> {
-    fn of(context: Context<'a>, scope: &'a Scope) -> Self {
-        let model = &*context.inference.model;
-        Self {
-            inputs: scope.inputs.iter().map(|&input| context.inference.name(input)).collect(),
-            outputs: model[scope.graph].outputs.iter().map(|output| &model[output.name]).collect(),
-            nodes: Nodes(context, &scope.nodes),
-            tensors: Tensors(context, &scope.values),
-        }
-    }
-}
-
-struct Nodes<'a>(Context<'a>, &'a [NodeId]);
-
-impl Serialize for Nodes<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.1.iter().map(|&node| NodeJson::of(self.0, node)))
-    }
-}
-
-struct Tensors<'a>(Context<'a>, &'a [ValueId]);
-
-impl Serialize for Tensors<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.1.iter().map(|&value| (self.0.inference.name(value), TypeJson::of_value(self.0, value))),
-        )
-    }
-}
-
-type Names<'a> = smallvec::SmallVec<[&'a str; 5]>;
-
-#[serde_with::skip_serializing_none]
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Node"))]
-struct NodeJson<'a> {
-    /// `OpType#index` if the file gives it none.
-    name: Cow<'a, str>,
-    op: &'a str,
-    domain: &'a str,
-    /// One that is left out has the empty name.
-    inputs: Names<'a>,
-    outputs: Names<'a>,
-    broadcast: Option<Broadcast>,
-    /// Why its outputs are unknown.
-    unknown: Option<&'static str>,
-    /// By attribute name, or `function` for a call. A branch that is never taken is left out.
-    #[serde(skip_serializing_if = "Entries::is_empty")]
-    subgraphs: Entries<'a, GraphJson<'a>>,
-}
-
-impl<'a> NodeJson<'a> {
-    fn of(context: Context<'a>, id: NodeId) -> Self {
-        let (inference, model) = (context.inference, &*context.inference.model);
-        let (visit, node) = (&inference[id], &model[inference[id].node]);
-        let subgraphs =
-            visit.subgraphs.iter().map(|&(name, scope)| (name, GraphJson::of(context, &inference[scope])));
-        Self {
-            name: inference.label(id),
-            op: &model[node.op],
-            domain: &model[node.domain],
-            inputs: node.inputs.iter().map(|&name| &model[name]).collect(),
-            outputs: node.outputs.iter().map(|&name| &model[name]).collect(),
-            broadcast: visit.broadcast,
-            unknown: match visit.outcome {
-                Outcome::Checked | Outcome::Unchecked(_) => None,
-                Outcome::Unknown(reason, _) => Some(reason),
-                Outcome::NoRule => Some("there is no rule for the operator"),
-                Outcome::Failed => Some("the node fails"),
-                Outcome::AfterFault => Some("an earlier node fails"),
-            },
-            subgraphs: Entries(subgraphs.collect()),
-        }
-    }
-}
-
-/// A tensor, or a container. A container has no dtype and shape, but a `kind` and an `element`.
-#[serde_with::skip_serializing_none]
-#[derive(Default, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Type"))]
-struct TypeJson<'a> {
-    /// The lower-case ONNX name, except for `float32` and `float64`.
-    #[serialize_always]
-    dtype: Option<&'static str>,
-    /// Null if the rank is unknown.
-    #[serialize_always]
-    shape: Option<&'a [Size]>,
-    /// In elements. Null if the layout is unknown.
-    #[serialize_always]
-    strides: Option<Shape>,
-    /// In elements, from the start of the owner's memory.
-    #[serialize_always]
-    offset: Option<Size>,
-    /// The tensor that owns the memory, if this is a view.
-    view_of: Option<&'a str>,
-    /// With `--pad-rank`: row-major strides, padded on the left with the element count.
-    pitches: Option<Shape>,
-    /// Its type is taken from the file.
-    declared: Option<bool>,
-    /// Its type is inferred from one that is taken from the file.
-    from_declared: Option<bool>,
-    /// `sequence`, `map` or `optional`.
-    kind: Option<&'static str>,
-    /// The length of a sequence.
-    length: Option<Size>,
-    /// The dtype of a map's keys.
-    key: Option<&'static str>,
-    /// What all items of a container have in common.
-    element: Option<Box<TypeJson<'a>>>,
-}
-
-impl<'a> TypeJson<'a> {
-    fn of_value(context: Context<'a>, id: ValueId) -> Self {
-        let value = &context.inference[id];
-        Self {
-            view_of: value.view_of.map(|owner| context.inference.name(owner)),
-            pitches: context.pad_rank.zip(value.ty.shape()).map(|(rank, shape)| pitches(shape, rank)),
-            declared: (value.basis == Basis::Declared).then_some(true),
-            from_declared: (value.basis == Basis::FromDeclared).then_some(true),
-            ..Self::of(&value.ty)
-        }
-    }
-
-    fn of(ty: &'a Type) -> Self {
-        let container = |kind, element| Self {
-            kind: Some(kind),
-            element: Some(Self::of(element).into()),
-            ..Self::default()
-        };
-        match ty {
-            Type::Unknown => Self::default(),
-            Type::Tensor(tensor) => Self::of_tensor(tensor),
-            Type::Sequence(of) => Self { length: Some(of.length), ..container("sequence", &of.element) },
-            Type::Map(key, value) => Self { key: key.map(DType::name), ..container("map", value) },
-            Type::Optional(of) => container("optional", &of.element),
-        }
-    }
-
-    fn of_tensor(tensor: &'a Tensor) -> Self {
-        let (strides, offset) = tensor.strided().map(|layout| (layout.strides, layout.offset)).unzip();
-        Self {
-            dtype: tensor.dtype.map(DType::name),
-            shape: tensor.shape.as_deref(),
-            strides,
-            offset,
-            ..Self::default()
-        }
-    }
-}
-
-/// Row-major strides, padded on the left with the element count.
-fn pitches(shape: &[Size], rank: usize) -> Shape {
-    let padding = std::iter::repeat_n(shape.iter().product::<Size>(), rank.saturating_sub(shape.len()));
-    padding.chain(row_major(shape)).collect()
 }

@@ -1,7 +1,7 @@
 //! Makes the JSON Schema of the report from its types, and keeps `docs/report.schema.json` the same.
 //! `SNAPSHOTS=overwrite cargo test --lib schema` writes that file.
 
-use super::json::{Entries, ReportJson};
+use super::{Entries, ReportJson};
 use crate::symbolic::Size;
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema};
 use std::{borrow::Cow, collections::BTreeMap};
@@ -37,5 +37,5 @@ impl<T: JsonSchema> JsonSchema for Entries<'_, T> {
 fn the_published_schema_is_that_of_the_types() {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
     let schema = serde_json::to_string_pretty(&generator.into_root_schema_for::<ReportJson>()).unwrap();
-    snapbox::assert_data_eq!(schema + "\n", snapbox::file!["../../docs/report.schema.json": Text].raw());
+    snapbox::assert_data_eq!(schema + "\n", snapbox::file!["../../../docs/report.schema.json": Text].raw());
 }
