@@ -71,9 +71,15 @@ impl<'a> Walk<'a> {
             let own = diagnostics.iter_mut().filter(|x| x.node == Some(id) && x.code != Code::UndefinedName);
             own.for_each(|x| x.message = format!("{} {}", &self.model[node.op], x.message));
         }
-        if outcome != Outcome::Failed && self.basis_of_inputs(id) == Basis::Fault {
+        let (basis, reads_data) = self.basis_of_inputs(id);
+        if outcome != Outcome::Failed && basis == Basis::Fault {
             outcome = Outcome::AfterFault;
         }
+        let basis = if outcome == Outcome::Failed { Basis::Fault } else { basis };
+        let from_data = reads_data
+            || trace.is_random
+            || outcome == Outcome::NoRule
+            || matches!(*callee, Callee::Custom(_));
         let visit = &mut self.out.nodes[id.0];
         (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
         self.note_defaults(id, &trace.read);
@@ -84,7 +90,7 @@ impl<'a> Walk<'a> {
         let count = trace.data_sizes.len();
         let mut data_sizes =
             of_twin.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
-        self.define_outputs(id, types, &trace, declarations, &mut data_sizes);
+        self.define_outputs(id, types, (basis, from_data), &trace, declarations, &mut data_sizes);
         if let Some(computation) = computation {
             self.decided.insert(computation, data_sizes);
         }
@@ -186,7 +192,9 @@ impl<'a> Walk<'a> {
                 return self.inspect(site, |node| {
                     let bindings = signature.check(node)?;
                     let mut types = rule(node)?;
-                    types.resize(node.output_count(), Type::Unknown);
+                    if types.len() != node.output_count() {
+                        types.resize(node.output_count(), Type::Unknown);
+                    }
                     types.iter_mut().enumerate().for_each(|(at, ty)| signature.complete(&bindings, at, ty));
                     Ok(types)
                 });
@@ -209,8 +217,11 @@ impl<'a> Walk<'a> {
         self.inspect(site, complete).0
     }
 
-    fn basis_of_inputs(&self, id: NodeId) -> Basis {
-        self.sources(id).map(|value| value.basis.passed_on()).max().unwrap_or(Basis::Inferred)
+    /// What the node's outputs rest on, and whether any of that depends on the data.
+    fn basis_of_inputs(&self, id: NodeId) -> (Basis, bool) {
+        self.sources(id).fold((Basis::Inferred, false), |(basis, from_data), value| {
+            (basis.max(value.basis.passed_on()), from_data || value.from_data)
+        })
     }
 
     /// What a node's outputs are made from: its inputs, and the outputs of its subgraphs.
@@ -235,36 +246,34 @@ impl<'a> Walk<'a> {
     fn define_outputs(
         &mut self,
         id: NodeId,
-        types: SmallVec<[Type; 1]>,
+        mut types: SmallVec<[Type; 1]>,
+        (basis, from_data): (Basis, bool),
         trace: &Trace,
         declarations: &Declarations,
         data_sizes: &mut [Option<Size>],
     ) {
         let node = &self.model[self.out[id].node];
-        let basis =
-            if self.out[id].outcome == Outcome::Failed { Basis::Fault } else { self.basis_of_inputs(id) };
-        let reads_data = trace.is_random || self.sources(id).any(|value| value.from_data);
         let owner =
             self.out[id].inputs.first().copied().flatten().map(|at| self.out[at].view_of.unwrap_or(at));
-        let mut types = types.into_iter().filter(|_| basis != Basis::Fault);
-        for &name in &node.outputs {
-            let ty = types.next().unwrap_or(Type::Unknown);
+        for (at, &name) in node.outputs.iter().enumerate() {
             if name.is_empty() {
                 self.out.nodes[id.0].outputs.push(None);
                 continue;
             }
-            let mut value = Value { basis, ..Value::new(name, ty, Origin::Node(id)) };
+            let mut value = Value { basis, from_data, ..Value::new(name, Type::Unknown, Origin::Node(id)) };
             if basis != Basis::Fault {
+                if let Some(ty) = types.get_mut(at) {
+                    std::mem::swap(ty, &mut value.ty);
+                }
                 self.fall_back_on_declared(&mut value, declarations, id);
             }
-            value.from_data = reads_data || self.out[id].outcome == Outcome::NoRule || self.is_custom(id);
             if let Type::Tensor(tensor) = &mut value.ty {
                 self.settle_shape(tensor, id, trace, data_sizes);
                 value.view_of = owner.filter(|_| tensor.layout.is_view());
                 if tensor.values != Values::Unknown {
                     let is_unknown = |all: &[Element]| all.contains(&Element::UNKNOWN);
                     value.from_data &= matches!(&tensor.values, Values::Each(all) if is_unknown(all));
-                    value.defaults = self.inherited_defaults(id);
+                    value.defaults = self.has_defaults.then(|| self.inherited_defaults(id)).flatten();
                 }
             }
             let value = self.define(value);
@@ -292,6 +301,7 @@ impl<'a> Walk<'a> {
         for size in tensor.shape.iter_mut().flatten() {
             let number = (0..data_sizes.len()).find(|&number| *size == Trace::placeholder(number));
             *size = match (number, *size) {
+                (None, Size::Int(_)) => continue,
                 (Some(at), _) => {
                     *data_sizes[at].get_or_insert_with(|| self.data_size(id, trace.data_sizes[at]))
                 }

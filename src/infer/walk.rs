@@ -43,6 +43,8 @@ pub(super) struct Walk<'a> {
     /// The nodes whose subgraphs or functions the walk is in, innermost last.
     pub parents: Vec<NodeId>,
     pub visits_left: usize,
+    /// Whether any value rests on the default of an input.
+    pub has_defaults: bool,
     /// The sizes that the data decided at the nodes of the current graph.
     pub decided: HashMap<Computation, Vec<Option<Size>>>,
     /// What each name stands for, by its index.
@@ -91,6 +93,7 @@ impl<'a> Walk<'a> {
             calls: Vec::new(),
             parents: Vec::new(),
             visits_left: 8 * model.nodes.len() + MAX_EXTRA_VISITS,
+            has_defaults: false,
             decided: HashMap::default(),
             bindings: vec![Binding::Undefined; model.names.count()],
             shadowed: Vec::new(),
@@ -123,6 +126,7 @@ impl<'a> Walk<'a> {
     /// Adds a value that its name stands for from here on.
     pub fn define(&mut self, value: Value) -> ValueId {
         let id = ValueId(self.out.values.len());
+        self.has_defaults |= value.defaults.is_some();
         self.bind(value.name, Binding::Value(id));
         self.out.values.push(value);
         id
@@ -202,6 +206,7 @@ impl<'a> Walk<'a> {
     fn scope(&mut self, reference: GraphRef, inputs: Vec<ValueId>) -> ScopeId {
         let graph = &self.model[reference];
         let mut values = inputs.clone();
+        values.reserve(graph.initializers.len() + graph.nodes.len());
         let mut defined: HashSet<Name> = inputs.iter().map(|&input| self.out[input].name).collect();
         for stored in graph.initializers.iter().filter(|stored| defined.insert(stored.name)) {
             let tensor = stored.tensor();

@@ -129,8 +129,11 @@ impl Decoder {
                 (5, Some(attribute)) => {
                     // Most nodes have none or one, and a list would grow to room for four.
                     node.attributes.reserve_exact(usize::from(node.attributes.is_empty()));
-                    node.attributes
-                        .push(self.attribute(proto::Attribute::decode(bytes.slice_ref(attribute))?)?);
+                    let attribute = match self.plain_attribute(&bytes, attribute) {
+                        Some(plain) => plain?,
+                        None => self.attribute(proto::Attribute::decode(bytes.slice_ref(attribute))?)?,
+                    };
+                    node.attributes.push(attribute);
                 }
                 (7, Some(name)) => node.domain = self.domain(name),
                 (8, Some(name)) => node.overload = self.names.add(name),
@@ -138,6 +141,19 @@ impl Decoder {
             }
         }
         Ok(Node { bytes, ..node })
+    }
+
+    /// An attribute that is just a name, one integer or tensor, and its kind, as most are.
+    fn plain_attribute(&mut self, node: &Bytes, message: &[u8]) -> Option<Decoded<Attribute>> {
+        let [name, value, kind] = Span::of(message).fields().collect_array()?;
+        let name = name.content(1).filter(|_| kind.number == 20)?.bytes;
+        let value = match (value.number, kind.integer()?) {
+            (3, 2) => Ok(AttributeValue::Int(value.integer()?)),
+            (5, 4) => Stored::dense(node.slice_ref(value.content(5)?.bytes), &mut self.names)
+                .map(|stored| AttributeValue::Tensor(stored.into())),
+            _ => return None,
+        };
+        Some(value.map(|value| Attribute { name: self.names.add(name), value }).map_err(Problem::from))
     }
 
     fn attribute(&mut self, message: proto::Attribute) -> Decoded<Attribute> {

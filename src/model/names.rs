@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::HashTable;
-use std::{fmt::Write, hash::BuildHasher};
+use std::{fmt::Write, hash::BuildHasher, ops::Range};
 
 /// The number of a name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,18 +54,26 @@ impl Texts {
         name
     }
 
+    fn span(&self, name: Name) -> Range<usize> {
+        self.starts[name.index()]..self.starts[name.index() + 1]
+    }
+
+    #[inline]
     fn text(&self, name: Name) -> &str {
-        &self.joined[self.starts[name.index()]..self.starts[name.index() + 1]]
+        &self.joined[self.span(name)]
     }
 
     fn bytes(&self, name: Name) -> &[u8] {
-        self.undecodable.get(&name).map_or(self.text(name).as_bytes(), Vec::as_slice)
+        self.undecodable.get(&name).map_or(&self.joined.as_bytes()[self.span(name)], Vec::as_slice)
     }
 }
 
 impl Names {
     pub(super) fn with_capacity(count: usize) -> Self {
-        let texts = Texts { joined: String::new(), starts: vec![0, 0], undecodable: HashMap::default() };
+        // Room that is not used costs nothing, while growing copies.
+        let (joined, mut starts) = (String::with_capacity(96 * count), Vec::with_capacity(3 * count));
+        starts.extend([0, 0]);
+        let texts = Texts { joined, starts, undecodable: HashMap::default() };
         Self { texts, by_bytes: HashTable::with_capacity(count), hasher: RandomState::default() }
     }
 

@@ -28,6 +28,15 @@ impl<'a> Field<'a> {
     }
 }
 
+impl Field<'_> {
+    /// The integer in it, if it holds one alone.
+    pub fn integer(self) -> Option<i64> {
+        let mut bytes = self.whole.bytes;
+        decode_key(&mut bytes).ok().filter(|&(_, wire_type)| wire_type == WireType::Varint)?;
+        decode_varint(&mut bytes).ok().map(u64::cast_signed)
+    }
+}
+
 impl<'a> Span<'a> {
     pub fn of(file: &'a [u8]) -> Self {
         Self { bytes: file, start: 0 }
@@ -58,7 +67,15 @@ impl<'a> Span<'a> {
 }
 
 /// The first field's number, where its content starts, and its length.
+#[inline]
 fn measure(bytes: &[u8]) -> Option<(u32, Option<usize>, usize)> {
+    // Most fields are short texts, with one byte for the key and one for the length.
+    if let [key @ 8..0x80, length @ ..0x80, ref rest @ ..] = *bytes
+        && key & 7 == 2
+        && usize::from(length) <= rest.len()
+    {
+        return Some(((key >> 3).into(), Some(2), 2 + usize::from(length)));
+    }
     let mut rest = bytes;
     let (number, wire_type) = decode_key(&mut rest).ok()?;
     if wire_type != WireType::LengthDelimited {

@@ -58,7 +58,7 @@ impl Stored {
         let tensor = Tensor::new(self.dims.iter().map(size)).of(self.dtype);
         match self.followed_count().and_then(|count| self.elements(count).filter(|read| read.len() == count))
         {
-            Some(elements) => tensor.with_elements(elements),
+            Some(elements) => tensor.with_elements(elements.iter().copied()),
             None => tensor,
         }
     }
@@ -101,7 +101,11 @@ impl Stored {
             let chunks = (raw.len() == count * width).then(|| raw.chunks_exact(width))?;
             let bits =
                 |chunk: &[u8]| chunk.iter().rev().fold(0, |bits: u64, &byte| bits << 8 | u64::from(byte));
-            chunks.map(|chunk| from_bits(dtype, bits(chunk))).collect()
+            let mut elements = Elements::new();
+            for chunk in chunks {
+                elements.push(from_bits(dtype, bits(chunk))?);
+            }
+            Some(elements)
         };
         match &self.data {
             _ if count == 0 => Some(Elements::new()),

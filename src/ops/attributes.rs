@@ -3,7 +3,7 @@
 use super::node::{Checked, Node, fail};
 use crate::{
     diagnostic::Code,
-    model::{AttributeValue, GraphRef},
+    model::{Attribute, AttributeValue, GraphRef},
     tensor::{DType, Tensor},
 };
 use std::slice;
@@ -22,7 +22,8 @@ macro_rules! getter {
 
 impl<'a> Node<'a> {
     pub fn attribute(&self, name: &str) -> Option<&'a AttributeValue> {
-        self.attributes.iter().find(|attribute| self.model[attribute.name] == *name).map(|found| &found.value)
+        let is_it = |attribute: &&Attribute| self.model.names.bytes(attribute.name) == name.as_bytes();
+        self.attributes.iter().find(is_it).map(|found| &found.value)
     }
 
     getter!(int, i64, "an integer", AttributeValue::Int(value) => *value);

@@ -82,9 +82,12 @@ impl Tensor {
     /// Gives it elements in row-major order. They are only drawn if it is small enough to follow.
     pub fn with_elements(self, elements: impl IntoIterator<Item = Element>) -> Self {
         let Some(count) = self.small_count() else { return self };
-        let elements: std::sync::Arc<[Element]> = elements.into_iter().take(count).collect();
+        // With a known length, the list is allocated once.
+        let (mut given, mut drawn) = (elements.into_iter(), 0);
+        let draw = |_| given.next().inspect(|_| drawn += 1).unwrap_or(Element::UNKNOWN);
+        let elements: std::sync::Arc<[Element]> = (0..count).map(draw).collect();
         let says_something =
-            elements.len() == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
+            drawn == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
         self.with_values(if says_something { Values::Each(elements) } else { Values::Unknown })
     }
 

@@ -32,6 +32,8 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff) -> io::Result<()> {
 }
 
 pub(super) fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
+    // JSON allows the control characters past ASCII as they are, but a terminal acts on them.
+    let escaped =
+        |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    writeln!(out, "{}", serde_json::to_string_pretty(value)?.chars().map(escaped).collect::<String>())
 }

@@ -21,6 +21,11 @@ impl Lines {
         Self { is_inline: true, ..Self::default() }
     }
 
+    /// For a value that will stand this deep in a report.
+    pub fn inside_objects(depth: usize) -> Self {
+        Self { open: SmallVec::from_elem(true, depth), ..Self::default() }
+    }
+
     fn begin<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
         let splits = match self.open.len() % LEVELS_PER_GRAPH {
             0 => bracket == b"{",
@@ -48,8 +53,10 @@ impl Lines {
     }
 
     fn new_line<W: ?Sized + Write>(&self, out: &mut W) -> Result<()> {
-        out.write_all(b"\n")?;
-        self.open.iter().try_for_each(|_| out.write_all(b"  "))
+        const START: &[u8] = b"\n      ";
+        let depth = self.open.len();
+        out.write_all(&START[..START.len().min(1 + 2 * depth)])?;
+        (START.len() / 2..depth).try_for_each(|_| out.write_all(b"  "))
     }
 }
 

@@ -26,7 +26,7 @@ fn names_that_are_not_utf8_load_and_are_written_back() {
 fn control_characters_do_not_reach_a_terminal() {
     let valid = "input x@@: float32[n@@, 4]; a@@ = MatMul(x@@, float32[4, 4]); y = d@@::Odd@@(a@@); output a@@; output y";
     let broken = "input x@@: float32[n@@, 4]; y@@ = MatMul(x@@, float32[5, 4]); z = Relu(gone@@); output y";
-    let commands = "check m.onnx --why --complete; check m.onnx --format=github; show m.onnx; cost m.onnx; \
+    let commands = "check m.onnx --why --complete; check m.onnx --format=github; check m.onnx --format=json; show m.onnx; cost m.onnx; \
         explain m.onnx y; explain m.onnx a; contract m.onnx; infer m.onnx; diff m.onnx m.onnx; \
         annotate m.onnx -o out.onnx; infer m.onnx --dim q=1; infer m.onnx --shape q=1; show m.onnx --op q";
     // A bell and an escape, and the one character that starts an escape sequence.
