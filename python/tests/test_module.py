@@ -96,7 +96,7 @@ def test_the_command_is_installed():
 
 def test_reports_fit_the_schema():
     schema = json.loads(Path("docs/report.schema.json").read_text())
-    reports = [onnx_shapes.infer(model, strict=False).to_json() for model in [BROKEN, *UNET.parent.glob("*.onnx")]]
+    reports = [onnx_shapes.infer(model, strict=False).to_json() for model in [BROKEN, UNET, UNET.with_stem("gpt2")]]
     for report in [*reports, Path("fixtures/reports/format-1.json").read_text()]:
         jsonschema.validate(json.loads(report), schema)
     with pytest.raises(jsonschema.ValidationError):

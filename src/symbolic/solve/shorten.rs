@@ -34,7 +34,7 @@ pub struct Needed {
 pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
     let mut list = conds.iter().zip(0..).flat_map(|(&cond, from)| parts(cond, from)).collect_vec();
     if list.len() > MAX_SHORTENED {
-        return with_ranges_solved(list);
+        return merged_by_symbol(list);
     }
     for round in 1.. {
         let (mut by_symbol, mut mixed) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
@@ -68,12 +68,12 @@ pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
     Ok(list)
 }
 
-/// Only merges the ranges of each symbol.
-fn with_ranges_solved(all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
+/// Only merges conditions that have the same one symbol.
+fn merged_by_symbol(all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
     let (mut by_symbol, mut list) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
     for needed in all.into_iter().unique_by(|x| x.condition) {
-        match needed.condition.as_range() {
-            Some((symbol, _)) => by_symbol.entry(symbol).or_default().push(needed),
+        match needed.condition.sole_symbol() {
+            Some(symbol) => by_symbol.entry(symbol).or_default().push(needed),
             None if needed.condition == Cond::False => return Err(needed.from),
             None => list.push(needed),
         }
