@@ -1,6 +1,6 @@
 //! The nodes and tensors of a graph as JSON.
 
-use super::{Entries, lines::Lines, quick::Quick};
+use super::{Entries, quick::Quick};
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Outcome, Scope, ValueId},
@@ -9,10 +9,7 @@ use crate::{
     tensor::{DType, Shape, Tensor, Type, row_major},
 };
 use serde::{Serialize, Serializer};
-use std::{borrow::Cow, sync::mpsc, thread};
-
-/// With fewer tensors, starting a thread takes longer than it saves.
-const LARGE_GRAPH: usize = 500;
+use std::borrow::Cow;
 
 pub(super) struct Context<'a> {
     inference: &'a Inference,
@@ -40,33 +37,13 @@ pub(super) struct GraphJson<'a> {
 }
 
 impl<'a> GraphJson<'a> {
-    /// While the nodes of a large graph are written, another thread gets its tensors ready.
-    pub fn main<'t>(context: &'a Context<'a>, threads: &'t thread::Scope<'t, 'a>) -> Self {
-        let (&Context { inference, pad_rank, .. }, (sender, receiver)) = (context, mpsc::channel());
-        let values = &inference.main().values;
-        let prepare = move || {
-            let (context, mut text) =
-                (Context::new(inference, pad_rank), Vec::with_capacity(200 * values.len()));
-            let mut serializer = serde_json::Serializer::with_formatter(&mut text, Lines::inside_objects(2));
-            if Tensors(&context, values, None).serialize(&mut serializer).is_ok() {
-                let _ = sender.send(text);
-            }
-        };
-        let is_started =
-            values.len() >= LARGE_GRAPH && thread::Builder::new().spawn_scoped(threads, prepare).is_ok();
-        Self {
-            tensors: Tensors(context, values, is_started.then_some(receiver)),
-            ..Self::of(context, inference.main())
-        }
-    }
-
-    fn of(context: &'a Context<'a>, scope: &'a Scope) -> Self {
+    pub fn of(context: &'a Context<'a>, scope: &'a Scope) -> Self {
         let model = &*context.inference.model;
         Self {
             inputs: scope.inputs.iter().map(|&input| context.inference.name(input)).collect(),
             outputs: model[scope.graph].outputs.iter().map(|output| &model[output.name]).collect(),
             nodes: Nodes(context, &scope.nodes),
-            tensors: Tensors(context, &scope.values, None),
+            tensors: Tensors(context, &scope.values),
         }
     }
 }
@@ -93,14 +70,10 @@ impl Serialize for NodeLine<'_> {
     }
 }
 
-/// The last field gets their text, if another thread makes it.
-struct Tensors<'a>(&'a Context<'a>, &'a [ValueId], Option<mpsc::Receiver<Vec<u8>>>);
+struct Tensors<'a>(&'a Context<'a>, &'a [ValueId]);
 
 impl Serialize for Tensors<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if let Some(text) = self.2.as_ref().and_then(|prepared| prepared.recv().ok()) {
-            return serializer.serialize_bytes(&text);
-        }
         serializer.collect_map(
             self.1.iter().map(|&value| (self.0.inference.name(value), TensorLine(self.0, value))),
         )

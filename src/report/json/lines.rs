@@ -21,11 +21,6 @@ impl Lines {
         Self { is_inline: true, ..Self::default() }
     }
 
-    /// For a value that will stand this deep in a report.
-    pub fn inside_objects(depth: usize) -> Self {
-        Self { open: SmallVec::from_elem(true, depth), ..Self::default() }
-    }
-
     fn begin<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
         let splits = match self.open.len() % LEVELS_PER_GRAPH {
             0 => bracket == b"{",

@@ -1,4 +1,4 @@
-//! The annotated graph as JSON. Nodes are written as they are made.
+//! The annotated graph as JSON. Lists are written as they are made, so a report takes no memory.
 //!
 //! `docs/report.schema.json` is made from these types and their comments; see `schema.rs`.
 
@@ -38,27 +38,20 @@ pub fn write(
         condition: x.condition.map(|cond| cond.to_string()),
         node: x.node.map(|node| inference.label(node)),
     });
-    let context = Context::new(inference, pad_rank);
-    std::thread::scope(|threads| {
-        write_value(
-            out,
-            &ReportJson {
-                format: FORMAT,
-                symbols: Entries(
-                    inference
-                        .symbols
-                        .iter()
-                        .map(|x| (x.symbol.name(), SymbolJson::of(inference, x)))
-                        .collect(),
-                ),
-                fixed: Entries(inference.fixed.iter().map(|(name, size)| (&**name, *size)).collect()),
-                requires: requires.iter().filter(|x| x.certain).map(requirement).collect(),
-                assumptions: assumptions.collect(),
-                graph: GraphJson::main(&context, threads),
-                diagnostics: inference.diagnostics.iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
-            },
-        )
-    })
+    write_value(
+        out,
+        &ReportJson {
+            format: FORMAT,
+            symbols: Entries(
+                inference.symbols.iter().map(|x| (x.symbol.name(), SymbolJson::of(inference, x))).collect(),
+            ),
+            fixed: Entries(inference.fixed.iter().map(|(name, size)| (&**name, *size)).collect()),
+            requires: requires.iter().filter(|x| x.certain).map(requirement).collect(),
+            assumptions: assumptions.collect(),
+            graph: GraphJson::of(&Context::new(inference, pad_rank), inference.main()),
+            diagnostics: inference.diagnostics.iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
+        },
+    )
 }
 
 /// Writes any value in the layout of the report.
