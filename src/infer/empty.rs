@@ -29,7 +29,9 @@ fn has_fixed_zero(inference: &Inference, node: NodeId) -> bool {
     });
     let lists_zero = |ty: &Type| Some(ty.as_tensor()?.elements()?.contains(&Element::Int(Size::ZERO)));
     inference[node].inputs.iter().flatten().map(|&input| &inference[input].ty).any(|ty| {
+        // A scalar that decides a size is a count.
+        let is_count = ty.shape() == Some(&[]);
         ty.shape().is_some_and(|shape| shape.contains(&Size::ZERO))
-            || (zeros_are_sizes && lists_zero(ty) == Some(true))
+            || ((zeros_are_sizes || is_count) && lists_zero(ty) == Some(true))
     })
 }

@@ -2,7 +2,8 @@ use crate::support::{infer, infer_with, rows::*};
 
 #[test]
 fn a_model_built_around_an_empty_tensor_takes_empty_inputs() {
-    for graph in ["MatMul(float32[2, n], float32[0, 3])", "Reshape(int8[n], [0], allowzero=1)"] {
+    let no_codes = "opset 29; Unpack(uint8[n], 0, bits=3)";
+    for graph in [no_codes, "MatMul(float32[2, n], float32[0, 3])", "Reshape(int8[n], [0], allowzero=1)"] {
         warns(&[(graph, "only-empty")]);
         needs(&[(graph, "n == 0")]);
         assert_eq!(infer(graph).json["symbols"]["n"]["min"], 0);
