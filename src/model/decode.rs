@@ -91,6 +91,7 @@ impl Decoder {
         if self.depth > MAX_NESTING {
             return Err(Problem::TooDeep);
         }
+        let is_main = self.depth == 0 && self.graphs.is_empty();
         self.depth += 1;
         let mut graph = Graph {
             inputs: self.declarations(&message.inputs),
@@ -111,7 +112,10 @@ impl Decoder {
             self.nodes.push(node);
         }
         self.depth -= 1;
-        order::sort(&mut graph, &mut self.nodes, &self.graphs);
+        // The quick test takes time by the names in the whole file, so only the main graph gets it.
+        if !(is_main && order::is_sound(&graph, &self.nodes, &self.graphs, self.names.count())) {
+            order::sort(&mut graph, &mut self.nodes, &self.graphs);
+        }
         self.graphs.push(graph);
         Ok(GraphRef(self.graphs.len() - 1))
     }

@@ -3,6 +3,7 @@
 use super::{Flaw, Graph, Name, Node, NodeRef};
 use foldhash::{HashMap, HashMapExt};
 use itertools::Itertools;
+use std::mem::{replace, take};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -12,10 +13,27 @@ enum State {
     Placed,
 }
 
+/// Whether it defines each name once and before it is read, as nearly every main graph does.
+pub(super) fn is_sound(graph: &Graph, nodes: &[Node], graphs: &[Graph], names: usize) -> bool {
+    let mut is_defined = vec![false; names];
+    let define = |is_defined: &mut [bool], name: Name| {
+        name.is_empty() || !replace(&mut is_defined[name.index()], true)
+    };
+    is_defined[Name::EMPTY.index()] = true;
+    graph.inputs.iter().all(|input| define(&mut is_defined, input.name))
+        && graph.initializers.iter().all(|stored| define(&mut is_defined, stored.name))
+        && graph.nodes.iter().map(|node| &nodes[node.0]).all(|node| {
+            let captured = node.subgraphs().flat_map(|subgraph| &graphs[subgraph.0].captured);
+            node.inputs.iter().chain(captured).all(|name| is_defined[name.index()])
+                && node.outputs.iter().all(|&name| define(&mut is_defined, name))
+        })
+        && graph.outputs.iter().all(|output| is_defined[output.name.index()])
+}
+
 /// Sorts `graph.nodes`, keeping the stored order where it works. Its subgraphs are in `graphs`.
 pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
     let producers = producers(graph, nodes);
-    let stored = std::mem::take(&mut graph.nodes);
+    let stored = take(&mut graph.nodes);
     let mut states = vec![State::Waiting; stored.len()];
     let mut in_cycle = vec![false; stored.len()];
     let reads = |position: usize| {

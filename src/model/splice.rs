@@ -49,15 +49,18 @@ impl<'a> Span<'a> {
 
     /// A malformed rest, which the decoder would have refused, comes as one field of number 0.
     pub fn fields(mut self) -> impl Iterator<Item = Field<'a>> {
-        std::iter::from_fn(move || {
-            if self.bytes.is_empty() {
-                return None;
-            }
-            let (number, header, length) = measure(self.bytes).unwrap_or((0, None, self.bytes.len()));
-            let whole;
-            (whole, self) = self.split_at(length);
-            Some(Field { number, whole, content: header.map(|header| whole.split_at(header).1) })
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if self.bytes.is_empty() {
+                    return None;
+                }
+                let (number, header, length) = measure(self.bytes).unwrap_or((0, None, self.bytes.len()));
+                let whole;
+                (whole, self) = self.split_at(length);
+                Some(Field { number, whole, content: header.map(|header| whole.split_at(header).1) })
+            },
+        )
     }
 
     /// The texts or messages in the fields of this number.
@@ -67,7 +70,7 @@ impl<'a> Span<'a> {
 }
 
 /// The first field's number, where its content starts, and its length.
-#[inline]
+#[inline(always)]
 fn measure(bytes: &[u8]) -> Option<(u32, Option<usize>, usize)> {
     // Most fields are short texts, with one byte for the key and one for the length.
     if let [key @ 8..0x80, length @ ..0x80, ref rest @ ..] = *bytes

@@ -79,7 +79,8 @@ fn gather_nd(node: &Node) -> Outputs {
     let (width, rows) = node.coordinate_rows(listed, shape.len() - batch)?;
     let leading = node.same_shape(&shape[..batch], &rows[..batch], "batch axes")?;
     let output = Tensor::new(leading.iter().chain(&rows[batch..]).chain(&shape[batch + width..]).copied());
-    node.require_coordinates(1, &shape[batch..batch + width], indices.is_empty())?;
+    // Runtimes do not look at the indices of slices that are empty.
+    node.require_coordinates(1, &shape[batch..batch + width], indices.is_empty().or(output.is_empty()))?;
     let output = output.with_values(data.uniform_values());
     let (Some(table), Some(chosen)) = (indices.small_shape(), indices.elements()) else { return one(output) };
     one(output.picked_from(data, |index, sizes| {

@@ -11,12 +11,15 @@ from unittest.mock import patch
 
 import numpy as np
 import onnx
+from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from tools.truth.runtime import Arrays, attributes
+from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers
 
 SAME = (b"SAME_UPPER", b"SAME_LOWER")
+GUARD = "guard_"
+ONE = np.array(1, np.int64)
 
 
 def slice_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
@@ -156,7 +159,41 @@ def node_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
 
 
 def departs_inside(model: onnx.ModelProto, inputs: Arrays) -> bool:
-    """The same for nodes in subgraphs and on sequences, whose operands only ONNX's slow reference evaluator shows."""
+    """The same for nodes on sequences and in subgraphs, by means that are too slow for every run."""
+    with suppress(RefusedError):
+        if departs(model, initializers(model) | inputs | Session(model).run_all(inputs)):
+            return True
+        strict = onnx.ModelProto()
+        strict.CopyFrom(model)
+        guard_concats(strict.graph)
+        try:
+            Session(strict).run(inputs)
+        except RefusedError as error:
+            if f"Name:'{GUARD}" in str(error):
+                return True
+    return departs_in_reference(model, inputs)
+
+
+def guard_concats(graph: onnx.GraphProto) -> None:
+    """Beside each Concat, joins parts that are larger by 1 on every axis, and so are never empty."""
+    for node in list(graph.node):
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                guard_concats(attribute.g)
+        if node.op_type != "Concat":
+            continue
+        name = f"{GUARD}{node.output[0]}"
+        parts = [f"{name}_{at}" for at in range(len(node.input))]
+        graph.node.append(helper.make_node("Constant", [], [f"{name}_one"], value=onnx.numpy_helper.from_array(ONE)))
+        for part, operand in zip(parts, node.input, strict=True):
+            graph.node.append(helper.make_node("Shape", [operand], [f"{part}_shape"]))
+            graph.node.append(helper.make_node("Add", [f"{part}_shape", f"{name}_one"], [f"{part}_larger"]))
+            graph.node.append(helper.make_node("ConstantOfShape", [f"{part}_larger"], [part]))
+        graph.node.append(helper.make_node("Concat", parts, [name], name, **attributes(node)))
+
+
+def departs_in_reference(model: onnx.ModelProto, inputs: Arrays) -> bool:
+    """Only ONNX's reference evaluator shows the operands inside a subgraph."""
     opset, run, hits = model.opset_import[0].version, OpRun.run, []
 
     def watched(op: OpRun, *operands: Any, **options: Any) -> Any:

@@ -14,6 +14,8 @@ from tools.truth.runtime import RefusedError, Session, initializers
 INNER_POINTS = 6
 # Failures of the machine or of a kernel's coverage, on shapes that the specification allows.
 NOT_A_SHAPE = re.compile(r"alloc|NOT_IMPLEMENTED|only supports|not supported", re.IGNORECASE)
+# The runtime sizes a Scan's stacks by the rank that its body declares, which the tool is told to ignore.
+WRONG_DECLARATION = re.compile(r"Scan node.*(-1\S* is not compatible|Size\(\) must be >= 0)", re.DOTALL)
 # Many kernels refuse empty tensors that are valid. These are the ones whose refusal can be believed.
 EXACT_WHEN_EMPTY = frozenset(
     {"Add", "Sub", "Mul", "Div", "Where", "Concat", "Expand", "Gather", "Reshape", "Split", "Squeeze", "TopK"}
@@ -36,7 +38,7 @@ def shape_failure(model: onnx.ModelProto, session: Session, sizes: Sizes) -> Fal
         return None
     nodes = list(model.graph.node)
     index = next((index for index, node in enumerate(nodes) if f"Name:'{node.name}'" in message), None)
-    if index is None or NOT_A_SHAPE.search(message):
+    if index is None or NOT_A_SHAPE.search(message) or WRONG_DECLARATION.search(message):
         return None
     values = initializers(model) | feeds(model, sizes)
     if index:

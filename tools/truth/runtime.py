@@ -40,11 +40,13 @@ class Session:
 
     def run(self, feeds: Mapping[str, Array]) -> Arrays:
         """The tensors among the nodes' outputs, in graph order. Sequences and maps are left out."""
+        return {name: value for name, value in self.run_all(feeds).items() if isinstance(value, np.ndarray)}
+
+    def run_all(self, feeds: Mapping[str, Array]) -> dict[str, Any]:
         try:
-            values = self.session.run(self.names, feeds)
+            return dict(zip(self.names, self.session.run(self.names, feeds), strict=True))
         except Exception as error:
             raise RefusedError(str(error)) from error
-        return {name: value for name, value in zip(self.names, values, strict=True) if isinstance(value, np.ndarray)}
 
 
 def plain_options() -> Any:

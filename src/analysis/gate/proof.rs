@@ -147,6 +147,13 @@ impl Prover<'_> {
             let Some(fixed) = self.try_point(point, true)? else { return Ok(None) };
             let here = Claim::default().assess(&fixed);
             let is_new = |x: &Requirement| !given.contains(&x.condition.to_string());
+            // A runtime sizes a Scan's outputs by what its body declares.
+            let is_stale = |x: &Diagnostic| {
+                x.code == Code::DeclaredMismatch && x.node.is_some_and(|node| fixed[node].parent.is_some())
+            };
+            if fixed.diagnostics.iter().any(is_stale) {
+                return Ok(None);
+            }
             if here.violation.is_some() || !here.doubts.is_empty() || here.given.iter().any(is_new) {
                 return Ok(None);
             }

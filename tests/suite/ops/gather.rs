@@ -61,3 +61,9 @@ fn gather_nd_replaces_leading_axes() {
         ("GatherND(float32[2], int64[2, 1], batch_dims=1)", "bad-attribute"),
     ]);
 }
+
+#[test]
+fn indices_of_empty_slices_are_not_looked_at() {
+    gives(&[("GatherND(int8[0, 3, 0], int64[2, 1]{0, 0})", "int8[2, 3, 0]")]);
+    refuses(&[("GatherND(int8[0, 3], int64[2, 1]{0, 0})", "index-out-of-range")]);
+}
