@@ -7,7 +7,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Diagnostic},
     limits::MAX_NESTING,
-    model::{Attribute, AttributeValue, Function, Name, Node},
+    model::{Attribute, AttributeValue, Function, GraphRef, Name, Node},
     ops::{Checked, Outputs, Stop, fail},
     tensor::Type,
 };
@@ -54,7 +54,8 @@ impl<'a> Walk<'a> {
             let message = format!("the function `{name}` has only {inputs} inputs and {outputs} outputs");
             return fail(Code::BadArity, message);
         }
-        self.check_limits(site)?;
+        let nodes = self.expanded_nodes(function.body, 0);
+        self.check_limits(site, nodes)?;
         let arguments =
             self.out[site.id].inputs.iter().map(|input| input.map(|value| self.argument(value))).collect();
         self.calls.push(Frame { function, attributes: site.attributes.to_vec() });
@@ -74,11 +75,28 @@ impl<'a> Walk<'a> {
         Argument { ty, from_data: self.out[value].from_data, source: Some(value) }
     }
 
-    /// Gives up on a subgraph that is nested too deep, or that comes after too many others.
-    pub(super) fn check_limits(&self, site: &Site) -> Checked<()> {
+    /// The nodes that a graph has once its calls are expanded. A recursive call counts as one.
+    fn expanded_nodes(&mut self, graph: GraphRef, depth: usize) -> usize {
+        if let Some(&count) = self.expansions.get(&graph).or((depth > MAX_NESTING).then_some(&0)) {
+            return count;
+        }
+        self.expansions.insert(graph, 0);
+        let model = self.model;
+        let mut count = model[graph].nodes.len();
+        for node in model[graph].nodes.iter().map(|&node| &model[node]) {
+            for inner in node.subgraphs().chain(self.function(node).map(|function| function.body)) {
+                count = count.saturating_add(self.expanded_nodes(inner, depth + 1));
+            }
+        }
+        self.expansions.insert(graph, count);
+        count
+    }
+
+    /// Gives up on a subgraph that is nested too deep, or whose `nodes` come after too many others.
+    pub(super) fn check_limits(&self, site: &Site, nodes: usize) -> Checked<()> {
         let reason = match self.parents.len() {
             MAX_NESTING.. => "calls and subgraphs are nested past the limit",
-            _ if self.visits_left == 0 => "calls and loops expand past the limit",
+            _ if self.visits_left <= nodes => "calls and loops expand past the limit",
             _ => return Ok(()),
         };
         if self.ledger.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached) {

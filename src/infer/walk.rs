@@ -43,6 +43,8 @@ pub(super) struct Walk<'a> {
     /// The nodes whose subgraphs or functions the walk is in, innermost last.
     pub parents: Vec<NodeId>,
     pub visits_left: usize,
+    /// How many nodes the bodies of functions expand to.
+    pub expansions: HashMap<GraphRef, usize>,
     /// Whether any value rests on the default of an input.
     pub has_defaults: bool,
     /// The sizes that the data decided at the nodes of the current graph.
@@ -93,6 +95,7 @@ impl<'a> Walk<'a> {
             calls: Vec::new(),
             parents: Vec::new(),
             visits_left: 8 * model.nodes.len() + MAX_EXTRA_VISITS,
+            expansions: HashMap::default(),
             has_defaults: false,
             decided: HashMap::default(),
             bindings: vec![Binding::Undefined; model.names.count()],

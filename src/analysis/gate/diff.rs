@@ -52,6 +52,8 @@ pub struct Change {
 /// One of the two models.
 struct Version {
     inference: Inference,
+    /// Without sizes.
+    options: Options,
     accepts: Vec<Cond>,
     contract: Contract,
 }
@@ -93,7 +95,7 @@ impl Version {
         let assumed = inference.assumptions.iter().filter_map(|x| x.condition).filter(|x| !x.is_ceiling());
         let contract =
             Contract::describing(&inference, &accepts.iter().copied().chain(assumed).collect_vec(), true);
-        Ok(Self { inference, accepts, contract })
+        Ok(Self { inference, options: options.without_sizes(), accepts, contract })
     }
 
     fn errors(&self) -> Vec<Finding> {
@@ -129,6 +131,13 @@ impl Version {
             format!("{}={}", term.name, term.ty.shape().into_iter().flatten().map(size).join("x"))
         });
         Some(shapes.collect_vec()).filter(|shapes| !shapes.is_empty())
+    }
+
+    /// A model may fail where its formulas say nothing, so a call is tried before it counts as working.
+    fn refuses(&self, call: Option<&[String]>) -> bool {
+        let mut options = self.options.clone();
+        call.is_some_and(|call| call.iter().all(|shape| options.add_shape(shape).is_ok()))
+            && infer(&self.inference.model, &options).is_ok_and(|fixed| failures(&fixed).next().is_some())
     }
 
     /// What stays open when the model is held against its own contract.
@@ -197,16 +206,20 @@ impl Diff {
             );
         }
         let Some(proof) = standing.proof else { return };
-        if let Some(refusal) = proof.refusal {
+        let is_unexplained = proof.refusal.is_some() && proof.doubts.is_empty();
+        if let Some(refusal) = proof.refusal
+            && let call = old.call(&refusal.point)
+            && !old.refuses(call.as_deref())
+        {
             let text =
                 format!("accepted sizes are narrowed: were {}; are {}", old.accepted(), new.accepted());
-            self.add(Effect::Breaks, text, old.call(&refusal.point));
+            self.add(Effect::Breaks, text, call);
             return self.diagnostics.extend(refusal.errors);
         }
         let inference = &standing.inference;
         let is_old = |doubt: &Doubt| blind_spots.contains(&doubt.likeness(inference));
         let (shared, own): (Vec<_>, Vec<_>) = proof.doubts.into_iter().partition(is_old);
-        if !own.is_empty() {
+        if is_unexplained || !own.is_empty() {
             self.add(Effect::Unsure, "the new model may refuse sizes that the old one accepts".into(), None);
             self.diagnostics.extend(doubt::findings(inference, &own));
         }
@@ -230,9 +243,12 @@ impl Diff {
                 self.add(Effect::Harmless, text, new.call(point));
             }
         }
-        if let Some(refusal) = standing.proof.and_then(|proof| proof.refusal) {
+        if let Some(refusal) = standing.proof.and_then(|proof| proof.refusal)
+            && let call = new.call(&refusal.point)
+            && !new.refuses(call.as_deref())
+        {
             let text = format!("accepted sizes are widened: were {}; are {}", old.accepted(), new.accepted());
-            self.add(Effect::Harmless, text, new.call(&refusal.point));
+            self.add(Effect::Harmless, text, call);
         }
     }
 }

@@ -25,7 +25,7 @@ use crate::{
 
 impl Walk<'_> {
     pub(super) fn control(&mut self, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
-        self.check_limits(site)?;
+        self.check_limits(site, 0)?;
         match kind {
             Control::If => self.branch(site, trace),
             Control::Loop => self.repeat(site, trace),

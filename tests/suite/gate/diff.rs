@@ -64,3 +64,10 @@ fn only_a_new_blind_spot_is_undecided() {
     expect(CUSTOM, CUSTOM, 0, "both models have nodes");
     expect("input x: float32[n, 4]; y = Relu(x)", CUSTOM, 3, "unsure");
 }
+
+#[test]
+fn a_call_that_never_worked_does_not_break() {
+    let graph = "input x: int8[n, 3]; input repeats: int64[k]; y = Tile(x, repeats)";
+    let run = diff(graph, graph, "");
+    assert!(run.exit == 0 && !run.stdout.contains("widened"), "{}", screen(&run));
+}

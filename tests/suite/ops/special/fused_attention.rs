@@ -121,7 +121,7 @@ fn grouped_errors() {
         (&grouped("q, k, _, past, past", FROM_MASK, ""), "together"),
         (&grouped("float32[1, s, 100], _, _, past, past", FROM_MASK, ""), "100 into 8 heads"),
         (&grouped("q, k, k, past, float32[1, 2, p, 8]", FROM_MASK, ""), "head sizes of the cache"),
-        (&grouped("q, k, k, past, past", "int32[]{0}", ""), "cannot reach a total of 0"),
+        (&grouped("float32[1, 4, 128], _, _, past, past", "int32[]{3}", ""), "cannot reach a total of 3"),
         (&grouped("q, k, k, past, past", "int32[2]", ""), "one element"),
         (
             &grouped("q, k, k, past, past", FROM_MASK, "float32[9, 16], float32[9, 16],"),
