@@ -194,7 +194,8 @@ def guard_concats(graph: onnx.GraphProto) -> None:
 
 def departs_in_reference(model: onnx.ModelProto, inputs: Arrays) -> bool:
     """Only ONNX's reference evaluator shows the operands inside a subgraph."""
-    opset, run, hits = model.opset_import[0].version, OpRun.run, []
+    run: Callable[..., Any] = OpRun.run
+    opset, hits = model.opset_import[0].version, []
 
     def watched(op: OpRun, *operands: Any, **options: Any) -> Any:
         hits.append(node_departs(op.onnx_node, dict(zip(op.onnx_node.input, operands, strict=False)), opset))
