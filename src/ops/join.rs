@@ -141,6 +141,10 @@ fn pad(node: &Node, name: &str) -> Outputs {
         let others = padded.iter().enumerate().filter(|&(other, _)| other != axis);
         let is_empty = Cond::any(others.map(|(_, size)| size.equals(0)));
         node.require(Cond::any([widest.at_most(0), has_source, is_empty]), Code::ShapeMismatch, message)?;
+        if mode != "constant" {
+            // In these modes, ONNX Runtime refuses to cut a whole axis away.
+            node.unchecked_unless(left.at_least(1).or(before.min(after).at_least(0)));
+        }
     }
     let output = Tensor::new(padded);
     one(match padded_elements(node, input, &output, &offsets).filter(|_| mode == "constant") {

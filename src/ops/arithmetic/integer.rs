@@ -10,6 +10,7 @@ pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) ->
     let divides = matches!(operation, Binary::Div | Binary::Mod | Binary::Fmod);
     // Dividing by 0 is undefined, and some runtimes go on with an arbitrary value.
     if divides && !node.proves(!b.equals(0)) && !node.assume(!b.equals(0), "no size is divided by 0") {
+        node.leave_unchecked();
         return Size::Unknown;
     }
     let truncated = || match node.proves(a.at_least(0).and(b.at_least(0))) {

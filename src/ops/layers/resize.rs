@@ -71,8 +71,13 @@ impl Resizing {
             node.warn(Code::RuntimesDiffer, message);
         }
         for (&axis, &source, &target) in izip!(&self.axes, &sources, &targets) {
-            // No positive scale leads from 0 or to it.
-            let both = source.at_least(1).and(target.at_least(1));
+            // No positive scale leads from 0 or to it. The greatest of several may come from another axis.
+            let deciding = if policy == "not_smaller" {
+                targets.iter().copied().fold(target, Size::max)
+            } else {
+                target
+            };
+            let both = source.at_least(1).and(deciding.at_least(1));
             node.require(both.or(source.equals(target)), Code::ShapeMismatch, || {
                 format!("cannot resize an axis of {source} to {target}")
             })?;

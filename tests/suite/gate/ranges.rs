@@ -125,3 +125,22 @@ fn an_open_range_may_rest_on_a_float_being_exact() {
     assert_eq!(assumptions("--dim n=1.."), (0, 1));
     assert_eq!(assumptions("--dim n=1..99999999").0, 3);
 }
+
+#[test]
+fn what_only_a_runtime_refuses_is_not_proved() {
+    let less = "input x: float32[n]; less = Sub(Shape(x), 4)";
+    for graph in ["Div([5], less)", r#"Pad(x, Concat(less, [0], axis=0), mode="edge")"#] {
+        let graph = format!("{less}; {graph}");
+        assert_eq!([check(&graph, "--dim n=2..6").0, check(&graph, "--dim n=5..6").0], [3, 0], "{graph}");
+    }
+}
+
+#[test]
+fn a_stale_declaration_in_a_body_is_not_proved() {
+    let picked =
+        "If(Equal(Size(row), 2), then_branch={ a = Neg(row) }, else_branch={ b = Unsqueeze(row, [0]) })";
+    let graph = format!(
+        "Scan(float32[3, n], num_scan_inputs=1, body={{ input row; y = {picked}; output y: float32[?] }})"
+    );
+    assert_eq!([check(&graph, "--dim n=2..3").0, check(&graph, "--dim n=2..2").0], [3, 0]);
+}

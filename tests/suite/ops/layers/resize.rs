@@ -49,6 +49,7 @@ fn sizes_are_taken_as_they_are() {
 fn the_aspect_ratio_can_be_kept() {
     gives(&[
         (r#"Resize(float32[4, 6], _, _, [8, 8], keep_aspect_ratio_policy="not_larger")"#, "float32[5, 8]"),
+        (r#"Resize(float32[4, 6], _, _, [0, 3], keep_aspect_ratio_policy="not_smaller")"#, "float32[2, 3]"),
         (r#"Resize(float32[4, 6], _, _, [7, 7], keep_aspect_ratio_policy="not_smaller")"#, "float32[7, 11]"),
     ]);
 }
