@@ -4,7 +4,7 @@ use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
     Node, NodeRef, Opsets, Stored, error::Problem, order, proto, splice::Span,
 };
-use crate::{limits::MAX_NESTING, tensor::DType};
+use crate::{limits::{MAX_NESTING, MAX_RANK}, tensor::DType};
 use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;
@@ -206,8 +206,8 @@ impl Decoder {
         match ty.and_then(|ty| ty.kind.as_ref()) {
             None => Declared::Nothing,
             Some(Kind::Tensor(tensor) | Kind::SparseTensor(tensor)) => {
-                let dims =
-                    tensor.shape.as_ref().map(|shape| shape.dims.iter().map(|x| self.dim(x)).collect());
+                let shape = tensor.shape.as_ref().filter(|shape| shape.dims.len() <= MAX_RANK);
+                let dims = shape.map(|shape| shape.dims.iter().map(|x| self.dim(x)).collect());
                 Declared::Tensor(DType::from_code(tensor.dtype().into()), dims)
             }
             Some(Kind::Sequence(of)) => Declared::Sequence(self.declared(of.element.as_deref()).into()),

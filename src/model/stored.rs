@@ -2,7 +2,7 @@
 
 use super::{Name, Names, external::External, proto};
 use crate::{
-    limits::{MAX_ELEMENTS, MAX_WEIGHT_ELEMENTS},
+    limits::{MAX_ELEMENTS, MAX_RANK, MAX_WEIGHT_ELEMENTS},
     symbolic::Size,
     tensor::{DType, Element, Tensor},
 };
@@ -54,6 +54,9 @@ impl Stored {
 
     /// Its type, with its elements if it is small and they can be read.
     pub fn tensor(&self) -> Tensor {
+        if self.dims.len() > MAX_RANK {
+            return Tensor::unranked().of(self.dtype);
+        }
         let size = |&dim: &i64| if dim < 0 { Size::Unknown } else { Size::Int(dim) };
         let tensor = Tensor::new(self.dims.iter().map(size)).of(self.dtype);
         match self.followed_count().and_then(|count| self.elements(count).filter(|read| read.len() == count))

@@ -44,6 +44,9 @@ fn a_rank_past_the_limit_is_unknown() {
     let report = infer(&format!("Unsqueeze(float32[{}], [0])", ["1"; 64].join(", ")));
     assert_eq!(report.outputs(), "float32[...]");
     assert_eq!(report.json["graph"]["nodes"][0]["unknown"], "the rank is past the limit");
+    let axes = ["1"; 65].join(", ");
+    let report = infer(&format!("input x: int8[{axes}]; weight w: int8[{axes}]; Add(x, w)"));
+    assert_eq!([report.ty("x"), report.ty("w")], ["int8[...]"; 2]);
 }
 
 #[test]
