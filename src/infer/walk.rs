@@ -8,7 +8,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     limits::MAX_EXTRA_VISITS,
     model::{Flaw, Graph, GraphRef, ModelFile, Name, NodeRef},
-    ops::{LATEST_OPSETS, Ledger},
+    ops::{Assumption, LATEST_OPSETS, Ledger},
     symbolic::Size,
     tensor::{Tensor, Type, Values},
 };
@@ -114,7 +114,7 @@ impl<'a> Walk<'a> {
         let main = self.scope(model.main, inputs);
         self.simplify_outputs(main);
         let Ledger { requirements, assumptions, diagnostics, .. } = self.ledger.into_inner();
-        let assumptions = assumptions.into_iter().unique_by(|x| (x.text.clone(), x.condition)).collect();
+        let assumptions = Assumption::without_repeats(assumptions);
         Ok(Inference { symbols: self.symbols.list, requirements, assumptions, diagnostics, ..self.out })
     }
 

@@ -4,7 +4,10 @@ use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
     Node, NodeRef, Opsets, Stored, error::Problem, order, proto, splice::Span,
 };
-use crate::{limits::{MAX_NESTING, MAX_RANK}, tensor::DType};
+use crate::{
+    limits::{MAX_NESTING, MAX_RANK},
+    tensor::DType,
+};
 use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;

@@ -138,8 +138,7 @@ fn pad(node: &Node, name: &str) -> Outputs {
             "reflect" => widest.less_than(left),
             _ => left.at_least(1),
         };
-        let others = padded.iter().enumerate().filter(|&(other, _)| other != axis);
-        let is_empty = Cond::any(others.map(|(_, size)| size.equals(0)));
+        let is_empty = Cond::any(padded.iter().map(|size| size.equals(0)));
         node.require(Cond::any([widest.at_most(0), has_source, is_empty]), Code::ShapeMismatch, message)?;
         if mode != "constant" {
             // In these modes, ONNX Runtime refuses to cut a whole axis away.

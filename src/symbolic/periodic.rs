@@ -12,6 +12,9 @@ use super::{
 };
 use num_integer::Integer;
 
+/// After this many steps of length 1 in a row, a range that is longer than the budget is given up.
+const MAX_CRAWL: usize = 1024;
+
 /// A set of integers, given for each remainder `r` by the `k` for which it has `period*k + r`.
 #[derive(Clone, Debug)]
 pub struct Periodic {
@@ -30,11 +33,16 @@ impl Periodic {
             let mut accepted = Vec::new();
             for part in domain.map(|part| (part + Interval::point(-remainder)).unscale(period)).parts() {
                 let mut k = Some(part.lo).filter(|&lo| lo != -INFINITY)?;
+                let mut crawled = 0;
                 while k <= part.hi {
                     budget = budget.checked_sub(1)?;
                     let x = Line { value: k.checked_mul(period)? + remainder, slope: period };
                     let mut stretch = Stretch { x, reach: INFINITY };
                     let holds = stretch.joined(Joint::And, conds)?;
+                    crawled = if stretch.reach == 0 { crawled + 1 } else { 0 };
+                    if crawled > MAX_CRAWL && part.hi - k > budget as i128 {
+                        return None;
+                    }
                     let last = Interval::point(k) + Interval::new(0, stretch.reach);
                     accepted.extend(holds.then(|| last.intersect(*part)));
                     k = last.hi + 1;

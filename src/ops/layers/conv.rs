@@ -178,10 +178,12 @@ fn transposed_size(
     }
     let output = match target {
         Some(target) => {
-            let most = Window { before: 0, after: 0, ..window }.cover(size) + (limit - 1);
-            node.require(most.at_least(target), Code::ShapeMismatch, || {
+            let covered = Window { before: 0, after: 0, ..window }.cover(size);
+            node.require((covered + (limit - 1)).at_least(target), Code::ShapeMismatch, || {
                 format!("cannot reach the `output_shape` {target} from an axis of {size}")
             })?;
+            // ONNX Runtime adds less than a stride, also where the dilation is larger.
+            node.unchecked_unless((covered + (window.stride - 1)).at_least(target));
             target.into()
         }
         None if window.padding == Padding::Same => return Ok(size * window.stride),

@@ -63,3 +63,8 @@ fn pad_repeats_only_what_is_there() {
         (r#"Pad(int8[0], [1, 0], mode="edge")"#, "shape-mismatch"),
     ]);
 }
+
+#[test]
+fn an_empty_result_needs_nothing_to_reflect() {
+    gives(&[(r#"Pad(int8[0], [-1, 1], mode="reflect")"#, "int8[0]")]);
+}

@@ -35,3 +35,11 @@ fn each_open_size_is_a_symbol_of_its_own() {
     let report = infer("input x: int8[?, ?]; Transpose(x)");
     assert_eq!(report.outputs(), "int8[x_dim1, x_dim0]");
 }
+
+#[test]
+fn only_the_lowest_assumed_limit_is_listed() {
+    let report = infer("s = Shape(float32[n]); a = Cast(s, to=int32); b = Cast(Mul(s, 2), to=int32)");
+    let conditions: Vec<_> =
+        report.json["assumptions"].as_array().unwrap().iter().map(|x| &x["condition"]).collect();
+    assert_eq!(conditions, ["n <= 1073741823"]);
+}
