@@ -81,6 +81,7 @@ fn one_hot(node: &Node) -> Outputs {
     node.unchecked_unless(!node.simplify(depth).equals(0));
     node.expect(2, &[Size::Int(2)], "the off and on values")?;
     let mut shape = Shape::from(node.shape(0)?);
+    node.unchecked_unless((!shape.is_empty()).into());
     shape.insert(node.axis(node.int_or("axis", -1)?, shape.len() + 1)?, depth);
     one(Tensor::new(shape))
 }

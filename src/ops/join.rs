@@ -138,7 +138,9 @@ fn pad(node: &Node, name: &str) -> Outputs {
             "reflect" => widest.less_than(left),
             _ => left.at_least(1),
         };
-        let is_empty = Cond::any(padded.iter().map(|size| size.equals(0)));
+        let others = padded.iter().enumerate().filter(|&(other, _)| other != axis);
+        let stays_empty = size.equals(0).and(padded[axis].equals(0));
+        let is_empty = Cond::any(others.map(|(_, size)| size.equals(0))).or(stays_empty);
         node.require(Cond::any([widest.at_most(0), has_source, is_empty]), Code::ShapeMismatch, message)?;
         if mode != "constant" {
             // In these modes, ONNX Runtime refuses to cut a whole axis away.

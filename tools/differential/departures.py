@@ -123,6 +123,12 @@ def crop_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     return bool((values[node.input[1]] < 0).any())
 
 
+def group_norm_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime takes an empty input whose channels do not divide into the groups."""
+    data = values[node.input[0]]
+    return data.size == 0 and bool(data.shape[1] % attributes(node)["num_groups"])
+
+
 DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "Slice": slice_departs,
     "Resize": resize_departs,
@@ -139,6 +145,7 @@ DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "NegativeLogLikelihoodLoss": loss_departs,
     "SoftmaxCrossEntropyLoss": loss_departs,
     "GatherND": gather_nd_departs,
+    "GroupNormalization": group_norm_departs,
     "PRelu": prelu_departs,
     "CenterCropPad": crop_departs,
 }

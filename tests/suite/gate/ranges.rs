@@ -133,6 +133,7 @@ fn what_only_a_runtime_refuses_is_not_proved() {
         let graph = format!("{less}; {graph}");
         assert_eq!([check(&graph, "--dim n=2..6").0, check(&graph, "--dim n=5..6").0], [3, 0], "{graph}");
     }
+    assert_eq!(check("OneHot(Squeeze(int64[n]), 3, [0, 1])", "--dim n=1..3").0, 3);
     let reaching = "ConvTranspose(float32[1, 1, n], float32[1, 1, 2], dilations=[2], output_shape=[5])";
     assert_eq!([check(reaching, "--dim n=2..6").0, check(reaching, "--dim n=3..6").0], [3, 0]);
 }
