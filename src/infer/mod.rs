@@ -7,6 +7,7 @@ mod empty;
 mod inference;
 mod inputs;
 mod options;
+mod outputs;
 mod symbols;
 mod twins;
 mod visit;

@@ -1,6 +1,9 @@
 //! The nodes and tensors of a graph as JSON.
 
-use super::{Entries, quick::Quick};
+use super::{
+    Entries,
+    quick::{Quick, inline},
+};
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Outcome, Scope, ValueId},
@@ -86,7 +89,7 @@ impl Serialize for TensorLine<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let &Self(context @ &Context { inference, ref quick, .. }, id) = self;
         let (value, json) = (&inference[id], || TypeJson::of_value(context, id));
-        let Some(tensor) = value.ty.as_tensor() else { return json().serialize(serializer) };
+        let Some(tensor) = value.ty.as_tensor() else { return serializer.serialize_bytes(&inline(&json())) };
         let owner = value.view_of.map(|owner| inference.name(owner));
         quick.tensor(serializer, (tensor, value.basis), || TypeJson { view_of: None, ..json() }, owner)
     }
@@ -220,7 +223,7 @@ fn pitches(shape: &[Size], rank: usize) -> Shape {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::quick::inline, *};
+    use super::*;
     use crate::{
         infer::{Options, infer},
         model::ModelFile,
