@@ -14,7 +14,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           lfs: true
-      - run: cargo install --locked --git "$URL" onnx-shapes
+      - run: cargo install --locked --git "$URL"
         env:
           URL: ${{ vars.ONNX_SHAPES_URL }}
       - run: onnx-shapes check models/*.onnx --dim batch=1..64 --format github

@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` run. It is compiled for them alone.
+//! What the targets in `.fuzz/` run. It is compiled for them alone.
 //!
 //! An input may be refused. It must not panic, hang, or break one of the assertions here.
 
