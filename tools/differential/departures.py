@@ -35,8 +35,9 @@ def resize_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     name = node.input[1 if opset < 11 else 2]
     shape = values[node.input[0]].shape
     axes = attributes(node).get("axes", range(len(shape)))
-    # It also skips a negative axis when it keeps the aspect ratio.
-    if attributes(node).get("keep_aspect_ratio_policy", b"stretch") != b"stretch" and min(axes) < 0:
+    # When it keeps the aspect ratio, it skips a negative axis, and goes on with the ratio 0 / 0 of an empty one.
+    keeps_ratio = attributes(node).get("keep_aspect_ratio_policy", b"stretch") != b"stretch"
+    if keeps_ratio and any(axis < 0 or shape[axis] == 0 for axis in axes):
         return True
     return any(
         math.floor(np.float32(shape[axis]) * scale) != math.floor(shape[axis] * float(scale))
@@ -129,6 +130,11 @@ def group_norm_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool
     return data.size == 0 and bool(data.shape[1] % attributes(node)["num_groups"])
 
 
+def gemm_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime takes a list as a matrix of one row."""
+    return values[node.input[0]].ndim == 1
+
+
 DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "Slice": slice_departs,
     "Resize": resize_departs,
@@ -146,6 +152,7 @@ DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "SoftmaxCrossEntropyLoss": loss_departs,
     "GatherND": gather_nd_departs,
     "GroupNormalization": group_norm_departs,
+    "Gemm": gemm_departs,
     "PRelu": prelu_departs,
     "CenterCropPad": crop_departs,
 }
