@@ -5,12 +5,12 @@ use pyo3::{
     exceptions::PyTypeError,
     prelude::*,
     pybacked::PyBackedBytes,
-    types::{PyDict, PyMapping, PyRange, PyString},
+    types::{PyDict, PyMapping, PyRange, PyRangeMethods, PyString},
 };
 use std::path::PathBuf;
 
 /// The keyword arguments that name sizes.
-pub type Sizes<'a, 'py> = Option<&'a Bound<'py, PyDict>>;
+pub type Sizes<'py> = Bound<'py, PyDict>;
 
 /// A model that can be loaded without the interpreter.
 pub enum Source {
@@ -36,7 +36,7 @@ impl Source {
 }
 
 pub fn options(
-    sizes: Sizes,
+    sizes: Option<&Sizes>,
     shapes: Option<&Bound<PyAny>>,
     rules: Option<&Bound<PyAny>>,
 ) -> PyResult<Options> {

@@ -25,7 +25,7 @@ create_exception!(onnx_shapes, ModelWarning, PyUserWarning, "Worth a look, but t
 
 /// An error or a warning. `str` gives the whole text, with operands and hints.
 // Plain data, so that an exception can be pickled and leave a worker process.
-#[pyclass(module = "onnx_shapes", frozen, eq, hash, skip_from_py_object)]
+#[pyclass(module = "onnx_shapes", frozen, eq, hash)]
 #[derive(Clone, PartialEq, Hash)]
 pub struct Diagnostic {
     /// `"error"` or `"warning"`.

@@ -26,7 +26,7 @@ fn infer(
     shapes: Option<&Bound<PyAny>>,
     rules: Option<&Bound<PyAny>>,
     ignore_declared: bool,
-    sizes: Sizes,
+    sizes: Option<&Sizes>,
 ) -> PyResult<Report> {
     let (py, source) = (model.py(), Source::of(model)?);
     let options = options(sizes, shapes, rules)?.ignore_declared(ignore_declared);
@@ -57,7 +57,7 @@ fn check(
     shapes: Option<&Bound<PyAny>>,
     rules: Option<&Bound<PyAny>>,
     ignore_declared: bool,
-    sizes: Sizes,
+    sizes: Option<&Sizes>,
 ) -> PyResult<Check> {
     let (py, source) = (model.py(), Source::of(model)?);
     let options = options(sizes, shapes, rules)?.ignore_declared(ignore_declared);
@@ -84,7 +84,7 @@ fn annotate<'py>(
     shapes: Option<&Bound<PyAny>>,
     rules: Option<&Bound<PyAny>>,
     ignore_declared: bool,
-    sizes: Sizes,
+    sizes: Option<&Sizes>,
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
     let (py, source) = (model.py(), Source::of(model)?);
     let options = options(sizes, shapes, rules)?.ignore_declared(ignore_declared);

@@ -118,7 +118,7 @@ impl Tensor {
 
     /// Its shape as numbers, at these sizes.
     #[pyo3(signature = (**sizes))]
-    fn shape_at<'py>(&self, py: Python<'py>, sizes: Sizes) -> PyResult<Bound<'py, PyTuple>> {
+    fn shape_at<'py>(&self, py: Python<'py>, sizes: Option<&Sizes>) -> PyResult<Bound<'py, PyTuple>> {
         let no_shape = || raise::<UsageError>(Vec::new(), Some(format!("`{}` has no known shape", self.0)));
         let (shape, values) = (self.0.shape.as_ref().ok_or_else(no_shape)?, values(sizes)?);
         let numbers: Result<Vec<_>, _> = shape.iter().map(|size| size.evaluate(&values)).collect();

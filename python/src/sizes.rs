@@ -22,7 +22,7 @@ impl Formula {
 
     /// Its value at these sizes. Names that it does not have are ignored.
     #[pyo3(signature = (**sizes))]
-    fn evaluate(&self, sizes: Sizes) -> PyResult<i64> {
+    fn evaluate(&self, sizes: Option<&Sizes>) -> PyResult<i64> {
         self.0.evaluate(&values(sizes)?).map_err(exception)
     }
 
@@ -55,7 +55,7 @@ impl Condition {
 
     /// Whether it holds at these sizes. Names that it does not have are ignored.
     #[pyo3(signature = (**sizes))]
-    fn evaluate(&self, sizes: Sizes) -> PyResult<bool> {
+    fn evaluate(&self, sizes: Option<&Sizes>) -> PyResult<bool> {
         self.0.evaluate(&values(sizes)?).map_err(exception)
     }
 
@@ -76,7 +76,7 @@ fn has_text<Class: pyo3::PyTypeInfo>(value: &Bound<PyAny>, text: &str) -> bool {
     (value.is_instance_of::<Class>() || value.is_instance_of::<PyString>()) && value.to_string() == text
 }
 
-pub fn values(sizes: Sizes) -> PyResult<Vec<(String, i64)>> {
+pub fn values(sizes: Option<&Sizes>) -> PyResult<Vec<(String, i64)>> {
     sizes.map_or(Ok(Vec::new()), |sizes| sizes.items().extract())
 }
 

@@ -11,15 +11,13 @@ from unittest.mock import patch
 
 import numpy as np
 import onnx
-from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
+from tools.differential.guards import GUARD, add_guards
 from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers
 
 SAME = (b"SAME_UPPER", b"SAME_LOWER")
-GUARD = "guard_"
-ONE = np.array(1, np.int64)
 
 
 def slice_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
@@ -38,6 +36,9 @@ def resize_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     # When it keeps the aspect ratio, it skips a negative axis, and goes on with the ratio 0 / 0 of an empty one.
     keeps_ratio = attributes(node).get("keep_aspect_ratio_policy", b"stretch") != b"stretch"
     if keeps_ratio and any(axis < 0 or shape[axis] == 0 for axis in axes):
+        return True
+    # Of the sizes, it checks only the one that decides.
+    if keeps_ratio and len(node.input) > 3 and node.input[3] and (values[node.input[3]] < 0).any():
         return True
     return any(
         math.floor(np.float32(shape[axis]) * scale) != math.floor(shape[axis] * float(scale))
@@ -179,31 +180,13 @@ def departs_inside(model: onnx.ModelProto, inputs: Arrays) -> bool:
             return True
         strict = onnx.ModelProto()
         strict.CopyFrom(model)
-        guard_concats(strict.graph)
+        add_guards(strict.graph)
         try:
             Session(strict).run(inputs)
         except RefusedError as error:
             if f"Name:'{GUARD}" in str(error):
                 return True
     return departs_in_reference(model, inputs)
-
-
-def guard_concats(graph: onnx.GraphProto) -> None:
-    """Beside each Concat, joins parts that are larger by 1 on every axis, and so are never empty."""
-    for node in list(graph.node):
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                guard_concats(attribute.g)
-        if node.op_type != "Concat":
-            continue
-        name = f"{GUARD}{node.output[0]}"
-        parts = [f"{name}_{at}" for at in range(len(node.input))]
-        graph.node.append(helper.make_node("Constant", [], [f"{name}_one"], value=onnx.numpy_helper.from_array(ONE)))
-        for part, operand in zip(parts, node.input, strict=True):
-            graph.node.append(helper.make_node("Shape", [operand], [f"{part}_shape"]))
-            graph.node.append(helper.make_node("Add", [f"{part}_shape", f"{name}_one"], [f"{part}_larger"]))
-            graph.node.append(helper.make_node("ConstantOfShape", [f"{part}_larger"], [part]))
-        graph.node.append(helper.make_node("Concat", parts, [name], name, **attributes(node)))
 
 
 def departs_in_reference(model: onnx.ModelProto, inputs: Arrays) -> bool:

@@ -14,8 +14,8 @@ from tools.truth.runtime import RefusedError, Session, initializers
 INNER_POINTS = 6
 # Failures of the machine or of a kernel's coverage, on shapes that the specification allows.
 NOT_A_SHAPE = re.compile(r"alloc|NOT_IMPLEMENTED|only supports|not supported", re.IGNORECASE)
-# The runtime sizes a Scan's stacks by the rank that its body declares, which the tool is told to ignore.
-WRONG_DECLARATION = re.compile(r"Scan node.*(-1\S* is not compatible|Size\(\) must be >= 0)", re.DOTALL)
+# The runtime sizes a Scan's stacks before the first trip, by the body's declaration and its own shape inference.
+WRONG_DECLARATION = re.compile(r"Scan node.*(shape from first output|Size\(\) must be >= 0)", re.DOTALL)
 # Many kernels refuse empty tensors that are valid. These are the ones whose refusal can be believed.
 EXACT_WHEN_EMPTY = frozenset(
     {"Add", "Sub", "Mul", "Div", "Where", "Concat", "Expand", "Gather", "Reshape", "Split", "Squeeze", "TopK"}
