@@ -78,8 +78,8 @@ def conv_transpose_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> 
     )
 
 
-def non_zero_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
-    """The runtime gives a scalar one row of indices, the specification none."""
+def scalar_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
+    """The runtime gives a scalar one row of indices in NonZero, and an axis 0 in ArgMin and ArgMax."""
     return values[node.input[0]].ndim == 0
 
 
@@ -144,7 +144,9 @@ DEPARTURES: dict[str, Callable[[onnx.NodeProto, Arrays, int], bool]] = {
     "AveragePool": pool_departs,
     "LpPool": pool_departs,
     "ConvTranspose": conv_transpose_departs,
-    "NonZero": non_zero_departs,
+    "NonZero": scalar_departs,
+    "ArgMin": scalar_departs,
+    "ArgMax": scalar_departs,
     "Concat": concat_departs,
     "ConcatFromSequence": concat_departs,
     "Reshape": reshape_departs,
