@@ -153,7 +153,10 @@ fn solve_for(symbol: Symbol, all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
     let needed_from =
         |cond| own[first_prefix(own.len(), |count| implies(symbol, &conds[..count], cond))].from;
     let Some(set) = solutions(symbol, conds.iter().copied()) else { return Ok(all) };
-    let Some(hull) = set.hull() else { return Err(needed_from(Cond::False)) };
+    // No size is past 64 bits.
+    let Some(hull) = set.hull().filter(|hull| hull.lo <= i64::MAX.into()) else {
+        return Err(needed_from(Cond::False));
+    };
     let Some(short) = describe(symbol, &set, hull, &conds) else { return Ok(all) };
     let mut solved: Vec<Needed> = Vec::new();
     for condition in short {

@@ -57,3 +57,8 @@ fn a_formula_that_grows_becomes_a_symbol_with_a_reason() {
     assert_eq!(report.outputs(), "float32[constantofshape0]");
     assert!(report.json["symbols"]["constantofshape0"]["unknown"].is_string());
 }
+
+#[test]
+fn no_size_is_past_64_bits() {
+    run(&["check", "-"], "Gather(int8[n], 9223372036854775807)").assert_says(1, "no-size-fits");
+}
