@@ -163,3 +163,10 @@ fn a_fault_in_the_file_is_reported_with_its_line() {
 fn a_file_saved_on_windows_reads_the_same() {
     expect(POSITIONS, &format!("\u{feff}{}", OF_POSITIONS.replace('\n', "\r\n")), 0, "proved");
 }
+
+#[test]
+fn a_model_of_empty_inputs_passes_its_own_contract_without_ranges() {
+    let graph = "y = com.acme::Odd(MatMul(float32[2, n], float32[0, 3]))";
+    let run = against(graph, &run(&["contract", "-"], graph).stdout);
+    assert_eq!(run.exit, 0, "{}", screen(&run));
+}

@@ -34,10 +34,15 @@ impl Contract {
         }
         // The bounds of the sizes go with their ranges, so the formulas are made anew without them.
         let free = crate::infer::infer(&inference.model, &options.without_sizes())?;
+        // A size without a range is at least 1, so one that must be 0 is written as that number.
+        let is_zero = |cond: &Cond| {
+            cond.as_range().is_some_and(|(size, values)| values.clip(size.bounds()).as_point() == Some(0))
+        };
+        let zeros = accepted.into_iter().filter(is_zero).collect_vec();
         contract = Self {
             ranges: Vec::new(),
             remark: Some("No sizes are listed, because no range can be proved for this model."),
-            ..Self::describing(&free, &[], false)
+            ..Self::describing(&free, &zeros, false)
         };
         if !is_kept(&contract)? {
             let open = |size: Size| size.as_int().map_or(Size::Unknown, Size::Int);
