@@ -26,9 +26,7 @@ impl<'a> Field<'a> {
     pub fn content(self, number: u32) -> Option<Span<'a>> {
         self.content.filter(|_| self.number == number)
     }
-}
 
-impl Field<'_> {
     /// The integer in it, if it holds one alone.
     pub fn integer(self) -> Option<i64> {
         let mut bytes = self.whole.bytes;
@@ -47,7 +45,7 @@ impl<'a> Span<'a> {
         (Self { bytes: before, ..self }, Self { bytes: after, start: self.start + at })
     }
 
-    /// A malformed rest, which the decoder would have refused, comes as one field of number 0.
+    /// A malformed rest comes as one field of number 0.
     pub fn fields(mut self) -> impl Iterator<Item = Field<'a>> {
         std::iter::from_fn(
             #[inline(always)]

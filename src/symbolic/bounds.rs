@@ -146,7 +146,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn bounds(&self, size: Size, use_related: bool) -> Interval {
-        let mut best = size.summary().bounds;
+        let mut best = size.rough_bounds();
         if let (Some(known), Size::Formula(_)) = (self.known, size) {
             if size.as_symbol().is_some() {
                 return best.intersect(known.hull(size));
@@ -209,7 +209,7 @@ impl Search<'_> {
             }
             // `d * (a // d)` is between `a - (d - 1)` and `a`.
             AtomKind::Quotient(a, Size::Int(d)) if factor.as_int().is_some() => {
-                let slack = Interval::new(1 - i128::from(d), 0) * factor.summary().bounds;
+                let slack = Interval::new(1 - i128::from(d), 0) * factor.rough_bounds();
                 Some((bounds(a * factor + rest * d) + slack).unscale(d.into()))
             }
             AtomKind::Quotient(a, d) if self.bounds(d, false).lo >= 0 => match factor.exact_div(d) {

@@ -41,7 +41,7 @@ pub(super) fn extreme(side: Side, operands: &[Size], bounds: impl Fn(Size) -> In
     }
     let beats = |a: Size, b: Size| {
         let (low, high) = if side == Side::Min { (a, b) } else { (b, a) };
-        low == high || low.summary().bounds.hi <= high.summary().bounds.lo || bounds(high - low).lo >= 0
+        low == high || low.rough_bounds().hi <= high.rough_bounds().lo || bounds(high - low).lo >= 0
     };
     let prune = |candidates: &[Size]| {
         let mut kept: Vec<Size> = Vec::new();

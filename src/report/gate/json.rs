@@ -3,7 +3,7 @@
 use super::Named;
 use crate::{
     analysis::gate::{Diff, Verdict},
-    report::json::FORMAT,
+    report::json::{FORMAT, write_without_controls},
 };
 use serde::Serialize;
 use std::io::{self, Write};
@@ -32,8 +32,6 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff) -> io::Result<()> {
 }
 
 pub(super) fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    // JSON allows the control characters past ASCII as they are, but a terminal acts on them.
-    let escaped =
-        |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    writeln!(out, "{}", serde_json::to_string_pretty(value)?.chars().map(escaped).collect::<String>())
+    let text = serde_json::to_string_pretty(value)?;
+    text.lines().try_for_each(|line| write_without_controls(out, line).and_then(|()| writeln!(out)))
 }

@@ -7,6 +7,14 @@ use std::io::{Result, Write};
 /// A graph repeats every four levels: node, its subgraphs, a graph, its lists.
 const LEVELS_PER_GRAPH: usize = 4;
 
+/// JSON allows the control characters past ASCII as they are, but a terminal acts on them.
+pub fn write_without_controls<W: ?Sized + Write>(out: &mut W, text: &str) -> Result<()> {
+    text.chars().try_for_each(|c| match c.is_control() {
+        true => write!(out, "\\u{:04x}", u32::from(c)),
+        false => write!(out, "{c}"),
+    })
+}
+
 #[derive(Default)]
 pub struct Lines {
     /// For each open object or array, whether its items get lines of their own.
@@ -56,15 +64,11 @@ impl Lines {
 }
 
 impl Formatter for Lines {
-    /// JSON allows the control characters past ASCII as they are, but a terminal acts on them.
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> Result<()> {
         if text.is_ascii() {
             return out.write_all(text.as_bytes());
         }
-        text.chars().try_for_each(|c| match c.is_control() {
-            true => write!(out, "\\u{:04x}", u32::from(c)),
-            false => write!(out, "{c}"),
-        })
+        write_without_controls(out, text)
     }
 
     /// The report has no lists of bytes, so they stand for JSON that is written already.

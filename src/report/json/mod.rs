@@ -8,6 +8,8 @@ mod quick;
 #[cfg(test)]
 mod schema;
 
+pub(super) use lines::write_without_controls;
+
 use crate::{
     diagnostic::{Diagnostic, Severity},
     infer::{Inference, Source, SymbolInfo},

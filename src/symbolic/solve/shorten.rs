@@ -37,14 +37,7 @@ pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
         return merged_by_symbol(list);
     }
     for round in 1.. {
-        let (mut by_symbol, mut mixed) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
-        for needed in list.drain(..).sorted_by_key(|x| x.from).unique_by(|x| x.condition) {
-            match needed.condition.sole_symbol() {
-                Some(symbol) => by_symbol.entry(symbol).or_default().push(needed),
-                None if needed.condition == Cond::False => return Err(needed.from),
-                None => mixed.push(needed),
-            }
-        }
+        let (by_symbol, mixed) = by_sole_symbol(list.drain(..).sorted_by_key(|x| x.from))?;
         for (symbol, own) in by_symbol {
             list.extend(solve_for(symbol, own)?);
         }
@@ -68,16 +61,24 @@ pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
     Ok(list)
 }
 
-/// Only merges conditions that have the same one symbol.
-fn merged_by_symbol(all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
-    let (mut by_symbol, mut list) = (BTreeMap::<Symbol, Vec<Needed>>::new(), Vec::new());
+type BySymbol = BTreeMap<Symbol, Vec<Needed>>;
+
+/// The conditions on one symbol each, and those on several, without repeats.
+fn by_sole_symbol(all: impl IntoIterator<Item = Needed>) -> Result<(BySymbol, Vec<Needed>), usize> {
+    let (mut by_symbol, mut mixed) = (BySymbol::new(), Vec::new());
     for needed in all.into_iter().unique_by(|x| x.condition) {
         match needed.condition.sole_symbol() {
             Some(symbol) => by_symbol.entry(symbol).or_default().push(needed),
             None if needed.condition == Cond::False => return Err(needed.from),
-            None => list.push(needed),
+            None => mixed.push(needed),
         }
     }
+    Ok((by_symbol, mixed))
+}
+
+/// Only merges conditions that have the same one symbol.
+fn merged_by_symbol(all: Vec<Needed>) -> Result<Vec<Needed>, usize> {
+    let (by_symbol, mut list) = by_sole_symbol(all)?;
     for (symbol, own) in by_symbol {
         list.extend(if own.len() == 1 { own } else { solve_for(symbol, own)? });
     }
