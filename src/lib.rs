@@ -23,24 +23,26 @@
 
 mod analysis;
 mod api;
+mod base;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
+#[path = "harness/bench.rs"]
 pub mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+mod files;
 #[cfg(fuzzing)]
 #[doc(hidden)]
+#[path = "harness/fuzzing.rs"]
 pub mod fuzzing;
 mod infer;
-mod limits;
 mod model;
 mod ops;
 mod report;
-mod save;
+mod rewrite;
 mod symbolic;
 mod tensor;
-mod toml_file;
 
 pub use api::{
     Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity, Size,

@@ -3,6 +3,7 @@
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Origin, Outcome, ScopeId, ValueId},
+    ops::Traits,
 };
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -29,11 +30,12 @@ impl Flow {
         let mut is_data = inference.values.iter().map(|value| value.from_data).collect_vec();
         let mut roles = Vec::with_capacity(inference.nodes.len());
         for (at, visit) in inference.nodes.iter().enumerate() {
-            let (op, outputs) = (inference.op(NodeId(at)), || visit.outputs.iter().flatten());
+            let (is, outputs) =
+                (|traits| inference.is(NodeId(at), traits), || visit.outputs.iter().flatten());
             let is_opaque = visit.outcome == Outcome::NoRule || !visit.subgraphs.is_empty();
-            let is_random = op.starts_with("Random") || matches!(op, "Bernoulli" | "Multinomial");
-            let reads_data = !matches!(op, "Shape" | "Size")
-                && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
+            let is_random = is(Traits::RANDOM);
+            let reads_data =
+                !is(Traits::READS_SHAPE) && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
             for output in outputs() {
                 is_data[output.0] = is_random || (is_data[output.0] && (reads_data || is_opaque));
             }
@@ -41,11 +43,11 @@ impl Flow {
             let is_held = |input: &ValueId| {
                 producer(inference, *input).is_none_or(|node| roles.get(node.0) == Some(&Role::Constant))
             };
-            let role = match op {
+            let role = match () {
                 _ if is_opaque || gives_up || outputs().any(|output| is_data[output.0]) => Role::Main,
-                "Constant" => Role::Constant,
+                _ if is(Traits::CONSTANT) => Role::Constant,
                 // PyTorch stores equal weights once, and names the copies with Identity.
-                "Identity" if visit.inputs.iter().flatten().all(is_held) => Role::Constant,
+                _ if is(Traits::IDENTITY) && visit.inputs.iter().flatten().all(is_held) => Role::Constant,
                 _ => Role::Arithmetic,
             };
             roles.push(role);
@@ -69,7 +71,7 @@ pub fn producer(inference: &Inference, value: ValueId) -> Option<NodeId> {
 
 /// The values from outside that a node's subgraphs read, at any depth, without repeats.
 pub fn captured(inference: &Inference, node: NodeId) -> Vec<ValueId> {
-    let of_scope = |&(_, scope): &(&str, ScopeId)| {
+    let of_scope = |&(_, scope): &(_, ScopeId)| {
         let scope = &inference[scope];
         let own: HashSet<ValueId> = scope.values.iter().copied().collect();
         let inputs = scope.nodes.iter().flat_map(|&node| inference[node].inputs.iter().flatten().copied());

@@ -1,6 +1,5 @@
 //! Questions asked of an inferred graph.
 
-pub mod annotate;
 pub mod cost;
 pub mod flow;
 pub mod gate;

@@ -2,9 +2,9 @@
 
 use super::{Diagnostic, Error};
 use crate::{
-    analysis::annotate::external,
+    files::save,
     model::{ModelFile, Rewritten},
-    save,
+    rewrite::annotate::external,
 };
 use std::{fmt, io, path::Path, sync::Arc};
 

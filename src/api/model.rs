@@ -2,14 +2,12 @@
 
 use super::{Annotated, Check, Demands, Diagnostic, Error, Options, Report};
 use crate::{
-    analysis::{
-        annotate::annotate,
-        gate::{self, Contract, solve_requirements},
-    },
+    analysis::gate::{self, Contract},
+    base::limits::STACK_BYTES,
     infer::{UsageError, infer},
-    limits::STACK_BYTES,
     model::{LoadError, ModelFile},
     report::gate::Named,
+    rewrite::annotate::annotate,
 };
 use std::{fmt, path::Path, sync::Arc, thread};
 
@@ -35,11 +33,7 @@ impl Model {
     /// Infers every tensor. A fault in the model is no `Err`, but one of [`Report::diagnostics`].
     pub fn infer(&self, options: &Options) -> Result<Report, Error> {
         let options = options.read()?;
-        self.run(|| {
-            let mut inference = infer(&self.file, &options)?;
-            let requires = solve_requirements(&mut inference);
-            Ok(Report { inference, requires })
-        })
+        self.run(|| Ok(Report { inference: infer(&self.file, &options)? }))
     }
 
     /// Looks for errors, and proves the ranges and the contract. See [`Check::verdict`] for the outcome.

@@ -4,7 +4,6 @@ use super::{Condition, Diagnostic, Size};
 use crate::{
     analysis::gate,
     infer::{Basis, Inference, ValueId},
-    ops::Requirement,
     report::json,
     tensor::DType,
 };
@@ -13,7 +12,6 @@ use std::{fmt, io};
 /// What [`Model::infer`](super::Model::infer) found. It holds on every run on which the model succeeds.
 pub struct Report {
     pub(super) inference: Inference,
-    pub(super) requires: Vec<Requirement>,
 }
 
 /// A value of the graph. `None` is unknown, or does not apply because it is a sequence, map or optional.
@@ -56,7 +54,7 @@ impl Report {
 
     /// What must hold for the model to run.
     pub fn requires(&self) -> impl Iterator<Item = Condition> {
-        let certain = self.requires.iter().filter(|requirement| requirement.certain);
+        let certain = self.inference.requires.iter().filter(|requirement| requirement.certain);
         certain.map(|x| Condition { cond: x.condition, node: self.inference.label(x.node).into() })
     }
 
@@ -77,7 +75,7 @@ impl Report {
 
     /// Writes what `onnx-shapes infer` prints, in many small pieces.
     pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
-        json::write(out, &self.inference, &self.requires, None)
+        json::write(out, &self.inference, None)
     }
 
     fn describe(&self, id: ValueId) -> Tensor {

@@ -2,9 +2,9 @@
 
 use super::{Exit, model, output};
 use crate::{
-    analysis::annotate::{annotate, external},
     model::ModelFile,
     report::annotate::write_summary,
+    rewrite::annotate::{annotate, external},
 };
 use anyhow::{Context, bail};
 use std::{

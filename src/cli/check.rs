@@ -3,8 +3,8 @@
 use super::{Exit, model, output};
 use crate::{
     analysis::gate::{Checked, Contract, Demands, Finding, Verdict, check},
+    base::limits::STACK_BYTES,
     infer::Options,
-    limits::STACK_BYTES,
     report::{
         gate::{Named, github, human, json, sarif},
         terminal,

@@ -1,10 +1,7 @@
 //! `onnx-shapes contract`
 
 use super::{Exit, model, output};
-use crate::{
-    analysis::gate::{Contract, solve_requirements},
-    report::gate::contract,
-};
+use crate::{analysis::gate::Contract, report::gate::contract};
 use std::path::PathBuf;
 
 /// Print a model's inputs, outputs and accepted sizes as a contract for `check --contract`
@@ -27,11 +24,10 @@ impl Args {
             .chain(&self.flags.rules)
             .try_for_each(|x| output::protect(x, &self.output))?;
         let options = self.flags.options()?;
-        let mut inference = model::load_and_infer(&self.model, &options)?;
-        let requires = solve_requirements(&mut inference);
+        let inference = model::load_and_infer(&self.model, &options)?;
         let exit = model::tell_diagnostics(&inference);
         if exit == Exit::Ok {
-            let made = Contract::of(&inference, &requires, &options)?;
+            let made = Contract::of(&inference, &options)?;
             output::save(&self.output, |out| contract::write(out, &made))?;
         }
         Ok(exit)

@@ -2,10 +2,7 @@
 
 use super::{Exit, model, output};
 use crate::{
-    analysis::{
-        cost::{brief_cost, cost},
-        gate::solve_requirements,
-    },
+    analysis::cost::{brief_cost, cost},
     infer::Options,
     report::cost::{write_human, write_json},
 };
@@ -33,8 +30,7 @@ enum Format {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let options = Options { count_work: true, ..self.flags.options()? };
-        let mut inference = model::load_and_infer(&self.model, &options)?;
-        solve_requirements(&mut inference);
+        let inference = model::load_and_infer(&self.model, &options)?;
         let exit = model::tell_diagnostics(&inference);
         if exit == Exit::Ok {
             match self.format {

@@ -1,7 +1,7 @@
 //! `onnx-shapes infer`
 
 use super::{Exit, model, output};
-use crate::{analysis::gate::solve_requirements, limits::MAX_RANK, report::json};
+use crate::{base::limits::MAX_RANK, report::json};
 use std::path::PathBuf;
 
 /// Print the graph as JSON, with every tensor's dtype, shape and strides
@@ -23,10 +23,9 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         output::protect(&self.model, &self.output)?;
-        let mut inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
-        let requires = solve_requirements(&mut inference);
+        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
         let pad_rank = self.pad_rank.map(usize::from);
-        output::save(&self.output, |out| json::write(out, &inference, &requires, pad_rank))?;
+        output::save(&self.output, |out| json::write(out, &inference, pad_rank))?;
         let exit = model::tell_diagnostics(&inference);
         // The process ends here, which frees it faster.
         std::mem::forget(inference);

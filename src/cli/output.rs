@@ -1,6 +1,6 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
-use crate::save::{Out, buffered, replace};
+use crate::files::save::{Out, buffered, replace};
 use anyhow::{Context, Result, bail};
 use std::{
     fs,

@@ -1,12 +1,9 @@
 //! `onnx-shapes show`
 
 use super::{Exit, model, output};
-use crate::{
-    analysis::gate::solve_requirements,
-    report::{
-        page,
-        table::{Filter, Table},
-    },
+use crate::report::{
+    page,
+    table::{Filter, Table},
 };
 use std::path::{Path, PathBuf};
 
@@ -38,12 +35,11 @@ impl Args {
         if let Some(html) = &self.html {
             [&self.model].into_iter().chain(&self.flags.rules).try_for_each(|x| output::protect(x, html))?;
         }
-        let mut inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
-        let requires = solve_requirements(&mut inference);
+        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
         if let Some(html) = &self.html {
             let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
             let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
-            output::save(html, |out| page::write(out, &inference, &requires, &title))?;
+            output::save(html, |out| page::write(out, &inference, &title))?;
         } else {
             let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
             output::print_styled(|out| table.write(out))?;

@@ -1,12 +1,13 @@
 //! Calls of the model's own functions. A body is walked anew for each call.
 
 use super::{
+    Role,
     visit::Site,
     walk::{Argument, Walk},
 };
 use crate::{
+    base::limits::MAX_NESTING,
     diagnostic::{Code, Diagnostic},
-    limits::MAX_NESTING,
     model::{Attribute, AttributeValue, Function, GraphRef, Name, Node},
     ops::{Checked, Outputs, Stop, fail},
     tensor::Type,
@@ -61,7 +62,7 @@ impl<'a> Walk<'a> {
         self.calls.push(Frame { function, attributes: site.attributes.to_vec() });
         let scope = self.subgraph(site.id, function.body, arguments);
         self.calls.pop();
-        self.out.nodes[site.id.0].subgraphs.push(("function", scope));
+        self.out.nodes[site.id.0].subgraphs.push((Role::Call, scope));
         let output = |value: &Option<_>| value.map_or(Type::Unknown, |value| self.argument(value).ty);
         Ok(self.out[scope].outputs.iter().map(output).collect())
     }
@@ -99,7 +100,8 @@ impl<'a> Walk<'a> {
             _ if self.visits_left <= nodes => "calls and loops expand past the limit",
             _ => return Ok(()),
         };
-        if self.ledger.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached) {
+        if self.knowledge.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached)
+        {
             self.report(
                 Diagnostic::warning(Code::LimitReached, format!("is not followed: {reason}")).at(site.id),
             );

@@ -67,7 +67,7 @@ impl Walk<'_> {
         };
         value.basis = Basis::Declared;
         let text = format!("`{}` is {}, as the file declares", &self.model[value.name], value.ty);
-        self.ledger.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(node) });
+        self.knowledge.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(node) });
     }
 
     /// Runs at the end of a graph, when its requirements are all known.
@@ -116,7 +116,7 @@ impl Walk<'_> {
             return Verdict::Contradicts;
         }
         let Some((a, b)) = inferred.shape.as_ref().zip(declared.shape.as_ref()) else { return Verdict::Fits };
-        let facts = &self.ledger.borrow().facts;
+        let facts = &self.knowledge.borrow().facts;
         let axis = |(a, &b): (&Size, &Size)| match facts.simplify_cond(a.equals(b)) {
             Cond::False => Verdict::Contradicts,
             Cond::True | Cond::Unknown => Verdict::Fits,

@@ -3,7 +3,7 @@
 use crate::{
     diagnostic::{Diagnostic, NodeId},
     model::{GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, Broadcast, Requirement},
+    ops::{Assumption, Broadcast, Requirement, Traits},
     symbolic::{Size, Symbol},
     tensor::Type,
 };
@@ -23,6 +23,8 @@ pub struct Inference {
     pub fixed: Vec<(String, Size)>,
     /// Each is simplified by the certain ones before it.
     pub requirements: Vec<Requirement>,
+    /// The certain requirements in their shortest form, as reports show them.
+    pub requires: Vec<Requirement>,
     pub assumptions: Vec<Assumption>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -88,14 +90,38 @@ pub struct Visit {
     /// `None` is left out, or undefined.
     pub inputs: SmallVec<[Option<ValueId>; 2]>,
     pub outputs: SmallVec<[Option<ValueId>; 1]>,
-    /// By attribute name, or `function` for a call. A branch that is never taken is not among them.
-    pub subgraphs: Vec<(&'static str, ScopeId)>,
+    /// A branch that is never taken is not among them.
+    pub subgraphs: Vec<(Role, ScopeId)>,
     pub outcome: Outcome,
+    pub traits: Traits,
     pub broadcast: Option<Broadcast>,
     /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
     pub macs: Option<Size>,
     /// How often it runs its `body`, if it has one.
     pub trips: Size,
+}
+
+/// What a subgraph is to its node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Runs once, if the condition has this truth.
+    Branch(bool),
+    /// Runs once for each trip.
+    LoopBody,
+    /// The body of a function, in one call.
+    Call,
+}
+
+impl Role {
+    /// The attribute that holds the subgraph, or `function`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Branch(true) => "then_branch",
+            Self::Branch(false) => "else_branch",
+            Self::LoopBody => "body",
+            Self::Call => "function",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -152,6 +178,11 @@ impl Inference {
 
     pub fn op(&self, node: NodeId) -> &str {
         &self.model[self.model[self[node].node].op]
+    }
+
+    /// Whether the node's operator has one of these traits.
+    pub fn is(&self, node: NodeId, traits: Traits) -> bool {
+        self[node].traits.intersects(traits)
     }
 
     pub fn name(&self, value: ValueId) -> &str {

@@ -1,20 +1,21 @@
 //! The walk from a model's inputs to its outputs, and the inferred graph that it leaves.
 
+mod accepted;
 mod call;
 mod control;
 mod declared;
+mod duplicates;
 mod empty;
 mod inference;
 mod inputs;
 mod options;
 mod outputs;
 mod symbols;
-mod twins;
 mod visit;
 mod walk;
 
 pub use inference::{
-    Basis, Inference, Origin, Outcome, Scope, ScopeId, Source, SymbolInfo, Value, ValueId, Visit,
+    Basis, Inference, Origin, Outcome, Role, Scope, ScopeId, Source, SymbolInfo, Value, ValueId, Visit,
 };
 pub use options::{Options, UsageError};
 
@@ -24,5 +25,7 @@ use std::sync::Arc;
 /// Infers every tensor. A fault in the model is no `Err`, but a diagnostic in the result.
 pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, UsageError> {
     let usual = walk::Walk::new(model, options, 1).run()?;
-    Ok(empty::reconsider(&usual, options).unwrap_or(usual))
+    let mut inference = empty::reconsider(&usual, options).unwrap_or(usual);
+    inference.requires = accepted::solve(&mut inference);
+    Ok(inference)
 }

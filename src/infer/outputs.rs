@@ -2,8 +2,8 @@
 
 use super::{Basis, Origin, Outcome, Source, Value, declared::Declarations, walk::Walk};
 use crate::{
+    base::limits::MAX_RANK,
     diagnostic::NodeId,
-    limits::MAX_RANK,
     model::Name,
     ops::Trace,
     symbolic::{Interval, Size},
@@ -77,7 +77,7 @@ impl Walk<'_> {
                     *data_sizes[at].get_or_insert_with(|| self.data_size(id, trace.data_sizes[at]))
                 }
                 (None, Size::Unknown) => self.unknown_size(id, trace),
-                (None, size) => self.ledger.get_mut().facts.simplify(size),
+                (None, size) => self.knowledge.get_mut().facts.simplify(size),
             };
         }
         if tensor.shape.is_none() && tensor.layout.is_view() && tensor.layout.dense_offset().is_none() {
@@ -86,7 +86,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn data_size(&mut self, id: NodeId, (least, most): (Size, Size)) -> Size {
-        let facts = &mut self.ledger.get_mut().facts;
+        let facts = &mut self.knowledge.get_mut().facts;
         let bounds = Interval::new(facts.bounds(least).lo.max(0), facts.bounds(most).hi);
         let op = &self.model[self.model[self.out[id].node].op];
         let size = self.symbols.derived(op, bounds, Source::Data { node: id, most });

@@ -1,16 +1,16 @@
 //! One node: find its rule, and apply it.
 
 use super::{
-    Basis, Outcome, Value, ValueId, Visit,
+    Basis, Outcome, Role, Value, ValueId, Visit,
     declared::Declarations,
-    twins::Computation,
+    duplicates::Computation,
     walk::{Binding, Walk},
 };
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, Function, Name, NodeRef},
     ops::{
-        self, Assumption, Node, Operand, Outputs, Rule, Signature, Stop, Trace,
+        self, Assumption, Node, Operand, Outputs, Rule, Signature, Stop, Trace, Traits,
         custom::{self, CustomRule},
     },
     symbolic::Size,
@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use std::{cell::RefCell, rc::Rc};
 
 pub(super) enum Callee<'a> {
-    Operator(Rule, Signature),
+    Operator(Rule, Signature, Traits),
     Function(&'a Function),
     Custom(&'a CustomRule),
     Unknown,
@@ -40,11 +40,14 @@ impl<'a> Walk<'a> {
         let wired = self.begin(reference, id);
         let attributes = self.resolved_attributes(node);
         let site = Site { id, opset: self.opset(node.domain), attributes: &attributes };
-        let reported = self.ledger.borrow().diagnostics.len();
+        let reported = self.knowledge.borrow().diagnostics.len();
         let callee = self.callee(node, &site);
+        if let Callee::Operator(.., traits) = *callee {
+            self.out.nodes[id.0].traits = traits;
+        }
         let (result, trace) = match &*callee {
             _ if !wired => (Ok(SmallVec::new()), Trace::default()),
-            Callee::Operator(rule, signature) => self.apply(&site, *rule, signature),
+            Callee::Operator(rule, signature, _) => self.apply(&site, *rule, signature),
             Callee::Function(function) => (self.call(&site, function), Trace::default()),
             Callee::Custom(rule) => self.inspect(&site, |node| rule.apply(node)),
             Callee::Unknown => (Ok(SmallVec::new()), Trace::default()),
@@ -65,7 +68,7 @@ impl<'a> Walk<'a> {
         };
         // Messages of rules continue the operator's name.
         if let Callee::Operator(..) | Callee::Custom(_) = *callee {
-            let diagnostics = &mut self.ledger.get_mut().diagnostics[reported..];
+            let diagnostics = &mut self.knowledge.get_mut().diagnostics[reported..];
             let own = diagnostics.iter_mut().filter(|x| x.node == Some(id) && x.code != Code::UndefinedName);
             own.for_each(|x| x.message = format!("{} {}", &self.model[node.op], x.message));
         }
@@ -81,13 +84,13 @@ impl<'a> Walk<'a> {
         let visit = &mut self.out.nodes[id.0];
         (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
         self.note_defaults(id, &trace.read);
-        let may_have_twin =
+        let may_be_duplicate =
             matches!(*callee, Callee::Operator(..)) && !trace.is_random && !trace.data_sizes.is_empty();
-        let computation = may_have_twin.then(|| Computation::of(&self.out, id, &attributes)).flatten();
-        let of_twin = computation.as_ref().and_then(|computation| self.decided.remove(computation));
+        let computation = may_be_duplicate.then(|| Computation::of(&self.out, id, &attributes)).flatten();
+        let of_duplicate = computation.as_ref().and_then(|computation| self.decided.remove(computation));
         let count = trace.data_sizes.len();
         let mut data_sizes =
-            of_twin.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
+            of_duplicate.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
         self.define_outputs(id, types, (basis, from_data), &trace, declarations, &mut data_sizes);
         if let Some(computation) = computation {
             self.decided.insert(computation, data_sizes);
@@ -118,6 +121,7 @@ impl<'a> Walk<'a> {
             outputs: SmallVec::new(),
             subgraphs: Vec::new(),
             outcome: Outcome::Checked,
+            traits: Traits::empty(),
             broadcast: None,
             macs: None,
             trips: Size::Unknown,
@@ -139,7 +143,7 @@ impl<'a> Walk<'a> {
         let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
         let built_in = || {
             let operator = ops::find(domain, op, opset)?;
-            Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?))
+            Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?, operator.traits()))
         };
         let custom = || self.options.rules.find(domain, op).map(Callee::Custom);
         let known = self.function(node).map(Callee::Function).or_else(custom).or_else(built_in);
@@ -176,7 +180,7 @@ impl<'a> Walk<'a> {
             inputs: &inputs,
             outputs: outputs.len(),
             attributes: site.attributes,
-            ledger: &self.ledger,
+            knowledge: &self.knowledge,
             trace: RefCell::default(),
             counts_work: self.options.count_work,
         };
@@ -205,7 +209,7 @@ impl<'a> Walk<'a> {
 
     /// The outputs of a rule that gave up still have the dtypes of its signature.
     fn dtypes_alone(&self, site: &Site, callee: &Callee) -> SmallVec<[Type; 1]> {
-        let Callee::Operator(_, signature) = callee else { return SmallVec::new() };
+        let Callee::Operator(_, signature, _) = callee else { return SmallVec::new() };
         let complete = |node: &Node| {
             let bindings = signature.check(node).unwrap_or_default();
             let mut types = SmallVec::from_elem(Type::Unknown, node.output_count());
@@ -228,7 +232,7 @@ impl<'a> Walk<'a> {
         let inner = inner.flatten().map(|&value| &self.out[value]);
         // A fault in a branch that need not be taken stays there.
         let escapes =
-            move |value: &&Value| value.basis != Basis::Fault || self.out[id].subgraphs[0].0 == "function";
+            move |value: &&Value| value.basis != Basis::Fault || self.out[id].subgraphs[0].0 == Role::Call;
         self.out[id].inputs.iter().flatten().map(|&value| &self.out[value]).chain(inner.filter(escapes))
     }
 
@@ -237,7 +241,11 @@ impl<'a> Walk<'a> {
         let operands = read.iter().filter_map(|&input| *self.out[id].inputs.get(input)?);
         for &name in operands.filter_map(|value| self.out[value].defaults.as_deref()).flatten() {
             let text = format!("the input `{}` keeps the value of its initializer", &self.model[name]);
-            self.ledger.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(id) });
+            self.knowledge.borrow_mut().assumptions.push(Assumption {
+                text,
+                condition: None,
+                node: Some(id),
+            });
         }
     }
 }

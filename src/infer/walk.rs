@@ -2,13 +2,13 @@
 
 use super::{
     Basis, Inference, Options, Origin, Scope, ScopeId, UsageError, Value, ValueId, call::Frame,
-    declared::Declarations, inputs, symbols::Symbols, twins::Computation, visit::Callee,
+    declared::Declarations, duplicates::Computation, inputs, symbols::Symbols, visit::Callee,
 };
 use crate::{
+    base::limits::MAX_EXTRA_VISITS,
     diagnostic::{Code, Diagnostic, NodeId},
-    limits::MAX_EXTRA_VISITS,
     model::{Flaw, Graph, GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, LATEST_OPSETS, Ledger},
+    ops::{Assumption, Knowledge, LATEST_OPSETS},
     symbolic::Size,
     tensor::{Tensor, Type, Values},
 };
@@ -30,9 +30,9 @@ pub(super) struct Walk<'a> {
     pub options: &'a Options,
     /// The least value of an input size that the options say nothing of.
     least_size: i64,
-    /// The result so far. Symbols and the ledger's lists move into it at the end.
+    /// The result so far. Symbols and the knowledge's lists move into it at the end.
     pub out: Inference,
-    pub ledger: RefCell<Ledger>,
+    pub knowledge: RefCell<Knowledge>,
     pub symbols: Symbols,
     /// What the size names of the inputs stand for.
     pub named: HashMap<Name, Size>,
@@ -80,6 +80,7 @@ impl<'a> Walk<'a> {
             symbols: Vec::new(),
             fixed: Vec::new(),
             requirements: Vec::new(),
+            requires: Vec::new(),
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
         };
@@ -88,7 +89,7 @@ impl<'a> Walk<'a> {
             options,
             least_size,
             out,
-            ledger: RefCell::default(),
+            knowledge: RefCell::default(),
             symbols: Symbols::default(),
             named: HashMap::default(),
             callees: IndexMap::default(),
@@ -113,13 +114,13 @@ impl<'a> Walk<'a> {
         let inputs = self.main_inputs()?;
         let main = self.scope(model.main, inputs);
         self.simplify_outputs(main);
-        let Ledger { requirements, assumptions, diagnostics, .. } = self.ledger.into_inner();
+        let Knowledge { requirements, assumptions, diagnostics, .. } = self.knowledge.into_inner();
         let assumptions = Assumption::without_repeats(assumptions);
         Ok(Inference { symbols: self.symbols.list, requirements, assumptions, diagnostics, ..self.out })
     }
 
     pub fn report(&self, diagnostic: Diagnostic) {
-        self.ledger.borrow_mut().diagnostics.push(diagnostic);
+        self.knowledge.borrow_mut().diagnostics.push(diagnostic);
     }
 
     pub fn lookup(&self, name: Name) -> Binding {
@@ -271,7 +272,7 @@ impl<'a> Walk<'a> {
 
     /// Later requirements can shorten an earlier output's formulas.
     fn simplify_outputs(&mut self, main: ScopeId) {
-        let facts = &self.ledger.get_mut().facts;
+        let facts = &self.knowledge.get_mut().facts;
         for output in self.out.scopes[main.0].outputs.iter().flatten() {
             if let Value { ty: Type::Tensor(tensor), origin: Origin::Node(_), .. } =
                 &mut self.out.values[output.0]

@@ -5,7 +5,7 @@ use super::{
     Node, NodeRef, Opsets, Stored, error::Problem, order, proto, splice::Span,
 };
 use crate::{
-    limits::{MAX_NESTING, MAX_RANK},
+    base::limits::{MAX_NESTING, MAX_RANK},
     tensor::DType,
 };
 use bytes::Bytes;

@@ -1,6 +1,6 @@
 //! Why a file is not a model, in words that point to the fix.
 
-use crate::limits::MAX_NESTING;
+use crate::base::limits::MAX_NESTING;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
 /// A model cannot be read.

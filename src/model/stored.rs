@@ -2,7 +2,7 @@
 
 use super::{Name, Names, external::External, proto};
 use crate::{
-    limits::{MAX_ELEMENTS, MAX_RANK, MAX_WEIGHT_ELEMENTS},
+    base::limits::{MAX_ELEMENTS, MAX_RANK, MAX_WEIGHT_ELEMENTS},
     symbolic::Size,
     tensor::{DType, Element, Tensor},
 };

@@ -1,47 +1,35 @@
-//! The operators: a registry, and one file of rules for each family.
+//! The operators: a registry, a folder of rules for each family, and the [`kit`] that rules are written with.
 //!
 //! A rule is a function from a [`Node`] to its outputs. Its line in the registry has a signature,
 //! which checks the counts and dtypes of the operands and gives the outputs their dtypes.
 
-mod arithmetic;
-mod attributes;
-mod broadcast;
-mod cast;
+mod attention;
 pub mod custom;
-mod elementwise;
-mod gather;
-mod generate;
-mod indexing;
-mod join;
-mod layers;
-mod ledger;
+mod kit;
 #[cfg(test)]
 mod listing;
-mod matmul;
-mod node;
-mod operands;
-mod range;
-mod reduce;
+mod math;
+mod ml;
+mod nn;
+mod quantized;
 mod registry;
-mod reshape;
-mod scatter;
-mod select;
-mod signature;
-mod slice;
-mod special;
-mod unary;
-mod views;
+mod sequence;
+mod shape;
+mod traits;
 
-pub use broadcast::Broadcast;
-pub use ledger::{Assumption, Ledger, Requirement};
-pub use node::{Checked, Node, Operand, Outputs, Stop, Trace, fail};
+pub use kit::{
+    broadcast::Broadcast,
+    knowledge::{Assumption, Knowledge, Requirement},
+    node::{Checked, Node, Operand, Outputs, Stop, Trace, fail},
+    signature::Signature,
+};
 pub use registry::{Control, LATEST_OPSETS, Rule, find};
-pub use signature::Signature;
+pub use traits::Traits;
 
 /// What nearly every rule needs.
 mod prelude {
     pub use super::{
-        node::{Checked, Node, Outputs, fail, many, one, show, unknown},
+        kit::node::{Checked, Node, Outputs, fail, many, one, show, unknown},
         registry::{Operator, op},
     };
     pub use crate::{

@@ -1,21 +1,23 @@
 //! Finds the rule for a domain, an operator and an opset version.
 
 use super::{
-    cast, elementwise, gather, generate, join, layers, matmul,
-    node::{Node, Outputs},
-    range, reduce, reshape, scatter, select, slice, special, unary, views,
+    Traits, attention,
+    kit::node::{Node, Outputs},
+    math, ml, nn, quantized, sequence, shape,
 };
 
 /// The newest version of each standard domain whose changes the rules know.
 pub const LATEST_OPSETS: &[(&str, i64)] = &[("", 29), ("ai.onnx.ml", 5)];
 
 const FAMILIES: &[&[&[Operator]]] = &[
-    &[elementwise::OPERATORS, cast::OPERATORS, generate::OPERATORS, reduce::OPERATORS, matmul::OPERATORS],
-    &[views::OPERATORS, slice::OPERATORS, reshape::OPERATORS, join::OPERATORS],
-    &[gather::OPERATORS, scatter::OPERATORS, CONTROL],
-    &[unary::OPERATORS, range::OPERATORS, select::OPERATORS],
-    layers::FAMILIES,
-    special::FAMILIES,
+    shape::OPERATORS,
+    math::OPERATORS,
+    nn::OPERATORS,
+    attention::OPERATORS,
+    quantized::OPERATORS,
+    sequence::OPERATORS,
+    ml::OPERATORS,
+    &[CONTROL],
 ];
 
 const CONTROL: &[Operator] = &[
@@ -49,6 +51,12 @@ pub enum Control {
     Loop,
     Scan,
     SequenceMap,
+}
+
+impl Operator {
+    pub fn traits(&self) -> Traits {
+        Traits::of(self.name)
+    }
 }
 
 pub const fn op(

@@ -1,7 +1,7 @@
 //! What `annotate` tells people once the model is written.
 
 use super::terminal::{counted, plain};
-use crate::analysis::annotate::Annotation;
+use crate::rewrite::annotate::Annotation;
 use itertools::Itertools;
 use std::io::{self, Write};
 

@@ -122,9 +122,9 @@ impl Builder<'_> {
                 self.node(node, &outputs, indent);
             }
             let own_end = self.rows.len();
-            for &(name, inner) in &inference[node].subgraphs {
+            for &(role, inner) in &inference[node].subgraphs {
                 let (heading, mut cells) = (self.rows.len(), <[String; HEADINGS.len()]>::default());
-                cells[0] = format!("{indent}  {name}:");
+                cells[0] = format!("{indent}  {}:", role.name());
                 self.rows.push(Row { cells, style: Style::new().bold() });
                 self.scope(&inference[inner], &format!("{indent}    "));
                 if self.rows.len() == heading + 1 {

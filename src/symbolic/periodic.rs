@@ -37,13 +37,13 @@ impl Periodic {
                 while k <= part.hi {
                     budget = budget.checked_sub(1)?;
                     let x = Line { value: k.checked_mul(period)? + remainder, slope: period };
-                    let mut stretch = Stretch { x, reach: INFINITY };
-                    let holds = stretch.joined(Joint::And, conds)?;
-                    crawled = if stretch.reach == 0 { crawled + 1 } else { 0 };
+                    let mut piece = LinearPiece { x, reach: INFINITY };
+                    let holds = piece.joined(Joint::And, conds)?;
+                    crawled = if piece.reach == 0 { crawled + 1 } else { 0 };
                     if crawled > MAX_CRAWL && part.hi - k > budget as i128 {
                         return None;
                     }
-                    let last = Interval::point(k) + Interval::new(0, stretch.reach);
+                    let last = Interval::point(k) + Interval::new(0, piece.reach);
                     accepted.extend(holds.then(|| last.intersect(*part)));
                     k = last.hi + 1;
                 }
@@ -111,7 +111,7 @@ fn period(size: Size) -> Option<i128> {
     })
 }
 
-/// `value + slope*t`, where `t` counts periods from the start of a stretch.
+/// `value + slope*t`, where `t` counts periods from the start of a piece.
 #[derive(Clone, Copy)]
 struct Line {
     value: i128,
@@ -119,12 +119,12 @@ struct Line {
 }
 
 /// Evaluates formulas as lines, and shortens `reach` to the last `t` up to which they are right.
-struct Stretch {
+struct LinearPiece {
     x: Line,
     reach: i128,
 }
 
-impl Stretch {
+impl LinearPiece {
     fn joined(&mut self, joint: Joint, parts: &[Cond]) -> Option<bool> {
         let decisive = joint == Joint::Or;
         for &part in parts {
@@ -149,7 +149,7 @@ impl Stretch {
         }
     }
 
-    /// Ends the stretch where `line >= level` would change its truth.
+    /// Ends the piece where `line >= level` would change its truth.
     fn stop_before_crossing(&mut self, line: Line, level: i128) -> Option<()> {
         let above = line.value.checked_sub(level)?;
         let steps = match (above >= 0, line.slope) {

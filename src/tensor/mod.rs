@@ -14,7 +14,7 @@ pub use values::{Element, Ratio, Values, flat_index, indices};
 pub use view::View;
 
 use crate::{
-    limits::MAX_ELEMENTS,
+    base::limits::MAX_ELEMENTS,
     symbolic::{Cond, Size},
 };
 use smallvec::SmallVec;

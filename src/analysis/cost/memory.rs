@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     diagnostic::NodeId,
-    infer::{Inference, Origin, Scope, ValueId},
+    infer::{Inference, Origin, Role, Scope, ValueId},
+    ops::Traits,
     symbolic::{Cond, Size},
     tensor::Type,
 };
@@ -148,16 +149,16 @@ impl Run<'_> {
         let inference = self.inference;
         let subgraphs = &inference[node].subgraphs;
         let open = (subgraphs.len() > 1).then(|| self.sizes.condition(node)).flatten();
-        for &(name, scope) in subgraphs {
-            let inner = match (name, open) {
-                ("body", _) => {
+        for &(role, scope) in subgraphs {
+            let inner = match (role, open) {
+                (Role::LoopBody, _) => {
                     Place { held: place.held + made, repeater: place.repeater.or(Some(node)), ..place }
                 }
-                ("then_branch", Some(cond)) => Place { when: place.when.and(cond), ..place },
-                ("else_branch", Some(cond)) => Place { when: place.when.and(!cond), ..place },
+                (Role::Branch(true), Some(cond)) => Place { when: place.when.and(cond), ..place },
+                (Role::Branch(false), Some(cond)) => Place { when: place.when.and(!cond), ..place },
                 _ => place,
             };
-            self.scope(&inference[scope], inner, name == "body")?;
+            self.scope(&inference[scope], inner, role == Role::LoopBody)?;
         }
         Ok(())
     }
@@ -166,7 +167,7 @@ impl Run<'_> {
     fn bytes(&mut self, id: ValueId, repeater: Option<NodeId>) -> Size {
         let (inference, value) = (self.inference, &self.inference[id]);
         let is_stored = match value.origin {
-            Origin::Node(node) => inference.op(node) == "Constant",
+            Origin::Node(node) => inference.is(node, Traits::CONSTANT),
             Origin::Input => false,
             Origin::DefaultedInput | Origin::Initializer => true,
         };

@@ -3,7 +3,7 @@
 use super::{Total, sizes::Sizes};
 use crate::{
     diagnostic::NodeId,
-    infer::{Inference, Outcome, Scope},
+    infer::{Inference, Outcome, Role, Scope},
     ops::custom::qualified,
     symbolic::Size,
 };
@@ -72,7 +72,9 @@ impl Counter<'_> {
                 (&[(_, then), (_, other)], ..) => {
                     all.extend(self.branches(node, [then, other].map(|x| &inference[x]), repeater))
                 }
-                (&[("body", body)], ..) => all.extend(self.repeated(node, &inference[body], repeater)),
+                (&[(Role::LoopBody, body)], ..) => {
+                    all.extend(self.repeated(node, &inference[body], repeater))
+                }
                 (&[(_, only)], ..) => all.extend(self.scope(&inference[only], repeater)),
                 (_, Some(Size::Unknown), _) => {
                     self.leave_out(node, format!("the rule for {} gives no count", inference.op(node)));
@@ -97,7 +99,7 @@ impl Counter<'_> {
     fn branches(&mut self, node: NodeId, scopes: [&Scope; 2], repeater: Option<NodeId>) -> Vec<NodeWork> {
         let [mut then, mut other] = scopes.map(|scope| self.scope(scope, repeater));
         let (a, b) = (self.sum(&mut then), self.sum(&mut other));
-        let is_swapped = self.inference[node].subgraphs[0].0 != "then_branch";
+        let is_swapped = self.inference[node].subgraphs[0].0 != Role::Branch(true);
         match self.sizes.condition(node).map(|cond| if is_swapped { !cond } else { cond }) {
             Some(cond) if a != b => self.node(node, cond.select(a, b), repeater).into_iter().collect(),
             _ if self.sizes.is_at_least(a, b) => then,

@@ -2,17 +2,17 @@
 
 use super::{
     Contract, Finding, Sizes,
-    accepted::{is_on_inputs, pinned_sizes, solve_requirements},
+    accepted::{is_on_inputs, pinned_sizes},
     cause,
     claim::Claim,
-    doubt,
+    obstacle,
     proof::{Proof, failures, prove},
 };
 use crate::{
     diagnostic::{Code, Diagnostic, Severity},
     infer::{Basis, Inference, Options, Origin, Source, UsageError, ValueId, infer},
     model::ModelFile,
-    ops::{Assumption, Requirement},
+    ops::Assumption,
     symbolic::{identifier, solve::shorten},
 };
 use itertools::Itertools;
@@ -96,26 +96,22 @@ pub struct Refused {
 
 pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Result<Checked, UsageError> {
     // Bounds would hide the conditions that they prove, so the accepted sizes come from without them.
-    let mut general = infer(model, &options.without_ranges())?;
-    let requires = solve_requirements(&mut general);
-    let mut interface = Interface::of(&general, &requires);
+    let general = infer(model, &options.without_ranges())?;
+    let mut interface = Interface::of(&general);
     let mut checked = Checked::new(Verdict::Ok);
     checked.diagnostics = general.diagnostics.iter().map(|x| Finding::of(&general, x)).collect();
     let runs = interface.accepts.is_some();
     if runs {
-        checked
-            .diagnostics
-            .extend(pinned_sizes(&general, &requires).iter().map(|x| Finding::of(&general, x)));
+        checked.diagnostics.extend(pinned_sizes(&general).iter().map(|x| Finding::of(&general, x)));
     } else if options.has_sizes() {
-        let mut free = infer(model, &options.without_sizes())?;
-        let requires = solve_requirements(&mut free);
-        interface = Interface::of(&free, &requires);
+        let free = infer(model, &options.without_sizes())?;
+        interface = Interface::of(&free);
     }
     let mut narrowest = general;
     if runs && !options.ranged.is_empty() {
         narrowest = infer(model, options)?;
         let claim = claim_of(&narrowest, options);
-        let proof = prove(&mut narrowest, options, &claim);
+        let proof = prove(&narrowest, options, &claim);
         let ranges = options.dims.iter().filter(|(name, _)| options.ranged.contains(name));
         checked.take(&narrowest, proof, ranges.map(|(name, values)| format!("{name} = {values}")).collect());
     } else {
@@ -195,8 +191,8 @@ impl Checked {
             self.refuses = self.refuses.take().or(Some(refused).filter(|x| !x.sizes.is_empty()));
             return self.diagnostics.extend(refusal.errors);
         }
-        if !proof.doubts.is_empty() {
-            return self.diagnostics.extend(doubt::findings(inference, &proof.doubts));
+        if !proof.obstacles.is_empty() {
+            return self.diagnostics.extend(obstacle::findings(inference, &proof.obstacles));
         }
         let given = proof.given.iter().map(|x| x.condition).collect_vec();
         let short = shorten(&given).map(|short| short.iter().map(|x| x.condition).collect());
@@ -207,7 +203,7 @@ impl Checked {
 }
 
 impl Interface {
-    fn of(inference: &Inference, requires: &[Requirement]) -> Self {
+    fn of(inference: &Inference) -> Self {
         let (main, model) = (inference.main(), &inference.model);
         let port = |name: &str, value: Option<ValueId>| Port {
             name: name.into(),
@@ -217,11 +213,11 @@ impl Interface {
                 .is_some_and(|x| matches!(inference[x].basis, Basis::Declared | Basis::FromDeclared)),
         };
         let outputs = model[main.graph].outputs.iter().zip(&main.outputs);
-        let accepts = requires.iter().filter(|x| is_on_inputs(x.condition));
+        let accepts = inference.requires.iter().filter(|x| is_on_inputs(x.condition));
         let accepts = accepts
             .map(|x| Condition { condition: x.condition.to_string(), node: inference.label(x.node).into() });
         let on_data = inference.requirements.iter().filter(|x| !x.certain || !is_on_inputs(x.condition));
-        let unchecked = doubt::unchecked_nodes(inference).filter_map(|doubt| doubt.node);
+        let unchecked = obstacle::unchecked_nodes(inference).filter_map(|obstacle| obstacle.node);
         Self {
             tensors: main.values.len(),
             known: main.values.iter().filter(|&&value| is_inferred(inference, value)).count(),

@@ -5,7 +5,7 @@
 
 use super::{
     accepted::is_on_inputs,
-    doubt::{self, Doubt, Kind},
+    obstacle::{self, Kind, Obstacle},
 };
 use crate::{
     infer::{Inference, Source},
@@ -44,7 +44,7 @@ pub(super) struct Violation {
 pub(super) struct Assessment {
     /// The smallest that was found.
     pub violation: Option<Violation>,
-    pub doubts: Vec<Doubt>,
+    pub obstacles: Vec<Obstacle>,
     /// The requirements that are left to the caller.
     pub given: Vec<Requirement>,
     /// The assumptions that a pass rests on.
@@ -90,7 +90,7 @@ impl Claim {
         assessor.known = Groups::new(&known);
         duties.into_iter().for_each(|(requirement, cond)| assessor.requirement(requirement, cond));
         inference.assumptions.iter().for_each(|assumption| assessor.assumption(assumption));
-        assessor.out.doubts.extend(doubt::unchecked_nodes(inference));
+        assessor.out.obstacles.extend(obstacle::unchecked_nodes(inference));
         assessor.out
     }
 
@@ -205,7 +205,7 @@ impl Assessor<'_> {
                 return;
             }
         };
-        self.out.doubts.push(Doubt { node: Some(requirement.node), kind, lead });
+        self.out.obstacles.push(Obstacle { node: Some(requirement.node), kind, lead });
     }
 
     fn assumption(&mut self, assumption: &Assumption) {
@@ -220,7 +220,7 @@ impl Assessor<'_> {
                 answer => {
                     let lead = answer.ok().flatten().map(|(point, _)| point).filter(|_| is_on_inputs(cond));
                     let kind = Kind::Assumed(part, assumption.text.clone());
-                    self.out.doubts.push(Doubt { node: assumption.node, kind, lead });
+                    self.out.obstacles.push(Obstacle { node: assumption.node, kind, lead });
                 }
             }
         }

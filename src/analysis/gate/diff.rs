@@ -5,9 +5,9 @@
 
 use super::{
     Contract, Finding, Verdict,
-    accepted::{is_on_inputs, solve_requirements},
+    accepted::is_on_inputs,
     contract::{Breach, Fault, Side, Standing},
-    doubt::{self, Doubt},
+    obstacle::{self, Obstacle},
     proof::failures,
 };
 use crate::{
@@ -89,8 +89,8 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
 
 impl Version {
     fn of(model: &Arc<ModelFile>, options: &Options) -> Result<Self, UsageError> {
-        let mut inference = infer(model, options)?;
-        let requires = solve_requirements(&mut inference).into_iter().map(|x| x.condition);
+        let inference = infer(model, options)?;
+        let requires = inference.requires.iter().map(|x| x.condition);
         let accepts = requires.filter(|&cond| is_on_inputs(cond)).collect_vec();
         let assumed = inference.assumptions.iter().filter_map(|x| x.condition).filter(|x| !x.is_ceiling());
         let contract =
@@ -143,7 +143,11 @@ impl Version {
     /// What stays open when the model is held against its own contract.
     fn blind_spots(&self, options: &Options) -> Result<HashSet<String>, UsageError> {
         let Standing { inference, proof, .. } = self.contract.standing(&self.inference.model, options)?;
-        Ok(proof.iter().flat_map(|proof| &proof.doubts).map(|doubt| doubt.likeness(&inference)).collect())
+        Ok(proof
+            .iter()
+            .flat_map(|proof| &proof.obstacles)
+            .map(|obstacle| obstacle.likeness(&inference))
+            .collect())
     }
 }
 
@@ -206,7 +210,7 @@ impl Diff {
             );
         }
         let Some(proof) = standing.proof else { return };
-        let is_unexplained = proof.refusal.is_some() && proof.doubts.is_empty();
+        let is_unexplained = proof.refusal.is_some() && proof.obstacles.is_empty();
         if let Some(refusal) = proof.refusal
             && let call = old.call(&refusal.point)
             && !old.refuses(call.as_deref())
@@ -217,14 +221,14 @@ impl Diff {
             return self.diagnostics.extend(refusal.errors);
         }
         let inference = &standing.inference;
-        let is_old = |doubt: &Doubt| blind_spots.contains(&doubt.likeness(inference));
-        let (shared, own): (Vec<_>, Vec<_>) = proof.doubts.into_iter().partition(is_old);
+        let is_old = |obstacle: &Obstacle| blind_spots.contains(&obstacle.likeness(inference));
+        let (shared, own): (Vec<_>, Vec<_>) = proof.obstacles.into_iter().partition(is_old);
         if is_unexplained || !own.is_empty() {
             self.add(Effect::Unsure, "the new model may refuse sizes that the old one accepts".into(), None);
-            self.diagnostics.extend(doubt::findings(inference, &own));
+            self.diagnostics.extend(obstacle::findings(inference, &own));
         }
         if !shared.is_empty() {
-            let ops = shared.iter().map(|doubt| doubt.op(inference)).unique().take(6).join(", ");
+            let ops = shared.iter().map(|obstacle| obstacle.op(inference)).unique().take(6).join(", ");
             self.add(
                 Effect::Note,
                 format!("both models have nodes whose accepted sizes are not known: {ops}"),

@@ -4,6 +4,7 @@ use super::hint::{exporter_notes, hint};
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId, Severity},
     infer::{Inference, Origin, ValueId},
+    ops::Traits,
     symbolic::solve::Point,
 };
 use itertools::Itertools;
@@ -156,10 +157,8 @@ fn is_about_operands(code: Code) -> bool {
 }
 
 fn operands(inference: &Inference, node: NodeId) -> Vec<Operand> {
-    const BINARY: &str =
-        "Add Sub Mul Div Mod Pow MatMul Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor";
     let inputs = &inference[node].inputs;
-    let has_sides = inputs.len() == 2 && BINARY.split(' ').any(|op| op == inference.op(node));
+    let has_sides = inputs.len() == 2 && inference.is(node, Traits::BINARY);
     let operand = |(at, input): (usize, &Option<ValueId>)| {
         let value = (*input)?;
         Some(Operand {

@@ -3,6 +3,7 @@
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, Value},
+    ops::Traits,
 };
 
 const BAKED_IN: &str = "the target shape is a constant, so a size was probably baked in at export; \
@@ -36,13 +37,13 @@ fn operand(inference: &Inference, node: NodeId, at: usize) -> Option<&Value> {
 fn is_stored(inference: &Inference, value: &Value) -> bool {
     match value.origin {
         Origin::Initializer | Origin::DefaultedInput => true,
-        Origin::Node(node) => inference.op(node) == "Constant",
+        Origin::Node(node) => inference.is(node, Traits::CONSTANT),
         Origin::Input => false,
     }
 }
 
 fn has_constant_target(inference: &Inference, node: NodeId) -> bool {
-    matches!(inference.op(node), "Reshape" | "Expand")
+    inference.is(node, Traits::TAKES_TARGET)
         && operand(inference, node, 1).is_some_and(|target| is_stored(inference, target))
 }
 

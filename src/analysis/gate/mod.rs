@@ -10,13 +10,12 @@ mod check;
 mod claim;
 mod contract;
 mod diff;
-mod doubt;
 mod explain;
 mod finding;
 mod hint;
+mod obstacle;
 mod proof;
 
-pub use accepted::solve_requirements;
 pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check, describe};
 pub use contract::Contract;
 pub use diff::{Diff, Effect, diff};

@@ -1,4 +1,4 @@
-//! Settles a claim: proved, refuted by sizes at which the model fails, or left in doubt.
+//! Settles a claim: proved, refuted by sizes at which the model fails, or left undecided.
 //!
 //! Sizes count as failing only once inference with them fixed gives an error. That confirms the
 //! solver, and it shows the operands as numbers. Where formulas fall short, the same step is taken
@@ -6,9 +6,8 @@
 
 use super::{
     Finding, Sizes,
-    accepted::solve_requirements,
     claim::{Assessment, Claim, rank_of},
-    doubt::{Doubt, Kind},
+    obstacle::{Kind, Obstacle},
 };
 use crate::{
     diagnostic::{Code, Diagnostic},
@@ -23,7 +22,7 @@ const MAX_VISITS: usize = 120_000;
 const MAX_INFERENCES: usize = 4096;
 /// Points that may be passed over, because the claim leaves them out, for each one that is tried.
 const SKIPS: usize = 64;
-/// Doubts whose sizes are tried.
+/// Obstacles whose sizes are tried.
 const MAX_LEADS: usize = 4;
 
 pub(super) struct Refusal {
@@ -35,7 +34,7 @@ pub(super) struct Refusal {
 #[derive(Default)]
 pub(super) struct Proof {
     pub refusal: Option<Refusal>,
-    pub doubts: Vec<Doubt>,
+    pub obstacles: Vec<Obstacle>,
     pub given: Vec<Requirement>,
     pub assumed: Vec<Assumption>,
 }
@@ -52,14 +51,13 @@ pub(super) fn failures(inference: &Inference) -> impl Iterator<Item = &Diagnosti
 }
 
 /// `inference` was made with `options`, which bound its symbols as the claim does.
-pub(super) fn prove(inference: &mut Inference, options: &Options, claim: &Claim) -> Proof {
-    let requires = solve_requirements(inference);
+pub(super) fn prove(inference: &Inference, options: &Options, claim: &Claim) -> Proof {
     let prover = Prover { inference, options, claim };
     let mut proof = if failures(inference).next().is_some() { prover.refuse_all() } else { prover.run() };
     if let Some(Refusal { point, errors, .. }) = &mut proof.refusal {
         let is_broken =
             |x: &&Requirement| x.condition.evaluate(&|symbol| point.get(&symbol).copied()) == Some(false);
-        if let (Some(broken), Some(first)) = (requires.iter().find(is_broken), errors.first_mut()) {
+        if let (Some(broken), Some(first)) = (inference.requires.iter().find(is_broken), errors.first_mut()) {
             first.condition = Some(broken.condition.to_string());
         }
     }
@@ -77,34 +75,38 @@ impl Prover<'_> {
     }
 
     fn run(&self) -> Proof {
-        let Assessment { violation, doubts, given, assumed } = self.claim.assess(self.inference);
-        let mut proof = Proof { refusal: None, doubts, given, assumed };
+        let Assessment { violation, obstacles, given, assumed } = self.claim.assess(self.inference);
+        let mut proof = Proof { refusal: None, obstacles, given, assumed };
         if let Some(violation) = violation {
             let Requirement { condition, node, .. } = violation.requirement;
-            let is_least = violation.is_least && proof.doubts.is_empty();
+            let is_least = violation.is_least && proof.obstacles.is_empty();
             proof.refusal = self.try_point(violation.point.clone(), is_least).err();
             if proof.refusal.is_none() {
-                proof.doubts.push(Doubt {
+                proof.obstacles.push(Obstacle {
                     node: Some(node),
                     kind: Kind::Unsolved(condition),
                     lead: Some(violation.point),
                 });
             }
         }
-        if proof.doubts.is_empty() {
+        if proof.obstacles.is_empty() {
             return proof;
         }
         // Going through the sizes shows that the model runs, not that assumed formulas are right.
-        let is_assumed = |doubt: &Doubt| matches!(doubt.kind, Kind::Assumed(..));
-        let needs_formulas = self.claim.covers_formulas && proof.doubts.iter().any(is_assumed);
+        let is_assumed = |obstacle: &Obstacle| matches!(obstacle.kind, Kind::Assumed(..));
+        let needs_formulas = self.claim.covers_formulas && proof.obstacles.iter().any(is_assumed);
         match self.exhaust(&proof.given) {
             Err(refusal) => proof.refusal = Some(refusal),
             Ok(Some(assumed)) if proof.refusal.is_none() && !needs_formulas => {
-                (proof.doubts, proof.assumed) = (Vec::new(), assumed)
+                (proof.obstacles, proof.assumed) = (Vec::new(), assumed)
             }
             Ok(_) => {
-                let leads =
-                    proof.doubts.iter().filter_map(|doubt| doubt.lead.clone()).unique().take(MAX_LEADS);
+                let leads = proof
+                    .obstacles
+                    .iter()
+                    .filter_map(|obstacle| obstacle.lead.clone())
+                    .unique()
+                    .take(MAX_LEADS);
                 let refusals = leads.filter_map(|point| self.try_point(point, false).err());
                 proof.refusal =
                     proof.refusal.take().into_iter().chain(refusals).min_by_key(|x| rank_of(&x.point));
@@ -115,17 +117,16 @@ impl Prover<'_> {
 
     /// Infers with these sizes fixed.
     fn try_point(&self, point: Point, is_least: bool) -> Result<Option<Inference>, Refusal> {
-        let Ok(mut fixed) = infer(&self.inference.model, &self.options.fixing(&point)) else {
+        let Ok(fixed) = infer(&self.inference.model, &self.options.fixing(&point)) else {
             return Ok(None);
         };
-        solve_requirements(&mut fixed);
         let sizes = || Sizes::of(&point).and(Sizes::fixed_in(&fixed));
         let errors = failures(&fixed).map(|x| Finding::at_sizes(&fixed, x, sizes())).collect_vec();
         if errors.is_empty() { Ok(Some(fixed)) } else { Err(Refusal { point, is_least, errors }) }
     }
 
-    /// Infers at each size of the claim, smallest first. If it gets through all of them without a
-    /// doubt, it gives the assumptions that it met.
+    /// Infers at each size of the claim, smallest first. If it gets through all of them without an
+    /// obstacle, it gives the assumptions that it met.
     fn exhaust(&self, given: &[Requirement]) -> Result<Option<Vec<Assumption>>, Refusal> {
         let ranged = &self.claim.ranged;
         let mut left =
@@ -154,7 +155,7 @@ impl Prover<'_> {
             if fixed.diagnostics.iter().any(is_stale) {
                 return Ok(None);
             }
-            if here.violation.is_some() || !here.doubts.is_empty() || here.given.iter().any(is_new) {
+            if here.violation.is_some() || !here.obstacles.is_empty() || here.given.iter().any(is_new) {
                 return Ok(None);
             }
             assumed.extend(here.assumed.into_iter().map(|x| Assumption { node: None, ..x }));

@@ -8,22 +8,22 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, NodeId},
-    infer::{visit::Site, walk::Walk},
+    infer::{Role, visit::Site, walk::Walk},
     ops::{Outputs, Requirement, Stop, Trace, fail},
     symbolic::Cond,
     tensor::Type,
 };
 
-const BRANCHES: [&str; 2] = ["then_branch", "else_branch"];
+const BRANCHES: [Role; 2] = [Role::Branch(true), Role::Branch(false)];
 
 impl Walk<'_> {
     pub(super) fn branch(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
         let (when, graphs) = self.read(site, trace, |node| {
-            let [then, otherwise] = BRANCHES.map(|name| subgraph(node, name, 0, node.output_count()));
+            let [then, otherwise] = BRANCHES.map(|role| subgraph(node, role.name(), 0, node.output_count()));
             Ok((truth(node, 0)?, [then?, otherwise?]))
         })?;
         let cases = [when, !when];
-        let facts = &self.ledger.get_mut().facts;
+        let facts = &self.knowledge.get_mut().facts;
         let possible = cases.map(|case| !facts.implies(!case) && facts.assuming(case).is_some());
         let (first_symbol, mut valid, mut failing) = (self.symbols.mark(), Vec::new(), Vec::new());
         for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
@@ -32,7 +32,10 @@ impl Walk<'_> {
             if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
         }
         if valid.is_empty() {
-            self.ledger.get_mut().diagnostics.extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
+            self.knowledge
+                .get_mut()
+                .diagnostics
+                .extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
             return Err(Stop::FaultInside);
         }
         if let Some((guard, trial)) = failing.pop()
@@ -43,9 +46,9 @@ impl Walk<'_> {
         let mut exit = Exit::new(first_symbol..self.symbols.mark());
         if let [(_, only)] = &mut valid[..] {
             // Every run that succeeds takes it, so all that it has found holds from here on.
-            let ledger = self.ledger.get_mut();
-            std::mem::swap(&mut ledger.facts, &mut only.facts);
-            ledger.requirements.append(&mut only.requirements);
+            let knowledge = self.knowledge.get_mut();
+            std::mem::swap(&mut knowledge.facts, &mut only.facts);
+            knowledge.requirements.append(&mut only.requirements);
             let results = self.results(only.scope);
             return Ok(results.iter().map(|ty| self.leave(&mut exit, ty, [ty, ty], trace)).collect());
         }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     diagnostic::NodeId,
     infer::{
-        Source,
+        Role, Source,
         walk::{Argument, Walk},
     },
     model::GraphRef,
@@ -50,7 +50,7 @@ pub struct Settled {
 
 impl Walk<'_> {
     pub(super) fn trip_symbol(&mut self, node: NodeId, limit: Size) -> Size {
-        let bounds = Interval::new(0, (self.ledger.get_mut().facts.bounds(limit).hi - 1).max(0));
+        let bounds = Interval::new(0, (self.knowledge.get_mut().facts.bounds(limit).hi - 1).max(0));
         self.symbols.derived("trip", bounds, Source::Data { node, most: limit - 1 })
     }
 
@@ -75,7 +75,7 @@ impl Walk<'_> {
             };
             let next = carried.iter().zip(&results[looping.skipped_outputs..]).map(guess).collect_vec();
             if trial.fails() || next == carried || passes > MAX_PASSES {
-                self.out.nodes[looping.node.0].subgraphs.push(("body", trial.scope));
+                self.out.nodes[looping.node.0].subgraphs.push((Role::LoopBody, trial.scope));
                 return Settled { trial, carried, results };
             }
             passes += if self.visits_left == 0 { MAX_PASSES + 1 } else { 1 };
@@ -119,7 +119,7 @@ impl Walk<'_> {
                 .ok_or(Stop::FaultInside);
         }
         self.export_trips(looping, &trial.requirements, trips, &exit, trace)?;
-        let has_run = self.ledger.get_mut().facts.implies(guard.surely);
+        let has_run = self.knowledge.get_mut().facts.implies(guard.surely);
         let at = |ty: &Type, number: Size| ty.map_sizes(&|size| size.with(trip, number));
         let mut ends = Vec::new();
         for (initial, carried, last) in izip!(&looping.initial, &carried, finals) {

@@ -6,7 +6,7 @@
 mod branch;
 mod carried;
 mod exit;
-mod repeat;
+mod loops;
 mod scan;
 mod trial;
 
@@ -28,7 +28,7 @@ impl Walk<'_> {
         self.check_limits(site, 0)?;
         match kind {
             Control::If => self.branch(site, trace),
-            Control::Loop => self.repeat(site, trace),
+            Control::Loop => self.run_loop(site, trace),
             Control::Scan => self.scan(site, trace),
             Control::SequenceMap => self.map_sequence(site, trace),
         }

@@ -63,18 +63,18 @@ impl Walk<'_> {
         assumed: Cond,
         first_symbol: usize,
     ) -> Trial {
-        let ledger = self.ledger.get_mut();
-        let inside = ledger.facts.assuming(assumed).unwrap_or_else(|| ledger.facts.clone());
-        let outside = mem::replace(&mut ledger.facts, inside);
-        let (required, reported) = (ledger.requirements.len(), ledger.diagnostics.len());
+        let knowledge = self.knowledge.get_mut();
+        let inside = knowledge.facts.assuming(assumed).unwrap_or_else(|| knowledge.facts.clone());
+        let outside = mem::replace(&mut knowledge.facts, inside);
+        let (required, reported) = (knowledge.requirements.len(), knowledge.diagnostics.len());
         let scope = self.subgraph(parent, graph, arguments.into_iter().map(Some).collect());
-        let ledger = self.ledger.get_mut();
+        let knowledge = self.knowledge.get_mut();
         let is_fault = |found: &mut Diagnostic| found.is_error() && !stops_loading(found.code);
         Trial {
             scope,
-            facts: mem::replace(&mut ledger.facts, outside),
-            requirements: ledger.requirements.split_off(required),
-            faults: ledger.diagnostics.extract_if(reported.., is_fault).collect(),
+            facts: mem::replace(&mut knowledge.facts, outside),
+            requirements: knowledge.requirements.split_off(required),
+            faults: knowledge.diagnostics.extract_if(reported.., is_fault).collect(),
             symbols: first_symbol..self.symbols.mark(),
         }
     }
@@ -82,7 +82,7 @@ impl Walk<'_> {
     /// Requires what an inner node needs wherever the subgraph surely runs. Returns whether that can be.
     pub(super) fn require_where(&mut self, surely: Cond, condition: Cond, node: NodeId) -> bool {
         let condition = (!surely).or(condition);
-        if condition == Cond::Unknown || self.ledger.get_mut().require(condition, node) {
+        if condition == Cond::Unknown || self.knowledge.get_mut().require(condition, node) {
             return true;
         }
         let message = format!("{} fails on a branch or trip that is always taken", self.out.op(node));
@@ -94,47 +94,47 @@ impl Walk<'_> {
     /// Keeps what an inner node needs wherever the subgraph may run, for proofs to cover.
     /// Returns whether it could be stated.
     pub(super) fn remember_where(&mut self, may: Cond, condition: Cond, node: NodeId) -> bool {
-        let ledger = self.ledger.get_mut();
-        if ledger.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
+        let knowledge = self.knowledge.get_mut();
+        if knowledge.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
             return true;
         }
-        let condition = known_or(ledger.facts.simplify_cond((!may).or(condition)), condition);
-        ledger.requirements.push(Requirement { condition, node, certain: false });
+        let condition = known_or(knowledge.facts.simplify_cond((!may).or(condition)), condition);
+        knowledge.requirements.push(Requirement { condition, node, certain: false });
         condition != Cond::Unknown
     }
 
     /// For a subgraph that fails whenever it runs: the sizes must keep it from running, and where
     /// the data decides, that is a warning. Returns whether the model can run at all.
     pub(super) fn avoid(&mut self, parent: NodeId, guard: Guard, faults: Vec<Diagnostic>) -> bool {
-        let ledger = self.ledger.get_mut();
+        let knowledge = self.knowledge.get_mut();
         let node = faults.first().and_then(|fault| fault.node).unwrap_or(parent);
-        if !ledger.require(!guard.surely, node) {
-            ledger.diagnostics.extend(faults);
+        if !knowledge.require(!guard.surely, node) {
+            knowledge.diagnostics.extend(faults);
             return false;
         }
-        if !ledger.facts.implies(!guard.may) {
+        if !knowledge.facts.implies(!guard.may) {
             let warning = |fault: Diagnostic| Diagnostic {
                 severity: Severity::Warning,
                 code: Code::InvalidBranch,
                 message: format!("{}, if the data makes its subgraph run", fault.message),
                 ..fault
             };
-            ledger.diagnostics.extend(faults.into_iter().map(warning));
+            knowledge.diagnostics.extend(faults.into_iter().map(warning));
             self.remember_where(guard.may, Cond::False, node);
         }
         true
     }
 
     pub(super) fn checkpoint(&mut self) -> Checkpoint {
-        let (out, ledger) = (&self.out, self.ledger.get_mut());
+        let (out, knowledge) = (&self.out, self.knowledge.get_mut());
         Checkpoint([
             out.values.len(),
             out.nodes.len(),
             out.scopes.len(),
             self.symbols.list.len(),
             self.callees.len(),
-            ledger.assumptions.len(),
-            ledger.diagnostics.len(),
+            knowledge.assumptions.len(),
+            knowledge.diagnostics.len(),
         ])
     }
 
@@ -147,8 +147,8 @@ impl Walk<'_> {
         self.symbols.list.truncate(symbols);
         // An unknown operator is reported when it is first looked up.
         self.callees.truncate(callees);
-        self.ledger.get_mut().assumptions.truncate(assumptions);
-        self.ledger.get_mut().diagnostics.truncate(diagnostics);
+        self.knowledge.get_mut().assumptions.truncate(assumptions);
+        self.knowledge.get_mut().diagnostics.truncate(diagnostics);
     }
 }
 

@@ -4,13 +4,13 @@ use super::{
     AttributeUse, AxisPattern, CustomRule, DTypePattern, Formula, Pattern, Rules, Written, qualified,
 };
 use crate::{
-    limits::MAX_RANK,
+    base::limits::MAX_RANK,
+    base::toml_file::{TomlError, TomlFile},
     symbolic::{Cond, Interval, ParseError, Size, Symbol, parse_cond, parse_size},
     tensor::{
         DType,
         notation::{Axis, Notation},
     },
-    toml_file::{TomlError, TomlFile},
 };
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;

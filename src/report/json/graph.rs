@@ -120,8 +120,10 @@ impl<'a> NodeJson<'a> {
     fn of(context: &'a Context<'a>, id: NodeId) -> Self {
         let (inference, model) = (context.inference, &*context.inference.model);
         let (visit, node) = (&inference[id], &model[inference[id].node]);
-        let subgraphs =
-            visit.subgraphs.iter().map(|&(name, scope)| (name, GraphJson::of(context, &inference[scope])));
+        let subgraphs = visit
+            .subgraphs
+            .iter()
+            .map(|&(role, scope)| (role.name(), GraphJson::of(context, &inference[scope])));
         Self {
             name: inference.label(id),
             op: &model[node.op],

@@ -25,12 +25,7 @@ use std::{borrow::Cow, io};
 pub const FORMAT: u32 = 1;
 
 /// Writes the report, with `requires` as its requirements and `pitches` padded to `pad_rank`.
-pub fn write(
-    out: impl io::Write,
-    inference: &Inference,
-    requires: &[Requirement],
-    pad_rank: Option<usize>,
-) -> io::Result<()> {
+pub fn write(out: impl io::Write, inference: &Inference, pad_rank: Option<usize>) -> io::Result<()> {
     let requirement = |x: &Requirement| RequirementJson {
         condition: x.condition.to_string(),
         node: inference.label(x.node),
@@ -48,7 +43,7 @@ pub fn write(
                 inference.symbols.iter().map(|x| (x.symbol.name(), SymbolJson::of(inference, x))).collect(),
             ),
             fixed: Entries(inference.fixed.iter().map(|(name, size)| (&**name, *size)).collect()),
-            requires: requires.iter().filter(|x| x.certain).map(requirement).collect(),
+            requires: inference.requires.iter().filter(|x| x.certain).map(requirement).collect(),
             assumptions: assumptions.collect(),
             graph: GraphJson::of(&Context::new(inference, pad_rank), inference.main()),
             diagnostics: inference.diagnostics.iter().map(|x| DiagnosticJson::of(inference, x)).collect(),

@@ -11,6 +11,7 @@ use crate::{
     analysis::flow::{self, Flow, Role},
     diagnostic::NodeId,
     infer::{Inference, Origin, Scope, ValueId},
+    ops::Traits,
     tensor::DType,
 };
 use foldhash::HashMap;
@@ -171,7 +172,7 @@ impl Boxes<'_> {
             Some(node) if self.flow.role(node) == Role::Arithmetic => {
                 format!("from {}", words::tail(inference.op(node), 20))
             }
-            Some(node) if inference.op(node) == "Constant" => "constant".into(),
+            Some(node) if inference.is(node, Traits::CONSTANT) => "constant".into(),
             _ => words::tail(inference.name(value), 20),
         };
         (lead, words::elements(ty, MAX_ELEMENTS).unwrap_or_else(|| ty.to_string()))

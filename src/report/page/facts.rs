@@ -41,7 +41,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn of(inference: &Inference, requires: &[Requirement], title: &str) -> Self {
+    pub fn of(inference: &Inference, title: &str) -> Self {
         let flow = Flow::of(inference);
         let need =
             |x: &Requirement| Need { condition: x.condition.to_string(), node: x.node.0, certain: x.certain };
@@ -49,7 +49,7 @@ impl Page {
             title: plain(title),
             symbols: inference.symbols.iter().map(|x| SymbolFacts::of(inference, x)).collect(),
             fixed: inference.fixed.iter().map(|(name, size)| (plain(name), size.to_string())).collect(),
-            requires: requires.iter().map(need).collect(),
+            requires: inference.requires.iter().map(need).collect(),
             needs: inference.requirements.iter().map(need).collect(),
             assumptions: inference.assumptions.iter().map(|x| plain(&x.text)).collect(),
             diagnostics: inference.diagnostics.iter().map(|x| Problem::of(inference, x)).collect(),
@@ -165,7 +165,7 @@ impl NodeFacts {
             inputs: visit.inputs.iter().map(|value| value.map(|value| value.0)).collect(),
             outputs: visit.outputs.iter().map(|value| value.map(|value| value.0)).collect(),
             attributes: attributes.collect(),
-            subgraphs: visit.subgraphs.iter().map(|&(name, scope)| (name, scope.0)).collect(),
+            subgraphs: visit.subgraphs.iter().map(|&(role, scope)| (role.name(), scope.0)).collect(),
             broadcast: visit.broadcast,
             state: match visit.outcome {
                 Outcome::Failed => Some(State::Failed),

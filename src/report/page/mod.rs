@@ -13,7 +13,7 @@ mod place;
 mod tighten;
 mod words;
 
-use crate::{infer::Inference, ops::Requirement};
+use crate::infer::Inference;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use sha2::{Digest, Sha256};
 use std::io::{self, Write};
@@ -32,14 +32,9 @@ const SCRIPT: &str = concat!(
 );
 
 /// Writes the page, with `requires` as the requirements of the whole model.
-pub fn write(
-    out: &mut impl Write,
-    inference: &Inference,
-    requires: &[Requirement],
-    title: &str,
-) -> io::Result<()> {
+pub fn write(out: &mut impl Write, inference: &Inference, title: &str) -> io::Result<()> {
     // Only `<` can end a script element early, and JSON has it nowhere but in strings.
-    let data = serde_json::to_string(&facts::Page::of(inference, requires, title))?.replace('<', "\\u003c");
+    let data = serde_json::to_string(&facts::Page::of(inference, title))?.replace('<', "\\u003c");
     let (style_hash, script_hash) = (policy_hash(STYLE), policy_hash(SCRIPT));
     write!(
         out,

@@ -1,6 +1,6 @@
 //! The counts, dtypes and attributes that are checked in one place for all rules.
 
-use super::{gives, refuses};
+use crate::support::rows::{gives, refuses};
 
 #[test]
 fn inputs_and_outputs_are_counted() {

@@ -4,7 +4,6 @@ use super::{Contract, FORMAT, Term};
 use crate::{
     analysis::gate::{Checked, Verdict, accepted::is_on_inputs},
     infer::{Inference, Options, Origin, UsageError},
-    ops::Requirement,
     symbolic::{Cond, Interval, Size, Symbol},
     tensor::Type,
 };
@@ -13,16 +12,12 @@ use itertools::Itertools;
 
 impl Contract {
     /// The strongest contract that the model passes. `requires` are its solved requirements.
-    pub fn of(
-        inference: &Inference,
-        requires: &[Requirement],
-        options: &Options,
-    ) -> Result<Self, UsageError> {
+    pub fn of(inference: &Inference, options: &Options) -> Result<Self, UsageError> {
         let is_kept = |contract: &Self| {
             let mut checked = Checked::new(Verdict::Ok);
             contract.check(&inference.model, options, &mut checked).map(|()| checked.diagnostics.is_empty())
         };
-        let accepted = requires.iter().map(|x| x.condition).collect_vec();
+        let accepted = inference.requires.iter().map(|x| x.condition).collect_vec();
         let assumed = inference.assumptions.iter().filter_map(|x| x.condition);
         let mut contract = Self::describing(inference, &accepted, false);
         if !is_kept(&contract)? {

@@ -78,8 +78,8 @@ impl Contract {
         let shape = |term: &Term| Some((term.name.clone(), compare::shape_of(&term.ty)?.to_vec()));
         let own_shapes = self.inputs.iter().filter_map(shape).collect();
         let options = Options { own_sizes: self.symbols.clone(), own_shapes, ..options };
-        let mut inference = infer(model, &options)?;
-        let proof = prove(&mut inference, &options, &self.claim());
+        let inference = infer(model, &options)?;
+        let proof = prove(&inference, &options, &self.claim());
         breaches = match failures(&inference).next() {
             Some(_) => self.compare_outputs(&declared, false),
             None => self.compare_outputs(&inference, true),
@@ -100,7 +100,7 @@ impl Contract {
         let Some(mut proof) = proof else { return Ok(()) };
         if self.ranges.is_empty() && self.narrowing.is_empty() {
             // It claims no sizes, so only sizes that surely fail count against it.
-            (proof.doubts, proof.given) = (Vec::new(), Vec::new());
+            (proof.obstacles, proof.given) = (Vec::new(), Vec::new());
             checked.assumes.extend(inference.assumptions.iter().map(describe));
         }
         let name = format!("the contract {}", self.file.as_deref().unwrap_or_default());

@@ -3,8 +3,9 @@
 use super::{Contract, FORMAT, Term};
 use crate::{
     analysis::gate::claim::FUEL,
+    base::limits::MAX_RANK,
+    base::toml_file::{TomlError, TomlFile},
     infer::Options,
-    limits::MAX_RANK,
     symbolic::{
         Cond, Interval, Size, Symbol, parse_cond, parse_size,
         solve::{Answer, Solver},
@@ -13,7 +14,6 @@ use crate::{
         DType, Optional, Sequence, Tensor, Type,
         notation::{Axis, Notation},
     },
-    toml_file::{TomlError, TomlFile},
 };
 use foldhash::HashMap;
 use itertools::Itertools;

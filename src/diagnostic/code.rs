@@ -1,0 +1,64 @@
+//! The kinds of diagnostics. Their names are stable: scripts match on them.
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal, $meaning:literal;)*) => {
+        /// The kind of a diagnostic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $(#[doc = $meaning] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $meaning,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    ShapeMismatch = "shape-mismatch", "The sizes of a node's operands do not fit together.";
+    RankMismatch = "rank-mismatch", "An operand has more or fewer axes than the operator takes.";
+    DtypeMismatch = "dtype-mismatch", "An operand has a dtype that the operator does not take, or two differ that must agree.";
+    IndexOutOfRange = "index-out-of-range", "An index reaches past the axis that it selects from.";
+    BadAxis = "bad-axis", "An axis is out of range or repeated.";
+    BadAttribute = "bad-attribute", "An attribute is missing, of the wrong kind or out of range.";
+    BadValue = "bad-value", "An operand has a value that the operator does not take, such as a step of 0.";
+    BadArity = "bad-arity", "A node or subgraph has too few or too many inputs or outputs.";
+    Cycle = "cycle", "Nodes depend on their own outputs.";
+    UndefinedName = "undefined-name", "A node or output reads a name that nothing defines.";
+    RedefinedName = "redefined-name", "A name is defined twice.";
+    RecursiveFunction = "recursive-function", "A function of the model calls itself.";
+    InputMismatch = "input-mismatch", "The given sizes contradict what the model declares for its inputs.";
+    DeclaredMismatch = "declared-mismatch", "A type that the file declares contradicts the inferred one.";
+    NoSizeFits = "no-size-fits", "The conditions that the nodes put on the sizes cannot all hold.";
+    ContractMismatch = "contract-mismatch", "An input or output is not what the contract says.";
+    PinnedSize = "pinned-size", "An axis is declared dynamic, but only one size works.";
+    OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.";
+    Undecided = "undecided", "A range or a contract could be neither proved nor refuted.";
+    Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.";
+    Unusable = "unusable", "A model cannot be read, or a flag names something that it does not have.";
+    InvalidBranch = "invalid-branch", "A subgraph would fail, and data decides whether it runs.";
+    UnknownOperator = "unknown-operator", "There is no rule for an operator, so its outputs are unknown.";
+    NewerOpset = "newer-opset", "The model imports a newer opset than is known, and gets the latest rules.";
+    EmptyRange = "empty-range", "A Range's constants run the wrong way, so it is always empty.";
+    RuntimesDiffer = "runtimes-differ", "ONNX Runtime departs from the specification here.";
+    ExternalData = "external-data", "A file of external data is outside the model's folder, or does not fit the tensors in it.";
+    LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.";
+}
+
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

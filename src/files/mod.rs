@@ -1,0 +1,3 @@
+//! Paths and files, for the fronts that have them.
+
+pub mod save;

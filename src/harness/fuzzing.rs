@@ -1,0 +1,156 @@
+//! What the targets in `.fuzz/` run. It is compiled for them alone.
+//!
+//! An input may be refused. It must not panic, hang, or break one of the assertions here.
+
+use crate::{
+    analysis::{
+        cost::cost,
+        gate::{Contract, Demands, Verdict, check, diff, explain},
+    },
+    infer::{Options, infer},
+    model::ModelFile,
+    ops::custom::Rules,
+    report::{
+        self,
+        gate::{Named, github, human, sarif},
+        table::{Filter, Table},
+        terminal,
+    },
+    rewrite::annotate::annotate,
+    symbolic::{Cond, Interval, Size, Symbol, parse_cond, parse_size, solve::shorten},
+};
+use bytes::Bytes;
+use itertools::Itertools;
+use std::{
+    io::{Write, sink},
+    sync::{Arc, LazyLock},
+};
+use tempfile::NamedTempFile;
+
+/// The model that contracts, rules and flags are tried on.
+static UNET: LazyLock<Arc<ModelFile>> =
+    LazyLock::new(|| load(include_bytes!("../../fixtures/models/unet.onnx")).unwrap());
+
+/// Every input goes through `infer`, `check`, `cost` and `annotate`. Its length picks one more command.
+pub fn model(bytes: &[u8]) {
+    let Some(model) = load(bytes) else { return };
+    let options = Options { count_work: true, ..Options::default() };
+    let inference = infer(&model, &options).unwrap();
+    report::json::write(sink(), &inference, Some(6)).unwrap();
+    check_and_print(&model, &options, Demands { complete: true, ..Demands::default() });
+    if !inference.has_errors() {
+        report::cost::write_human(&mut sink(), &inference, &cost(&inference)).unwrap();
+    }
+    if let Some(rewritten) = annotate(&model, &options).unwrap().rewritten {
+        let mut copy = Vec::new();
+        rewritten.write(&mut copy).unwrap();
+        assert!(load(&copy).is_some(), "the annotated model does not load");
+    }
+    match bytes.len() % 5 {
+        0 => {
+            let mut ranged = Options::default();
+            for info in inference.symbols.iter().filter(|info| !info.symbol.is_derived()).take(2) {
+                ranged.add_dim(&format!("{}=0..5", info.symbol)).unwrap();
+            }
+            check_and_print(&model, &ranged, Demands::default());
+        }
+        1 if !inference.has_errors() => {
+            let mut text = Vec::new();
+            let made = Contract::of(&inference, &options).unwrap();
+            report::gate::contract::write(&mut text, &made).unwrap();
+            let own = Contract::read(file_with(&text).path()).expect("its own contract cannot be read");
+            let verdict =
+                check_and_print(&model, &options, Demands { contract: Some(&own), ..Demands::default() });
+            assert_eq!(verdict, Verdict::Ok, "it does not pass its own contract");
+        }
+        2 => assert_ne!(diff(&model, &model, &options).unwrap().verdict, Verdict::Failed, "it breaks itself"),
+        3 => {
+            for &output in inference.main().outputs.iter().flatten().take(4) {
+                let explanation = explain(&inference, inference.name(output)).unwrap();
+                human::write_explanation(&mut sink(), &explanation, false).unwrap();
+            }
+        }
+        _ => {
+            Table::of(&inference, &Filter::new(&[], &[], false)).unwrap().write(&mut sink()).unwrap();
+            report::page::write(&mut sink(), &inference, "model").unwrap();
+        }
+    }
+}
+
+/// The bytes are a contract file.
+pub fn contract(bytes: &[u8]) {
+    if let Ok(contract) = Contract::read(file_with(bytes).path()) {
+        check_and_print(
+            &UNET,
+            &Options::default(),
+            Demands { contract: Some(&contract), ..Demands::default() },
+        );
+    }
+}
+
+/// The bytes are a rules file. Its rules for standard operators take the place of the built-in ones.
+pub fn rules(bytes: &[u8]) {
+    let mut rules = Rules::default();
+    if rules.read(file_with(bytes).path()).is_ok() {
+        let options = Options { rules: rules.into(), count_work: true, ..Options::default() };
+        check_and_print(&UNET, &options, Demands::default());
+    }
+}
+
+/// Each line is `--shape` or `--dim`, a space and the value.
+pub fn flags(text: &str) {
+    let mut options = Options::default();
+    let add = |line: &str| match line.split_once(' ') {
+        Some(("--shape", value)) => options.add_shape(value).is_ok(),
+        Some(("--dim", value)) => options.add_dim(value).is_ok(),
+        _ => false,
+    };
+    if text.lines().all(add) {
+        check_and_print(&UNET, &options, Demands::default());
+    }
+}
+
+/// Each line is a formula or a condition in `a`, `b` and `c`. Printing and solving must keep their values.
+pub fn expressions(text: &str) {
+    let bounds = [("a", Interval::at_least(1)), ("b", Interval::at_least(0)), ("c", Interval::new(1, 512))];
+    let symbols =
+        bounds.iter().zip(0..).map(|(&(name, bounds), at)| Symbol::free(name, at, bounds)).collect_vec();
+    let mut named = |name: &str| symbols.iter().find(|symbol| symbol.name() == name).map(|&x| Size::from(x));
+    let conds = text.lines().filter_map(|line| parse_cond(line, &mut named).ok()).collect_vec();
+    let sizes = text.lines().filter_map(|line| parse_size(line, &mut named).ok()).collect_vec();
+    let reread = |&size: &Size| Some((size, parse_size(&size.to_string(), &mut named).ok()?));
+    let sizes = sizes.iter().filter_map(reread).collect_vec();
+    let short =
+        shorten(&conds).map_or(vec![Cond::False], |short| short.iter().map(|x| x.condition).collect());
+    for point in [[1, 0, 1], [2, 1, 3], [7, 7, 7], [16, 5, 512], [1000, 33, 64]] {
+        let at = |symbol: Symbol| Some(point[symbol.order()]);
+        for (size, reread) in &sizes {
+            let values = size.evaluate(&at).zip(reread.evaluate(&at));
+            assert!(values.is_none_or(|(a, b)| a == b), "{size} is read as {reread}");
+        }
+        let holds = |conds: &[Cond]| conds.iter().try_fold(true, |all, cond| Some(all & cond.evaluate(&at)?));
+        let truths = holds(&conds).zip(holds(&short));
+        assert!(truths.is_none_or(|(a, b)| a == b), "[{}] differs at {point:?}", short.iter().join(", "));
+    }
+}
+
+fn load(bytes: &[u8]) -> Option<Arc<ModelFile>> {
+    ModelFile::from_bytes(Bytes::copy_from_slice(bytes)).ok().map(Arc::new)
+}
+
+fn file_with(bytes: &[u8]) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    file
+}
+
+fn check_and_print(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Verdict {
+    let Ok(checked) = check(model, options, demands) else { return Verdict::Unusable };
+    let models = [Named { file: "model.onnx".into(), checked }];
+    for finding in &models[0].checked.diagnostics {
+        terminal::write_finding(&mut sink(), finding, None).unwrap();
+    }
+    human::write_check(&mut sink(), &models[0], true).unwrap();
+    github::write(&mut sink(), &models).and_then(|()| sarif::write(&mut sink(), &models)).unwrap();
+    models[0].checked.verdict
+}

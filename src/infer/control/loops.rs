@@ -1,0 +1,104 @@
+//! Loop: as many trips as its count and its condition allow.
+
+use super::{
+    carried::{Looping, Settled},
+    exit::Exit,
+    subgraph,
+    trial::Guard,
+    truth,
+};
+use crate::{
+    diagnostic::Code,
+    infer::{
+        visit::Site,
+        walk::{Argument, Walk},
+    },
+    model::Declared,
+    ops::{Node, Outputs, Trace, fail},
+    symbolic::{Cond, Size},
+    tensor::{DType, Element, Tensor},
+};
+
+impl Walk<'_> {
+    pub(super) fn run_loop(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
+        let initial = self.arguments(site, 2);
+        let (body, count, enters) = self.read(site, trace, |node| {
+            if node.output_count() < initial.len() {
+                return fail(
+                    Code::BadArity,
+                    format!("has fewer outputs than its {} carried values", initial.len()),
+                );
+            }
+            let body = subgraph(node, "body", 2 + initial.len(), 1 + node.output_count())?;
+            let count = node.has(0).then(|| node.scalar(0)).transpose()?;
+            let count = count.map(|count| node.simplify(count.size().max(0)));
+            Ok((body, count, node.has(1).then(|| truth(node, 1)).transpose()?))
+        })?;
+        let limit = count.unwrap_or(Size::Unknown);
+        let trip = self.trip_symbol(site.id, limit);
+        // A body may ask for these two as lists of one.
+        let single = |at: usize, dtype: DType, value: Size| {
+            let is_list =
+                matches!(&self.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
+            let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
+            Argument::of(tensor.with_elements([Element::Int(value)]).into())
+        };
+        let has_count = count.map_or(Cond::True, |count| count.at_least(1));
+        let looping = Looping {
+            node: site.id,
+            body,
+            before: vec![single(0, DType::Int64, trip), single(1, DType::Bool, Size::ONE)],
+            after: Vec::new(),
+            skipped_outputs: 1,
+            initial,
+            trip,
+            limit,
+            guard: Guard::of(&[has_count, enters.unwrap_or(Cond::True)]),
+        };
+        let settled = self.settle(&looping);
+        let trips = self.knowledge.get_mut().facts.simplify(trips(&looping, &settled, count, enters));
+        let (finals, items) = self.finish(&looping, settled, trips, trace)?;
+        let rows =
+            if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
+        if items.iter().any(|item| item.shape() != Some(&[])) {
+            self.inspect(site, |node| mind_empty_stacks(node, rows));
+        }
+        let stacks = items.iter().map(|item| self.stacked(&looping, item, 0, rows, trace));
+        Ok(finals.into_iter().chain(stacks).collect())
+    }
+}
+
+/// After no trip, ONNX Runtime takes the items' shape from the body's declaration.
+fn mind_empty_stacks(node: &Node, rows: Size) {
+    if rows == Size::ZERO {
+        node.warn(Code::RuntimesDiffer, "makes no trip, and ONNX Runtime then gives its stacks other shapes");
+    } else if !node.proves(rows.at_least(1)) {
+        node.trust("after no trip, a Loop's empty stacks have the shape of the items that it would give");
+    }
+}
+
+/// The number of trips, unless the data decides it.
+fn trips(
+    looping: &Looping,
+    Settled { trial, results, .. }: &Settled,
+    count: Option<Size>,
+    enters: Option<Cond>,
+) -> Size {
+    if trial.fails() || looping.guard.may == Cond::False {
+        return Size::ZERO;
+    }
+    let flag = results[0].as_tensor().and_then(Tensor::sole_element).map_or(Size::Unknown, Element::size);
+    let goes_on = trial.facts.simplify_cond(!flag.equals(0));
+    let made = match (goes_on, enters) {
+        (Cond::True, _) => count,
+        // Without its condition input, a Loop ignores the body's by the specification, but not in ONNX Runtime.
+        (_, None) => None,
+        _ if !Exit::new(trial.symbols.clone()).lets_out_cond(goes_on) => None,
+        _ => looping
+            .trip
+            .as_symbol()
+            .and_then(|trip| goes_on.first_failure(trip, count.map(|count| count - 1)))
+            .map(|last| last + 1),
+    };
+    enters.unwrap_or(Cond::True).select(made.unwrap_or(Size::Unknown), 0)
+}

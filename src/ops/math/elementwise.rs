@@ -1,0 +1,135 @@
+//! Operators that combine their broadcast inputs element by element.
+
+use crate::ops::{
+    kit::arithmetic::{Binary, combine, spread, stretched, truth, uniform},
+    prelude::*,
+};
+
+const ARITHMETIC: &str = "T:number, T -> T";
+const COMPARISON: &str = "T:number, T -> bool";
+const LOGIC: &str = "bool, bool -> bool";
+const BITS: &str = "T:integer, T -> T";
+
+pub const OPERATORS: &[Operator] = &[
+    op("Add", 1, ARITHMETIC, |node| binary(node, Some(Binary::Add))),
+    op("Sub", 1, ARITHMETIC, |node| binary(node, Some(Binary::Sub))),
+    op("Mul", 1, ARITHMETIC, |node| binary(node, Some(Binary::Mul))),
+    op("Div", 1, ARITHMETIC, |node| binary(node, Some(Binary::Div))),
+    op("Mod", 10, ARITHMETIC, modulo),
+    op("Pow", 1, "T:number, number -> T", |node| binary(node, Some(Binary::Pow))),
+    op("Equal", 1, "T, T -> bool", |node| binary(node, Some(Binary::Equal))),
+    op("Less", 1, COMPARISON, |node| binary(node, Some(Binary::Less))),
+    op("LessOrEqual", 12, COMPARISON, |node| binary(node, Some(Binary::LessOrEqual))),
+    op("Greater", 1, COMPARISON, |node| binary(node, Some(Binary::Greater))),
+    op("GreaterOrEqual", 12, COMPARISON, |node| binary(node, Some(Binary::GreaterOrEqual))),
+    op("And", 1, LOGIC, |node| binary(node, Some(Binary::And))),
+    op("Or", 1, LOGIC, |node| binary(node, Some(Binary::Or))),
+    op("Xor", 1, LOGIC, |node| binary(node, Some(Binary::Xor))),
+    op("BitShift", 11, BITS, bit_shift),
+    op("BitwiseAnd", 18, BITS, |node| binary(node, None)),
+    op("BitwiseOr", 18, BITS, |node| binary(node, None)),
+    op("BitwiseXor", 18, BITS, |node| binary(node, None)),
+    op("Min", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Min))),
+    op("Max", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Max))),
+    op("Sum", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Add))),
+    op("Mean", 1, "T:number+ -> T", |node| variadic(node, None)),
+    op("Clip", 1, "T:number, T?, T? -> T", clip),
+    op("PRelu", 1, ARITHMETIC, prelu),
+    op("Where", 9, "bool, T, T -> T", choose),
+];
+
+fn binary(node: &Node, operation: Option<Binary>) -> Outputs {
+    let (a, b) = (node.tensor(0), node.tensor(1));
+    // Until opset 7, the second input could be lined up with any axis of the first.
+    if node.opset < 7 && node.int("axis")?.is_some() {
+        node.leave_unchecked();
+        return one(a.like());
+    }
+    one(pair(node, operation, a, b)?)
+}
+
+fn pair(node: &Node, operation: Option<Binary>, a: &Tensor, b: &Tensor) -> Checked<Tensor> {
+    let (Some(left), Some(right)) = (&a.shape, &b.shape) else {
+        node.leave_unchecked();
+        return Ok(Tensor::unranked());
+    };
+    let shape = node.broadcast(left, right)?;
+    if node.input_count() == 2 {
+        let class = node.classify_broadcast(left, right, &shape);
+        node.trace.borrow_mut().broadcast = Some(class);
+    }
+    Ok(match operation {
+        Some(operation) => combine(node, operation, a, b, Tensor::new(shape)),
+        None => Tensor::new(shape),
+    })
+}
+
+fn modulo(node: &Node) -> Outputs {
+    binary(node, Some(if node.flag("fmod", false)? { Binary::Fmod } else { Binary::Mod }))
+}
+
+fn bit_shift(node: &Node) -> Outputs {
+    node.needs("direction", Node::text)?;
+    node.choice("direction", &["LEFT", "RIGHT"])?;
+    binary(node, None)
+}
+
+fn variadic(node: &Node, operation: Option<Binary>) -> Outputs {
+    let dtype = node.tensor(0).dtype;
+    let fold = |total: Tensor, next| Ok(pair(node, operation, &total, next)?.of(dtype));
+    one(node.tensors().skip(1).try_fold(node.tensor(0).copy(), fold)?)
+}
+
+fn clip(node: &Node) -> Outputs {
+    let input = node.tensor(0);
+    let has_attributes = node.attribute("min").or(node.attribute("max")).is_some();
+    let mut output = if has_attributes { input.like() } else { input.copy() };
+    for (at, operation) in [(1, Binary::Max), (2, Binary::Min)].into_iter().filter(|&(at, _)| node.has(at)) {
+        let limit = node.tensor(at);
+        node.require_one_element(at)?;
+        let limit = Tensor {
+            shape: Some(Shape::new()),
+            values: limit.sole_element().map_or(Values::Unknown, |x| Values::Each([x].into())),
+            ..limit.copy()
+        };
+        output = combine(node, operation, &output, &limit, input.like().of(input.dtype));
+    }
+    one(output)
+}
+
+fn prelu(node: &Node) -> Outputs {
+    // Before opset 7 the slope could also be one value for each channel.
+    match (&node.tensor(0).shape, &node.tensor(1).shape) {
+        (Some(shape), Some(slope)) if node.opset >= 7 => {
+            node.broadcasts_to(1, shape, "the slope")?;
+            let class = node.classify_broadcast(shape, slope, shape);
+            node.trace.borrow_mut().broadcast = Some(class);
+        }
+        _ => node.leave_unchecked(),
+    }
+    one(node.tensor(0).like())
+}
+
+fn choose(node: &Node) -> Outputs {
+    let [mask, a, b] = [0, 1, 2].map(|input| node.tensor(input));
+    let (Some(mask_shape), Some(a_shape), Some(b_shape)) = (&mask.shape, &a.shape, &b.shape) else {
+        node.leave_unchecked();
+        return one(Tensor::unranked());
+    };
+    let result = Tensor::new(node.broadcast(&node.broadcast(a_shape, b_shape)?, mask_shape)?);
+    if a.values == Values::Unknown && b.values == Values::Unknown {
+        return one(result);
+    }
+    if let [Some(mask), Some(a), Some(b)] = [mask, a, b].map(|operand| spread(operand, &result)) {
+        let pick =
+            |(mask, &a, &b): (&Element, &Element, &Element)| match node.simplify_cond(truth(mask.size())) {
+                Cond::True => a,
+                Cond::False => b,
+                _ if a == b => a,
+                cond => Element::Int(node.simplify(cond.select(a.size(), b.size()))),
+            };
+        return one(result.with_elements(itertools::izip!(&*mask, &*a, &*b).map(pick)));
+    }
+    let chosen = uniform(mask).and_then(|mask| node.simplify_cond(truth(mask)).as_bool());
+    one(chosen.and_then(|first| stretched(if first { a } else { b }, &result)).unwrap_or(result))
+}

@@ -1,0 +1,117 @@
+//! Operators that collapse axes.
+
+use crate::{
+    ops::{
+        kit::{
+            arithmetic::{Binary, integer},
+            operands::as_constants,
+        },
+        prelude::*,
+    },
+    tensor::View,
+};
+
+const REDUCE: &str = "T:number, int64? -> T";
+const REDUCE_ORDERED: &str = "T:number|bool, int64? -> T";
+
+pub const OPERATORS: &[Operator] = &[
+    op("ReduceSum", 1, REDUCE, |node| reduce(node, Some(Binary::Add))),
+    op("ReduceProd", 1, REDUCE, |node| reduce(node, Some(Binary::Mul))),
+    op("ReduceMax", 1, REDUCE_ORDERED, |node| reduce(node, Some(Binary::Max))),
+    op("ReduceMin", 1, REDUCE_ORDERED, |node| reduce(node, Some(Binary::Min))),
+    op("ReduceMean", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceL1", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceL2", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceLogSum", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceLogSumExp", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceSumSquare", 1, REDUCE, |node| reduce(node, None)),
+    op("ArgMax", 1, "number -> int64", arg_extreme),
+    op("ArgMin", 1, "number -> int64", arg_extreme),
+];
+
+/// `operation` is what it does to two elements, for the reductions whose elements are followed.
+fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
+    let (input, keeps) = (node.tensor(0), node.flag("keepdims", true)?);
+    let listed = match node.unless_unknown(node.listed("axes", 1))? {
+        Some(listed) => listed.unwrap_or_default(),
+        None if keeps => [Size::Unknown].into_iter().collect(),
+        None => return unknown("the number of axes is not fixed"),
+    };
+    if listed.is_empty() && node.flag("noop_with_empty_axes", false)? {
+        return one(if operation.is_some() { input.copy() } else { input.like() });
+    }
+    if listed.is_empty() && !keeps && input.shape.is_none() {
+        return one(Tensor::new([]));
+    }
+    let shape = node.shape(0)?;
+    let Some(listed) = as_constants(&listed) else {
+        return over_unknown_axes(node, shape, listed.len(), keeps);
+    };
+    let mut reduced = vec![listed.is_empty(); shape.len()];
+    for axis in listed {
+        reduced[node.axis(axis, shape.len())?] = true;
+    }
+    let output = collapse(shape, &reduced, keeps);
+    one(match operation.and_then(|operation| folded(node, operation, &reduced, &output)) {
+        Some(elements) => output.with_elements(elements.into_iter().map(Element::Int)),
+        None => output,
+    })
+}
+
+pub fn collapse(shape: &[Size], reduced: &[bool], keeps: bool) -> Tensor {
+    let size =
+        |(&size, &reduced): (&Size, &bool)| if reduced { keeps.then_some(Size::ONE) } else { Some(size) };
+    Tensor::new(shape.iter().zip(reduced).filter_map(size))
+}
+
+fn over_unknown_axes(node: &Node, shape: &[Size], count: usize, keeps: bool) -> Outputs {
+    node.leave_unchecked();
+    let is_fixed = node.tensor(1).small_count().is_some();
+    if count > 1 {
+        node.trust("axes that are fed at run time are not repeated");
+    }
+    match shape.len().checked_sub(count) {
+        Some(0) if is_fixed => one(collapse(shape, &vec![true; shape.len()], keeps)),
+        _ if keeps => one(Tensor::new(shape.iter().map(|&size| Cond::Unknown.select(size, 1)))),
+        // The axis that ends up at `at` comes from one of `at..=at + count`.
+        Some(_) => one(Tensor::new(shape.windows(count + 1).map(Size::common))),
+        None => unknown("more axes are listed than there are"),
+    }
+}
+
+/// The elements of a small integer output.
+fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> Option<Vec<Size>> {
+    let input = node.tensor(0);
+    let (dtype, outputs) = (input.dtype.filter(|dtype| !dtype.is_float())?, output.small_count()?);
+    if input.values == Values::Unknown || !node.proves(input.count().at_least(1)) {
+        return (operation == Binary::Mul && input.count() == Size::ZERO).then(|| vec![Size::ONE; outputs]);
+    }
+    if input.small_count().is_none() {
+        let (least, greatest) = input.extremes().filter(|_| outputs == 1)?;
+        return Some(vec![match operation {
+            Binary::Min => least,
+            Binary::Max => greatest,
+            Binary::Add if least == greatest => integer::fit(node, least * input.count(), dtype),
+            _ => return None,
+        }]);
+    }
+    let mut view = View::of(input)?;
+    let (gone, kept): (Vec<_>, Vec<_>) = (0..reduced.len()).partition(|&axis| reduced[axis]);
+    view.permute(&[kept, gone].concat());
+    let regrouped = view.copy();
+    let elements = regrouped.elements()?;
+    let fold = |group: &[Element]| {
+        group.iter().map(|x| x.size()).reduce(|a, b| integer::binary(node, operation, a, b, dtype))
+    };
+    elements.chunks(elements.len().checked_div(outputs)?).map(fold).collect()
+}
+
+fn arg_extreme(node: &Node) -> Outputs {
+    let shape = node.shape(0)?;
+    let axis = node.axis(node.int_or("axis", 0)?, shape.len())?;
+    let reduced: Vec<bool> = (0..shape.len()).map(|other| other == axis).collect();
+    let output = collapse(shape, &reduced, node.flag("keepdims", true)?);
+    let has_candidates = shape[axis].at_least(1).or(output.is_empty());
+    node.require(has_candidates, Code::ShapeMismatch, || format!("has nothing to pick from on axis {axis}"))?;
+    one(output)
+}

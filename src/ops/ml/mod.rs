@@ -1,0 +1,9 @@
+//! Classical machine learning, and text.
+
+mod features;
+mod predictors;
+mod text;
+
+use super::registry::Operator;
+
+pub const OPERATORS: &[&[Operator]] = &[features::OPERATORS, predictors::OPERATORS, text::OPERATORS];

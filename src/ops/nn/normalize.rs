@@ -1,0 +1,166 @@
+//! Normalizations. The result has the input's shape; what differs are the parameters and statistics.
+
+use super::image::{Channels, Image};
+use crate::ops::{
+    kit::expect::{expect_count, expect_multiple},
+    prelude::*,
+};
+
+pub const OPERATORS: &[Operator] = &[
+    op("BatchNormalization", 1, "T:float, T, T, T, T -> T, T?, T?, T?, T?", batch_norm),
+    op("BatchNormalization", 14, "T:float, T, T, U:float, U -> T, U?, U?", batch_norm_14),
+    op("BatchNormalization", 15, "T:float, S:float, S, U:float, U -> T, U?, U?", batch_norm_14),
+    op("InstanceNormalization", 1, "T:float, T, T -> T", instance_norm),
+    op("GroupNormalization", 18, "T:float, T, T -> T", group_norm_18),
+    op("GroupNormalization", 21, "T:float, T, T -> T", group_norm_21),
+    // ONNX Runtime wrote this operator before the standard had it.
+    op("LayerNormalization", 1, "float, V:float, V? -> V, float?, float?", layer_norm),
+    op("LayerNormalization", 17, "T:float, T, T? -> T, float?, float?", layer_norm),
+    op("RMSNormalization", 23, "float, V:float -> V", layer_norm),
+    op("SimplifiedLayerNormalization", 1, "float, V:float -> V, float?", layer_norm),
+    op("LpNormalization", 1, "T:float -> T", lp_norm),
+    op("MeanVarianceNormalization", 9, "T:float -> T", mean_variance_norm),
+    op("LRN", 1, "T:float -> T", local_response_norm),
+    op("com.microsoft::GroupNorm", 1, "T:float, M:float, M -> T", fused_group_norm),
+    op("com.microsoft::SkipGroupNorm", 1, "T:float, M:float, M, T, T? -> T, T?", fused_group_norm),
+    op(
+        "com.microsoft::SkipLayerNormalization",
+        1,
+        "T:float, T, T, T?, T? -> T, float32?, float32?, T?",
+        skip_layer_norm,
+    ),
+    op(
+        "com.microsoft::SkipSimplifiedLayerNormalization",
+        1,
+        "T:float, T, T, T? -> T, float32?, float32?, T?",
+        skip_layer_norm,
+    ),
+];
+
+/// The size of axis 1, in an input that needs at least `rank` axes.
+fn channels(node: &Node, rank: usize) -> Checked<Size> {
+    Ok(node.shape_from(0, rank)?[1])
+}
+
+fn expect_scale_and_bias(node: &Node, shape: &[Size]) -> Checked<()> {
+    node.expect(1, shape, "the scale")?;
+    node.expect(2, shape, "the bias")
+}
+
+fn batch_norm(node: &Node) -> Outputs {
+    let per_activation = (7..9).contains(&node.opset) && !node.flag("spatial", true)?;
+    let statistic: Shape = match node.shape_from(0, 1)? {
+        [_, rest @ ..] if per_activation && !rest.is_empty() => rest.into(),
+        [_, channels, ..] => [*channels][..].into(),
+        _ => [Size::ONE][..].into(),
+    };
+    expect_scale_and_bias(node, &statistic)?;
+    node.expect(3, &statistic, "the mean")?;
+    node.expect(4, &statistic, "the variance")?;
+    let statistics = std::iter::repeat_n(Tensor::new(statistic), node.output_count() - 1);
+    many([node.tensor(0).like()].into_iter().chain(statistics))
+}
+
+fn batch_norm_14(node: &Node) -> Outputs {
+    if node.output_count() > 1 && !node.flag("training_mode", false)? {
+        return fail(Code::BadArity, "gives running statistics only with `training_mode`");
+    }
+    batch_norm(node)
+}
+
+fn instance_norm(node: &Node) -> Outputs {
+    expect_scale_and_bias(node, &[channels(node, 3)?])?;
+    one(node.tensor(0).like())
+}
+
+/// The channels, and the number of groups that they are split into.
+fn grouped_channels(node: &Node) -> Checked<(Size, Size)> {
+    let (channels, groups) = (channels(node, 2)?, node.positive("num_groups", None)?);
+    expect_multiple(node, channels, groups, "the number of channels").map(|()| (channels, groups.into()))
+}
+
+fn group_norm_18(node: &Node) -> Outputs {
+    group_norm(node, grouped_channels(node)?.1)
+}
+
+fn group_norm_21(node: &Node) -> Outputs {
+    group_norm(node, grouped_channels(node)?.0)
+}
+
+/// The operator is defined by a function, in which a single parameter broadcasts.
+fn group_norm(node: &Node, parameters: Size) -> Outputs {
+    expect_count(node, 1, &[parameters, Size::ONE], "the scale")?;
+    expect_count(node, 2, &[parameters, Size::ONE], "the bias")?;
+    one(node.tensor(0).like())
+}
+
+/// The statistics keep the axes before `axis`, and have 1 for the others.
+fn layer_norm(node: &Node) -> Outputs {
+    let stash = node.dtype("stash_type")?.unwrap_or(DType::Float32);
+    let Some(shape) = node.ty(0).shape() else {
+        node.leave_unchecked();
+        return many([Tensor::unranked(), Tensor::unranked().of(stash), Tensor::unranked().of(stash)]);
+    };
+    let (kept, normalized) = shape.split_at(node.axis(node.int_or("axis", -1)?, shape.len())?);
+    node.broadcasts_to(1, shape, "the scale")?;
+    node.broadcasts_to(2, shape, "the bias")?;
+    node.unchecked_unless(Cond::all(normalized.iter().map(|size| size.at_least(1))));
+    let statistic = Tensor::new(kept.iter().copied().chain(normalized.iter().map(|_| Size::ONE))).of(stash);
+    many([node.tensor(0).like(), statistic.clone(), statistic])
+}
+
+/// Adds `skip` and a bias, then normalizes the last axis. The last output is the sum.
+fn skip_layer_norm(node: &Node) -> Outputs {
+    let shape = node.shape(0)?;
+    let ([_, hidden] | [_, _, hidden]) = *shape else {
+        return fail(Code::RankMismatch, format!("needs rank 2 or 3 for input 0, but gets {}", shape.len()));
+    };
+    // Only the batch of `skip` may be 1 or missing.
+    let rows = &shape[shape.len() - 2..];
+    match node.ty(1).shape() {
+        Some(&[batch, _, _]) => node.expect(1, &[batch, rows[0], rows[1]], "the skip input")?,
+        _ => node.expect(1, rows, "the skip input")?,
+    }
+    node.broadcasts_to(1, shape, "the skip input")?;
+    node.expect(2, &[hidden], "the scale")?;
+    (3..5).try_for_each(|input| node.expect(input, &[hidden], "the bias"))?;
+    let statistic = Tensor::new(shape[..shape.len() - 1].iter().copied().chain([Size::ONE]));
+    many([node.tensor(0).like(), statistic.clone(), statistic, node.tensor(0).like()])
+}
+
+/// SkipGroupNorm first adds `skip` and a bias, and also gives that sum.
+fn fused_group_norm(node: &Node) -> Outputs {
+    let image = Image::read(node, 0, Some(4), Channels::of(node, true)?)?;
+    expect_multiple(node, image.channels, node.positive("groups", None)?, "the number of channels")?;
+    expect_scale_and_bias(node, &[image.channels])?;
+    let shape = image.with(image.channels, &image.spatial);
+    match node.tensor(3).rank() {
+        Some(2) => node.expect(3, &[image.batch, image.channels], "the skip input")?,
+        _ => node.broadcasts_to(3, &shape, "the skip input")?,
+    }
+    node.expect(4, &[image.channels], "the skip's bias")?;
+    many([Tensor::new(shape.clone()), Tensor::new(shape)])
+}
+
+fn lp_norm(node: &Node) -> Outputs {
+    if let order @ (..1 | 3..) = node.int_or("p", 2)? {
+        return fail(Code::BadAttribute, format!("needs `p` of 1 or 2, but has {order}"));
+    }
+    node.axis(node.int_or("axis", -1)?, node.shape(0)?.len())?;
+    one(node.tensor(0).like())
+}
+
+/// The default axes are not checked: ONNX Runtime drops those that the input lacks.
+fn mean_variance_norm(node: &Node) -> Outputs {
+    let rank = node.shape(0)?.len();
+    for &axis in node.ints("axes")?.unwrap_or_default() {
+        node.axis(axis, rank)?;
+    }
+    one(node.tensor(0).like())
+}
+
+fn local_response_norm(node: &Node) -> Outputs {
+    node.positive("size", None)?;
+    channels(node, 2)?;
+    one(node.tensor(0).like())
+}

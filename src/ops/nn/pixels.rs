@@ -1,0 +1,119 @@
+//! Operators that move, sample or decode pixels.
+
+use super::{
+    image::{Channels, Image},
+    window::Window,
+};
+use crate::{
+    base::limits::MAX_RANK,
+    ops::{
+        kit::expect::{expect_multiple, shared_rank, sizes_of},
+        prelude::*,
+    },
+};
+use itertools::izip;
+
+pub const OPERATORS: &[Operator] = &[
+    op("DepthToSpace", 1, "T -> T", depth_to_space),
+    op("SpaceToDepth", 1, "T -> T", space_to_depth),
+    op("GridSample", 16, "T, float -> T", grid_sample_16),
+    op("GridSample", 20, "T, float -> T", grid_sample_20),
+    op("AffineGrid", 20, "T:float, int64 -> T", affine_grid),
+    op("Col2Im", 18, "T, int64, int64 -> T", col_to_im),
+    op("CenterCropPad", 18, "T, index -> T", center_crop_pad),
+    op("ImageDecoder", 20, "uint8 -> uint8", image_decoder),
+    op("com.microsoft::GridSample", 1, "T, T -> T", grid_sample_16),
+];
+
+fn block_size(node: &Node) -> Checked<Size> {
+    node.choice("mode", &["DCR", "CRD"])?;
+    node.positive("blocksize", None).map(Size::Int)
+}
+
+fn depth_to_space(node: &Node) -> Outputs {
+    let ([batch, channels, height, width], block) = (node.dims(0)?, block_size(node)?);
+    expect_multiple(node, channels, block * block, "the number of channels")?;
+    one(Tensor::new([batch, channels.floor_div(block * block), height * block, width * block]))
+}
+
+fn space_to_depth(node: &Node) -> Outputs {
+    let ([batch, channels, height, width], block) = (node.dims(0)?, block_size(node)?);
+    expect_multiple(node, height, block, "the height")?;
+    expect_multiple(node, width, block, "the width")?;
+    one(Tensor::new([batch, channels * block * block, height.floor_div(block), width.floor_div(block)]))
+}
+
+fn grid_sample_16(node: &Node) -> Outputs {
+    node.choice("mode", &["bilinear", "nearest", "bicubic"])?;
+    // This version is defined for rank 4, but ONNX Runtime runs it on volumes too.
+    grid_sample(node, shared_rank(node, &[0, 1]).or(Some(4)))
+}
+
+fn grid_sample_20(node: &Node) -> Outputs {
+    node.choice("mode", &["linear", "nearest", "cubic"])?;
+    grid_sample(node, shared_rank(node, &[0, 1]))
+}
+
+/// The grid's last axis holds one coordinate for each spatial axis of the image.
+fn grid_sample(node: &Node, rank: Option<usize>) -> Outputs {
+    node.choice("padding_mode", &["zeros", "border", "reflection"])?;
+    let mut image = Image::read(node, 0, rank, Channels::First)?;
+    let grid = Image::read(node, 1, rank, Channels::Last)?;
+    image.batch = node.same(image.batch, grid.batch, "batch sizes in the input and the grid")?;
+    node.same(grid.channels, Size::of(image.spatial.len()), "numbers of coordinates and spatial axes")?;
+    one(Tensor::new(image.with(image.channels, &grid.spatial)))
+}
+
+fn affine_grid(node: &Node) -> Outputs {
+    let [batch, rows, _] = node.dims(0)?;
+    let listed = node.tensor(1).count() - 2;
+    let axes = match listed.as_int().or(rows.as_int()) {
+        Some(axes @ (2 | 3)) => axes,
+        Some(axes) => {
+            return fail(Code::ShapeMismatch, format!("needs 2 or 3 spatial axes, but gets {axes}"));
+        }
+        None => return unknown("the length of a list of sizes or axes is not fixed"),
+    };
+    let size = sizes_of(node, 1, axes as usize + 2, "the size")?;
+    let batch = node.same(batch, size[0], "batch sizes in the matrices and the size")?;
+    node.expect(0, &[batch, axes.into(), (axes + 1).into()], "the matrices")?;
+    one(Tensor::new([&[batch], &size[2..], &[axes.into()]].concat()))
+}
+
+fn col_to_im(node: &Node) -> Outputs {
+    let [batch, rows, columns] = node.dims(0)?;
+    let rank = [1, 2].into_iter().find_map(|input| node.tensor(input).small_count());
+    let Some(rank @ ..=MAX_RANK) = rank else {
+        return unknown("the length of a list of sizes or axes is not fixed");
+    };
+    let image = sizes_of(node, 1, rank, "the image shape")?;
+    let block = sizes_of(node, 2, rank, "the block shape")?;
+    let places = izip!(Window::read(node, &block)?, &image).map(|(window, &size)| window.places(node, size));
+    node.same(columns, places.product::<Checked<Size>>()?, "numbers of columns and blocks")?;
+    let block_elements: Size = block.iter().product();
+    expect_multiple(node, rows, block_elements, "the number of rows")?;
+    one(Tensor::new([batch, rows.floor_div(block_elements)].into_iter().chain(image)))
+}
+
+fn center_crop_pad(node: &Node) -> Outputs {
+    let Some(axes) = node.ints("axes")? else {
+        let shape = match node.tensor(0).rank() {
+            Some(rank) => sizes_of(node, 1, rank, "the shape")?,
+            None => node.target_shape(1)?,
+        };
+        node.shape_of(0, shape.len())?;
+        return one(Tensor::new(shape));
+    };
+    let mut shape = Shape::from(node.shape(0)?);
+    for (axis, size) in izip!(node.axes(axes, shape.len())?, sizes_of(node, 1, axes.len(), "the shape")?) {
+        shape[axis] = size;
+    }
+    one(Tensor::new(shape))
+}
+
+fn image_decoder(node: &Node) -> Outputs {
+    node.dims::<1>(0)?;
+    let is_gray = node.choice("pixel_format", &["RGB", "BGR", "Grayscale"])? == "Grayscale";
+    let side = || node.data_size(0, Size::Unknown);
+    one(Tensor::new([side(), side(), Size::Int(if is_gray { 1 } else { 3 })]))
+}

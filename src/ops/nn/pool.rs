@@ -1,0 +1,164 @@
+//! Pooling over windows or whole images, and its inverse.
+
+use super::{
+    image::{Channels, Image},
+    window::{Padding, Window, listed_kernel},
+};
+use crate::ops::{
+    kit::expect::{expect_per_tensor, sizes_of},
+    prelude::*,
+};
+use itertools::izip;
+
+const FLOAT: &str = "T:float -> T";
+const QUANTIZED: &str = "T:int8|uint8, float32, T?, float32, T? -> T";
+
+pub const OPERATORS: &[Operator] = &[
+    op("MaxPool", 1, FLOAT, pool_before_22),
+    op("MaxPool", 8, "T:float -> T, int64?", pool_before_22),
+    op("MaxPool", 12, "T:float|int8|uint8 -> T, int64?", pool_before_22),
+    op("MaxPool", 22, "T:float|int8|uint8 -> T, int64?", pool),
+    op("AveragePool", 1, FLOAT, pool_before_22),
+    op("AveragePool", 22, FLOAT, pool),
+    op("LpPool", 1, FLOAT, pool_before_22),
+    op("LpPool", 22, FLOAT, pool),
+    op("GlobalAveragePool", 1, FLOAT, global_pool),
+    op("GlobalMaxPool", 1, FLOAT, global_pool),
+    op("GlobalLpPool", 1, FLOAT, global_pool),
+    op("MaxUnpool", 9, "T:float, int64, int64? -> T", max_unpool),
+    op("com.microsoft::NhwcMaxPool", 1, "T:float16|int8|uint8 -> T", nhwc_pool),
+    op("com.microsoft::QLinearAveragePool", 1, QUANTIZED, qlinear_pool),
+    op("com.microsoft::QLinearGlobalAveragePool", 1, QUANTIZED, global_pool),
+];
+
+/// Whose word decides how many windows there are. They differ only at the edges.
+#[derive(Clone, Copy, PartialEq)]
+enum Definition {
+    /// `ceil_mode` keeps a last window that starts in the padding.
+    Before22,
+    Since22,
+    /// For the operators that ONNX Runtime defines.
+    Runtime,
+}
+
+fn pool_before_22(node: &Node) -> Outputs {
+    pooled(node, Channels::First, Definition::Before22)
+}
+
+fn pool(node: &Node) -> Outputs {
+    pooled(node, Channels::First, Definition::Since22)
+}
+
+fn nhwc_pool(node: &Node) -> Outputs {
+    pooled(node, Channels::Last, Definition::Runtime)
+}
+
+fn qlinear_pool(node: &Node) -> Outputs {
+    expect_per_tensor(node, &[1, 2, 3, 4])?;
+    pooled(node, Channels::of(node, false)?, Definition::Runtime)
+}
+
+/// MaxPool's indices have the shape of its values.
+fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
+    let (kernel, rounds_up) = (listed_kernel(node)?, node.flag("ceil_mode", false)?);
+    let image = Image::read(node, 0, Some(kernel.len() + 2), order)?;
+    let windows = Window::read(node, &kernel)?;
+    let (mut spatial, mut departure) = (Shape::new(), None);
+    for (window, &size) in izip!(windows, &image.spatial) {
+        // Unlike a convolution, a pool whose window is a little too large runs and gives an empty axis.
+        window.fit(node, size, Size::Int(window.stride) * 2 - 1)?;
+        if window.padding == Padding::Same && !node.proves(window.span().at_least(window.stride)) {
+            // ONNX Runtime refuses a last window that ends before the axis does.
+            node.unchecked_unless(window.cover(size.ceil_div(window.stride)).at_least(size));
+        }
+        let axis = PooledAxis { window, size, rounds_up };
+        spatial.push(axis.count(definition).max(0));
+        departure = departure.or_else(|| axis.departure(node, definition));
+    }
+    expect_pixels(node, &image)?;
+    if let Some(case) = departure {
+        node.warn(Code::RuntimesDiffer, format!("has {case}, for which ONNX Runtime gives another size"));
+    }
+    many(vec![Tensor::new(image.with(image.channels, &spatial)); node.output_count()])
+}
+
+#[derive(Clone, Copy)]
+struct PooledAxis {
+    window: Window,
+    size: Size,
+    rounds_up: bool,
+}
+
+impl PooledAxis {
+    fn count(self, definition: Definition) -> Size {
+        let Self { window, size, rounds_up } = self;
+        let (room, stride) = (window.room(size), window.stride);
+        match (window.padding, rounds_up, definition) {
+            (Padding::Listed, true, Definition::Before22) => room.ceil_div(stride) + 1,
+            // Each window must start before the padding at the end.
+            (Padding::Listed, true, _) | (Padding::Valid, true, Definition::Runtime) => {
+                (room + stride).min(size + window.before).ceil_div(stride)
+            }
+            (Padding::Listed | Padding::Valid, false, Definition::Runtime) => room.truncating_div(stride) + 1,
+            _ => room.floor_div(stride) + 1,
+        }
+    }
+
+    /// The case in which ONNX Runtime leaves the specification, if this axis can meet it.
+    fn departure(self, node: &Node, definition: Definition) -> Option<&'static str> {
+        let Self { window, size, rounds_up } = self;
+        if definition == Definition::Runtime {
+            return None;
+        }
+        if window.is_same_and_dilated() && window.kernel != Size::ONE {
+            return Some("`SAME` padding with dilation");
+        }
+        // Nearly every pool on an open size can be fed too little, so that alone is not worth a warning.
+        if !rounds_up && !node.proves(window.room(size).less_than(0)) {
+            return None;
+        }
+        let agree = self.count(definition).max(0).equals(self.count(Definition::Runtime));
+        (!node.proves(agree)).then_some(match window.padding {
+            _ if !rounds_up => "a window larger than its input",
+            Padding::Valid => "`VALID` padding with `ceil_mode`",
+            _ => "a last window that can start in the padding",
+        })
+    }
+}
+
+/// Only the batch may be empty: a window with no elements has no value.
+fn expect_pixels(node: &Node, image: &Image) -> Checked<()> {
+    node.unchecked_unless(image.channels.at_least(1));
+    let filled = Cond::all(image.spatial.iter().map(|size| size.at_least(1)));
+    node.require(filled.or(image.batch.equals(0)), Code::ShapeMismatch, || {
+        format!("cannot pool an empty image of {}", show(&image.spatial))
+    })
+}
+
+fn global_pool(node: &Node) -> Outputs {
+    expect_per_tensor(node, &[1, 2, 3, 4])?;
+    let image = Image::read(node, 0, None, Channels::of(node, false)?)?;
+    expect_pixels(node, &image)?;
+    one(Tensor::new(image.with(image.channels, &vec![Size::ONE; image.spatial.len()])))
+}
+
+fn max_unpool(node: &Node) -> Outputs {
+    let kernel = listed_kernel(node)?;
+    let rank = kernel.len() + 2;
+    let image = Image::read(node, 0, Some(rank), Channels::First)?;
+    node.expect(1, &image.with(image.channels, &image.spatial), "the indices")?;
+    let covered =
+        izip!(Window::read(node, &kernel)?, &image.spatial).map(|(window, &size)| window.cover(size));
+    let shape = image.with(image.channels, &covered.collect::<Shape>());
+    if node.has(2) {
+        let target = sizes_of(node, 2, rank, "the output shape")?;
+        node.unchecked_unless(Cond::all(izip!(&target, &shape).map(|(given, &least)| given.at_least(least))));
+        return one(Tensor::new(target));
+    }
+    for size in &shape {
+        node.require(size.at_least(0), Code::ShapeMismatch, || {
+            format!("cannot make an axis of size {size}")
+        })?;
+    }
+    one(Tensor::new(shape))
+}

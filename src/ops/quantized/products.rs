@@ -1,0 +1,130 @@
+//! Matrix products that are quantized, or fused with a transpose or an activation.
+
+use crate::ops::{
+    kit::expect::{expect_count, expect_per_tensor},
+    math::matmul::{gemm_shape, product_shape},
+    prelude::*,
+};
+
+const FUSED: &str = "T:float, T -> T";
+
+pub const OPERATORS: &[Operator] = &[
+    op("MatMulInteger", 10, "A:int8|uint8, B:int8|uint8, A?, B? -> int32", |node| {
+        one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?))
+    }),
+    op("QLinearMatMul", 10, "A:number, S:float, A, B:number, S, B, S, Y:number -> Y", qlinear_matmul),
+    op(
+        "com.microsoft::MatMulIntegerToFloat",
+        1,
+        "A:int8|uint8, B:int8|uint8, T:float, T, A?, B?, T? -> T",
+        |node| with_bias(node, quantized_product(node, [0, 2, 4], [1, 3, 5])?, 6),
+    ),
+    op("com.microsoft::DynamicQuantizeMatMul", 1, "T:float, B:int8|uint8, T, B?, T? -> T", |node| {
+        with_bias(node, quantized_product(node, [0], [1, 2, 3])?, 4)
+    }),
+    op(
+        "com.microsoft::QGemm",
+        1,
+        "A:int8|uint8, float32, A, B:int8|uint8, float32, B, int32?, float32?, int8|uint8? -> _",
+        qgemm,
+    ),
+    op("com.microsoft::MatMulNBits", 1, "T:float, uint8, T, uint8|float?, int32?, T? -> T", matmul_n_bits),
+    op("com.microsoft::MatMulBnb4", 1, "T:float, uint8, T -> T", matmul_bnb4),
+    op("com.microsoft::FusedGemm", 1, "T:number, T, T? -> T", |node| {
+        one(Tensor::new(gemm_shape(node, 0, 1, 2)?))
+    }),
+    op("com.microsoft::FusedMatMul", 1, FUSED, fused_matmul),
+    op("com.microsoft::FusedMatMulActivation", 1, FUSED, fused_matmul),
+    op("com.microsoft::TransposeMatMul", 1, FUSED, fused_matmul),
+];
+
+/// Each side lists its matrix, then its scale and zero point. Those are for the whole tensor, or
+/// for each row on the left and each column on the right.
+fn quantized_product<const L: usize, const R: usize>(
+    node: &Node,
+    left: [usize; L],
+    right: [usize; R],
+) -> Checked<Shape> {
+    let (a, b) = (node.shape(left[0])?, node.shape(right[0])?);
+    let shape = product_shape(node, a, b)?;
+    let lines = |shape: &[Size], from_end: usize| match shape {
+        [batch @ .., _, _] => (batch.iter().product(), shape[shape.len() - from_end]),
+        _ => (Size::ONE, Size::ONE),
+    };
+    for (parameters, (batch, lines)) in [(&left[1..], lines(a, 2)), (&right[1..], lines(b, 1))] {
+        for &input in parameters {
+            expect_count(node, input, &[Size::ONE, lines, batch * lines], "the scale or zero point")?;
+        }
+    }
+    Ok(shape)
+}
+
+fn with_bias(node: &Node, shape: Shape, bias: usize) -> Outputs {
+    let columns = if node.shape(1)?.len() > 1 { shape.last().copied() } else { None };
+    expect_count(node, bias, &[columns.unwrap_or(Size::ONE)], "the bias")?;
+    one(Tensor::new(shape))
+}
+
+fn qlinear_matmul(node: &Node) -> Outputs {
+    expect_per_tensor(node, &[6, 7])?;
+    one(Tensor::new(quantized_product(node, [0, 1, 2], [3, 4, 5])?))
+}
+
+fn qgemm(node: &Node) -> Outputs {
+    let shape = gemm_shape(node, 0, 3, 6)?;
+    expect_per_tensor(node, &[1, 2, 7, 8])?;
+    for input in [4, 5] {
+        expect_count(node, input, &[Size::ONE, shape[1]], "the scale or zero point")?;
+    }
+    one(Tensor::new(shape).of(if node.has(8) { node.tensor(8).dtype } else { Some(DType::Float32) }))
+}
+
+/// The rows and columns of a packed matrix, and the elements that share a scale.
+fn packed_sizes(node: &Node) -> Checked<[Size; 3]> {
+    let size = |name| node.positive(name, None).map(Size::Int);
+    Ok([size("K")?, size("N")?, size("block_size")?])
+}
+
+fn matmul_n_bits(node: &Node) -> Outputs {
+    let ([rows, columns, block], bits) = (packed_sizes(node)?, node.positive("bits", Some(4))?);
+    let shape = product_shape(node, node.shape(0)?, &[rows, columns])?;
+    let blocks = rows.ceil_div(block);
+    // Older quantizers stored the weights flat, and prepacking arranges them for one kernel.
+    if node.tensor(1).rank() == Some(3) && !node.flag("weight_prepacked", false)? {
+        node.expect(1, &[columns, blocks, (block * bits).ceil_div(8)], "the packed weights")?;
+    }
+    expect_count(node, 2, &[columns * blocks], "the scales")?;
+    expect_count(node, 3, &[columns * blocks, columns * (blocks * bits).ceil_div(8)], "the zero points")?;
+    expect_count(node, 4, &[rows, blocks * block], "the group indices")?;
+    node.expect(5, &[columns], "the bias")?;
+    one(Tensor::new(shape))
+}
+
+fn matmul_bnb4(node: &Node) -> Outputs {
+    let [rows, columns, block] = packed_sizes(node)?;
+    let matrix = if node.flag("transB", true)? { [rows, columns] } else { [columns, rows] };
+    for (input, each, what) in [(1, Size::Int(2), "packed bytes"), (2, block, "scales")] {
+        let (needed, given) = ((rows * columns).ceil_div(each), node.tensor(input).count());
+        node.require(given.at_least(needed), Code::ShapeMismatch, || {
+            format!("needs {needed} {what}, but gets {given}")
+        })?;
+    }
+    one(Tensor::new(product_shape(node, node.shape(0)?, &matrix)?))
+}
+
+fn fused_matmul(node: &Node) -> Outputs {
+    let operand = |input, rows_first, swapped| {
+        let rows_first = node.flag(rows_first, false)?;
+        let mut shape = Shape::from(node.shape_from(input, if rows_first { 3 } else { 0 })?);
+        let rank = shape.len();
+        if rows_first {
+            shape[..rank - 1].rotate_left(1);
+        }
+        if node.flag(swapped, false)? && rank > 1 {
+            shape.swap(rank - 2, rank - 1);
+        }
+        Ok(shape)
+    };
+    let (a, b) = (operand(0, "transBatchA", "transA")?, operand(1, "transBatchB", "transB")?);
+    one(Tensor::new(product_shape(node, &a, &b)?))
+}

@@ -1,0 +1,9 @@
+//! Sequences and optionals, and batches of sequences.
+
+mod items;
+mod optional;
+mod time_axis;
+
+use super::registry::Operator;
+
+pub const OPERATORS: &[&[Operator]] = &[items::OPERATORS, optional::OPERATORS, time_axis::OPERATORS];

@@ -1,0 +1,166 @@
+//! Decides which types to store in a model. `docs/annotate.md` has the rules and their reasons.
+//!
+//! Inference runs without the declared types, so a stale one neither stops it nor spreads.
+//! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows,
+//! [`from_declared`] infers on from that, and [`external`] checks that a copy still finds its weights.
+
+pub mod external;
+mod from_declared;
+mod labels;
+mod merge;
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Basis, Inference, Options, Origin, Role, Scope, Source, UsageError, ValueId, infer},
+    model::{Declaration, Declared, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
+    symbolic::{Interval, Symbol},
+};
+use foldhash::{HashMap, HashSet};
+use labels::Labels;
+use std::sync::Arc;
+
+pub struct Annotation {
+    pub inference: Inference,
+    /// `None` if the inference has errors.
+    pub rewritten: Option<Rewritten>,
+    pub coverage: Coverage,
+}
+
+/// How far inference reached among the outputs of nodes.
+#[derive(Default)]
+pub struct Coverage {
+    pub inferred: usize,
+    /// Those with an unknown dtype, rank or size.
+    pub incomplete: Vec<ValueId>,
+    /// How many of those rest in part on what the file declares.
+    pub kept: usize,
+}
+
+pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation, UsageError> {
+    let inference = infer(model, &Options { ignore_declared: true, ..options.clone() })?;
+    if inference.has_errors() {
+        return Ok(Annotation { inference, rewritten: None, coverage: Coverage::default() });
+    }
+    let mut planner = Planner {
+        inference: &inference,
+        options,
+        labels: Labels::new(&inference),
+        from_declared: from_declared::types(&inference, options)?,
+        edits: HashMap::default(),
+        coverage: Coverage::default(),
+    };
+    planner.scope(inference.main(), None, None);
+    let Planner { edits, coverage, .. } = planner;
+    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model.clone(), &edits)), coverage })
+}
+
+impl Annotation {
+    /// Input sizes that the options limit to a range. A file cannot record that.
+    pub fn narrowed(&self) -> impl Iterator<Item = Symbol> {
+        let inputs = self.inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
+        inputs.map(|info| info.symbol).filter(|symbol| !symbol.bounds().covers(Interval::at_least(1)))
+    }
+}
+
+struct Planner<'a> {
+    inference: &'a Inference,
+    options: &'a Options,
+    labels: Labels<'a>,
+    from_declared: from_declared::FromDeclared,
+    edits: HashMap<GraphRef, GraphEdit>,
+    coverage: Coverage,
+}
+
+fn by_name<'a>(entries: impl Iterator<Item = &'a Declaration>) -> HashMap<Name, &'a Declared> {
+    let typed = entries.filter(|entry| entry.declared != Declared::Nothing);
+    typed.map(|entry| (entry.name, &entry.declared)).collect()
+}
+
+impl Planner<'_> {
+    /// `owner` has this subgraph, and `in_loop` is the outermost node that may run it more than once.
+    fn scope(&mut self, scope: &Scope, owner: Option<NodeId>, in_loop: Option<NodeId>) {
+        let inference = self.inference;
+        let graph = &inference.model[scope.graph];
+        let listed: HashSet<Name> = graph.value_info.iter().chain(&graph.outputs).map(|x| x.name).collect();
+        // A model is not valid without the types of its outputs, so those are never dropped.
+        let inner = graph.value_info.iter().filter(|_| !self.options.ignore_declared);
+        let declared = by_name(inner.chain(&graph.outputs));
+        let mut edit = GraphEdit { inputs: self.inputs(scope, owner, in_loop), ..GraphEdit::default() };
+        let trip_inputs = self.trip_inputs(scope, owner);
+        for &id in scope.values.iter().chain(scope.outputs.iter().flatten()) {
+            let value = &inference[id];
+            let is_made = matches!(value.origin, Origin::Node(_));
+            if edit.types.contains_key(&value.name) || !(is_made || listed.contains(&value.name)) {
+                continue;
+            }
+            let inferred =
+                if trip_inputs.contains(&id) { Declared::Nothing } else { self.inferred(id, in_loop) };
+            let old = declared.get(&value.name).map_or(Declared::Nothing, |old| self.labels.carry_over(old));
+            let trusted = match self.from_declared.get(&(scope.graph, value.name)).filter(|_| is_made) {
+                Some(from_declared) => merge::merge(&self.labels.of(from_declared, in_loop), &old),
+                None => old,
+            };
+            let ty = merge::merge(&inferred, &trusted);
+            if is_made && value.basis == Basis::Inferred && inference.is_known(&value.ty) {
+                self.coverage.inferred += 1;
+            } else if is_made {
+                self.coverage.incomplete.push(id);
+                self.coverage.kept += usize::from(ty != inferred && trusted != Declared::Nothing);
+            }
+            let has_entry = listed.contains(&value.name);
+            if merge::has_dtypes(&ty) {
+                edit.added.extend((!has_entry).then_some(value.name));
+                edit.types.insert(value.name, ty);
+            } else if has_entry && !self.options.ignore_declared {
+                // Its dtype or kind may be newer than ours.
+                edit.types.insert(value.name, Declared::Nothing);
+            }
+        }
+        self.edits.insert(scope.graph, edit);
+        for &node in &scope.nodes {
+            // A function's body serves every call, so no one set of shapes is right for it.
+            for &(role, inner) in inference[node].subgraphs.iter().filter(|(role, _)| *role != Role::Call) {
+                let repeats = (role == Role::LoopBody).then_some(node);
+                self.scope(&inference[inner], Some(node), in_loop.or(repeats));
+            }
+        }
+    }
+
+    fn inferred(&mut self, value: ValueId, in_loop: Option<NodeId>) -> NewType {
+        let value = &self.inference[value];
+        if value.basis == Basis::Inferred { self.labels.of(&value.ty, in_loop) } else { Declared::Nothing }
+    }
+
+    /// A Loop body's trip number and condition. Runtimes feed them at the rank that is declared.
+    fn trip_inputs<'s>(&self, scope: &'s Scope, owner: Option<NodeId>) -> &'s [ValueId] {
+        let is_loop = owner.is_some_and(|node| self.inference.op(node) == "Loop");
+        scope.inputs.get(..2).filter(|_| is_loop).unwrap_or_default()
+    }
+
+    fn inputs(
+        &mut self,
+        scope: &Scope,
+        owner: Option<NodeId>,
+        in_loop: Option<NodeId>,
+    ) -> HashMap<Name, NewType> {
+        let inference = self.inference;
+        let declared = by_name(inference.model[scope.graph].inputs.iter());
+        let mut edits = HashMap::default();
+        for &id in &scope.inputs[self.trip_inputs(scope, owner).len()..] {
+            let (name, inferred) = (inference[id].name, self.inferred(id, in_loop));
+            let old = declared.get(&name).copied().unwrap_or(&Declared::Nothing);
+            let ty = match owner {
+                Some(_) => {
+                    Some(merge::merge(&inferred, &self.labels.carry_over(old))).filter(merge::has_dtypes)
+                }
+                // Only `--shape` can give an open axis a name that matters.
+                None => {
+                    let is_given = self.options.shapes.iter().any(|(input, _)| input == inference.name(id));
+                    merge::narrow_input(&inferred, &self.labels.verbatim(old), is_given)
+                }
+            };
+            edits.extend(ty.map(|ty| (name, ty)));
+        }
+        edits
+    }
+}

@@ -1,0 +1,3 @@
+//! Writes a model anew.
+
+pub mod annotate;

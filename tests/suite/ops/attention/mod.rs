@@ -1,0 +1,5 @@
+//! Attention, and the operators that tell it where its tokens are.
+
+mod fused;
+mod standard;
+mod transformer;

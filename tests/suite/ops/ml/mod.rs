@@ -1,0 +1,4 @@
+//! Classical machine learning, and text.
+
+mod classical;
+mod text;

@@ -1,0 +1,6 @@
+//! Quantized tensors, and the operators on them.
+
+mod packed;
+mod products;
+mod qlinear;
+mod quantize;
