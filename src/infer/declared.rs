@@ -1,15 +1,16 @@
 //! The types that a file declares for outputs and inner tensors. They are checked, not trusted.
 
-use super::{Basis, Options, Origin, Scope, Value, walk::Walk};
+use super::{Basis, Inference, Options, Origin, Scope, Value};
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
-    model::{Declared, Dim, Graph, Name},
-    ops::Assumption,
+    model::{Declared, Dim, Graph, ModelFile, Name},
+    ops::{Assumption, Knowledge},
     symbolic::{Cond, Size, Symbol},
     tensor::{Tensor, Type},
 };
 use foldhash::HashMap;
 use itertools::Itertools;
+use std::cell::RefCell;
 
 /// What a graph declares for each name, and whether that is an output.
 #[derive(Default)]
@@ -40,7 +41,22 @@ enum Verdict {
     Contradicts,
 }
 
-impl Walk<'_> {
+/// Reads declared types in the sizes of the inputs, and holds them against what the walk has found.
+pub(super) struct DeclaredTypes<'a> {
+    pub model: &'a ModelFile,
+    /// What the size names of the inputs stand for.
+    pub named: &'a HashMap<Name, Size>,
+    pub knowledge: &'a RefCell<Knowledge>,
+    pub out: &'a Inference,
+    /// The nodes whose subgraphs the walk is in.
+    pub parents: &'a [NodeId],
+}
+
+impl DeclaredTypes<'_> {
+    fn report(&self, diagnostic: Diagnostic) {
+        self.knowledge.borrow_mut().diagnostics.push(diagnostic);
+    }
+
     fn declared_type(&self, declared: &Declared) -> Type {
         declared.to_type(&|name| self.named.get(&name).copied().unwrap_or(Size::Unknown))
     }

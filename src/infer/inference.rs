@@ -189,6 +189,16 @@ impl Inference {
         &self.model[self[value].name]
     }
 
+    /// What a node's outputs are made from: its inputs, and the outputs of its subgraphs.
+    pub(super) fn sources(&self, id: NodeId) -> impl Iterator<Item = &Value> {
+        let inner = self[id].subgraphs.iter().flat_map(|&(_, scope)| &self[scope].outputs);
+        let inner = inner.flatten().map(|&value| &self[value]);
+        // A fault in a branch that need not be taken stays there.
+        let escapes =
+            move |value: &&Value| value.basis != Basis::Fault || self[id].subgraphs[0].0 == Role::Call;
+        self[id].inputs.iter().flatten().map(|&value| &self[value]).chain(inner.filter(escapes))
+    }
+
     pub fn source(&self, symbol: Symbol) -> Option<Source> {
         let at = self.symbols.binary_search_by_key(&symbol.order(), |info| info.symbol.order()).ok()?;
         Some(self.symbols[at].source)

@@ -1,11 +1,28 @@
 //! The walk from a model's inputs to its outputs, and the inferred graph that it leaves.
+//!
+//! [`inference`] is the result. To see how it comes about, read [`walk`] (graphs), [`visit`] (one node)
+//! and [`outputs`] (its values), then [`call`] and [`control`] for nodes with graphs of their own.
+//! Those steps are functions that take the walk, whose state is in parts with one job each:
+//!
+//! | part | knows |
+//! |---|---|
+//! | [`bindings`] | which value a name stands for |
+//! | [`callees`] | what an operator stands for |
+//! | [`call::CallStack`] | the attributes and opsets that are in force inside a function |
+//! | [`symbols`] | the name and the source of each symbol |
+//! | [`budget`] | how much work is left |
+//! | [`Knowledge`](crate::ops::Knowledge) | the facts, requirements and diagnostics so far |
 
 mod accepted;
+mod bindings;
+mod budget;
 mod call;
+mod callees;
 mod control;
 mod declared;
 mod duplicates;
 mod empty;
+mod flaws;
 mod inference;
 mod inputs;
 mod options;

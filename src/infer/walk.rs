@@ -1,29 +1,31 @@
-//! Goes through a graph's nodes in order, keeping track of which name stands for which value.
+//! Goes through a graph's nodes in order, and into the subgraphs that they hand it.
+//!
+//! [`Walk`] holds the parts that a visit works with. The module above lists them.
 
 use super::{
-    Basis, Inference, Options, Origin, Scope, ScopeId, UsageError, Value, ValueId, call::Frame,
-    declared::Declarations, duplicates::Computation, inputs, symbols::Symbols, visit::Callee,
+    Basis, Inference, Options, Origin, Scope, ScopeId, UsageError, Value, ValueId,
+    bindings::{Binding, Bindings},
+    budget::Budget,
+    call::CallStack,
+    callees::Callees,
+    declared::{Declarations, DeclaredTypes},
+    duplicates::Computation,
+    flaws, inputs,
+    symbols::Symbols,
+    visit::{Site, visit},
 };
 use crate::{
-    base::limits::MAX_EXTRA_VISITS,
+    base::limits::MAX_NESTING,
     diagnostic::{Code, Diagnostic, NodeId},
-    model::{Flaw, Graph, GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, Knowledge, LATEST_OPSETS},
+    model::{GraphRef, ModelFile, Name},
+    ops::{Assumption, Checked, Knowledge, LATEST_OPSETS, Node, Operand, Stop, Trace},
     symbolic::Size,
     tensor::{Tensor, Type, Values},
 };
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
 use itertools::Itertools;
-use std::{cell::RefCell, rc::Rc, sync::Arc};
-
-#[derive(Clone, Copy)]
-pub(super) enum Binding {
-    Undefined,
-    /// An input of a function that its caller leaves out.
-    Absent,
-    Value(ValueId),
-}
+use smallvec::SmallVec;
+use std::{cell::RefCell, sync::Arc};
 
 pub(super) struct Walk<'a> {
     pub model: &'a ModelFile,
@@ -36,23 +38,16 @@ pub(super) struct Walk<'a> {
     pub symbols: Symbols,
     /// What the size names of the inputs stand for.
     pub named: HashMap<Name, Size>,
-    /// By domain, operator, overload and opset.
-    pub callees: IndexMap<(Name, Name, Name, i64), Rc<Callee<'a>>, foldhash::fast::RandomState>,
-    /// The function calls that the walk is in, innermost last.
-    pub calls: Vec<Frame<'a>>,
+    pub bindings: Bindings,
+    pub callees: Callees<'a>,
+    pub calls: CallStack<'a>,
+    pub budget: Budget<'a>,
     /// The nodes whose subgraphs or functions the walk is in, innermost last.
     pub parents: Vec<NodeId>,
-    pub visits_left: usize,
-    /// How many nodes the bodies of functions expand to.
-    pub expansions: HashMap<GraphRef, usize>,
     /// Whether any value rests on the default of an input.
     pub has_defaults: bool,
     /// The sizes that the data decided at the nodes of the current graph.
     pub decided: HashMap<Computation, Vec<Option<Size>>>,
-    /// What each name stands for, by its index.
-    bindings: Vec<Binding>,
-    /// The bindings to put back when a scope ends.
-    shadowed: Vec<(Name, Binding)>,
 }
 
 /// A value that is handed into a subgraph or a function.
@@ -92,15 +87,13 @@ impl<'a> Walk<'a> {
             knowledge: RefCell::default(),
             symbols: Symbols::default(),
             named: HashMap::default(),
-            callees: IndexMap::default(),
-            calls: Vec::new(),
+            bindings: Bindings::new(model),
+            callees: Callees::new(model, options),
+            calls: CallStack::default(),
+            budget: Budget::new(model),
             parents: Vec::new(),
-            visits_left: 8 * model.nodes.len() + MAX_EXTRA_VISITS,
-            expansions: HashMap::default(),
             has_defaults: false,
             decided: HashMap::default(),
-            bindings: vec![Binding::Undefined; model.names.count()],
-            shadowed: Vec::new(),
         }
     }
 
@@ -123,24 +116,13 @@ impl<'a> Walk<'a> {
         self.knowledge.borrow_mut().diagnostics.push(diagnostic);
     }
 
-    pub fn lookup(&self, name: Name) -> Binding {
-        if name.is_empty() { Binding::Absent } else { self.bindings[name.index()] }
-    }
-
     /// Adds a value that its name stands for from here on.
     pub fn define(&mut self, value: Value) -> ValueId {
         let id = ValueId(self.out.values.len());
         self.has_defaults |= value.defaults.is_some();
-        self.bind(value.name, Binding::Value(id));
+        self.bindings.set(value.name, Binding::Value(id));
         self.out.values.push(value);
         id
-    }
-
-    fn bind(&mut self, name: Name, binding: Binding) {
-        let before = std::mem::replace(&mut self.bindings[name.index()], binding);
-        if !self.parents.is_empty() {
-            self.shadowed.push((name, before));
-        }
     }
 
     fn warn_of_newer_opsets(&self) {
@@ -182,12 +164,13 @@ impl<'a> Walk<'a> {
 
     /// Walks a subgraph or a function's body for `parent`. `None` is an argument that is left out.
     pub fn subgraph(&mut self, parent: NodeId, graph: GraphRef, arguments: Vec<Option<Argument>>) -> ScopeId {
-        let (mark, model) = (self.shadowed.len(), self.model);
+        let model = self.model;
+        self.bindings.enter_subgraph();
         self.parents.push(parent);
         let (mut arguments, mut inputs) = (arguments.into_iter(), Vec::new());
         for input in &model[graph].inputs {
             let Some(Argument { ty, from_data, source }) = arguments.next().flatten() else {
-                self.bind(input.name, Binding::Absent);
+                self.bindings.set(input.name, Binding::Absent);
                 continue;
             };
             let mut value = Value { from_data, ..Value::new(input.name, ty, Origin::Input) };
@@ -200,9 +183,7 @@ impl<'a> Walk<'a> {
         let scope = self.scope(graph, inputs);
         self.decided = decided_outside;
         self.parents.pop();
-        for (name, binding) in self.shadowed.drain(mark..).rev() {
-            self.bindings[name.index()] = binding;
-        }
+        self.bindings.leave_subgraph();
         scope
     }
 
@@ -219,20 +200,20 @@ impl<'a> Walk<'a> {
         let declarations = Declarations::of(graph, self.options);
         let mut nodes = Vec::with_capacity(graph.nodes.len());
         for &node in &graph.nodes {
-            let id = self.visit(node, &declarations);
+            let id = visit(self, node, &declarations);
             values.extend(self.out[id].outputs.iter().flatten());
             nodes.push(id);
         }
         let outputs = graph.outputs.iter().map(|output| self.output(output.name)).collect();
-        self.report_flaws(graph, &nodes);
+        flaws::diagnose(self.model, graph, &nodes).into_iter().for_each(|flaw| self.report(flaw));
         let scope = Scope { graph: reference, inputs, outputs, values, nodes };
-        self.check_declared(&scope, &declarations);
+        self.declared().check_declared(&scope, &declarations);
         self.out.scopes.push(scope);
         ScopeId(self.out.scopes.len() - 1)
     }
 
     fn output(&self, name: Name) -> Option<ValueId> {
-        match self.lookup(name) {
+        match self.bindings.get(name) {
             Binding::Value(value) => return Some(value),
             Binding::Absent => {}
             Binding::Undefined => {
@@ -243,31 +224,61 @@ impl<'a> Walk<'a> {
         None
     }
 
-    fn report_flaws(&self, graph: &Graph, nodes: &[NodeId]) {
-        if graph.flaws.is_empty() {
-            return;
+    /// Lets `look` see the node as a rule does.
+    pub fn inspect<T>(&self, site: &Site, look: impl FnOnce(&Node) -> T) -> (T, Trace) {
+        let visit = &self.out[site.id];
+        let operand =
+            |value: ValueId| Operand { ty: &self.out[value].ty, from_data: self.out[value].from_data };
+        let inputs: SmallVec<[_; 6]> = visit.inputs.iter().map(|input| input.map(operand)).collect();
+        let outputs = &self.model[visit.node].outputs;
+        let node = Node {
+            model: self.model,
+            id: site.id,
+            opset: site.opset,
+            inputs: &inputs,
+            outputs: outputs.len(),
+            attributes: site.attributes,
+            knowledge: &self.knowledge,
+            trace: RefCell::default(),
+            counts_work: self.options.count_work,
+        };
+        (look(&node), node.trace.into_inner())
+    }
+
+    /// A value as it is on the other side of a subgraph's border, where it is a new tensor.
+    pub fn argument(&self, value: ValueId) -> Argument {
+        let ty = match &self.out[value].ty {
+            Type::Tensor(tensor) => tensor.copy().into(),
+            other => other.clone(),
+        };
+        Argument { ty, from_data: self.out[value].from_data, source: Some(value) }
+    }
+
+    /// The types of a subgraph's outputs, as its node gets them.
+    pub fn results(&self, scope: ScopeId) -> Vec<Type> {
+        let ty = |value: &Option<_>| value.map_or(Type::Unknown, |value| self.argument(value).ty);
+        self.out[scope].outputs.iter().map(ty).collect()
+    }
+
+    /// Gives up on a subgraph that is nested too deep, or whose `nodes` come after too many others.
+    pub fn check_limits(&self, site: &Site, nodes: usize) -> Checked<()> {
+        let reason = match self.parents.len() {
+            MAX_NESTING.. => "calls and subgraphs are nested past the limit",
+            _ if !self.budget.affords(nodes) => "calls and loops expand past the limit",
+            _ => return Ok(()),
+        };
+        if self.knowledge.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached)
+        {
+            self.report(
+                Diagnostic::warning(Code::LimitReached, format!("is not followed: {reason}")).at(site.id),
+            );
         }
-        let ids: HashMap<NodeRef, NodeId> = graph.nodes.iter().copied().zip(nodes.iter().copied()).collect();
-        let quoted = |node: &NodeRef| format!("`{}`", self.model.label(*node));
-        let definer = |node: &Option<NodeRef>| node.as_ref().map_or("an input or initializer".into(), quoted);
-        for flaw in &graph.flaws {
-            let (code, message, node) = match flaw {
-                Flaw::Cycle(members) => {
-                    let more = if members.len() > 12 { ", ..." } else { "" };
-                    let names = members.iter().take(12).map(quoted).join(", ");
-                    (Code::Cycle, format!("these nodes form a cycle: {names}{more}"), members.first())
-                }
-                Flaw::Redefined(name, first, second) => {
-                    let (name, by) = (&self.model[*name], [first, second].map(definer));
-                    (
-                        Code::RedefinedName,
-                        format!("`{name}` is defined by {} and by {}", by[0], by[1]),
-                        second.as_ref(),
-                    )
-                }
-            };
-            self.report(Diagnostic::error(code, message).at(node.and_then(|node| ids.get(node)).copied()));
-        }
+        Err(Stop::Unknown(reason))
+    }
+
+    pub fn declared(&self) -> DeclaredTypes<'_> {
+        let Self { model, named, knowledge, out, parents, .. } = self;
+        DeclaredTypes { model, named, knowledge, out, parents }
     }
 
     /// Later requirements can shorten an earlier output's formulas.

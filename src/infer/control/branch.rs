@@ -2,8 +2,8 @@
 
 use super::{
     exit::Exit,
-    subgraph,
-    trial::{Guard, Trial},
+    read, subgraph,
+    trial::{self, Guard, Trial, avoid, remember_where, require_where},
     truth,
 };
 use crate::{
@@ -16,77 +16,70 @@ use crate::{
 
 const BRANCHES: [Role; 2] = [Role::Branch(true), Role::Branch(false)];
 
-impl Walk<'_> {
-    pub(super) fn branch(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
-        let (when, graphs) = self.read(site, trace, |node| {
-            let [then, otherwise] = BRANCHES.map(|role| subgraph(node, role.name(), 0, node.output_count()));
-            Ok((truth(node, 0)?, [then?, otherwise?]))
-        })?;
-        let cases = [when, !when];
-        let facts = &self.knowledge.get_mut().facts;
-        let possible = cases.map(|case| !facts.implies(!case) && facts.assuming(case).is_some());
-        let (first_symbol, mut valid, mut failing) = (self.symbols.mark(), Vec::new(), Vec::new());
-        for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
-            let trial = self.trial((site.id, graphs[at]), Vec::new(), cases[at], first_symbol);
-            self.out.nodes[site.id.0].subgraphs.push((BRANCHES[at], trial.scope));
-            if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
-        }
-        if valid.is_empty() {
-            self.knowledge
-                .get_mut()
-                .diagnostics
-                .extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
-            return Err(Stop::FaultInside);
-        }
-        if let Some((guard, trial)) = failing.pop()
-            && !self.avoid(site.id, guard, trial.faults)
-        {
-            return Err(Stop::FaultInside);
-        }
-        let mut exit = Exit::new(first_symbol..self.symbols.mark());
-        if let [(_, only)] = &mut valid[..] {
-            // Every run that succeeds takes it, so all that it has found holds from here on.
-            let knowledge = self.knowledge.get_mut();
-            std::mem::swap(&mut knowledge.facts, &mut only.facts);
-            knowledge.requirements.append(&mut only.requirements);
-            let results = self.results(only.scope);
-            return Ok(results.iter().map(|ty| self.leave(&mut exit, ty, [ty, ty], trace)).collect());
-        }
-        for at in 0..2 {
-            self.export(&valid[at], &valid[1 - at].1, &exit, trace)?;
-        }
-        let [then, otherwise] = [0, 1].map(|at| self.results(valid[at].1.scope));
-        let join = |(a, b): (&Type, &Type)| match a.dtype().zip(b.dtype()).filter(|(a, b)| a != b) {
-            Some((a, b)) => {
-                fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other"))
-            }
-            None if when == Cond::Unknown && !self.is_data(site.id) => Ok(exit.hide(&a.or_else(when, b))),
-            None => Ok(self.leave(&mut exit, &a.or_else(when, b), [a, b], trace)),
-        };
-        then.iter().zip(&otherwise).map(join).collect()
+pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs {
+    let (when, graphs) = read(walk, site, trace, |node| {
+        let [then, otherwise] = BRANCHES.map(|role| subgraph(node, role.name(), 0, node.output_count()));
+        Ok((truth(node, 0)?, [then?, otherwise?]))
+    })?;
+    let cases = [when, !when];
+    let facts = &walk.knowledge.get_mut().facts;
+    let possible = cases.map(|case| !facts.implies(!case) && facts.assuming(case).is_some());
+    let (first_symbol, mut valid, mut failing) = (walk.symbols.mark(), Vec::new(), Vec::new());
+    for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
+        let trial = trial::run(walk, (site.id, graphs[at]), Vec::new(), cases[at], first_symbol);
+        walk.out.nodes[site.id.0].subgraphs.push((BRANCHES[at], trial.scope));
+        if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
     }
+    if valid.is_empty() {
+        walk.knowledge.get_mut().diagnostics.extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
+        return Err(Stop::FaultInside);
+    }
+    if let Some((guard, trial)) = failing.pop()
+        && !avoid(walk, site.id, guard, trial.faults)
+    {
+        return Err(Stop::FaultInside);
+    }
+    let mut exit = Exit::new(first_symbol..walk.symbols.mark());
+    if let [(_, only)] = &mut valid[..] {
+        // Every run that succeeds takes it, so all that it has found holds from here on.
+        let knowledge = walk.knowledge.get_mut();
+        std::mem::swap(&mut knowledge.facts, &mut only.facts);
+        knowledge.requirements.append(&mut only.requirements);
+        let results = walk.results(only.scope);
+        return Ok(results.iter().map(|ty| exit.leave(&walk.symbols, ty, [ty, ty], trace)).collect());
+    }
+    for at in 0..2 {
+        export(walk, &valid[at], &valid[1 - at].1, &exit, trace)?;
+    }
+    let [then, otherwise] = [0, 1].map(|at| walk.results(valid[at].1.scope));
+    let join = |(a, b): (&Type, &Type)| match a.dtype().zip(b.dtype()).filter(|(a, b)| a != b) {
+        Some((a, b)) => fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other")),
+        None if when == Cond::Unknown && !is_data(walk, site.id) => Ok(exit.hide(&a.or_else(when, b))),
+        None => Ok(exit.leave(&walk.symbols, &a.or_else(when, b), [a, b], trace)),
+    };
+    then.iter().zip(&otherwise).map(join).collect()
+}
 
-    fn is_data(&self, node: NodeId) -> bool {
-        self.out[node].inputs.iter().flatten().any(|&input| self.out[input].from_data)
-    }
+fn is_data(walk: &Walk, node: NodeId) -> bool {
+    walk.out[node].inputs.iter().flatten().any(|&input| walk.out[input].from_data)
+}
 
-    /// What a branch requires is needed where it is taken, and everywhere if the other needs it too.
-    fn export(
-        &mut self,
-        (guard, trial): &(Guard, Trial),
-        other: &Trial,
-        exit: &Exit,
-        trace: &mut Trace,
-    ) -> crate::ops::Checked<()> {
-        for &Requirement { condition, node, certain } in &trial.requirements {
-            if certain && exit.lets_out_cond(condition) {
-                let surely = if other.facts.implies(condition) { Cond::True } else { guard.surely };
-                if !self.require_where(surely, condition, node) {
-                    return Err(Stop::FaultInside);
-                }
+/// What a branch requires is needed where it is taken, and everywhere if the other needs it too.
+fn export(
+    walk: &mut Walk,
+    (guard, trial): &(Guard, Trial),
+    other: &Trial,
+    exit: &Exit,
+    trace: &mut Trace,
+) -> crate::ops::Checked<()> {
+    for &Requirement { condition, node, certain } in &trial.requirements {
+        if certain && exit.lets_out_cond(condition) {
+            let surely = if other.facts.implies(condition) { Cond::True } else { guard.surely };
+            if !require_where(walk, surely, condition, node) {
+                return Err(Stop::FaultInside);
             }
-            trace.unchecked |= !self.remember_where(guard.may, condition, node);
         }
-        Ok(())
+        trace.unchecked |= !remember_where(walk, guard.may, condition, node);
     }
+    Ok(())
 }

@@ -6,7 +6,7 @@
 
 use super::{
     exit::Exit,
-    trial::{Guard, Trial},
+    trial::{self, Checkpoint, Guard, Trial, avoid, remember_where, require_where},
 };
 use crate::{
     diagnostic::NodeId,
@@ -48,138 +48,131 @@ pub struct Settled {
     pub results: Vec<Type>,
 }
 
-impl Walk<'_> {
-    pub(super) fn trip_symbol(&mut self, node: NodeId, limit: Size) -> Size {
-        let bounds = Interval::new(0, (self.knowledge.get_mut().facts.bounds(limit).hi - 1).max(0));
-        self.symbols.derived("trip", bounds, Source::Data { node, most: limit - 1 })
-    }
+pub(super) fn trip_symbol(walk: &mut Walk, node: NodeId, limit: Size) -> Size {
+    let bounds = Interval::new(0, (walk.knowledge.get_mut().facts.bounds(limit).hi - 1).max(0));
+    walk.symbols.derived("trip", bounds, Source::Data { node, most: limit - 1 })
+}
 
-    pub(super) fn settle(&mut self, looping: &Looping) -> Settled {
-        let (start, first_symbol) = (self.checkpoint(), self.symbols.mark());
-        let runs = Guard::of(&[looping.guard.may, looping.trip.less_than(looping.limit)]).may;
-        let mut carried = looping.initial.iter().map(|initial| initial.ty.clone()).collect_vec();
-        let mut passes = 0;
-        loop {
-            let current = izip!(&looping.initial, &carried).map(|(initial, ty)| Argument {
-                ty: ty.clone(),
-                from_data: initial.from_data || *ty != initial.ty,
-                source: initial.source,
-            });
-            let arguments =
-                looping.before.iter().cloned().chain(current).chain(looping.after.iter().cloned());
-            let arguments = arguments.map(|argument| self.with_named_sizes(argument, looping.node)).collect();
-            let trial = self.trial((looping.node, looping.body), arguments, runs, first_symbol);
-            let (results, exit) = (self.results(trial.scope), Exit::new(trial.symbols.clone()));
-            let guess = |(ty, result): (&Type, &Type)| {
-                ty.merge(&exit.hide(result), &|now, next| guess(now, next, looping.trip, &trial.facts))
-            };
-            let next = carried.iter().zip(&results[looping.skipped_outputs..]).map(guess).collect_vec();
-            if trial.fails() || next == carried || passes > MAX_PASSES {
-                self.out.nodes[looping.node.0].subgraphs.push((Role::LoopBody, trial.scope));
-                return Settled { trial, carried, results };
+pub(super) fn settle(walk: &mut Walk, looping: &Looping) -> Settled {
+    let (start, first_symbol) = (Checkpoint::of(walk), walk.symbols.mark());
+    let runs = Guard::of(&[looping.guard.may, looping.trip.less_than(looping.limit)]).may;
+    let mut carried = looping.initial.iter().map(|initial| initial.ty.clone()).collect_vec();
+    let mut passes = 0;
+    loop {
+        let current = izip!(&looping.initial, &carried).map(|(initial, ty)| Argument {
+            ty: ty.clone(),
+            from_data: initial.from_data || *ty != initial.ty,
+            source: initial.source,
+        });
+        let arguments = looping.before.iter().cloned().chain(current).chain(looping.after.iter().cloned());
+        let arguments = arguments.map(|argument| with_named_sizes(walk, argument, looping.node)).collect();
+        let trial = trial::run(walk, (looping.node, looping.body), arguments, runs, first_symbol);
+        let (results, exit) = (walk.results(trial.scope), Exit::new(trial.symbols.clone()));
+        let guess = |(ty, result): (&Type, &Type)| {
+            ty.merge(&exit.hide(result), &|now, next| guess(now, next, looping.trip, &trial.facts))
+        };
+        let next = carried.iter().zip(&results[looping.skipped_outputs..]).map(guess).collect_vec();
+        if trial.fails() || next == carried || passes > MAX_PASSES {
+            walk.out.nodes[looping.node.0].subgraphs.push((Role::LoopBody, trial.scope));
+            return Settled { trial, carried, results };
+        }
+        passes += if walk.budget.affords(0) { 1 } else { MAX_PASSES + 1 };
+        let bare = |ty: &Type| ty.dtype().map_or(Type::Unknown, |dtype| Tensor::unranked().of(dtype).into());
+        carried = if passes > MAX_PASSES { next.iter().map(bare).collect() } else { next };
+        start.roll_back(walk);
+    }
+}
+
+fn with_named_sizes(walk: &mut Walk, mut argument: Argument, node: NodeId) -> Argument {
+    if let Type::Tensor(Tensor { shape: Some(shape), .. }) = &mut argument.ty {
+        for size in shape.iter_mut().filter(|size| !size.is_known()) {
+            let source = Source::Lost { node, reason: "it changes from trip to trip" };
+            *size = walk.symbols.derived(walk.out.op(node), Interval::at_least(0), source);
+        }
+    }
+    argument
+}
+
+/// Exports what the body needs. Gives the carried values at the end, and what each trip gives
+/// besides. `trips` is unknown if the data decides it.
+pub(super) fn finish(
+    walk: &mut Walk,
+    looping: &Looping,
+    Settled { trial, carried, results }: Settled,
+    trips: Size,
+    trace: &mut Trace,
+) -> Checked<(Vec<Type>, Vec<Type>)> {
+    let Looping { node, trip, guard, .. } = *looping;
+    walk.out.nodes[node.0].trips = trips;
+    let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
+    let inner = trip.newest_symbol().map_or(trial.symbols.start, |trip| trip.order())..trial.symbols.end;
+    let mut exit = Exit::new(inner);
+    if trial.fails() {
+        let initial = looping.initial.iter().map(|initial| initial.ty.clone()).collect();
+        let others = others.iter().map(|ty| exit.hide(ty)).collect();
+        return avoid(walk, node, guard, trial.faults).then_some((initial, others)).ok_or(Stop::FaultInside);
+    }
+    export_trips(walk, looping, &trial.requirements, trips, &exit, trace)?;
+    let has_run = walk.knowledge.get_mut().facts.implies(guard.surely);
+    let at = |ty: &Type, number: Size| ty.map_sizes(&|size| size.with(trip, number));
+    let mut ends = Vec::new();
+    for (initial, carried, last) in izip!(&looping.initial, &carried, finals) {
+        let joined = match (trips.is_known(), has_run) {
+            (true, true) => at(last, trips - 1),
+            (true, false) if guard.may == Cond::False => initial.ty.clone(),
+            (true, false) => at(carried, trips),
+            (false, true) => last.clone(),
+            (false, false) => carried.clone(),
+        };
+        let first = if has_run { last } else { &initial.ty };
+        ends.push(exit.leave(&walk.symbols, &joined, [first, last], trace));
+    }
+    Ok((ends, others.to_vec()))
+}
+
+/// What each trip gives, stacked on a new axis.
+pub(super) fn stacked(
+    walk: &Walk,
+    looping: &Looping,
+    item: &Type,
+    axis: usize,
+    trips: Size,
+    trace: &mut Trace,
+) -> Type {
+    let first_symbol = looping.trip.newest_symbol().map_or(0, |trip| trip.order());
+    let mut exit = Exit::new(first_symbol..walk.symbols.mark());
+    // All trips must give one shape, which nothing checks if it has sizes of their own.
+    trace.unchecked |= !item.shape().is_some_and(|shape| shape.iter().all(|&size| exit.lets_out(size)));
+    let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
+    let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(looping.trip, Size::ZERO))));
+    let mut shape =
+        exit.leave(&walk.symbols, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();
+    shape.insert(axis, trips);
+    Tensor::new(shape).of(item.dtype()).into()
+}
+
+/// What every trip requires is surely needed for the first and the last.
+fn export_trips(
+    walk: &mut Walk,
+    &Looping { trip, limit, guard, .. }: &Looping,
+    requirements: &[Requirement],
+    trips: Size,
+    exit: &Exit,
+    trace: &mut Trace,
+) -> Checked<()> {
+    for &Requirement { condition, node, certain } in requirements {
+        for number in [Size::ZERO, trips - 1].into_iter().filter(|number| certain && number.is_known()) {
+            let condition = condition.with(trip, number);
+            if exit.lets_out_cond(condition) && !require_where(walk, guard.surely, condition, node) {
+                return Err(Stop::FaultInside);
             }
-            passes += if self.visits_left == 0 { MAX_PASSES + 1 } else { 1 };
-            let bare =
-                |ty: &Type| ty.dtype().map_or(Type::Unknown, |dtype| Tensor::unranked().of(dtype).into());
-            carried = if passes > MAX_PASSES { next.iter().map(bare).collect() } else { next };
-            self.roll_back(&start);
         }
+        let is_made = trip.less_than(if trips.is_known() { trips } else { limit });
+        let may =
+            if exit.lets_out_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
+        trace.unchecked |= !remember_where(walk, may, condition, node);
     }
-
-    fn with_named_sizes(&mut self, mut argument: Argument, node: NodeId) -> Argument {
-        if let Type::Tensor(Tensor { shape: Some(shape), .. }) = &mut argument.ty {
-            for size in shape.iter_mut().filter(|size| !size.is_known()) {
-                let source = Source::Lost { node, reason: "it changes from trip to trip" };
-                *size = self.symbols.derived(self.out.op(node), Interval::at_least(0), source);
-            }
-        }
-        argument
-    }
-
-    /// Exports what the body needs. Gives the carried values at the end, and what each trip gives
-    /// besides. `trips` is unknown if the data decides it.
-    pub(super) fn finish(
-        &mut self,
-        looping: &Looping,
-        Settled { trial, carried, results }: Settled,
-        trips: Size,
-        trace: &mut Trace,
-    ) -> Checked<(Vec<Type>, Vec<Type>)> {
-        let Looping { node, trip, guard, .. } = *looping;
-        self.out.nodes[node.0].trips = trips;
-        let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
-        let inner = trip.newest_symbol().map_or(trial.symbols.start, |trip| trip.order())..trial.symbols.end;
-        let mut exit = Exit::new(inner);
-        if trial.fails() {
-            let initial = looping.initial.iter().map(|initial| initial.ty.clone()).collect();
-            let others = others.iter().map(|ty| exit.hide(ty)).collect();
-            return self
-                .avoid(node, guard, trial.faults)
-                .then_some((initial, others))
-                .ok_or(Stop::FaultInside);
-        }
-        self.export_trips(looping, &trial.requirements, trips, &exit, trace)?;
-        let has_run = self.knowledge.get_mut().facts.implies(guard.surely);
-        let at = |ty: &Type, number: Size| ty.map_sizes(&|size| size.with(trip, number));
-        let mut ends = Vec::new();
-        for (initial, carried, last) in izip!(&looping.initial, &carried, finals) {
-            let joined = match (trips.is_known(), has_run) {
-                (true, true) => at(last, trips - 1),
-                (true, false) if guard.may == Cond::False => initial.ty.clone(),
-                (true, false) => at(carried, trips),
-                (false, true) => last.clone(),
-                (false, false) => carried.clone(),
-            };
-            let first = if has_run { last } else { &initial.ty };
-            ends.push(self.leave(&mut exit, &joined, [first, last], trace));
-        }
-        Ok((ends, others.to_vec()))
-    }
-
-    /// What each trip gives, stacked on a new axis.
-    pub(super) fn stacked(
-        &self,
-        looping: &Looping,
-        item: &Type,
-        axis: usize,
-        trips: Size,
-        trace: &mut Trace,
-    ) -> Type {
-        let first_symbol = looping.trip.newest_symbol().map_or(0, |trip| trip.order());
-        let mut exit = Exit::new(first_symbol..self.symbols.mark());
-        // All trips must give one shape, which nothing checks if it has sizes of their own.
-        trace.unchecked |= !item.shape().is_some_and(|shape| shape.iter().all(|&size| exit.lets_out(size)));
-        let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
-        let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(looping.trip, Size::ZERO))));
-        let mut shape =
-            self.leave(&mut exit, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();
-        shape.insert(axis, trips);
-        Tensor::new(shape).of(item.dtype()).into()
-    }
-
-    /// What every trip requires is surely needed for the first and the last.
-    fn export_trips(
-        &mut self,
-        &Looping { trip, limit, guard, .. }: &Looping,
-        requirements: &[Requirement],
-        trips: Size,
-        exit: &Exit,
-        trace: &mut Trace,
-    ) -> Checked<()> {
-        for &Requirement { condition, node, certain } in requirements {
-            for number in [Size::ZERO, trips - 1].into_iter().filter(|number| certain && number.is_known()) {
-                let condition = condition.with(trip, number);
-                if exit.lets_out_cond(condition) && !self.require_where(guard.surely, condition, node) {
-                    return Err(Stop::FaultInside);
-                }
-            }
-            let is_made = trip.less_than(if trips.is_known() { trips } else { limit });
-            let may =
-                if exit.lets_out_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
-            trace.unchecked |= !self.remember_where(may, condition, node);
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 /// The next guess for a size that goes into a trip as `now` and comes out as `next`.

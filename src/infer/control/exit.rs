@@ -1,7 +1,7 @@
 //! A symbol that arises in a subgraph has no one value outside it, so it must not get out.
 
 use crate::{
-    infer::walk::Walk,
+    infer::symbols::Symbols,
     ops::Trace,
     symbolic::{Cond, Interval, Size, Symbol},
     tensor::Type,
@@ -39,24 +39,28 @@ impl Exit {
     pub fn hide(&self, ty: &Type) -> Type {
         ty.map_sizes(&|size| if self.lets_out(size) { size } else { Size::Unknown })
     }
-}
 
-impl Walk<'_> {
     /// The type that leaves the subgraphs as `joined`, whose every size is that of one of `cases`.
     /// Where the data picks a size, it gets a symbol with the bounds of the cases.
-    pub(super) fn leave(&self, exit: &mut Exit, joined: &Type, cases: [&Type; 2], trace: &mut Trace) -> Type {
-        let mut ty = exit.hide(joined);
+    pub(super) fn leave(
+        &mut self,
+        symbols: &Symbols,
+        joined: &Type,
+        cases: [&Type; 2],
+        trace: &mut Trace,
+    ) -> Type {
+        let mut ty = self.hide(joined);
         let (Type::Tensor(tensor), Some(a), Some(b)) = (&mut ty, cases[0].shape(), cases[1].shape()) else {
             return ty;
         };
         let is_lost =
-            |size: &Size| !size.is_known() || size.symbols().into_iter().any(|x| self.symbols.is_lost(x));
+            |size: &Size| !size.is_known() || size.symbols().into_iter().any(|x| symbols.is_lost(x));
         for (size, &a, &b) in itertools::izip!(tensor.shape.iter_mut().flatten(), a, b) {
             if !size.is_known() && ![a, b].iter().any(is_lost) {
-                let ends = |size: Size| if exit.lets_out(size) { (size, size) } else { ends(size.bounds()) };
+                let ends = |size: Size| if self.lets_out(size) { (size, size) } else { ends(size.bounds()) };
                 let ((a_least, a_most), (b_least, b_most)) = (ends(a), ends(b));
                 let name = || trace.data_size(a_least.min(b_least), a_most.max(b_most));
-                *size = *exit.named.entry([a, b]).or_insert_with(name);
+                *size = *self.named.entry([a, b]).or_insert_with(name);
             }
         }
         ty

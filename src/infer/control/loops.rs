@@ -1,9 +1,10 @@
 //! Loop: as many trips as its count and its condition allow.
 
 use super::{
-    carried::{Looping, Settled},
+    arguments,
+    carried::{Looping, Settled, finish, settle, stacked, trip_symbol},
     exit::Exit,
-    subgraph,
+    read, subgraph,
     trial::Guard,
     truth,
 };
@@ -19,53 +20,51 @@ use crate::{
     tensor::{DType, Element, Tensor},
 };
 
-impl Walk<'_> {
-    pub(super) fn run_loop(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
-        let initial = self.arguments(site, 2);
-        let (body, count, enters) = self.read(site, trace, |node| {
-            if node.output_count() < initial.len() {
-                return fail(
-                    Code::BadArity,
-                    format!("has fewer outputs than its {} carried values", initial.len()),
-                );
-            }
-            let body = subgraph(node, "body", 2 + initial.len(), 1 + node.output_count())?;
-            let count = node.has(0).then(|| node.scalar(0)).transpose()?;
-            let count = count.map(|count| node.simplify(count.size().max(0)));
-            Ok((body, count, node.has(1).then(|| truth(node, 1)).transpose()?))
-        })?;
-        let limit = count.unwrap_or(Size::Unknown);
-        let trip = self.trip_symbol(site.id, limit);
-        // A body may ask for these two as lists of one.
-        let single = |at: usize, dtype: DType, value: Size| {
-            let is_list =
-                matches!(&self.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
-            let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
-            Argument::of(tensor.with_elements([Element::Int(value)]).into())
-        };
-        let has_count = count.map_or(Cond::True, |count| count.at_least(1));
-        let looping = Looping {
-            node: site.id,
-            body,
-            before: vec![single(0, DType::Int64, trip), single(1, DType::Bool, Size::ONE)],
-            after: Vec::new(),
-            skipped_outputs: 1,
-            initial,
-            trip,
-            limit,
-            guard: Guard::of(&[has_count, enters.unwrap_or(Cond::True)]),
-        };
-        let settled = self.settle(&looping);
-        let trips = self.knowledge.get_mut().facts.simplify(trips(&looping, &settled, count, enters));
-        let (finals, items) = self.finish(&looping, settled, trips, trace)?;
-        let rows =
-            if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
-        if items.iter().any(|item| item.shape() != Some(&[])) {
-            self.inspect(site, |node| mind_empty_stacks(node, rows));
+pub(super) fn run_loop(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs {
+    let initial = arguments(walk, site, 2);
+    let (body, count, enters) = read(walk, site, trace, |node| {
+        if node.output_count() < initial.len() {
+            return fail(
+                Code::BadArity,
+                format!("has fewer outputs than its {} carried values", initial.len()),
+            );
         }
-        let stacks = items.iter().map(|item| self.stacked(&looping, item, 0, rows, trace));
-        Ok(finals.into_iter().chain(stacks).collect())
+        let body = subgraph(node, "body", 2 + initial.len(), 1 + node.output_count())?;
+        let count = node.has(0).then(|| node.scalar(0)).transpose()?;
+        let count = count.map(|count| node.simplify(count.size().max(0)));
+        Ok((body, count, node.has(1).then(|| truth(node, 1)).transpose()?))
+    })?;
+    let limit = count.unwrap_or(Size::Unknown);
+    let trip = trip_symbol(walk, site.id, limit);
+    // A body may ask for these two as lists of one.
+    let single = |at: usize, dtype: DType, value: Size| {
+        let is_list =
+            matches!(&walk.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
+        let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
+        Argument::of(tensor.with_elements([Element::Int(value)]).into())
+    };
+    let has_count = count.map_or(Cond::True, |count| count.at_least(1));
+    let looping = Looping {
+        node: site.id,
+        body,
+        before: vec![single(0, DType::Int64, trip), single(1, DType::Bool, Size::ONE)],
+        after: Vec::new(),
+        skipped_outputs: 1,
+        initial,
+        trip,
+        limit,
+        guard: Guard::of(&[has_count, enters.unwrap_or(Cond::True)]),
+    };
+    let settled = settle(walk, &looping);
+    let trips = walk.knowledge.get_mut().facts.simplify(trips(&looping, &settled, count, enters));
+    let (finals, items) = finish(walk, &looping, settled, trips, trace)?;
+    let rows =
+        if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
+    if items.iter().any(|item| item.shape() != Some(&[])) {
+        walk.inspect(site, |node| mind_empty_stacks(node, rows));
     }
+    let stacks = items.iter().map(|item| stacked(walk, &looping, item, 0, rows, trace));
+    Ok(finals.into_iter().chain(stacks).collect())
 }
 
 /// After no trip, ONNX Runtime takes the items' shape from the body's declaration.

@@ -11,7 +11,6 @@ mod scan;
 mod trial;
 
 use super::{
-    ScopeId,
     visit::Site,
     walk::{Argument, Walk},
 };
@@ -23,34 +22,32 @@ use crate::{
     tensor::Type,
 };
 
-impl Walk<'_> {
-    pub(super) fn control(&mut self, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
-        self.check_limits(site, 0)?;
-        match kind {
-            Control::If => self.branch(site, trace),
-            Control::Loop => self.run_loop(site, trace),
-            Control::Scan => self.scan(site, trace),
-            Control::SequenceMap => self.map_sequence(site, trace),
-        }
+pub(super) fn apply(walk: &mut Walk, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
+    walk.check_limits(site, 0)?;
+    match kind {
+        Control::If => branch::branch(walk, site, trace),
+        Control::Loop => loops::run_loop(walk, site, trace),
+        Control::Scan => scan::scan(walk, site, trace),
+        Control::SequenceMap => scan::map_sequence(walk, site, trace),
     }
+}
 
-    /// Reads the node's own operands and attributes, as a rule would.
-    fn read<T>(&self, site: &Site, trace: &mut Trace, look: impl FnOnce(&Node) -> Checked<T>) -> Checked<T> {
-        let result;
-        (result, *trace) = self.inspect(site, look);
-        result
-    }
+/// Reads the node's own operands and attributes, as a rule would.
+fn read<T>(
+    walk: &Walk,
+    site: &Site,
+    trace: &mut Trace,
+    look: impl FnOnce(&Node) -> Checked<T>,
+) -> Checked<T> {
+    let result;
+    (result, *trace) = walk.inspect(site, look);
+    result
+}
 
-    /// The node's inputs from `first` on, as a subgraph gets them.
-    fn arguments(&self, site: &Site, first: usize) -> Vec<Argument> {
-        let inputs = self.out[site.id].inputs.iter().skip(first);
-        inputs.map(|input| input.map_or(Argument::of(Type::Unknown), |value| self.argument(value))).collect()
-    }
-
-    fn results(&self, scope: ScopeId) -> Vec<Type> {
-        let ty = |value: &Option<_>| value.map_or(Type::Unknown, |value| self.argument(value).ty);
-        self.out[scope].outputs.iter().map(ty).collect()
-    }
+/// The node's inputs from `first` on, as a subgraph gets them.
+fn arguments(walk: &Walk, site: &Site, first: usize) -> Vec<Argument> {
+    let inputs = walk.out[site.id].inputs.iter().skip(first);
+    inputs.map(|input| input.map_or(Argument::of(Type::Unknown), |value| walk.argument(value))).collect()
 }
 
 /// The subgraph in an attribute, which must have so many inputs and outputs.

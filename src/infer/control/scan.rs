@@ -1,6 +1,12 @@
 //! Scan and SequenceMap: one trip for each position of an axis, or for each item of a sequence.
 
-use super::{carried::Looping, exit::Exit, subgraph, trial::Guard};
+use super::{
+    arguments,
+    carried::{Looping, finish, settle, stacked, trip_symbol},
+    exit::Exit,
+    read, subgraph,
+    trial::Guard,
+};
 use crate::{
     diagnostic::Code,
     infer::{
@@ -13,95 +19,84 @@ use crate::{
     tensor::{Sequence, Shape, Tensor, Type},
 };
 
-impl Walk<'_> {
-    pub(super) fn scan(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
-        // Opset 8 starts with the lengths of the sequences, and gives everything a batch axis.
-        let batched = site.opset < 9;
-        let mut states = self.arguments(site, batched.into());
-        let (body, slices, length, batch, axes) = self.read(site, trace, |node| {
-            let scanned = usize::try_from(node.positive("num_scan_inputs", None)?).unwrap_or(usize::MAX);
-            let Some(kept) = states.len().checked_sub(scanned).filter(|&kept| kept <= node.output_count())
-            else {
-                return fail(
-                    Code::BadArity,
-                    format!("has too few inputs or outputs to scan {scanned} inputs"),
-                );
-            };
-            let body = subgraph(node, "body", states.len(), node.output_count())?;
-            let batch =
-                batched.then(|| take_axes(node, &mut states, &vec![0; kept + scanned], "batch sizes"));
-            let mut slices = states.split_off(kept);
-            let length =
-                take_axes(node, &mut slices, &listed_axes(node, "scan_input_axes", scanned)?, "lengths")?;
-            let axes = listed_axes(node, "scan_output_axes", node.output_count() - kept)?;
-            Ok((body, slices, length, batch.transpose()?, axes))
-        })?;
-        let looping = self.counted(site, body, states, slices, length);
-        let settled = self.settle(&looping);
-        // A state keeps its shape, which is not checked where that is not proved.
-        trace.unchecked |=
-            looping.initial.iter().zip(&settled.carried).any(|(a, b)| a.ty.shape() != b.shape());
-        let (mut outputs, items) = self.finish(&looping, settled, length, trace)?;
-        for (item, axis) in items.iter().zip(axes) {
-            let rank = item.shape().map(<[Size]>::len);
-            let axis = rank.map_or(Ok(0), |rank| self.inspect(site, |node| node.axis(axis, rank + 1)).0)?;
-            outputs.push(self.stacked(&looping, item, axis, length, trace));
-        }
-        let with_batch = |ty: Type| match (batch, ty.shape()) {
-            (Some(batch), Some(shape)) => Tensor::new([&[batch], shape].concat()).of(ty.dtype()).into(),
-            _ => ty,
+pub(super) fn scan(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs {
+    // Opset 8 starts with the lengths of the sequences, and gives everything a batch axis.
+    let batched = site.opset < 9;
+    let mut states = arguments(walk, site, batched.into());
+    let (body, slices, length, batch, axes) = read(walk, site, trace, |node| {
+        let scanned = usize::try_from(node.positive("num_scan_inputs", None)?).unwrap_or(usize::MAX);
+        let Some(kept) = states.len().checked_sub(scanned).filter(|&kept| kept <= node.output_count()) else {
+            return fail(Code::BadArity, format!("has too few inputs or outputs to scan {scanned} inputs"));
         };
-        Ok(outputs.into_iter().map(with_batch).collect())
+        let body = subgraph(node, "body", states.len(), node.output_count())?;
+        let batch = batched.then(|| take_axes(node, &mut states, &vec![0; kept + scanned], "batch sizes"));
+        let mut slices = states.split_off(kept);
+        let length =
+            take_axes(node, &mut slices, &listed_axes(node, "scan_input_axes", scanned)?, "lengths")?;
+        let axes = listed_axes(node, "scan_output_axes", node.output_count() - kept)?;
+        Ok((body, slices, length, batch.transpose()?, axes))
+    })?;
+    let looping = counted(walk, site, body, states, slices, length);
+    let settled = settle(walk, &looping);
+    // A state keeps its shape, which is not checked where that is not proved.
+    trace.unchecked |= looping.initial.iter().zip(&settled.carried).any(|(a, b)| a.ty.shape() != b.shape());
+    let (mut outputs, items) = finish(walk, &looping, settled, length, trace)?;
+    for (item, axis) in items.iter().zip(axes) {
+        let rank = item.shape().map(<[Size]>::len);
+        let axis = rank.map_or(Ok(0), |rank| walk.inspect(site, |node| node.axis(axis, rank + 1)).0)?;
+        outputs.push(stacked(walk, &looping, item, axis, length, trace));
     }
+    let with_batch = |ty: Type| match (batch, ty.shape()) {
+        (Some(batch), Some(shape)) => Tensor::new([&[batch], shape].concat()).of(ty.dtype()).into(),
+        _ => ty,
+    };
+    Ok(outputs.into_iter().map(with_batch).collect())
+}
 
-    pub(super) fn map_sequence(&mut self, site: &Site, trace: &mut Trace) -> Outputs {
-        let mut items = self.arguments(site, 0);
-        let (body, length) = self.read(site, trace, |node| {
-            let mut length = match node.ty(0) {
-                Type::Sequence(first) => first.length,
-                Type::Unknown => Size::Unknown,
-                other => {
-                    return fail(Code::DtypeMismatch, format!("takes a sequence as input 0, not {other}"));
-                }
-            };
-            for (at, item) in items.iter_mut().enumerate() {
-                if let Type::Sequence(sequence) = item.ty.clone() {
-                    item.ty = sequence.element.clone();
-                    length = if at == 0 { length } else { node.same(length, sequence.length, "lengths")? };
-                }
+pub(super) fn map_sequence(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs {
+    let mut items = arguments(walk, site, 0);
+    let (body, length) = read(walk, site, trace, |node| {
+        let mut length = match node.ty(0) {
+            Type::Sequence(first) => first.length,
+            Type::Unknown => Size::Unknown,
+            other => {
+                return fail(Code::DtypeMismatch, format!("takes a sequence as input 0, not {other}"));
             }
-            Ok((subgraph(node, "body", items.len(), node.output_count())?, length))
-        })?;
-        let looping = self.counted(site, body, Vec::new(), items, length);
-        let settled = self.settle(&looping);
-        let exit = Exit::new(settled.trial.symbols.clone());
-        let (_, results) = self.finish(&looping, settled, length, trace)?;
-        Ok(results
-            .iter()
-            .map(|item| Sequence { length, element: exit.hide(item), items: None }.into())
-            .collect())
-    }
-
-    fn counted(
-        &mut self,
-        site: &Site,
-        body: GraphRef,
-        initial: Vec<Argument>,
-        after: Vec<Argument>,
-        limit: Size,
-    ) -> Looping {
-        let (trip, guard) = (self.trip_symbol(site.id, limit), Guard::of(&[limit.at_least(1)]));
-        Looping {
-            node: site.id,
-            body,
-            before: Vec::new(),
-            after,
-            skipped_outputs: 0,
-            initial,
-            trip,
-            limit,
-            guard,
+        };
+        for (at, item) in items.iter_mut().enumerate() {
+            if let Type::Sequence(sequence) = item.ty.clone() {
+                item.ty = sequence.element.clone();
+                length = if at == 0 { length } else { node.same(length, sequence.length, "lengths")? };
+            }
         }
+        Ok((subgraph(node, "body", items.len(), node.output_count())?, length))
+    })?;
+    let looping = counted(walk, site, body, Vec::new(), items, length);
+    let settled = settle(walk, &looping);
+    let exit = Exit::new(settled.trial.symbols.clone());
+    let (_, results) = finish(walk, &looping, settled, length, trace)?;
+    Ok(results.iter().map(|item| Sequence { length, element: exit.hide(item), items: None }.into()).collect())
+}
+
+fn counted(
+    walk: &mut Walk,
+    site: &Site,
+    body: GraphRef,
+    initial: Vec<Argument>,
+    after: Vec<Argument>,
+    limit: Size,
+) -> Looping {
+    let (trip, guard) = (trip_symbol(walk, site.id, limit), Guard::of(&[limit.at_least(1)]));
+    Looping {
+        node: site.id,
+        body,
+        before: Vec::new(),
+        after,
+        skipped_outputs: 0,
+        initial,
+        trip,
+        limit,
+        guard,
     }
 }
 

@@ -51,104 +51,104 @@ impl Trial {
     }
 }
 
+/// Walks a subgraph as if `assumed` held. Symbols from `first_symbol` on count as its own.
+pub(super) fn run(
+    walk: &mut Walk,
+    (parent, graph): (NodeId, GraphRef),
+    arguments: Vec<Argument>,
+    assumed: Cond,
+    first_symbol: usize,
+) -> Trial {
+    let knowledge = walk.knowledge.get_mut();
+    let inside = knowledge.facts.assuming(assumed).unwrap_or_else(|| knowledge.facts.clone());
+    let outside = mem::replace(&mut knowledge.facts, inside);
+    let (required, reported) = (knowledge.requirements.len(), knowledge.diagnostics.len());
+    let scope = walk.subgraph(parent, graph, arguments.into_iter().map(Some).collect());
+    let knowledge = walk.knowledge.get_mut();
+    let is_fault = |found: &mut Diagnostic| found.is_error() && !stops_loading(found.code);
+    Trial {
+        scope,
+        facts: mem::replace(&mut knowledge.facts, outside),
+        requirements: knowledge.requirements.split_off(required),
+        faults: knowledge.diagnostics.extract_if(reported.., is_fault).collect(),
+        symbols: first_symbol..walk.symbols.mark(),
+    }
+}
+
+/// Requires what an inner node needs wherever the subgraph surely runs. Returns whether that can be.
+pub(super) fn require_where(walk: &mut Walk, surely: Cond, condition: Cond, node: NodeId) -> bool {
+    let condition = (!surely).or(condition);
+    if condition == Cond::Unknown || walk.knowledge.get_mut().require(condition, node) {
+        return true;
+    }
+    let message = format!("{} fails on a branch or trip that is always taken", walk.out.op(node));
+    let condition = (condition != Cond::False).then_some(condition);
+    walk.report(Diagnostic { condition, ..Diagnostic::error(Code::ShapeMismatch, message).at(node) });
+    false
+}
+
+/// Keeps what an inner node needs wherever the subgraph may run, for proofs to cover.
+/// Returns whether it could be stated.
+pub(super) fn remember_where(walk: &mut Walk, may: Cond, condition: Cond, node: NodeId) -> bool {
+    let knowledge = walk.knowledge.get_mut();
+    if knowledge.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
+        return true;
+    }
+    let condition = known_or(knowledge.facts.simplify_cond((!may).or(condition)), condition);
+    knowledge.requirements.push(Requirement { condition, node, certain: false });
+    condition != Cond::Unknown
+}
+
+/// For a subgraph that fails whenever it runs: the sizes must keep it from running, and where
+/// the data decides, that is a warning. Returns whether the model can run at all.
+pub(super) fn avoid(walk: &mut Walk, parent: NodeId, guard: Guard, faults: Vec<Diagnostic>) -> bool {
+    let knowledge = walk.knowledge.get_mut();
+    let node = faults.first().and_then(|fault| fault.node).unwrap_or(parent);
+    if !knowledge.require(!guard.surely, node) {
+        knowledge.diagnostics.extend(faults);
+        return false;
+    }
+    if !knowledge.facts.implies(!guard.may) {
+        let warning = |fault: Diagnostic| Diagnostic {
+            severity: Severity::Warning,
+            code: Code::InvalidBranch,
+            message: format!("{}, if the data makes its subgraph run", fault.message),
+            ..fault
+        };
+        knowledge.diagnostics.extend(faults.into_iter().map(warning));
+        remember_where(walk, guard.may, Cond::False, node);
+    }
+    true
+}
+
 /// How long each of the walk's lists is.
 pub struct Checkpoint([usize; 7]);
 
-impl Walk<'_> {
-    /// Walks a subgraph as if `assumed` held. Symbols from `first_symbol` on count as its own.
-    pub(super) fn trial(
-        &mut self,
-        (parent, graph): (NodeId, GraphRef),
-        arguments: Vec<Argument>,
-        assumed: Cond,
-        first_symbol: usize,
-    ) -> Trial {
-        let knowledge = self.knowledge.get_mut();
-        let inside = knowledge.facts.assuming(assumed).unwrap_or_else(|| knowledge.facts.clone());
-        let outside = mem::replace(&mut knowledge.facts, inside);
-        let (required, reported) = (knowledge.requirements.len(), knowledge.diagnostics.len());
-        let scope = self.subgraph(parent, graph, arguments.into_iter().map(Some).collect());
-        let knowledge = self.knowledge.get_mut();
-        let is_fault = |found: &mut Diagnostic| found.is_error() && !stops_loading(found.code);
-        Trial {
-            scope,
-            facts: mem::replace(&mut knowledge.facts, outside),
-            requirements: knowledge.requirements.split_off(required),
-            faults: knowledge.diagnostics.extract_if(reported.., is_fault).collect(),
-            symbols: first_symbol..self.symbols.mark(),
-        }
-    }
-
-    /// Requires what an inner node needs wherever the subgraph surely runs. Returns whether that can be.
-    pub(super) fn require_where(&mut self, surely: Cond, condition: Cond, node: NodeId) -> bool {
-        let condition = (!surely).or(condition);
-        if condition == Cond::Unknown || self.knowledge.get_mut().require(condition, node) {
-            return true;
-        }
-        let message = format!("{} fails on a branch or trip that is always taken", self.out.op(node));
-        let condition = (condition != Cond::False).then_some(condition);
-        self.report(Diagnostic { condition, ..Diagnostic::error(Code::ShapeMismatch, message).at(node) });
-        false
-    }
-
-    /// Keeps what an inner node needs wherever the subgraph may run, for proofs to cover.
-    /// Returns whether it could be stated.
-    pub(super) fn remember_where(&mut self, may: Cond, condition: Cond, node: NodeId) -> bool {
-        let knowledge = self.knowledge.get_mut();
-        if knowledge.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
-            return true;
-        }
-        let condition = known_or(knowledge.facts.simplify_cond((!may).or(condition)), condition);
-        knowledge.requirements.push(Requirement { condition, node, certain: false });
-        condition != Cond::Unknown
-    }
-
-    /// For a subgraph that fails whenever it runs: the sizes must keep it from running, and where
-    /// the data decides, that is a warning. Returns whether the model can run at all.
-    pub(super) fn avoid(&mut self, parent: NodeId, guard: Guard, faults: Vec<Diagnostic>) -> bool {
-        let knowledge = self.knowledge.get_mut();
-        let node = faults.first().and_then(|fault| fault.node).unwrap_or(parent);
-        if !knowledge.require(!guard.surely, node) {
-            knowledge.diagnostics.extend(faults);
-            return false;
-        }
-        if !knowledge.facts.implies(!guard.may) {
-            let warning = |fault: Diagnostic| Diagnostic {
-                severity: Severity::Warning,
-                code: Code::InvalidBranch,
-                message: format!("{}, if the data makes its subgraph run", fault.message),
-                ..fault
-            };
-            knowledge.diagnostics.extend(faults.into_iter().map(warning));
-            self.remember_where(guard.may, Cond::False, node);
-        }
-        true
-    }
-
-    pub(super) fn checkpoint(&mut self) -> Checkpoint {
-        let (out, knowledge) = (&self.out, self.knowledge.get_mut());
-        Checkpoint([
+impl Checkpoint {
+    pub(super) fn of(walk: &mut Walk) -> Self {
+        let (out, knowledge) = (&walk.out, walk.knowledge.get_mut());
+        Self([
             out.values.len(),
             out.nodes.len(),
             out.scopes.len(),
-            self.symbols.list.len(),
-            self.callees.len(),
+            walk.symbols.list.len(),
+            walk.callees.count(),
             knowledge.assumptions.len(),
             knowledge.diagnostics.len(),
         ])
     }
 
     /// Forgets the trials since the checkpoint.
-    pub(super) fn roll_back(&mut self, &Checkpoint(lengths): &Checkpoint) {
-        let [values, nodes, scopes, symbols, callees, assumptions, diagnostics] = lengths;
-        self.out.values.truncate(values);
-        self.out.nodes.truncate(nodes);
-        self.out.scopes.truncate(scopes);
-        self.symbols.list.truncate(symbols);
+    pub(super) fn roll_back(&self, walk: &mut Walk) {
+        let [values, nodes, scopes, symbols, callees, assumptions, diagnostics] = self.0;
+        walk.out.values.truncate(values);
+        walk.out.nodes.truncate(nodes);
+        walk.out.scopes.truncate(scopes);
+        walk.symbols.list.truncate(symbols);
         // An unknown operator is reported when it is first looked up.
-        self.callees.truncate(callees);
-        self.knowledge.get_mut().assumptions.truncate(assumptions);
-        self.knowledge.get_mut().diagnostics.truncate(diagnostics);
+        walk.callees.truncate(callees);
+        walk.knowledge.get_mut().assumptions.truncate(assumptions);
+        walk.knowledge.get_mut().diagnostics.truncate(diagnostics);
     }
 }
 

@@ -1,0 +1,67 @@
+//! What a node's operator stands for: a function of the model, a rule of the user's, or one of ours.
+
+use super::Options;
+use crate::{
+    model::{Function, ModelFile, Name, Node},
+    ops::{self, Rule, Signature, Traits, custom::CustomRule},
+};
+use indexmap::IndexMap;
+use std::rc::Rc;
+
+pub(super) enum Callee<'a> {
+    Operator(Rule, Signature, Traits),
+    Function(&'a Function),
+    Custom(&'a CustomRule),
+    Unknown,
+}
+
+/// Looks each operator up once.
+pub(super) struct Callees<'a> {
+    model: &'a ModelFile,
+    options: &'a Options,
+    /// By domain, operator, overload and opset.
+    met: IndexMap<(Name, Name, Name, i64), Rc<Callee<'a>>, foldhash::fast::RandomState>,
+}
+
+impl<'a> Callees<'a> {
+    pub fn new(model: &'a ModelFile, options: &'a Options) -> Self {
+        Self { model, options, met: IndexMap::default() }
+    }
+
+    /// Also tells whether this is the first node with that operator.
+    pub fn of(&mut self, node: &Node, opset: i64) -> (Rc<Callee<'a>>, bool) {
+        let key = (node.domain, node.op, node.overload, opset);
+        if let Some(callee) = self.met.get(&key) {
+            return (callee.clone(), false);
+        }
+        let callee = Rc::new(self.find(node, opset).unwrap_or(Callee::Unknown));
+        self.met.insert(key, callee.clone());
+        (callee, true)
+    }
+
+    fn find(&self, node: &Node, opset: i64) -> Option<Callee<'a>> {
+        let built_in = || {
+            let operator = ops::find(&self.model[node.domain], &self.model[node.op], opset)?;
+            Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?, operator.traits()))
+        };
+        let custom = || self.custom_rule(node).map(Callee::Custom);
+        function_of(self.model, node).map(Callee::Function).or_else(custom).or_else(built_in)
+    }
+
+    pub fn custom_rule(&self, node: &Node) -> Option<&'a CustomRule> {
+        self.options.rules.find(&self.model[node.domain], &self.model[node.op])
+    }
+
+    pub fn count(&self) -> usize {
+        self.met.len()
+    }
+
+    /// Forgets the later ones, so that they count as new again.
+    pub fn truncate(&mut self, count: usize) {
+        self.met.truncate(count);
+    }
+}
+
+pub(super) fn function_of<'a>(model: &'a ModelFile, node: &Node) -> Option<&'a Function> {
+    model.functions.get(&(node.domain, node.op, node.overload))
+}

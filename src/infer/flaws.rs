@@ -1,0 +1,37 @@
+//! The errors for a graph that is wired wrongly: a cycle, or a name with two definitions.
+
+use crate::{
+    diagnostic::{Code, Diagnostic, NodeId},
+    model::{Flaw, Graph, ModelFile, NodeRef},
+};
+use foldhash::HashMap;
+use itertools::Itertools;
+
+/// `nodes` are the visits of the graph's nodes.
+pub(super) fn diagnose(model: &ModelFile, graph: &Graph, nodes: &[NodeId]) -> Vec<Diagnostic> {
+    if graph.flaws.is_empty() {
+        return Vec::new();
+    }
+    let ids: HashMap<NodeRef, NodeId> = graph.nodes.iter().copied().zip(nodes.iter().copied()).collect();
+    let quoted = |node: &NodeRef| format!("`{}`", model.label(*node));
+    let definer = |node: &Option<NodeRef>| node.as_ref().map_or("an input or initializer".into(), quoted);
+    let diagnostic = |flaw: &Flaw| {
+        let (code, message, node) = match flaw {
+            Flaw::Cycle(members) => {
+                let more = if members.len() > 12 { ", ..." } else { "" };
+                let names = members.iter().take(12).map(quoted).join(", ");
+                (Code::Cycle, format!("these nodes form a cycle: {names}{more}"), members.first())
+            }
+            Flaw::Redefined(name, first, second) => {
+                let (name, by) = (&model[*name], [first, second].map(definer));
+                (
+                    Code::RedefinedName,
+                    format!("`{name}` is defined by {} and by {}", by[0], by[1]),
+                    second.as_ref(),
+                )
+            }
+        };
+        Diagnostic::error(code, message).at(node.and_then(|node| ids.get(node)).copied())
+    };
+    graph.flaws.iter().map(diagnostic).collect()
+}
