@@ -3,7 +3,7 @@
 use super::{Exit, check, model, output};
 use crate::{
     analysis::gate::diff,
-    report::gate::{human, json},
+    report::diff::{write_human, write_json},
 };
 use anyhow::Context;
 use std::path::PathBuf;
@@ -38,10 +38,10 @@ impl Args {
         let options = self.flags.options()?;
         let diff = diff(&model::load(&self.old)?, &model::load(&self.new)?, &options).context(old.clone())?;
         match self.format {
-            Format::Json => output::print(|out| json::write_diff(out, &diff))?,
+            Format::Json => output::print(|out| write_json(out, &diff))?,
             Format::Human => {
                 check::tell_findings(&diff.diagnostics, None);
-                output::print_styled(|out| human::write_diff(out, &old, &new, &diff))?;
+                output::print_styled(|out| write_human(out, &old, &new, &diff))?;
             }
         }
         Ok(diff.verdict.into())

@@ -2,6 +2,7 @@
 
 pub mod annotate;
 pub mod cost;
+pub mod diff;
 pub mod gate;
 pub mod json;
 pub mod page;

@@ -5,11 +5,11 @@ use crate::{analysis::gate::Verdict, report::terminal::plain};
 use itertools::Itertools;
 use std::io::{self, Write};
 
-fn escape_text(text: &str) -> String {
+pub(in crate::report) fn escape_text(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
-fn escape_property(text: &str) -> String {
+pub(in crate::report) fn escape_property(text: &str) -> String {
     escape_text(&plain(text)).replace(':', "%3A").replace(',', "%2C")
 }
 

@@ -2,7 +2,7 @@
 
 use super::Named;
 use crate::{
-    analysis::gate::{Checked, Condition, Diff, Effect, Explanation, Interface, Port, Verdict},
+    analysis::gate::{Checked, Condition, Explanation, Interface, Port, Verdict},
     diagnostic::Code,
     report::terminal::{BAD, BOLD, DOUBTFUL, GOOD, aligned, counted, plain, write_rows},
 };
@@ -20,7 +20,7 @@ const MAX_STEPS: usize = 12;
 
 type Rows = Vec<(String, String)>;
 
-fn style(verdict: Verdict) -> Style {
+pub(in crate::report) fn style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Ok => GOOD,
         Verdict::Undecided => DOUBTFUL,
@@ -127,33 +127,6 @@ pub fn write_summary(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
     let verdicts = models.iter().map(|model| model.checked.verdict).sorted().dedup_with_count();
     let counts = verdicts.map(|(count, verdict)| format!("{count} {}", word(verdict))).join(", ");
     writeln!(out, "{}: {counts}", counted(models.len(), "model"))
-}
-
-pub fn write_diff(out: &mut impl Write, old: &str, new: &str, diff: &Diff) -> io::Result<()> {
-    let count = |effect| diff.changes.iter().filter(|change| change.effect == effect).count();
-    let headline = match diff.verdict {
-        Verdict::Ok if count(Effect::Harmless) == 0 => "no change for callers".into(),
-        Verdict::Ok => "no breaking change".into(),
-        Verdict::Undecided => "undecided".into(),
-        _ => counted(count(Effect::Breaks), "breaking change"),
-    };
-    let style = style(diff.verdict);
-    writeln!(out, "{BOLD}{} -> {}{BOLD:#}: {style}{headline}{style:#}", plain(old), plain(new))?;
-    let mut rows = Rows::new();
-    for change in &diff.changes {
-        let label = match change.effect {
-            Effect::Breaks => "breaks",
-            Effect::Unsure => "unsure",
-            Effect::Harmless => "harmless",
-            Effect::Note => "note",
-        };
-        rows.push((label.into(), change.text.clone()));
-        let flags = |shapes: &Vec<String>| shapes.iter().map(|shape| format!("--shape {shape}")).join(" ");
-        rows.extend(
-            change.example.iter().map(|shapes| (String::new(), format!("for example {}", flags(shapes)))),
-        );
-    }
-    write_rows(out, &rows)
 }
 
 /// `in_full` keeps the middle of long chains.

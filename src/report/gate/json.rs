@@ -1,8 +1,8 @@
-//! The results of `check` and `diff` as JSON.
+//! The results of `check` as JSON.
 
 use super::Named;
 use crate::{
-    analysis::gate::{Diff, Verdict},
+    analysis::gate::Verdict,
     report::json::{FORMAT, write_without_controls},
 };
 use serde::Serialize;
@@ -15,23 +15,12 @@ struct CheckJson<'a> {
     models: &'a [Named],
 }
 
-#[derive(Serialize)]
-struct DiffJson<'a> {
-    format: u32,
-    #[serde(flatten)]
-    diff: &'a Diff,
-}
-
 /// `verdict` is the worst of the models'.
 pub fn write_check(out: &mut impl Write, verdict: Verdict, models: &[Named]) -> io::Result<()> {
     write(out, &CheckJson { format: FORMAT, verdict, models })
 }
 
-pub fn write_diff(out: &mut impl Write, diff: &Diff) -> io::Result<()> {
-    write(out, &DiffJson { format: FORMAT, diff })
-}
-
-pub(super) fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+pub(in crate::report) fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     let text = serde_json::to_string_pretty(value)?;
     text.lines().try_for_each(|line| write_without_controls(out, line).and_then(|()| writeln!(out)))
 }

@@ -1,4 +1,4 @@
-//! The results of `check`, `contract`, `diff` and `explain`, for people and for CI.
+//! The results of `check`, `contract` and `explain`, for people and for CI.
 
 pub mod contract;
 pub mod github;
@@ -19,7 +19,7 @@ pub struct Named {
 }
 
 /// A finding's message and details, with line breaks only between them.
-fn full_text(finding: &Finding) -> String {
+pub(super) fn full_text(finding: &Finding) -> String {
     let details = details(finding).into_iter().map(|(label, text)| format!("{label}: {text}"));
     [finding.message.clone()].into_iter().chain(details).map(|line| plain(&line)).join("\n")
 }
