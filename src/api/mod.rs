@@ -14,6 +14,7 @@ pub use check::{Check, Verdict};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::Error;
 pub use model::Model;
+pub(crate) use options::Setting;
 pub use options::{Demands, Options};
 pub use report::{Report, Tensor};
 pub use size::{Condition, Formula, Size};

@@ -1,7 +1,13 @@
-//! The flags of the commands, as builders. Nothing is read or checked until they are used.
+//! The one builder of options, for the command, Python and the browser. Nothing is read or checked
+//! until they are used.
+//!
+//! A new option is a field and a method here, a step in [`Options::read`], and a line in each front.
 
 use super::Error;
-use crate::{infer, ops::custom::Rules};
+use crate::{
+    infer::{self, UsageError},
+    ops::custom::Rules,
+};
 use itertools::Itertools;
 use std::{fmt::Display, path::PathBuf};
 
@@ -9,22 +15,30 @@ use std::{fmt::Display, path::PathBuf};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    dims: Vec<(String, String)>,
-    shapes: Vec<(String, String)>,
-    rules: Vec<PathBuf>,
-    ignore_declared: bool,
+    pub(crate) dims: Vec<Setting>,
+    pub(crate) shapes: Vec<Setting>,
+    pub(crate) rules: Vec<PathBuf>,
+    pub(crate) ignore_declared: bool,
+}
+
+/// The value of a flag as it is typed, such as `tokens=1..512`.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    text: String,
+    /// What an error calls it, in the words of the front that it came from.
+    place: String,
 }
 
 impl Options {
     /// Fixes a named size (`128`), or gives its inclusive range (`"1..512"`, `"0.."`), like `--dim`.
     pub fn dim(mut self, name: &str, values: impl Display) -> Self {
-        self.dims.push((name.into(), values.to_string()));
+        self.dims.push(Setting::named("the size", name, values));
         self
     }
 
     /// Fixes one input's shape, like `--shape`. An axis is a number, a size's name or `"?"`.
     pub fn shape(mut self, input: &str, axes: impl IntoIterator<Item: Display>) -> Self {
-        self.shapes.push((input.into(), axes.into_iter().join(", ")));
+        self.shapes.push(Setting::named("the shape of", input, axes.into_iter().join(", ")));
         self
     }
 
@@ -39,20 +53,31 @@ impl Options {
         Self { ignore_declared, ..self }
     }
 
-    pub(super) fn read(&self) -> Result<infer::Options, Error> {
+    /// Parses the settings and reads the files.
+    pub(crate) fn read(&self) -> Result<infer::Options, Error> {
+        let mut options = infer::Options { ignore_declared: self.ignore_declared, ..Default::default() };
+        Setting::add_each(&self.shapes, |text| options.add_shape(text))?;
+        Setting::add_each(&self.dims, |text| options.add_dim(text))?;
         let mut rules = Rules::default();
         self.rules.iter().try_for_each(|path| rules.read(path)).map_err(Error::usage)?;
-        let mut options = infer::Options {
-            shapes: self.shapes.clone(),
-            ignore_declared: self.ignore_declared,
-            rules: rules.into(),
-            ..Default::default()
-        };
-        for (name, values) in &self.dims {
-            let refuse = |error| Error::usage(format!("the size `{name}`: {error}"));
-            options.add_dim(&format!("{name}={values}")).map_err(refuse)?;
-        }
-        Ok(options)
+        Ok(infer::Options { rules: rules.into(), ..options })
+    }
+}
+
+impl Setting {
+    /// The values of a flag on a command line.
+    pub(crate) fn typed(flag: &str, texts: &[String]) -> Vec<Self> {
+        texts.iter().map(|text| Self { text: text.clone(), place: flag.into() }).collect()
+    }
+
+    fn named(kind: &str, name: &str, value: impl Display) -> Self {
+        Self { text: format!("{name}={value}"), place: format!("{kind} `{name}`") }
+    }
+
+    fn add_each(settings: &[Self], mut add: impl FnMut(&str) -> Result<(), UsageError>) -> Result<(), Error> {
+        settings.iter().try_for_each(|Self { text, place }| {
+            add(text).map_err(|error| Error::usage(format!("{place}: {error}")))
+        })
     }
 }
 

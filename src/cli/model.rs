@@ -2,9 +2,9 @@
 
 use super::Exit;
 use crate::{
+    api::{self, Setting},
     infer::{Inference, Options, infer},
     model::{LoadError, ModelFile},
-    ops::custom::Rules,
     report::terminal,
 };
 use anyhow::{Context, Result};
@@ -32,13 +32,17 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn builder(&self) -> api::Options {
+        api::Options {
+            shapes: Setting::typed("--shape", &self.shape),
+            dims: Setting::typed("--dim", &self.dim),
+            rules: self.rules.clone(),
+            ignore_declared: self.ignore_declared,
+        }
+    }
+
     pub fn options(&self) -> Result<Options> {
-        let mut options = Options { ignore_declared: self.ignore_declared, ..Options::default() };
-        self.shape.iter().try_for_each(|text| options.add_shape(text)).context("--shape")?;
-        self.dim.iter().try_for_each(|text| options.add_dim(text)).context("--dim")?;
-        let mut rules = Rules::default();
-        self.rules.iter().try_for_each(|path| rules.read(path))?;
-        Ok(Options { rules: rules.into(), ..options })
+        Ok(self.builder().read()?)
     }
 }
 
