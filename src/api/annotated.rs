@@ -1,18 +1,12 @@
 //! A model with its shapes stored in it.
 
-use super::{Diagnostic, Error};
-use crate::{
-    files::save,
-    model::{ModelFile, Rewritten},
-    rewrite::annotate::external,
-};
-use std::{fmt, io, path::Path, sync::Arc};
+use super::{Diagnostic, Error, output::Output};
+use std::{fmt, io, path::Path};
 
 /// What [`Model::annotate`](super::Model::annotate) made, ready to be written.
 #[must_use = "nothing is written until `save` or `write` is called"]
 pub struct Annotated {
-    pub(super) model: Arc<ModelFile>,
-    pub(super) rewritten: Rewritten,
+    pub(super) output: Output,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
@@ -22,19 +16,15 @@ impl Annotated {
         self.diagnostics.clone()
     }
 
-    /// Writes a file, whole or not at all. It may be the model's own. A place from which the copy
-    /// would not find the model's external weights is refused.
+    /// Writes a file, whole or not at all. It may be the model's own, but no other that was read.
+    /// External weights are copied to its folder, unless a different file has their name there.
     pub fn save(self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let path = path.as_ref();
-        external::check(&self.model, Some(path)).map_err(Error::usage)?;
-        // Windows does not replace a file that is mapped, so the map must end with the writing.
-        save::replace(path, move |out| self.write(out))
-            .map_err(|source| Error::Io { path: path.into(), source })
+        self.output.save(path.as_ref())
     }
 
     /// Writes the bytes of the model. External weights stay where they are.
-    pub fn write(self, mut out: impl io::Write) -> io::Result<()> {
-        self.rewritten.write(&mut out)
+    pub fn write(self, out: impl io::Write) -> io::Result<()> {
+        self.output.write(out)
     }
 }
 

@@ -6,6 +6,7 @@ mod diagnostic;
 mod error;
 mod model;
 mod options;
+mod output;
 mod report;
 mod size;
 

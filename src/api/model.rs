@@ -1,6 +1,6 @@
 //! A model, and the three things that can be done with it.
 
-use super::{Annotated, Check, Demands, Diagnostic, Error, Options, Report};
+use super::{Annotated, Check, Demands, Diagnostic, Error, Options, Report, output::Output};
 use crate::{
     analysis::gate::{self, Contract},
     base::limits::STACK_BYTES,
@@ -9,20 +9,26 @@ use crate::{
     report::gate::Named,
     rewrite::annotate::annotate,
 };
-use std::{fmt, path::Path, sync::Arc, thread};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+};
 
 /// An ONNX model. Its weights are not read, and files of external data may be absent.
 pub struct Model {
     /// For messages.
     name: String,
-    file: Arc<ModelFile>,
+    pub(super) path: Option<PathBuf>,
+    pub(super) file: Arc<ModelFile>,
 }
 
 impl Model {
     /// Maps a file into memory. It must not be changed in place while the model or a [`Report`] lives.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Self::load(path, || ModelFile::open_to_copy(path))
+        Ok(Self { path: Some(path.into()), ..Self::load(path, || ModelFile::open_to_copy(path))? })
     }
 
     /// Takes the contents of an `.onnx` file, without copying them.
@@ -47,11 +53,11 @@ impl Model {
 
     /// Stores the inferred shapes in a copy of the model. With all sizes fixed, the copy is static.
     pub fn annotate(self, options: &Options) -> Result<Annotated, Error> {
-        let options = options.read()?;
-        let annotation = self.run(|| annotate(&self.file, &options))?;
+        let read = options.read()?;
+        let annotation = self.run(|| annotate(&self.file, &read))?;
         let diagnostics = Diagnostic::all(&annotation.inference);
         match annotation.rewritten {
-            Some(rewritten) => Ok(Annotated { model: self.file, rewritten, diagnostics }),
+            Some(rewritten) => Ok(Annotated { output: Output::new(&self, options, rewritten), diagnostics }),
             None => Err(Error::Invalid(diagnostics)),
         }
     }
@@ -59,7 +65,7 @@ impl Model {
     fn load(path: &Path, load: impl FnOnce() -> Result<ModelFile, LoadError> + Send) -> Result<Self, Error> {
         let name = path.display().to_string();
         match with_stack(load) {
-            Ok(file) => Ok(Self { name, file: file.into() }),
+            Ok(file) => Ok(Self { name, path: None, file: file.into() }),
             Err(LoadError::Io(source)) => Err(Error::Io { path: path.into(), source }),
             Err(error) => Err(Error::usage(format!("{name}: {error}"))),
         }

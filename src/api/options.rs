@@ -53,6 +53,11 @@ impl Options {
         Self { ignore_declared, ..self }
     }
 
+    /// The files that [`read`](Self::read) reads. No output may replace them.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.rules.clone()
+    }
+
     /// Parses the settings and reads the files.
     pub(crate) fn read(&self) -> Result<infer::Options, Error> {
         let mut options = infer::Options { ignore_declared: self.ignore_declared, ..Default::default() };

@@ -19,16 +19,13 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        [&self.model]
-            .into_iter()
-            .chain(&self.flags.rules)
-            .try_for_each(|x| output::protect(x, &self.output))?;
         let options = self.flags.options()?;
         let inference = model::load_and_infer(&self.model, &options)?;
         let exit = model::tell_diagnostics(&inference);
         if exit == Exit::Ok {
             let made = Contract::of(&inference, &options)?;
-            output::save(&self.output, |out| contract::write(out, &made))?;
+            let inputs = self.flags.inputs(&self.model, &inference.model);
+            output::save(&self.output, &inputs, |out| contract::write(out, &made))?;
         }
         Ok(exit)
     }

@@ -22,10 +22,10 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        output::protect(&self.model, &self.output)?;
         let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
         let pad_rank = self.pad_rank.map(usize::from);
-        output::save(&self.output, |out| json::write(out, &inference, pad_rank))?;
+        let inputs = self.flags.inputs(&self.model, &inference.model);
+        output::save(&self.output, &inputs, |out| json::write(out, &inference, pad_rank))?;
         let exit = model::tell_diagnostics(&inference);
         // The process ends here, which frees it faster.
         std::mem::forget(inference);

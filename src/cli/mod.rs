@@ -9,6 +9,7 @@ mod explain;
 mod infer;
 mod model;
 mod output;
+mod rewritten;
 mod show;
 
 use crate::report::terminal::plain;

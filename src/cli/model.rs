@@ -3,6 +3,7 @@
 use super::Exit;
 use crate::{
     api::{self, Setting},
+    files::guard::Inputs,
     infer::{Inference, Options, infer},
     model::{LoadError, ModelFile},
     report::terminal,
@@ -39,6 +40,13 @@ impl Flags {
             rules: self.rules.clone(),
             ignore_declared: self.ignore_declared,
         }
+    }
+
+    /// The files behind a result for the model at `path`, which no output may replace.
+    pub fn inputs(&self, path: &Path, model: &ModelFile) -> Inputs {
+        // Standard input may be redirected from a file.
+        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+        Inputs::new(Some(path), model, self.builder().files())
     }
 
     pub fn options(&self) -> Result<Options> {

@@ -1,9 +1,11 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
-use crate::files::save::{Out, buffered, replace};
-use anyhow::{Context, Result, bail};
+use crate::files::{
+    guard::Inputs,
+    save::{Out, buffered, replace},
+};
+use anyhow::{Context, Result};
 use std::{
-    fs,
     io::{self, Write},
     path::Path,
 };
@@ -30,18 +32,11 @@ pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
 }
 
-/// Writes a file by rename. `-` is standard output.
-pub fn save(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
+/// Writes a file by rename, unless it is one of the inputs. `-` is standard output.
+pub fn save(path: &Path, inputs: &Inputs, write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
     if is_standard_output(path) {
         return print(write);
     }
+    inputs.protect(path)?;
     replace(path, write).with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Refuses an output path that is one of the command's inputs.
-pub fn protect(input: &Path, output: &Path) -> Result<()> {
-    if fs::canonicalize(input).ok().zip(fs::canonicalize(output).ok()).is_some_and(|(a, b)| a == b) {
-        bail!("{} is an input, and would be overwritten", output.display());
-    }
-    Ok(())
 }

@@ -32,14 +32,12 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        if let Some(html) = &self.html {
-            [&self.model].into_iter().chain(&self.flags.rules).try_for_each(|x| output::protect(x, html))?;
-        }
         let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
         if let Some(html) = &self.html {
             let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
             let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
-            output::save(html, |out| page::write(out, &inference, &title))?;
+            let inputs = self.flags.inputs(&self.model, &inference.model);
+            output::save(html, &inputs, |out| page::write(out, &inference, &title))?;
         } else {
             let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
             output::print_styled(|out| table.write(out))?;

@@ -1,3 +1,5 @@
 //! Paths and files, for the fronts that have them.
 
+pub mod guard;
+pub mod rewritten;
 pub mod save;

@@ -16,13 +16,44 @@ pub fn buffered(to: &mut dyn Write, write: impl FnOnce(&mut Out) -> io::Result<(
     write(&mut out).and_then(|()| out.flush())
 }
 
-/// Writes a file by rename. A device or pipe is written as it is.
+/// Writes a file by rename. A stream is written as it is. A symbolic link is replaced, and the file
+/// that it led to stays: that may be shared, as in a download cache.
 pub fn replace(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return buffered(&mut fs::OpenOptions::new().write(true).open(path)?, write);
+    refuse_folder(path)?;
+    if is_stream(path) {
+        return buffered(&mut fs::OpenOptions::new().append(true).open(path)?, write);
     }
+    by_rename(path, fs::metadata(path).ok().map(|old| old.permissions()), write)
+}
+
+pub(super) fn by_rename(
+    path: &Path,
+    permissions: Option<fs::Permissions>,
+    write: impl FnOnce(&mut Out) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut options = AtomicWriteFile::options();
+    // It would take the mode of a link itself, which lets everyone write.
+    #[cfg(unix)]
+    atomic_write_file::unix::OpenOptionsExt::preserve_mode(&mut options, false);
     // On Linux the file has no name until it is whole, so even a kill leaves nothing behind.
-    let mut file = AtomicWriteFile::open(path)?;
+    let mut file = options.open(path)?;
+    permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
     buffered(&mut file, write)?;
     file.commit()
+}
+
+/// A device, a pipe, or the name of an open file, which may be a link to a regular one.
+pub(super) fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+        || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
+/// `Path` overlooks a last `/` or `/.`, by which people mean a folder even if there is none yet.
+pub(super) fn refuse_folder(path: &Path) -> io::Result<()> {
+    let text = path.to_string_lossy();
+    let last = text.rsplit(std::path::is_separator).next().unwrap_or_default();
+    if path.is_dir() || matches!(last, "" | "." | "..") {
+        return Err(io::Error::new(io::ErrorKind::IsADirectory, "this names a folder; name a file in it"));
+    }
+    Ok(())
 }

@@ -29,6 +29,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The first three names, and how many more there are.
+pub fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let first: Vec<_> = names.by_ref().take(3).map(|name| format!("`{}`", plain(name))).collect();
+    match names.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
 /// Two columns as one text for each row, with the second column aligned.
 pub fn aligned(rows: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
     let rows: Vec<_> = rows.into_iter().map(|(left, right)| (plain(&left), plain(&right))).collect();

@@ -1,6 +1,6 @@
 //! What all commands share: help, flags, and where the output goes.
 
-use crate::support::{Folder, infer_with, model, run};
+use crate::support::{Folder, infer_with, run};
 use serde_json::json;
 use std::process::{Command, Stdio};
 
@@ -21,15 +21,6 @@ fn a_model_alone_is_inferred() {
     folder.run("infer m.onnx -o m.json").assert_says(0, "");
     assert_eq!(folder.run("m.onnx").stdout.as_bytes(), folder.read("m.json"));
     folder.run("chek m.onnx").assert_says(2, "'check'");
-}
-
-#[test]
-fn an_input_is_not_overwritten() {
-    let folder = Folder::with(&[("m.onnx", GRAPH)]);
-    for command in ["infer m.onnx -o ./m.onnx", "show m.onnx --html m.onnx", "contract m.onnx -o m.onnx"] {
-        folder.run(command).assert_says(2, "would be overwritten");
-    }
-    assert_eq!(folder.read("m.onnx"), model(GRAPH));
 }
 
 #[test]

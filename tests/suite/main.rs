@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod docs;
+mod files;
 mod formats;
 mod gate;
 mod ops;

@@ -2,9 +2,8 @@
 //!
 //! Inference runs without the declared types, so a stale one neither stops it nor spreads.
 //! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows,
-//! [`from_declared`] infers on from that, and [`external`] checks that a copy still finds its weights.
+//! and [`from_declared`] infers on from that.
 
-pub mod external;
 mod from_declared;
 mod labels;
 mod merge;

@@ -116,19 +116,6 @@ fn refused_sizes_write_nothing() {
     assert_eq!((folder.names(), folder.read("m.onnx")), (vec!["m.onnx".into()], model(graph)));
 }
 
-#[test]
-fn a_copy_must_find_the_weights() {
-    let folder = Folder::with(&[("m.onnx", "weight w: float32[2]; y = Relu(w)"), ("absent.bin", "12345678")]);
-    folder.write("other/note", "");
-    folder.run("annotate m.onnx -o beside.onnx").assert_says(0, "");
-    folder.run("annotate m.onnx -o other/m.onnx").assert_says(2, "where there is no file");
-    folder.run("annotate m.onnx -o absent.bin").assert_says(2, "would be overwritten");
-    folder.write("other/absent.bin", "87654321");
-    folder.run("annotate m.onnx -o other/m.onnx").assert_says(2, "has other contents");
-    folder.write("other/absent.bin", "12345678");
-    folder.run("annotate m.onnx -o other/m.onnx").assert_says(0, "");
-}
-
 /// The limit on a file's size ends the process in the middle of its writing.
 #[cfg(target_os = "linux")]
 #[test]

@@ -1,0 +1,175 @@
+//! No command destroys a file, and a written model finds its weights.
+
+use crate::support::{
+    Folder, model, run_in,
+    wire::{message, with_in_graph},
+};
+use onnx_shapes::{Error, Model, Options};
+use std::fs;
+
+const WEIGHTS: &str = "12345678";
+const RULES: &str = "[ops]\n";
+/// Each is followed by the output.
+const REPORTERS: [&str; 3] = ["infer MODEL -o", "contract MODEL -o", "show MODEL --html"];
+const REWRITERS: [&str; 1] = ["annotate MODEL -o"];
+
+fn with_weights_in(location: &str) -> Vec<u8> {
+    let entry = message().bytes(1, "location").bytes(2, location);
+    let weight = message().int(1, 2).int(2, 1).bytes(8, "w").bytes(13, entry).int(14, 1);
+    with_in_graph(model("input x: float32[n, 2]; y = Add(x, w)"), message().bytes(5, weight))
+}
+
+/// `in/m.onnx` has its weights in `in/data/w.bin`.
+fn project() -> Folder {
+    let folder = Folder::with(&[("in/data/w.bin", WEIGHTS), ("rules.toml", RULES), ("out/note", "")]);
+    folder.write("in/m.onnx", with_weights_in("./data/w.bin"));
+    folder
+}
+
+fn line(command: &str, output: &str) -> String {
+    format!("{} {output} --rules rules.toml", command.replace("MODEL", "in/m.onnx"))
+}
+
+fn every_command() -> impl Iterator<Item = &'static str> {
+    REPORTERS.into_iter().chain(REWRITERS)
+}
+
+#[test]
+fn every_command_with_an_output_is_tried_here() {
+    let folder = Folder::with(&[]);
+    let help = folder.run("--help").stdout;
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let has_output = |name: &&str| {
+        let help = folder.run(&format!("help {name}")).stdout;
+        help.contains("--output") || help.contains("--html")
+    };
+    let mut writers: Vec<_> = names.filter(has_output).collect();
+    let mut tried: Vec<_> = every_command().filter_map(|command| command.split(' ').next()).collect();
+    writers.sort();
+    tried.sort();
+    assert_eq!(writers, tried);
+}
+
+#[test]
+fn no_command_overwrites_what_it_reads() {
+    let folder = project();
+    fs::hard_link(folder.path("in/data/w.bin"), folder.path("hard")).unwrap();
+    let mut outputs = vec!["in/data/w.bin", "out/../in/data/w.bin", "hard", "./rules.toml"];
+    #[cfg(unix)]
+    for (link, to, output) in [("soft", "in/data/w.bin", "soft"), ("via", "in/data", "via/w.bin")] {
+        std::os::unix::fs::symlink(to, folder.path(link)).unwrap();
+        outputs.push(output);
+    }
+    for command in every_command() {
+        for output in &outputs {
+            folder.run(&line(command, output)).assert_says(2, "would be overwritten");
+        }
+    }
+    for command in REPORTERS {
+        folder.run(&line(command, "./in/m.onnx")).assert_says(2, "is the model, and would be overwritten");
+    }
+    assert_eq!(folder.read("in/m.onnx"), with_weights_in("./data/w.bin"));
+    assert_eq!(
+        [folder.read("in/data/w.bin"), folder.read("rules.toml")],
+        [WEIGHTS, RULES].map(str::as_bytes)
+    );
+}
+
+#[test]
+fn a_piped_model_keeps_its_weights() {
+    let folder = project();
+    for command in every_command() {
+        let line = line(&command.replace("MODEL", "-"), "in/data/w.bin");
+        let arguments: Vec<_> = line.split(' ').collect();
+        run_in(&folder.path(""), &arguments, &folder.read("in/m.onnx"))
+            .assert_says(2, "would be overwritten");
+    }
+}
+
+#[test]
+fn a_model_may_take_its_own_place() {
+    for command in REWRITERS {
+        let folder = project();
+        folder.run(&line(command, "in/m.onnx")).assert_says(0, "");
+        assert_ne!(folder.read("in/m.onnx"), with_weights_in("./data/w.bin"));
+    }
+}
+
+#[test]
+fn a_folder_is_no_output() {
+    let folder = project();
+    for command in every_command() {
+        for output in ["new/", "new/.", "out", "out/", "out/note/"] {
+            folder.run(&line(command, output)).assert_says(2, "names a folder");
+        }
+        folder.run(&line(command, "new/file")).assert_says(2, "cannot write new/file");
+    }
+    assert_eq!(folder.names(), ["in", "out", "rules.toml"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_replaced_by_a_file_of_an_ordinary_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    for command in every_command() {
+        let folder = project();
+        let mode = |name| fs::symlink_metadata(folder.path(name)).unwrap().permissions().mode();
+        folder.write("shared", "old");
+        fs::set_permissions(folder.path("shared"), fs::Permissions::from_mode(0o640)).unwrap();
+        for (link, to, like) in [("in/link", "../shared", "shared"), ("in/dangling", "gone", "rules.toml")] {
+            symlink(to, folder.path(link)).unwrap();
+            folder.run(&line(command, link)).assert_says(0, "");
+            assert_eq!(mode(link), mode(like));
+        }
+        assert_eq!(folder.read("shared"), b"old");
+    }
+}
+
+#[test]
+fn the_weights_go_along() {
+    for command in REWRITERS {
+        let folder = project();
+        folder.run(&line(command, "out/m.onnx")).assert_says(0, "were copied to its folder: `data/w.bin`");
+        assert_eq!(folder.read("out/data/w.bin"), WEIGHTS.as_bytes());
+        for output in ["out/again.onnx", "in/beside.onnx"] {
+            let run = folder.run(&line(command, output));
+            assert!(run.exit == 0 && !run.stderr.contains("w.bin"), "{}", run.stderr);
+        }
+    }
+}
+
+#[test]
+fn other_weights_of_that_name_stay() {
+    for (command, other) in REWRITERS.into_iter().flat_map(|x| [(x, "87654321"), (x, "1234")]) {
+        let folder = project();
+        folder.write("out/data/w.bin", other);
+        folder.run(&line(command, "out/m.onnx")).assert_says(2, "has other contents");
+        assert_eq!(folder.read("out/data/w.bin"), other.as_bytes());
+        assert!(!folder.path("out/m.onnx").exists());
+    }
+}
+
+#[test]
+fn a_file_outside_the_folder_is_guarded_and_never_copied() {
+    let folder = project();
+    folder.write("in/m.onnx", with_weights_in("../secret"));
+    folder.write("secret", WEIGHTS);
+    folder.write("out/deep/note", "");
+    folder.run("annotate in/m.onnx -o out/deep/m.onnx").assert_says(0, "must be put beside the copy");
+    assert!(!folder.path("out/secret").exists());
+    folder.run("infer in/m.onnx -o secret").assert_says(2, "would be overwritten");
+}
+
+#[test]
+fn the_library_saves_as_the_command_does() {
+    let folder = project();
+    let options = Options::default().rules(folder.path("rules.toml"));
+    let annotated = || Model::open(folder.path("in/m.onnx")).unwrap().annotate(&options).unwrap();
+    for output in ["rules.toml", "in/data/w.bin"] {
+        let refusal = annotated().save(folder.path(output)).unwrap_err();
+        assert!(matches!(&refusal, Error::Usage(text) if text.contains("would be overwritten")), "{refusal}");
+    }
+    annotated().save(folder.path("out/m.onnx")).unwrap();
+    assert_eq!(folder.read("out/data/w.bin"), WEIGHTS.as_bytes());
+}
