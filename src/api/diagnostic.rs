@@ -19,7 +19,7 @@ pub enum Severity {
 
 impl Diagnostic {
     pub(super) fn all(inference: &Inference) -> Vec<Self> {
-        inference.diagnostics.iter().map(|diagnostic| Self(Finding::of(inference, diagnostic))).collect()
+        inference.reported().iter().map(|diagnostic| Self(Finding::of(inference, diagnostic))).collect()
     }
 
     /// Whether it fails the model.

@@ -55,6 +55,19 @@ codes! {
     RuntimesDiffer = "runtimes-differ", "ONNX Runtime departs from the specification here.";
     ExternalData = "external-data", "A file of external data is outside the model's folder, or does not fit the tensors in it.";
     LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.";
+    IrVersion = "ir-version", "The IR version is missing or newer than any known, or too old for what the model has.";
+    MissingImport = "missing-import", "A node's domain is not imported, or at a version that does not fit.";
+    SchemaOperator = "schema-operator", "The imported opset does not have an operator yet, or no longer.";
+    SchemaAttribute = "schema-attribute", "An attribute is missing, repeated, of another type, or not in this version of the operator.";
+    SchemaArity = "schema-arity", "This version of the operator takes other numbers of inputs or outputs.";
+    SchemaDtype = "schema-dtype", "This version of the operator does not take or give a dtype.";
+    DeclaredDtype = "declared-dtype", "The file declares another dtype for a tensor than it has.";
+    MissingType = "missing-type", "An input, an output or a declaration lacks its type, its dtype or its rank.";
+    DuplicateName = "duplicate-name", "Two nodes or functions share a name, or a subgraph defines one that is in use around it.";
+    MalformedTensor = "malformed-tensor", "A stored tensor lacks its name or dtype, or its data does not fit its shape.";
+    MalformedGraph = "malformed-graph", "A graph or function breaks a rule of the format, such as the order of its nodes.";
+    RuntimeOperator = "runtime-operator", "An operator in the default domain is ONNX Runtime's own, and not in the standard.";
+    NoKernel = "no-kernel", "ONNX Runtime has no kernel on the CPU for an operator at this version or dtype.";
 }
 
 impl serde::Serialize for Code {

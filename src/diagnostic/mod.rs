@@ -1,8 +1,10 @@
 //! Errors and warnings about a model.
 
 mod code;
+mod levels;
 
 pub use code::Code;
+pub use levels::Levels;
 
 use crate::symbolic::Cond;
 use std::fmt;

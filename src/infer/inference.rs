@@ -1,7 +1,7 @@
 //! The inferred graph. Values, nodes and scopes live in flat lists and refer to each other by number.
 
 use crate::{
-    diagnostic::{Diagnostic, NodeId},
+    diagnostic::{Diagnostic, Levels, NodeId},
     model::{GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Requirement, Traits},
     symbolic::{Size, Symbol},
@@ -26,7 +26,9 @@ pub struct Inference {
     /// The certain requirements in their shortest form, as reports show them.
     pub requires: Vec<Requirement>,
     pub assumptions: Vec<Assumption>,
+    /// As the walk found them. Whatever shows them takes [`Self::reported`].
     pub diagnostics: Vec<Diagnostic>,
+    pub(super) levels: Levels,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -165,10 +167,6 @@ impl Source {
 impl Inference {
     pub fn main(&self) -> &Scope {
         &self.scopes[self.scopes.len() - 1]
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
     /// A node's name, or `OpType#index` if it has none.

@@ -27,6 +27,7 @@ mod inference;
 mod inputs;
 mod options;
 mod outputs;
+mod reported;
 mod symbols;
 mod visit;
 mod walk;
@@ -44,5 +45,6 @@ pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, Usa
     let usual = walk::Walk::new(model, options, 1).run()?;
     let mut inference = empty::reconsider(&usual, options).unwrap_or(usual);
     inference.requires = accepted::solve(&mut inference);
+    inference.levels = options.levels.clone();
     Ok(inference)
 }

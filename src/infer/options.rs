@@ -1,6 +1,7 @@
 //! What the caller says about the input sizes, and how it is typed on a command line.
 
 use crate::{
+    diagnostic::Levels,
     ops::custom::Rules,
     symbolic::{Interval, Size, Symbol, solve::Point},
 };
@@ -25,6 +26,8 @@ pub struct Options {
     pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.
     pub count_work: bool,
+    /// The codes that are allowed or denied.
+    pub levels: Levels,
 }
 
 /// The options are malformed, or name something that the model does not have.
@@ -85,7 +88,12 @@ impl Options {
 
     /// The same options, saying nothing about sizes.
     pub(crate) fn without_sizes(&self) -> Self {
-        Self { ignore_declared: self.ignore_declared, rules: self.rules.clone(), ..Self::default() }
+        Self {
+            ignore_declared: self.ignore_declared,
+            rules: self.rules.clone(),
+            levels: self.levels.clone(),
+            ..Self::default()
+        }
     }
 
     /// The same options with each range opened. One that starts at 0 still does.

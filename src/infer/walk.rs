@@ -78,6 +78,7 @@ impl<'a> Walk<'a> {
             requires: Vec::new(),
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
+            levels: Default::default(),
         };
         Self {
             model,

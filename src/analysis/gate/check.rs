@@ -124,13 +124,14 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
         checked.diagnostics.extend(incomplete(&narrowest));
     }
     checked.assumes = checked.assumes.into_iter().unique().collect();
+    Finding::apply_levels(&mut checked.diagnostics, &options.levels);
     checked.verdict = checked.diagnostics.iter().map(|x| verdict_of(x, demands)).max().unwrap_or(Verdict::Ok);
     Ok(Checked { interface: Some(interface), ..checked })
 }
 
 fn verdict_of(finding: &Finding, demands: Demands) -> Verdict {
     match finding.code {
-        Code::Undecided | Code::Incomplete => Verdict::Undecided,
+        Code::Undecided | Code::Incomplete if !finding.is_error() => Verdict::Undecided,
         _ if finding.is_error() || demands.deny_warnings => Verdict::Failed,
         _ => Verdict::Ok,
     }

@@ -2,7 +2,7 @@
 
 use super::hint::{exporter_notes, hint};
 use crate::{
-    diagnostic::{Code, Diagnostic, NodeId, Severity},
+    diagnostic::{Code, Diagnostic, Levels, NodeId, Severity},
     infer::{Inference, Origin, ValueId},
     ops::Traits,
     symbolic::solve::Point,
@@ -134,6 +134,12 @@ impl Finding {
         let has_operands = is_about_operands(diagnostic.code) || diagnostic.code == Code::DtypeMismatch;
         let operands = if has_operands { operands(inference, node) } else { Vec::new() };
         Self { node: Some(inference.label(node).into()), within, module, source, operands, ..bare }
+    }
+
+    /// Drops those that are allowed, and makes errors of those that are denied.
+    pub(super) fn apply_levels(findings: &mut Vec<Self>, levels: &Levels) {
+        findings
+            .retain_mut(|x| levels.severity(x.code, x.severity).map(|level| x.severity = level).is_some());
     }
 
     pub fn is_error(&self) -> bool {

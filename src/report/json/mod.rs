@@ -46,7 +46,7 @@ pub fn write(out: impl io::Write, inference: &Inference, pad_rank: Option<usize>
             requires: inference.requires.iter().filter(|x| x.certain).map(requirement).collect(),
             assumptions: assumptions.collect(),
             graph: GraphJson::of(&Context::new(inference, pad_rank), inference.main()),
-            diagnostics: inference.diagnostics.iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
+            diagnostics: inference.reported().iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
         },
     )
 }

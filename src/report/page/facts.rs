@@ -52,7 +52,7 @@ impl Page {
             requires: inference.requires.iter().map(need).collect(),
             needs: inference.requirements.iter().map(need).collect(),
             assumptions: inference.assumptions.iter().map(|x| plain(&x.text)).collect(),
-            diagnostics: inference.diagnostics.iter().map(|x| Problem::of(inference, x)).collect(),
+            diagnostics: inference.reported().iter().map(|x| Problem::of(inference, x)).collect(),
             nodes: (0..inference.nodes.len()).map(|at| NodeFacts::of(inference, NodeId(at))).collect(),
             values: inference.values.iter().map(|value| ValueFacts::of(inference, value)).collect(),
             graphs: inference.scopes.par_iter().map(|x| GraphFacts::of(inference, &flow, x)).collect(),

@@ -1,0 +1,107 @@
+//! What `--allow` and `--deny` do to a diagnostic.
+//!
+//! They change what is shown and the exit code, and never what is inferred or proved.
+
+use super::{Code, Severity};
+use itertools::Itertools;
+
+/// The codes that the caller has silenced, and those that fail the model. Denying wins.
+#[derive(Clone, Debug, Default)]
+pub struct Levels {
+    allowed: Vec<Code>,
+    denied: Vec<Code>,
+}
+
+impl Levels {
+    /// Takes a code, or several with commas between them. The error is for people.
+    pub fn allow(&mut self, names: &str) -> Result<(), String> {
+        for code in codes(names)? {
+            if !code.can_be_allowed() {
+                return Err(format!(
+                    "`{}` cannot be allowed, since nothing is proved past it; \
+                     only warnings and errors of the schema can",
+                    code.name()
+                ));
+            }
+            self.allowed.push(code);
+        }
+        Ok(())
+    }
+
+    /// Takes the same as [`Self::allow`].
+    pub fn deny(&mut self, names: &str) -> Result<(), String> {
+        codes(names).map(|codes| self.denied.extend(codes))
+    }
+
+    pub fn denies_any(&self) -> bool {
+        !self.denied.is_empty()
+    }
+
+    /// `None` if the diagnostic is silenced.
+    pub fn severity(&self, code: Code, usual: Severity) -> Option<Severity> {
+        if self.denied.contains(&code) {
+            return Some(Severity::Error);
+        }
+        let is_silenced = self.allowed.contains(&code) && (usual == Severity::Warning || code.is_of_schema());
+        (!is_silenced).then_some(usual)
+    }
+}
+
+fn codes(names: &str) -> Result<Vec<Code>, String> {
+    let code = |typed: &str| {
+        let name = typed.trim().to_lowercase().replace('_', "-");
+        Code::ALL.iter().copied().find(|code| code.name() == name).ok_or_else(|| {
+            let distance = |known: &&str| (!known.contains(&name), strsim::levenshtein(&name, known));
+            let nearest = Code::ALL.iter().map(|code| code.name()).sorted_by_key(distance).take(3);
+            format!("there is no code `{}`; nearest: `{}`", typed.trim(), nearest.format("`, `"))
+        })
+    };
+    names.split(',').map(code).collect()
+}
+
+impl Code {
+    /// Whether it is about what a loader refuses, and inference can go on past.
+    pub fn is_of_schema(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            IrVersion
+                | MissingImport
+                | SchemaOperator
+                | SchemaAttribute
+                | SchemaArity
+                | SchemaDtype
+                | DeclaredDtype
+                | MissingType
+                | DuplicateName
+                | MalformedTensor
+                | MalformedGraph
+                | RuntimeOperator
+                | NoKernel
+        )
+    }
+
+    fn can_be_allowed(self) -> bool {
+        use Code::*;
+        !matches!(
+            self,
+            ShapeMismatch
+                | RankMismatch
+                | DtypeMismatch
+                | IndexOutOfRange
+                | BadAxis
+                | BadAttribute
+                | BadValue
+                | BadArity
+                | Cycle
+                | UndefinedName
+                | RedefinedName
+                | RecursiveFunction
+                | InputMismatch
+                | NoSizeFits
+                | Undecided
+                | Incomplete
+                | Unusable
+        )
+    }
+}
