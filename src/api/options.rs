@@ -17,6 +17,7 @@ use std::{fmt::Display, path::PathBuf};
 pub struct Options {
     pub(crate) dims: Vec<Setting>,
     pub(crate) shapes: Vec<Setting>,
+    pub(crate) values: Vec<Setting>,
     pub(crate) rules: Vec<PathBuf>,
     pub(crate) ignore_declared: bool,
 }
@@ -30,15 +31,23 @@ pub(crate) struct Setting {
 }
 
 impl Options {
-    /// Fixes a named size (`128`), or gives its inclusive range (`"1..512"`, `"0.."`), like `--dim`.
+    /// Fixes a named size (`128`), gives its inclusive range (`"1..512"`, `"0.."`), or makes it a
+    /// formula of others (`"past + tokens"`), like `--dim`.
     pub fn dim(mut self, name: &str, values: impl Display) -> Self {
         self.dims.push(Setting::named("the size", name, values));
         self
     }
 
-    /// Fixes one input's shape, like `--shape`. An axis is a number, a size's name or `"?"`.
+    /// Fixes one input's shape, like `--shape`. An axis is a number, a size's name, a formula or `"?"`.
+    /// A `*` in the input's name matches any text.
     pub fn shape(mut self, input: &str, axes: impl IntoIterator<Item: Display>) -> Self {
         self.shapes.push(Setting::named("the shape of", input, axes.into_iter().join(", ")));
+        self
+    }
+
+    /// Fixes the elements of a small input, like `--value`: `3`, `"[1, 2]"` or `true`.
+    pub fn value(mut self, input: &str, elements: impl Display) -> Self {
+        self.values.push(Setting::named("the value of", input, elements));
         self
     }
 
@@ -63,6 +72,7 @@ impl Options {
         let mut options = infer::Options { ignore_declared: self.ignore_declared, ..Default::default() };
         Setting::add_each(&self.shapes, |text| options.add_shape(text))?;
         Setting::add_each(&self.dims, |text| options.add_dim(text))?;
+        Setting::add_each(&self.values, |text| options.add_value(text))?;
         let mut rules = Rules::default();
         self.rules.iter().try_for_each(|path| rules.read(path)).map_err(Error::usage)?;
         Ok(infer::Options { rules: rules.into(), ..options })

@@ -1,4 +1,5 @@
-//! What every layer may use: the stated limits, and the reader of TOML files.
+//! What every layer may use: the stated limits, patterns of names, and the reader of TOML files.
 
 pub mod limits;
+pub mod pattern;
 pub mod toml_file;

@@ -18,12 +18,15 @@ use std::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inference")]
 pub struct Flags {
-    /// Fix one input's shape: `image=1x3x224x224`
+    /// Fix an input's shape: `image=1x3x224x224`, `mask=batch,past+tokens`, `'past.*=1x2x0x16'`
     #[arg(long, value_name = "NAME=SHAPE")]
     pub shape: Vec<String>,
-    /// Fix a named size, or give its inclusive range: `tokens=128`, `tokens=1..512`
+    /// Fix a named size, or give its range or formula: `tokens=128`, `tokens=1..512`, `total=past+tokens`
     #[arg(long, value_name = "NAME=RANGE")]
     pub dim: Vec<String>,
+    /// Fix the elements of a small input: `use_cache_branch=false`, `k=3`, `size=[224,224]`
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub value: Vec<String>,
     /// Disregard the shapes that the file declares for outputs and inner tensors
     #[arg(long)]
     pub ignore_declared: bool,
@@ -37,6 +40,7 @@ impl Flags {
         api::Options {
             shapes: Setting::typed("--shape", &self.shape),
             dims: Setting::typed("--dim", &self.dim),
+            values: Setting::typed("--value", &self.value),
             rules: self.rules.clone(),
             ignore_declared: self.ignore_declared,
         }

@@ -4,7 +4,7 @@ use crate::{
     diagnostic::{Diagnostic, Levels, NodeId},
     model::{GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Requirement, Traits},
-    symbolic::{Size, Symbol},
+    symbolic::{Cond, Size, Symbol},
     tensor::Type,
 };
 use smallvec::SmallVec;
@@ -21,6 +21,10 @@ pub struct Inference {
     pub symbols: Vec<SymbolInfo>,
     /// Named input sizes that the options fixed, with what they stand for.
     pub fixed: Vec<(String, Size)>,
+    /// The same for those that the options give a range.
+    pub ranged: Vec<(String, Size)>,
+    /// What the options say beyond the bounds of the symbols, as with a range for a formula.
+    pub narrowing: Vec<Cond>,
     /// Each is simplified by the certain ones before it.
     pub requirements: Vec<Requirement>,
     /// The certain requirements in their shortest form, as reports show them.

@@ -35,6 +35,7 @@ mod walk;
 pub use inference::{
     Basis, Inference, Origin, Outcome, Role, Scope, ScopeId, Source, SymbolInfo, Value, ValueId, Visit,
 };
+pub use inputs::Vocabulary;
 pub use options::{Options, UsageError};
 
 use crate::model::ModelFile;
@@ -42,7 +43,10 @@ use std::sync::Arc;
 
 /// Infers every tensor. A fault in the model is no `Err`, but a diagnostic in the result.
 pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, UsageError> {
-    let usual = walk::Walk::new(model, options, 1).run()?;
+    let usual = walk::Walk::new(model, options, if options.firm { 0 } else { 1 }).run()?;
+    if inputs::labels::are_false(&usual, options) {
+        return infer(model, &Options { ignore_labels: true, ..options.clone() });
+    }
     let mut inference = empty::reconsider(&usual, options).unwrap_or(usual);
     inference.requires = accepted::solve(&mut inference);
     inference.levels = options.levels.clone();

@@ -1,6 +1,8 @@
 //! What the caller says about the input sizes, and how it is typed on a command line.
 
+use super::inputs::{Literal, names_in};
 use crate::{
+    base::pattern,
     diagnostic::Levels,
     ops::custom::Rules,
     symbolic::{Interval, Size, Symbol, solve::Point},
@@ -11,17 +13,29 @@ use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub struct Options {
-    /// An input's name and its shape as typed. Splitting `batchx3` takes the model's names.
+    /// An input's name, in which `*` matches any text, and its shape as typed.
+    /// Splitting `batchx3` takes the model's names.
     pub shapes: Vec<(String, String)>,
     /// A size's name and its values.
     pub dims: Vec<(String, Interval)>,
     /// The names among `dims` that were given as a range, be it of one size.
     pub ranged: Vec<String>,
+    /// A size's name and the formula of other sizes that it equals.
+    pub formulas: Vec<(String, String)>,
+    /// An input's name, in which `*` matches any text, and its elements.
+    pub values: Vec<(String, Literal)>,
     /// Sizes of the caller's own, as a contract has them. Their orders count from 0.
     pub own_sizes: Vec<Symbol>,
     /// Formulas in those sizes, by input. An unknown size is left as the model declares it.
     pub own_shapes: HashMap<String, Vec<Size>>,
     pub ignore_declared: bool,
+    /// An input axis whose name is a formula of other sizes stays a symbol of its own.
+    pub ignore_labels: bool,
+    /// Infers what a rewrite can rest on: input sizes count from 0 unless a flag says more, and
+    /// labels, declared types and the values of overridable initializers are not used.
+    pub firm: bool,
+    /// An overridable initializer is a plain constant, unless a shape or a value is given for it.
+    pub freeze_defaults: bool,
     /// For custom operators.
     pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.
@@ -38,15 +52,24 @@ pub struct UsageError(pub(crate) String);
 impl UsageError {
     /// Says that there is no `kind` of this name, and lists the nearest that there are.
     pub(crate) fn no_such<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::lacking("the model has no", kind, name, known)
+    }
+
+    pub(super) fn lacking<'a>(
+        subject: &str,
+        kind: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let wanted = name.to_lowercase();
         let distance = |other: &str| {
             let other = other.to_lowercase();
             (!other.contains(&wanted), strsim::levenshtein(&wanted, &other))
         };
-        let nearest = known.into_iter().sorted_by_cached_key(|other| distance(other)).dedup().take(4);
+        let nearest = known.into_iter().unique().sorted_by_cached_key(|other| distance(other)).take(4);
         Self(match nearest.map(|name| format!("`{name}`")).join(", ") {
-            none if none.is_empty() => format!("the model has no {kind} `{name}`, nor any other"),
-            nearest => format!("the model has no {kind} `{name}`; nearest: {nearest}"),
+            none if none.is_empty() => format!("{subject} {kind} `{name}`, nor any other"),
+            nearest => format!("{subject} {kind} `{name}`; nearest: {nearest}"),
         })
     }
 }
@@ -59,11 +82,28 @@ impl Options {
         Ok(())
     }
 
-    /// Reads `NAME=128` and `NAME=1..512`.
+    /// Reads `NAME=128`, `NAME=1..512` and `NAME=past+tokens`.
     pub fn add_dim(&mut self, text: &str) -> Result<(), UsageError> {
         let (name, values) = split_name(text).ok_or_else(|| expected("NAME=128 or NAME=1..512", text))?;
+        let is_formula = values.contains(|c: char| c.is_alphabetic() || "*/(".contains(c));
+        if is_formula && !values.contains("..") {
+            let forms = "a size such as 128, a range such as 1..512 or a formula";
+            names_in(values).map_err(|error| UsageError(format!("{}: {error}", expected(forms, values))))?;
+            self.formulas.push((name.into(), values.into()));
+            return Ok(());
+        }
         self.dims.push((name.into(), Self::parse_range(values)?));
         self.ranged.extend(values.contains("..").then(|| name.into()));
+        Ok(())
+    }
+
+    /// Reads `NAME=3`, `NAME=[1, 2]` and `NAME=true`.
+    pub fn add_value(&mut self, text: &str) -> Result<(), UsageError> {
+        let (name, value) =
+            split_name(text).ok_or_else(|| expected("NAME=3, NAME=[1,2] or NAME=true", text))?;
+        let literal =
+            Literal::parse(value).ok_or_else(|| expected("a value such as 3, [1, 2] or true", value))?;
+        self.values.push((name.into(), literal));
         Ok(())
     }
 
@@ -83,17 +123,21 @@ impl Options {
     }
 
     pub(crate) fn has_sizes(&self) -> bool {
-        !self.shapes.is_empty() || !self.dims.is_empty()
+        !self.shapes.is_empty() || !self.dims.is_empty() || !self.formulas.is_empty()
     }
 
-    /// The same options, saying nothing about sizes.
+    pub(crate) fn gives_shape(&self, input: &str) -> bool {
+        self.shapes.iter().any(|(key, _)| pattern::matches(key, input))
+    }
+
+    pub(super) fn reads_labels(&self) -> bool {
+        !self.firm && !self.ignore_labels
+    }
+
+    /// The same options, saying nothing about sizes. The values of inputs stay.
     pub(crate) fn without_sizes(&self) -> Self {
-        Self {
-            ignore_declared: self.ignore_declared,
-            rules: self.rules.clone(),
-            levels: self.levels.clone(),
-            ..Self::default()
-        }
+        let (shapes, dims, ranged, formulas, own_sizes, own_shapes) = Default::default();
+        Self { shapes, dims, ranged, formulas, own_sizes, own_shapes, count_work: false, ..self.clone() }
     }
 
     /// The same options with each range opened. One that starts at 0 still does.
@@ -124,28 +168,4 @@ fn expected(form: &str, text: &str) -> UsageError {
 fn split_name(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.rsplit_once('=').or_else(|| text.rsplit_once(':'))?;
     Some((name.trim(), rest.trim())).filter(|(name, _)| !name.is_empty())
-}
-
-/// The axes of a typed shape. An `x` inside one of the `names` does not separate.
-pub(super) fn split_shape<'a>(text: &'a str, names: &[&str]) -> Vec<&'a str> {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || "[]()".contains(c));
-    if text.contains(',') {
-        return text.trim_end_matches(',').split(',').map(str::trim).collect();
-    }
-    let is_separator = |c: char| matches!(c, 'x' | 'X' | '×') || c.is_whitespace();
-    let (mut axes, mut rest) = (Vec::new(), text);
-    while !rest.is_empty() {
-        let ends_axis = |after: &str| after.chars().next().is_none_or(is_separator);
-        let named =
-            names.iter().filter(|name| !name.is_empty() && rest.strip_prefix(**name).is_some_and(ends_axis));
-        let length = named.map(|name| name.len()).max().or_else(|| rest.find(is_separator));
-        let (axis, after) = rest.split_at(length.unwrap_or(rest.len()));
-        axes.push(axis);
-        let after = after.trim_start();
-        rest = after.strip_prefix(is_separator).map_or(after, str::trim_start);
-        if rest.is_empty() && !after.is_empty() {
-            axes.push("");
-        }
-    }
-    axes
 }

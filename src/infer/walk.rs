@@ -19,11 +19,10 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{GraphRef, ModelFile, Name},
     ops::{Assumption, Checked, Knowledge, LATEST_OPSETS, Node, Operand, Stop, Trace},
-    symbolic::Size,
-    tensor::{Tensor, Type, Values},
+    symbolic::{Cond, Size},
+    tensor::Type,
 };
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
 use smallvec::SmallVec;
 use std::{cell::RefCell, sync::Arc};
 
@@ -74,6 +73,8 @@ impl<'a> Walk<'a> {
             scopes: Vec::new(),
             symbols: Vec::new(),
             fixed: Vec::new(),
+            ranged: Vec::new(),
+            narrowing: Vec::new(),
             requirements: Vec::new(),
             requires: Vec::new(),
             assumptions: Vec::new(),
@@ -139,28 +140,16 @@ impl<'a> Walk<'a> {
     }
 
     fn main_inputs(&mut self) -> Result<Vec<ValueId>, UsageError> {
-        let (model, graph) = (self.model, &self.model[self.model.main]);
-        let stored: HashMap<_, _> = graph.initializers.iter().map(|stored| (stored.name, stored)).collect();
-        // Before IR 4 every initializer had to be listed as an input, and could not be overridden.
-        let is_fed = |name: &Name| model.ir_version >= 4 || !stored.contains_key(name);
-        let fed = graph
-            .inputs
-            .iter()
-            .filter(|input| is_fed(&input.name))
-            .unique_by(|input| input.name)
-            .collect_vec();
-        let mut bound = inputs::bind(model, &fed, self.options, self.least_size, &mut self.symbols)?;
-        bound.faults.drain(..).for_each(|fault| self.report(fault));
+        let bound = inputs::bind(self.model, self.options, self.least_size, &mut self.symbols)?;
+        let knowledge = self.knowledge.get_mut();
+        knowledge.diagnostics.extend(bound.faults);
+        knowledge.assumptions.extend(bound.assumptions);
+        if knowledge.facts.learn(Cond::all(bound.narrowing.iter().copied())).is_err() {
+            return Err(UsageError("the flags leave no size".into()));
+        }
         (self.named, self.out.fixed) = (bound.named, bound.fixed);
-        let define = |input: &&crate::model::Declaration| {
-            let ty = bound.types.remove(&input.name).unwrap_or(Type::Unknown);
-            let value = Value { from_data: true, ..Value::new(input.name, ty, Origin::Input) };
-            self.define(match stored.get(&input.name) {
-                Some(stored) => with_default(value, stored.tensor()),
-                None => value,
-            })
-        };
-        Ok(fed.iter().map(define).collect())
+        (self.out.ranged, self.out.narrowing) = (bound.ranged, bound.narrowing);
+        Ok(bound.values.into_iter().map(|value| self.define(value)).collect())
     }
 
     /// Walks a subgraph or a function's body for `parent`. `None` is an argument that is left out.
@@ -292,18 +281,6 @@ impl<'a> Walk<'a> {
                 tensor.shape.iter_mut().flatten().for_each(|size| *size = facts.simplify(*size));
             }
         }
-    }
-}
-
-/// An input that has an initializer keeps its declared shape. The initializer's elements stand in
-/// for those that a caller might feed, if the shape leaves no choice.
-fn with_default(input: Value, default: Tensor) -> Value {
-    let input = Value { origin: Origin::DefaultedInput, ..input };
-    match &input.ty {
-        Type::Tensor(declared) if declared.shape == default.shape && default.values != Values::Unknown => {
-            Value { ty: default.into(), from_data: false, defaults: Some([input.name].into()), ..input }
-        }
-        _ => input,
     }
 }
 

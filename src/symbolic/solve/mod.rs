@@ -34,6 +34,13 @@ impl Cond {
         solutions.max_by_key(|&(symbol, value)| (symbol.bounds().covers(value.bounds()), symbol))
     }
 
+    /// [`Self::solved_for`] the condition or one of its alternatives, where that gives more than a number.
+    pub fn formula_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
+        let mut solved =
+            self.parts(super::cond::Joint::Or).into_iter().filter_map(|x| x.solved_for(&is_wanted));
+        solved.find(|(_, value)| value.as_int().is_none())
+    }
+
     /// Whether it only says that a sum of products, which grows with its symbols, stays below a limit.
     pub fn is_ceiling(self) -> bool {
         self.as_leaf().is_some_and(|(form, values)| {

@@ -69,7 +69,7 @@ impl Contract {
     /// Of the options, only those that are not about sizes count.
     pub(super) fn standing(&self, model: &Arc<ModelFile>, options: &Options) -> Result<Standing, UsageError> {
         let options = options.without_sizes();
-        let declared = infer(model, &options)?;
+        let declared = infer(model, &Options { ignore_labels: true, ..options.clone() })?;
         let mut breaches = self.compare_inputs(&declared);
         if !breaches.is_empty() {
             breaches.extend(self.compare_outputs(&declared, false));

@@ -1,0 +1,69 @@
+//! With several models, a flag applies to those that have what it names.
+
+use super::{addressed, binder::Binder, fed};
+use crate::{
+    base::pattern,
+    infer::{Options, UsageError, symbols::Symbols},
+    model::ModelFile,
+};
+use foldhash::HashSet;
+
+/// The names that flags may use, for one model or for any of several.
+#[derive(Default)]
+pub struct Vocabulary {
+    inputs: Vec<String>,
+    sizes: Vec<String>,
+}
+
+impl Vocabulary {
+    /// The options count, since a shape can name an axis.
+    pub fn of(model: &ModelFile, options: &Options) -> Self {
+        let (inputs, mut symbols) = (fed(model, options), Symbols::default());
+        let names = inputs.iter().map(|input| model[input.declaration.name].into()).collect();
+        let vocabulary = Self { inputs: names, sizes: Vec::new() };
+        let mut binder = Binder::new(model, &inputs, options, &mut symbols);
+        let shapes = vocabulary.restrict(options).shapes;
+        for (at, shape) in addressed(model, &inputs, &shapes).unwrap_or_default() {
+            // Inference reports a bad shape.
+            let _ = binder.give_shape(inputs[at].declaration, shape);
+        }
+        let identifiers = binder.variables.iter().map(|variable| variable.identifier.clone());
+        let sizes = identifiers.chain(binder.by_name.keys().map(|&name| model[name].into())).collect();
+        Self { sizes, ..vocabulary }
+    }
+
+    pub fn union(all: impl IntoIterator<Item = Self>) -> Self {
+        let (inputs, sizes): (Vec<_>, Vec<_>) = all.into_iter().map(|x| (x.inputs, x.sizes)).unzip();
+        Self { inputs: inputs.concat(), sizes: sizes.concat() }
+    }
+
+    fn has_input(&self, key: &str) -> bool {
+        self.inputs.iter().any(|name| pattern::matches(key, name))
+    }
+
+    /// The options without the flags that name something else.
+    pub fn restrict(&self, options: &Options) -> Options {
+        let sizes: HashSet<&String> = self.sizes.iter().collect();
+        let mut options = options.clone();
+        options.shapes.retain(|(key, _)| self.has_input(key));
+        options.values.retain(|(key, _)| self.has_input(key));
+        options.dims.retain(|(name, _)| sizes.contains(name));
+        options.formulas.retain(|(name, _)| sizes.contains(name));
+        options.ranged.retain(|name| sizes.contains(name));
+        options
+    }
+
+    /// Refuses a flag that names what none of the models has.
+    pub fn require(&self, options: &Options) -> Result<(), UsageError> {
+        let mut inputs = options.shapes.iter().map(|x| &x.0).chain(options.values.iter().map(|x| &x.0));
+        let mut sizes = options.dims.iter().map(|x| &x.0).chain(options.formulas.iter().map(|x| &x.0));
+        let (kind, name, known) = if let Some(key) = inputs.find(|key| !self.has_input(key)) {
+            ("input", key, &self.inputs)
+        } else if let Some(name) = sizes.find(|name| !self.sizes.contains(name)) {
+            ("size", name, &self.sizes)
+        } else {
+            return Ok(());
+        };
+        Err(UsageError::lacking("no model has the", kind, name, known.iter().map(String::as_str)))
+    }
+}
