@@ -157,6 +157,11 @@ def through_float(g: Builder, size: Size) -> Tensor:
     value = number(value_of(size)) * factor if op == "Mul" else number(value_of(size)) / factor
     x = g.like(g.fresh(dtype, [1]), "Cast", element(g, size), to=dtype)
     x = g.like(x, op, x, g.const([factor], dtype))
+    if g.chance(0.3):
+        other = number(g.one_of(1, 2, 0.3, 4.5))
+        reduction, fold = g.one_of(("Max", np.max), ("Min", np.min), ("Sum", np.sum), ("Prod", np.prod))
+        pair = g.like(g.fresh(dtype, [2]), "Concat", x, g.const([other], dtype), axis=0)
+        x, value = g.like(x, f"Reduce{reduction}", pair), fold([value, other])
     rounding, function = g.one_of(("Floor", np.floor), ("Ceil", np.ceil), ("Round", np.rint), (None, np.trunc))
     if rounding:
         x = g.like(x, rounding, x)

@@ -4,7 +4,6 @@ use crate::{
     diagnostic::{Diagnostic, NodeId},
     symbolic::{Cond, Facts},
 };
-use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Requirement {
@@ -22,20 +21,6 @@ pub struct Assumption {
     /// Where it is a formula.
     pub condition: Option<Cond>,
     pub node: Option<NodeId>,
-}
-
-impl Assumption {
-    /// Of several upper limits on one symbol, the lowest says it all.
-    pub fn without_repeats(all: Vec<Self>) -> Vec<Self> {
-        let ceiling = |x: &Self| {
-            let (symbol, values) = x.condition.filter(|cond| cond.is_ceiling())?.as_range()?;
-            Some((symbol, values.hull()?.hi))
-        };
-        let lowest = all.iter().filter_map(ceiling).into_grouping_map().min();
-        let needed =
-            all.into_iter().filter(|x| ceiling(x).is_none_or(|(symbol, most)| lowest[&symbol] == most));
-        needed.unique_by(|x| (x.text.clone(), x.condition)).collect()
-    }
 }
 
 #[derive(Default)]

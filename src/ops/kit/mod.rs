@@ -1,6 +1,7 @@
 //! What rules are written with: a node's operands and attributes, and the checks and arithmetic that they share.
 
 pub mod arithmetic;
+mod assumptions;
 mod attributes;
 pub mod broadcast;
 pub mod expect;

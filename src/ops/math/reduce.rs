@@ -3,7 +3,7 @@
 use crate::{
     ops::{
         kit::{
-            arithmetic::{Binary, integer},
+            arithmetic::{Binary, float, integer},
             operands::as_constants,
         },
         prelude::*,
@@ -53,7 +53,7 @@ fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
     }
     let output = collapse(shape, &reduced, keeps);
     one(match operation.and_then(|operation| folded(node, operation, &reduced, &output)) {
-        Some(elements) => output.with_elements(elements.into_iter().map(Element::Int)),
+        Some(elements) => output.with_elements(elements),
         None => output,
     })
 }
@@ -79,21 +79,22 @@ fn over_unknown_axes(node: &Node, shape: &[Size], count: usize, keeps: bool) -> 
     }
 }
 
-/// The elements of a small integer output.
-fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> Option<Vec<Size>> {
+/// The elements of a small output.
+fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> Option<Vec<Element>> {
     let input = node.tensor(0);
-    let (dtype, outputs) = (input.dtype.filter(|dtype| !dtype.is_float())?, output.small_count()?);
+    let (dtype, outputs) = (input.dtype?, output.small_count()?);
     if input.values == Values::Unknown || !node.proves(input.count().at_least(1)) {
-        return (operation == Binary::Mul && input.count() == Size::ZERO).then(|| vec![Size::ONE; outputs]);
+        let unit = if dtype.is_float() { Element::Float(1.0) } else { Element::Int(Size::ONE) };
+        return (operation == Binary::Mul && input.count() == Size::ZERO).then(|| vec![unit; outputs]);
     }
     if input.small_count().is_none() {
-        let (least, greatest) = input.extremes().filter(|_| outputs == 1)?;
-        return Some(vec![match operation {
+        let (least, greatest) = input.extremes().filter(|_| outputs == 1 && !dtype.is_float())?;
+        return Some(vec![Element::Int(match operation {
             Binary::Min => least,
             Binary::Max => greatest,
             Binary::Add if least == greatest => integer::fit(node, least * input.count(), dtype),
             _ => return None,
-        }]);
+        })]);
     }
     let mut view = View::of(input)?;
     let (gone, kept): (Vec<_>, Vec<_>) = (0..reduced.len()).partition(|&axis| reduced[axis]);
@@ -101,7 +102,11 @@ fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> 
     let regrouped = view.copy();
     let elements = regrouped.elements()?;
     let fold = |group: &[Element]| {
-        group.iter().map(|x| x.size()).reduce(|a, b| integer::binary(node, operation, a, b, dtype))
+        if dtype.is_float() {
+            return Some(float::reduced(node, operation, group, dtype).unwrap_or(Element::UNKNOWN));
+        }
+        let sizes = group.iter().map(|x| x.size());
+        sizes.reduce(|a, b| integer::binary(node, operation, a, b, dtype)).map(Element::Int)
     };
     elements.chunks(elements.len().checked_div(outputs)?).map(fold).collect()
 }

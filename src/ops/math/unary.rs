@@ -104,6 +104,9 @@ fn relu(node: &Node) -> Outputs {
 
 fn abs(node: &Node) -> Outputs {
     let input = node.tensor(0);
+    if input.elements().is_some_and(|all| all.iter().all(|x| x.as_float().is_some())) {
+        return on_constants(node, f64::abs);
+    }
     let negated = with_constant(node, Binary::Mul, input, -1);
     one(arithmetic::combine(node, Binary::Max, input, &negated, input.like()))
 }
@@ -122,13 +125,17 @@ fn not(node: &Node) -> Outputs {
 
 fn round(node: &Node, rounding: Rounding) -> Outputs {
     let input = node.tensor(0);
-    one(map(input, |x| float::ratio(node, float::rounded(node, x, rounding)?, Size::ONE, input.dtype?)))
+    one(map(input, |x| match x {
+        // It keeps the sign of a zero.
+        Element::Float(value) => Some(Element::Float(rounding.apply(value))),
+        _ => float::ratio(node, float::rounded(node, x, rounding)?, Size::ONE, input.dtype?),
+    }))
 }
 
 /// For functions that every runtime rounds correctly.
 fn on_constants(node: &Node, function: fn(f64) -> f64) -> Outputs {
     let input = node.tensor(0);
-    one(map(input, |x| input.dtype?.round(function(x.as_float()?)).map(Element::Float)))
+    one(map(input, |x| float::computed(function(x.as_float()?), input.dtype?)))
 }
 
 fn along_axis(node: &Node, default: i64) -> Outputs {

@@ -35,7 +35,10 @@ pub fn ratio(node: &Node, numerator: Size, denominator: Size, dtype: DType) -> O
         None => (numerator, denominator),
     };
     if let (Size::Int(a), Size::Int(b)) = (numerator, denominator) {
-        return dtype.round(a as f64 / b as f64).map(Element::Float);
+        // Through a float64, an integer of more than 53 bits would be rounded twice.
+        let quotient =
+            if (dtype, b) == (DType::Float32, 1) { f64::from(a as f32) } else { a as f64 / b as f64 };
+        return computed(quotient, dtype);
     }
     let limit = dtype.exact_integers()?;
     let is_held =
@@ -75,6 +78,33 @@ pub fn binary(node: &Node, operation: Binary, a: Element, b: Element, dtype: DTy
     ratio(node, node.simplify(numerator), denominator, dtype)
 }
 
+/// The result of an operation whose true value is `value`. Runtimes compute narrower floats in
+/// float32 and may not round between two nodes, so those count only if there is nothing to round.
+pub fn computed(value: f64, dtype: DType) -> Option<Element> {
+    let is_wide = matches!(dtype, DType::Float32 | DType::Float64);
+    dtype
+        .round(value)
+        .filter(|&rounded| !rounded.is_nan() && (is_wide || rounded == value))
+        .map(Element::Float)
+}
+
+/// A reduction of at least one element, if the order in which a runtime takes them cannot matter.
+pub fn reduced(node: &Node, operation: Binary, elements: &[Element], dtype: DType) -> Option<Element> {
+    let (&first, rest) = elements.split_first()?;
+    if rest.is_empty() || matches!(operation, Binary::Min | Binary::Max) {
+        return rest.iter().try_fold(first, |a, &b| binary(node, operation, a, b, dtype));
+    }
+    // No sum or product of some of these is greater than that of all, so none is rounded unless that is.
+    let least = i64::from(operation == Binary::Mul);
+    let whole = |&element: &Element| {
+        exact(element).filter(|&(value, over)| over == Size::ONE && node.proves(value.at_least(least)))
+    };
+    let wholes = elements.iter().map(|element| Some(whole(element)?.0));
+    let total: Size = if operation == Binary::Mul { wholes.product::<Option<_>>() } else { wholes.sum() }?;
+    let is_rounded = total.as_int() > dtype.exact_integers();
+    if is_rounded { None } else { ratio(node, node.simplify(total), Size::ONE, dtype) }
+}
+
 fn constant(operation: Binary, x: f64, y: f64, dtype: DType) -> Option<Element> {
     let order = x.partial_cmp(&y)?;
     if let Some(cond) = operation.compare(Size::Int(order as i64), Size::ZERO) {
@@ -85,6 +115,8 @@ fn constant(operation: Binary, x: f64, y: f64, dtype: DType) -> Option<Element> 
         Binary::Sub => x - y,
         Binary::Mul => x * y,
         Binary::Div => x / y,
+        // Runtimes differ in which of 0 and -0 they take.
+        Binary::Min | Binary::Max if x == y && x.to_bits() != y.to_bits() => return None,
         Binary::Min => x.min(y),
         Binary::Max => x.max(y),
         Binary::Fmod => x % y,
@@ -92,7 +124,7 @@ fn constant(operation: Binary, x: f64, y: f64, dtype: DType) -> Option<Element> 
         Binary::Pow => Some(x.powf(y)).filter(|power| power.fract() == 0.0 && power.abs() < 1e6)?,
         _ => return None,
     };
-    dtype.round(value).map(Element::Float)
+    computed(value, dtype)
 }
 
 #[derive(Clone, Copy)]
@@ -102,11 +134,17 @@ pub enum Rounding {
     TowardZero,
 }
 
+impl Rounding {
+    pub fn apply(self, value: f64) -> f64 {
+        [value.floor(), value.ceil(), value.trunc()][self as usize]
+    }
+}
+
 /// The integer that a float rounds to.
 pub fn rounded(node: &Node, element: Element, rounding: Rounding) -> Option<Size> {
     Some(match (element, rounding) {
         (Element::Float(value), _) => {
-            let whole = [value.floor(), value.ceil(), value.trunc()][rounding as usize];
+            let whole = rounding.apply(value);
             (whole.abs() < 2f64.powi(63)).then_some(Size::Int(whole as i64))?
         }
         (Element::Ratio(x), Rounding::Down) => x.numerator.floor_div(x.denominator),
