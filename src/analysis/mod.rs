@@ -3,3 +3,4 @@
 pub mod cost;
 pub mod flow;
 pub mod gate;
+pub mod unrolled;

@@ -44,6 +44,7 @@ codes! {
     NoSizeFits = "no-size-fits", "The conditions that the nodes put on the sizes cannot all hold.";
     ContractMismatch = "contract-mismatch", "An input or output is not what the contract says.";
     PinnedSize = "pinned-size", "An axis is declared dynamic, but only one size works.";
+    UnrolledBatch = "unrolled-batch", "The batch is dynamic, but an output is made from a fixed number of its samples.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.";
     Undecided = "undecided", "A range or a contract could be neither proved nor refuted.";
     Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.";

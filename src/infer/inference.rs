@@ -2,7 +2,7 @@
 
 use crate::{
     diagnostic::{Diagnostic, Levels, NodeId},
-    model::{GraphRef, ModelFile, Name, NodeRef},
+    model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Requirement, Traits},
     symbolic::{Cond, Size, Symbol},
     tensor::Type,
@@ -199,6 +199,13 @@ impl Inference {
         let escapes =
             move |value: &&Value| value.basis != Basis::Fault || self[id].subgraphs[0].0 == Role::Call;
         self[id].inputs.iter().flatten().map(|&value| &self[value]).chain(inner.filter(escapes))
+    }
+
+    /// Whether the file leaves this axis of an input of the main graph open, whatever the options say.
+    pub fn is_dynamic(&self, input: ValueId, axis: usize) -> bool {
+        let declaration = self.model[self.model.main].inputs.iter().find(|x| x.name == self[input].name);
+        let Some(Declared::Tensor(_, Some(dims))) = declaration.map(|x| &x.declared) else { return false };
+        dims.get(axis).is_some_and(|dim| !matches!(dim, Dim::Fixed(_)))
     }
 
     pub fn source(&self, symbol: Symbol) -> Option<Source> {

@@ -22,6 +22,18 @@ bitflags! {
         const ELEMENTWISE = 1 << 6;
         /// It has a left and a right operand.
         const BINARY = 1 << 7;
+        /// Its second operand lists positions on the `axis` of its first.
+        const GATHERS = 1 << 16;
+        /// Its further operands are the starts, ends, axes and steps of a part of its first.
+        const SLICES = 1 << 17;
+        /// Each element of its results is one of its operands', at most in another dtype.
+        const COPIES = 1 << 18;
+        /// Its results after the first are caches among its operands after the third, with new tokens.
+        const EXTENDS_CACHE = 1 << 19;
+        /// Its result is its first operand, a cache, with new tokens written into it.
+        const FILLS_CACHE = 1 << 20;
+        /// Its attributes hold what was learned, as those of the classical models do.
+        const HOLDS_WEIGHTS = 1 << 21;
     }
 }
 
@@ -35,6 +47,19 @@ const TABLE: &[(Traits, &str)] = &[
     (Traits::IDENTITY, "Identity"),
     (Traits::REGROUPS, "Identity Reshape Flatten Squeeze Unsqueeze"),
     (Traits::TAKES_TARGET, "Reshape Expand"),
+    (Traits::GATHERS, "Gather"),
+    (Traits::SLICES, "Slice"),
+    (
+        Traits::COPIES,
+        "Identity Reshape Flatten Squeeze Unsqueeze Transpose Concat Split Slice Gather Cast QuantizeLinear \
+         DequantizeLinear",
+    ),
+    (
+        Traits::EXTENDS_CACHE,
+        "Attention com.microsoft::Attention com.microsoft::QAttention com.microsoft::MultiHeadAttention \
+         com.microsoft::GroupQueryAttention",
+    ),
+    (Traits::FILLS_CACHE, "TensorScatter"),
     (Traits::BINARY, "MatMul"),
     (Traits::BINARY.union(Traits::ELEMENTWISE), BINARY),
     (
@@ -48,9 +73,10 @@ const TABLE: &[(Traits, &str)] = &[
 
 impl Traits {
     /// By the operator's name in the registry.
-    pub(super) fn of(name: &str) -> Self {
+    pub fn of(name: &str) -> Self {
         let rows = TABLE.iter().filter(|(_, names)| names.split(' ').any(|listed| listed == name));
-        rows.map(|&(traits, _)| traits).collect()
+        let classical = name.starts_with("ai.onnx.ml::").then_some(Self::HOLDS_WEIGHTS);
+        rows.map(|&(traits, _)| traits).chain(classical).collect()
     }
 }
 

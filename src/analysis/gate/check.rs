@@ -9,6 +9,7 @@ use super::{
     proof::{Proof, failures, prove},
 };
 use crate::{
+    analysis::unrolled::unrolled_batch,
     diagnostic::{Code, Diagnostic, Severity},
     infer::{Basis, Inference, Options, Origin, Source, UsageError, ValueId, infer},
     model::ModelFile,
@@ -116,6 +117,9 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
         checked.take(&narrowest, proof, ranges.map(|(name, values)| format!("{name} = {values}")).collect());
     } else {
         checked.assumes = narrowest.assumptions.iter().map(describe).collect();
+    }
+    if runs {
+        checked.diagnostics.extend(unrolled_batch(&narrowest).iter().map(|x| Finding::of(&narrowest, x)));
     }
     if let (Some(contract), true) = (demands.contract, runs) {
         contract.check(model, options, &mut checked)?;

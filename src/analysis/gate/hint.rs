@@ -23,6 +23,9 @@ pub(super) fn hint(
         Code::DtypeMismatch => Some("ONNX converts no dtype by itself; a Cast may be missing"),
         Code::PinnedSize if has_constant_target(inference, diagnostic.node?) => Some(BAKED_IN),
         Code::PinnedSize => Some("if other sizes should work, this one was probably baked in at export"),
+        Code::UnrolledBatch => {
+            Some("further samples get no results and no error; export with the largest batch that is needed")
+        }
         Code::ShapeMismatch | Code::IndexOutOfRange | Code::BadValue => {
             about_sizes(inference, diagnostic.code, diagnostic.node?, at_some_sizes)
         }

@@ -8,6 +8,7 @@ mod explain;
 mod formats;
 mod people;
 mod ranges;
+mod unrolled;
 
 use crate::support::{Run, json, model, run, run_in, run_with, screen};
 use serde_json::Value;
