@@ -28,7 +28,7 @@ impl Model {
     /// Maps a file into memory. It must not be changed in place while the model or a [`Report`] lives.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Ok(Self { path: Some(path.into()), ..Self::load(path, || ModelFile::open_to_copy(path))? })
+        Ok(Self { path: Some(path.into()), ..Self::load(path, || ModelFile::open(path))? })
     }
 
     /// Takes the contents of an `.onnx` file, without copying them.

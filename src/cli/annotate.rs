@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let options = self.flags.options()?;
-        let model = model::load_by(ModelFile::open_to_copy, &self.model)?;
+        let model = model::load_by(ModelFile::open, &self.model)?;
         let mut annotation = annotate(&model, &options).with_context(|| self.model.display().to_string())?;
         let exit = model::tell_diagnostics(&annotation.inference);
         let Some(rewritten) = annotation.rewritten.take() else { return Ok(exit) };

@@ -2,7 +2,7 @@
 
 use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
-    Node, NodeRef, Opsets, Stored, error::Problem, order, proto, splice::Span,
+    Node, NodeRef, Opsets, Source, Stored, error::Problem, order, proto, splice::Span,
 };
 use crate::{
     base::limits::{MAX_NESTING, MAX_RANK},
@@ -11,10 +11,11 @@ use crate::{
 use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;
+use std::sync::Arc;
 
 type Decoded<T> = Result<T, Problem>;
 
-pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
+pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile> {
     let model = proto::Model::decode(bytes.clone())?;
     let main = model.graph.ok_or(Problem::NoGraph)?;
     let mut decoder = Decoder {
@@ -30,8 +31,9 @@ pub(super) fn model(bytes: Bytes) -> Decoded<ModelFile> {
     let Decoder { names, nodes, graphs, .. } = decoder;
     let ir_version = model.ir_version.unwrap_or_default();
     Ok(ModelFile {
-        bytes,
-        file: None,
+        outline: bytes,
+        source,
+        small_external: Default::default(),
         folder: None,
         data_faults: Vec::new(),
         names,

@@ -1,7 +1,7 @@
 //! Why a file is not a model, in words that point to the fix.
 
+use super::Source;
 use crate::base::limits::MAX_NESTING;
-use prost::encoding::{WireType, decode_key, decode_varint};
 
 /// A model cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -18,7 +18,12 @@ pub enum LoadError {
 /// What the decoder stumbled over.
 pub(super) enum Problem {
     Protobuf(prost::DecodeError),
+    Io(std::io::Error),
+    BadField,
     BadNode,
+    /// The source ends inside a field.
+    CutOff,
+    TooLarge,
     NoGraph,
     TooDeep,
 }
@@ -30,15 +35,27 @@ impl From<prost::DecodeError> for Problem {
 }
 
 impl Problem {
-    pub(super) fn explain(self, file: &[u8]) -> LoadError {
-        LoadError::Invalid(match (other_format(file), self) {
+    pub(super) fn explain(self, source: &dyn Source) -> LoadError {
+        let mut file = vec![0; source.size().min(256) as usize];
+        if let Err(error) = source.read_at(0, &mut file) {
+            return error.into();
+        }
+        LoadError::Invalid(match (other_format(&file), self) {
+            (_, Self::Io(error)) => return error.into(),
             (_, Self::TooDeep) => format!("graphs are nested more than {MAX_NESTING} deep"),
             _ if file.is_empty() => "the file is empty".into(),
             (Some(format), _) => format!("not an ONNX model but {format}"),
-            _ if is_cut_off(file) => {
-                format!("the file is cut off after {} bytes; was the download complete?", file.len())
+            // A model starts with its IR version.
+            (_, Self::CutOff) if file[0] == 8 => {
+                format!("the file is cut off after {} bytes; was the download complete?", source.size())
             }
             (_, Self::NoGraph) => "not an ONNX model: it has no graph".into(),
+            (_, Self::TooLarge) => {
+                "even without its weights, the model is past protobuf's limit of 2 GiB".into()
+            }
+            (_, Self::BadField | Self::CutOff) => {
+                "not an ONNX model, or a damaged one (a field cannot be decoded)".into()
+            }
             (_, Self::BadNode) => "not an ONNX model, or a damaged one (a node cannot be decoded)".into(),
             (_, Self::Protobuf(error)) => format!("not an ONNX model, or a damaged one ({error})"),
         })
@@ -46,7 +63,7 @@ impl Problem {
 }
 
 fn other_format(file: &[u8]) -> Option<&'static str> {
-    let start = file[..file.len().min(256)].trim_ascii_start().to_ascii_lowercase();
+    let start = file.trim_ascii_start().to_ascii_lowercase();
     Some(match file {
         _ if start.starts_with(b"version https://git-lfs") => "a Git LFS pointer; run `git lfs pull`",
         _ if start.starts_with(b"<!doctype html") || start.starts_with(b"<html") => {
@@ -62,21 +79,4 @@ fn other_format(file: &[u8]) -> Option<&'static str> {
         _ if start.starts_with(b"{") => "a JSON file",
         _ => return None,
     })
-}
-
-/// Whether the file starts like a model, with its IR version, and ends inside a field.
-fn is_cut_off(file: &[u8]) -> bool {
-    let mut rest = file;
-    while file.starts_with(&[8]) && !rest.is_empty() {
-        let Ok((_, wire_type)) = decode_key(&mut rest) else { return rest.is_empty() };
-        match (wire_type, decode_varint(&mut rest)) {
-            (WireType::Varint, Ok(_)) => {}
-            (WireType::LengthDelimited, Ok(length)) => match rest.get(length as usize..) {
-                Some(after) => rest = after,
-                None => return true,
-            },
-            (_, value) => return value.is_err(),
-        }
-    }
-    false
 }

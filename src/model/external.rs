@@ -1,18 +1,24 @@
 //! Finds the tensors that a model keeps in other files. An absent file is ordinary, and no fault.
 
-use super::{ModelFile, Stored, load, proto};
+use super::{ModelFile, Source, Stored, proto};
 use bytes::Bytes;
-use foldhash::fast::RandomState;
+use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexMap;
 use std::{
-    fs::{self, File},
+    io,
     ops::Range,
     path::{Component, Path},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 /// Further faults are left out.
 const MAX_FAULTS: usize = 4;
+
+/// The bytes of the small tensors, by file and place.
+pub(super) type SmallTensors = Arc<HashMap<(Vec<u8>, Range<u64>), Bytes>>;
+
+/// Opens a file by the name that the model has for it. `None` is a file that is absent.
+type Open<'a> = &'a dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>>;
 
 /// Where the model says that a tensor's data is.
 pub(super) struct External {
@@ -36,7 +42,7 @@ impl External {
     }
 
     /// Its place in the file. `needed` is its length, if the dtype and shape give one.
-    fn span(&self, needed: Option<u64>) -> Result<Range<u64>, String> {
+    pub fn span(&self, needed: Option<u64>) -> Result<Range<u64>, String> {
         let number = |key: &str| {
             let parse = |text| String::from_utf8_lossy(text).trim().parse::<u64>();
             self.entry(key).map(parse).transpose().map_err(|_| format!("has an invalid {key}"))
@@ -57,40 +63,55 @@ pub fn stays_inside(location: &Path) -> bool {
 }
 
 impl ModelFile {
-    /// Gives the small tensors their bytes. Returns why some files were not used.
-    pub(super) fn link_external(&self, folder: &Path) -> Vec<String> {
+    /// Gives the small tensors their bytes, and notes why some files were not used.
+    pub fn link_external(&mut self, open: Open) {
         let mut by_file = IndexMap::<_, Vec<_>, RandomState>::default();
         for (stored, external) in self.stored().flat_map(Stored::external_parts) {
             by_file.entry(external.location()).or_default().push((stored, external));
         }
         by_file.sort_keys();
-        let link = |(location, tensors): (&[u8], Vec<_>)| {
-            let location = String::from_utf8_lossy(location);
-            let problem = self.link_file(folder, Path::new(&*location), &tensors).err()?;
-            Some(format!("the data file `{location}` is not read: {problem}"))
-        };
-        let mut faults: Vec<_> = by_file.into_iter().filter_map(link).collect();
+        let (mut small, mut faults) = (HashMap::default(), Vec::new());
+        for (location, tensors) in by_file {
+            let name = String::from_utf8_lossy(location);
+            match self.read_small(open, &name, &tensors) {
+                Ok(read) => {
+                    small.extend(read.into_iter().map(|(span, bytes)| ((location.to_vec(), span), bytes)))
+                }
+                Err(problem) => faults.push(format!("the data file `{name}` is not read: {problem}")),
+            }
+        }
         faults.truncate(MAX_FAULTS);
-        faults
+        self.link(small.into(), faults);
+    }
+
+    /// For a model that is made from `other`.
+    pub(super) fn link_like(&mut self, other: &Self) {
+        self.link(other.small_external.clone(), other.data_faults.clone());
+    }
+
+    fn link(&mut self, small: SmallTensors, faults: Vec<String>) {
+        for (stored, external) in self.stored().flat_map(Stored::external_parts) {
+            let place = external.span(stored.raw_length()).map(|span| (external.location().to_vec(), span));
+            if let Some(bytes) = place.ok().and_then(|place| small.get(&place)) {
+                let _ = external.bytes.set(bytes.clone());
+            }
+        }
+        (self.small_external, self.data_faults) = (small, faults);
     }
 
     /// One tensor that does not fit discredits the whole file: it may be a Git LFS pointer, whose
     /// text would pass for the elements of the first few.
-    fn link_file(
+    fn read_small(
         &self,
-        folder: &Path,
-        location: &Path,
+        open: Open,
+        location: &str,
         tensors: &[(&Stored, &External)],
-    ) -> Result<(), String> {
-        if !stays_inside(location) {
+    ) -> Result<Vec<(Range<u64>, Bytes)>, String> {
+        if !stays_inside(Path::new(location)) {
             return Err("it is outside the model's folder".into());
         }
-        let path = folder.join(location);
-        let Some(length) = fs::metadata(&path).ok().filter(fs::Metadata::is_file).map(|file| file.len())
-        else {
-            return Ok(());
-        };
-        let mut small = Vec::new();
+        let Some(file) = open(location).map_err(|error| error.to_string())? else { return Ok(Vec::new()) };
+        let (length, mut small) = (file.size(), Vec::new());
         for &(stored, external) in tensors {
             let name = &self[stored.name];
             let span = external.span(stored.raw_length()).map_err(|problem| format!("`{name}` {problem}"))?;
@@ -100,15 +121,12 @@ impl ModelFile {
                     span.end
                 ));
             }
-            small.extend(stored.followed_count().map(|_| (external, span.start as usize..span.end as usize)));
-        }
-        if !small.is_empty() {
-            let file =
-                File::open(path).and_then(|file| load::map(&file)).map_err(|error| error.to_string())?;
-            for (external, span) in small.into_iter().filter(|(_, span)| span.end <= file.len()) {
-                let _ = external.bytes.set(file.slice(span));
+            if let Some(needed) = stored.followed_count().and(stored.raw_length()) {
+                let mut bytes = vec![0; needed as usize];
+                file.read_at(span.start, &mut bytes).map_err(|error| error.to_string())?;
+                small.push((span, bytes.into()));
             }
         }
-        Ok(())
+        Ok(small)
     }
 }

@@ -5,11 +5,16 @@
 mod decode;
 mod error;
 mod external;
-mod load;
+mod fields;
 mod names;
 mod order;
+mod outline;
+mod read;
+mod retype;
+mod source;
 mod splice;
 mod stored;
+mod types;
 mod write;
 
 mod proto {
@@ -19,8 +24,12 @@ mod proto {
 pub use error::LoadError;
 pub use external::stays_inside;
 pub use names::{Name, Names};
+pub use outline::Piece;
+pub use retype::GraphEdit;
+pub use source::Source;
 pub use stored::Stored;
-pub use write::{GraphEdit, NewType, Rewritten};
+pub use types::NewType;
+pub use write::Rewritten;
 
 use crate::{
     symbolic::Size,
@@ -28,14 +37,14 @@ use crate::{
 };
 use bytes::Bytes;
 use smallvec::SmallVec;
-use std::{fs::File, ops::Index, path::PathBuf, sync::Arc};
+use std::{ops::Index, path::PathBuf, sync::Arc};
 
 /// A decoded file. Its weights are never read or copied.
 pub struct ModelFile {
-    /// The whole file.
-    pub bytes: Bytes,
-    /// The file that `bytes` maps, if it was opened to be copied.
-    file: Option<File>,
+    /// The file without its weights. See [`outline`].
+    outline: Bytes,
+    source: Arc<dyn Source>,
+    small_external: external::SmallTensors,
     /// Where external data is looked for.
     pub folder: Option<PathBuf>,
     /// Why some files of external data that are there, or might be, were not read.

@@ -40,6 +40,10 @@ impl<'a> Span<'a> {
         Self { bytes: file, start: 0 }
     }
 
+    pub fn place(self) -> Range<usize> {
+        self.start..self.start + self.bytes.len()
+    }
+
     fn split_at(self, at: usize) -> (Self, Self) {
         let (before, after) = self.bytes.split_at(at);
         (Self { bytes: before, ..self }, Self { bytes: after, start: self.start + at })
@@ -89,57 +93,17 @@ fn measure(bytes: &[u8]) -> Option<(u32, Option<usize>, usize)> {
     Some((number, Some(start), start + length))
 }
 
-pub(super) enum Piece {
-    /// These bytes of the original file.
-    Kept(Range<usize>),
-    New(Vec<u8>),
-}
-
-/// A message in the making. It refers to what it keeps, and does not copy it.
-#[derive(Default)]
-pub(super) struct Spliced {
-    pub pieces: Vec<Piece>,
-    pub length: usize,
-}
-
-impl Spliced {
-    pub fn keep(&mut self, span: Span) {
-        self.push(Piece::Kept(span.start..span.start + span.bytes.len()));
-    }
-
-    pub fn add(&mut self, bytes: Vec<u8>) {
-        self.push(Piece::New(bytes));
-    }
-
-    /// Adds a field that holds `message`.
-    pub fn nest(&mut self, number: u32, message: Self) {
-        self.add(header(number, message.length));
-        message.pieces.into_iter().for_each(|piece| self.push(piece));
-    }
-
-    fn push(&mut self, piece: Piece) {
-        self.length += match &piece {
-            Piece::Kept(range) => range.len(),
-            Piece::New(bytes) => bytes.len(),
-        };
-        match (self.pieces.last_mut(), piece) {
-            (Some(Piece::Kept(last)), Piece::Kept(next)) if last.end == next.start => last.end = next.end,
-            (Some(Piece::New(last)), Piece::New(next)) => last.extend(next),
-            (_, piece) => self.pieces.push(piece),
-        }
-    }
-}
-
-fn header(number: u32, length: usize) -> Vec<u8> {
+/// The key and the length that go before a text or a message.
+pub(super) fn header(number: u32, length: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     encode_key(number, WireType::LengthDelimited, &mut bytes);
-    encode_varint(length as u64, &mut bytes);
+    encode_varint(length, &mut bytes);
     bytes
 }
 
 /// A field that holds a text or a message.
 pub(super) fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut bytes = header(number, content.len());
+    let mut bytes = header(number, content.len() as u64);
     bytes.extend(content);
     bytes
 }

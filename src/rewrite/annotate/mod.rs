@@ -50,7 +50,8 @@ pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation,
     };
     planner.scope(inference.main(), None, None);
     let Planner { edits, coverage, .. } = planner;
-    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model.clone(), &edits)), coverage })
+    let typed = model.with_types(&edits).map_err(|error| UsageError(error.to_string()))?;
+    Ok(Annotation { inference, rewritten: Some(Rewritten::new(typed.into())), coverage })
 }
 
 impl Annotation {
