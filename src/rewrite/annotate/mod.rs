@@ -36,6 +36,8 @@ pub struct Coverage {
 }
 
 pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation, UsageError> {
+    // Runtimes act on the names that are stored, so those must not rest on a label.
+    let options = &Options { ignore_labels: true, ..options.clone() };
     let inference = infer(model, &Options { ignore_declared: true, ..options.clone() })?;
     if inference.has_errors() {
         return Ok(Annotation { inference, rewritten: None, coverage: Coverage::default() });
@@ -155,7 +157,7 @@ impl Planner<'_> {
                 }
                 // Only `--shape` can give an open axis a name that matters.
                 None => {
-                    let is_given = self.options.shapes.iter().any(|(input, _)| input == inference.name(id));
+                    let is_given = self.options.gives_shape(inference.name(id));
                     merge::narrow_input(&inferred, &self.labels.verbatim(old), is_given)
                 }
             };
