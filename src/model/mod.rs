@@ -2,6 +2,7 @@
 //!
 //! Nodes and graphs live in flat lists and refer to each other, and to names, by number.
 
+mod assemble;
 mod decode;
 mod error;
 mod external;
@@ -9,6 +10,7 @@ mod fields;
 mod names;
 mod order;
 mod outline;
+mod parts;
 mod read;
 mod retype;
 mod source;
@@ -21,10 +23,12 @@ mod proto {
     include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
 }
 
+pub use assemble::{GraphDraft, GraphMessage, NodeDraft};
 pub use error::LoadError;
 pub use external::stays_inside;
 pub use names::{Name, Names};
 pub use outline::Piece;
+pub use parts::{AttributeMessage, Data, FunctionMessage, GraphParts, Info, Rest};
 pub use retype::GraphEdit;
 pub use source::Source;
 pub use stored::Stored;

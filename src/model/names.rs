@@ -105,7 +105,7 @@ impl Names {
     }
 
     /// The error is their hash.
-    fn find_bytes(&self, bytes: &[u8]) -> Result<Name, u64> {
+    pub fn find_bytes(&self, bytes: &[u8]) -> Result<Name, u64> {
         if bytes.is_empty() {
             return Ok(Name::EMPTY);
         }

@@ -103,9 +103,15 @@ pub(super) fn header(number: u32, length: u64) -> Vec<u8> {
 
 /// A field that holds a text or a message.
 pub(super) fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut bytes = header(number, content.len() as u64);
-    bytes.extend(content);
+    let mut bytes = Vec::with_capacity(content.len() + 8);
+    push_field(&mut bytes, number, content);
     bytes
+}
+
+pub(super) fn push_field(message: &mut Vec<u8>, number: u32, content: &[u8]) {
+    encode_key(number, WireType::LengthDelimited, message);
+    encode_varint(content.len() as u64, message);
+    message.extend(content);
 }
 
 pub(super) fn int_field(number: u32, value: i64) -> Vec<u8> {

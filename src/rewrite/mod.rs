@@ -1,3 +1,4 @@
 //! Writes a model anew.
 
 pub mod annotate;
+pub mod editor;

@@ -1,0 +1,74 @@
+//! Reading and setting a node's attributes.
+
+use super::{Editor, NodeKey, ValueKey};
+use crate::model::{AttributeMessage, AttributeValue, Data};
+
+#[derive(Clone)]
+pub(super) struct Attribute {
+    pub message: AttributeMessage,
+    /// For one that refers to the caller's, that one's. `None` if the caller has none.
+    pub value: Option<AttributeValue>,
+}
+
+impl Editor<'_> {
+    pub fn attribute(&self, node: NodeKey, name: &str) -> Option<&AttributeValue> {
+        self[node].attributes.iter().find(|x| x.message.name() == name.as_bytes())?.value.as_ref()
+    }
+
+    pub fn int(&self, node: NodeKey, name: &str) -> Option<i64> {
+        if let AttributeValue::Int(value) = self.attribute(node, name)? { Some(*value) } else { None }
+    }
+
+    /// A list of numbers that is the attribute `name` in older opsets and an input in newer ones.
+    /// The outer `None` is a list that is not constant, and the inner one a list that is left out.
+    pub fn listed(&self, node: NodeKey, name: &str, input: usize) -> Option<Option<Vec<i64>>> {
+        match (self.input(node, input), self.attribute(node, name)) {
+            (Some(input), _) => self.numbers(input).map(Some),
+            (None, Some(AttributeValue::Ints(values))) => Some(Some(values.to_vec())),
+            (None, other) => other.is_none().then_some(None),
+        }
+    }
+
+    /// The elements of a small tensor of integers, if they are all numbers.
+    pub fn numbers(&self, value: ValueKey) -> Option<Vec<i64>> {
+        self.tensor(value)?.elements()?.iter().map(|element| element.size().as_int()).collect()
+    }
+
+    /// Nodes with equal lists have equal attributes.
+    pub fn attribute_messages(&self, node: NodeKey) -> Vec<AttributeMessage> {
+        self[node].attributes.iter().map(|attribute| attribute.message.clone()).collect()
+    }
+
+    /// Takes numbers, lists of numbers and texts.
+    pub fn set_attribute(&mut self, node: NodeKey, name: &str, value: AttributeValue) {
+        self.remove_attribute(node, name);
+        let attribute =
+            AttributeMessage::new(name, &value).map(|message| Attribute { message, value: Some(value) });
+        self.nodes[node.0].attributes.extend(attribute);
+    }
+
+    pub fn remove_attribute(&mut self, node: NodeKey, name: &str) {
+        self.nodes[node.0].attributes.retain(|attribute| attribute.message.name() != name.as_bytes());
+    }
+
+    /// [`Self::set_attribute`] for the node that makes a value.
+    pub fn with(&mut self, output: ValueKey, name: &str, value: AttributeValue) -> ValueKey {
+        self.producer(output).into_iter().for_each(|node| self.set_attribute(node, name, value.clone()));
+        output
+    }
+
+    /// Sets a list that is the attribute `name` before opset `since`, and an input from then on.
+    pub fn set_listed(&mut self, node: NodeKey, (name, input, since): (&str, usize, i64), values: &[i64]) {
+        let graph = self[node].graph;
+        if self[graph].opset < since {
+            return self.set_attribute(node, name, AttributeValue::Ints(values.into()));
+        }
+        let list = self.ints(graph, values);
+        self.set_input(node, input, list);
+    }
+
+    pub(super) fn hold(&mut self, constant: NodeKey, data: &Data) {
+        self.nodes[constant.0].attributes =
+            vec![Attribute { message: AttributeMessage::value(data), value: None }];
+    }
+}

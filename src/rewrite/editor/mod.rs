@@ -1,0 +1,338 @@
+//! The one editable graph that all rewrites work on.
+//!
+//! Nodes refer to values by key, not by name, so a pass never thinks of names or of the order of
+//! nodes. It adds nodes, changes their operands and [forwards](Editor::forward) values. Then
+//! [`settle`] drops what is no longer needed and sorts the rest, and [`finish`] gives names and
+//! writes the model. Each call of a function has a body of its own here; equal ones are shared again.
+
+mod attributes;
+mod finish;
+mod interface;
+mod names;
+mod open;
+mod settle;
+
+pub use finish::{Edited, Lineage};
+pub use settle::Readers;
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, ValueId},
+    model::{Data, Function, Info, Name, NodeRef, Rest},
+    ops::Traits,
+    symbolic::Size,
+    tensor::{Tensor, Type},
+};
+use attributes::Attribute;
+use smallvec::SmallVec;
+use std::{borrow::Cow, ops::Index};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GraphKey(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeKey(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueKey(usize);
+
+pub type Operands = SmallVec<[Option<ValueKey>; 4]>;
+
+pub struct Editor<'a> {
+    pub inference: &'a Inference,
+    /// The node that is being rewritten, and is blamed for the nodes that are added meanwhile.
+    pub cause: Option<NodeId>,
+    graphs: Vec<Graph<'a>>,
+    nodes: Vec<Node>,
+    values: Vec<Value<'a>>,
+}
+
+pub struct Graph<'a> {
+    /// In an order in which they can run. Added ones join at the next [`Editor::settle`].
+    pub nodes: Vec<NodeKey>,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    /// The version of the default domain, or 0 if that is not imported.
+    pub opset: i64,
+    /// Whether its values have types. A branch that is never taken, for one, has none.
+    pub is_inferred: bool,
+    /// The function whose body it is.
+    function: Option<&'a Function>,
+    takes_initializers: bool,
+    stored: Vec<ValueKey>,
+    rest: Rest,
+}
+
+/// An input or an output of a graph.
+#[derive(Clone)]
+pub struct Port {
+    pub value: ValueKey,
+    /// The value that had its name. The main graph's outputs keep their names.
+    original: ValueKey,
+    info: Info,
+}
+
+pub struct Node {
+    pub graph: GraphKey,
+    pub outputs: SmallVec<[Option<ValueKey>; 1]>,
+    /// Its subgraphs in the order of its attributes, or the body of the function that it calls.
+    pub bodies: Vec<GraphKey>,
+    /// What inference found of the original node.
+    pub visit: Option<NodeId>,
+    pub traits: Traits,
+    /// It stays even if nothing reads it, since there is no telling what it does.
+    pub is_pinned: bool,
+    inputs: Operands,
+    attributes: Vec<Attribute>,
+    original: Option<NodeRef>,
+    /// A standard operator, unless it has the original's.
+    op: Option<&'static str>,
+    cause: Option<NodeId>,
+}
+
+pub struct Value<'a> {
+    pub graph: GraphKey,
+    pub maker: Maker,
+    /// As inferred. Of the outputs of added nodes nothing is known.
+    pub ty: Cow<'a, Type>,
+    pub inferred: Option<ValueId>,
+    name: Label,
+    /// Its initializer, which an input may have too.
+    data: Option<Data>,
+    info: Option<Info>,
+    forwarded: Option<ValueKey>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Maker {
+    Input,
+    Stored,
+    Node(NodeKey),
+    /// A name that nothing defines, in a subgraph that never runs.
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+enum Label {
+    Given(Name),
+    /// The stem of a fresh name.
+    Fresh(&'static str),
+}
+
+impl<'a> Editor<'a> {
+    pub const MAIN: GraphKey = GraphKey(0);
+
+    /// What a value has been forwarded to, or else itself.
+    pub fn current(&self, mut value: ValueKey) -> ValueKey {
+        while let Some(next) = self[value].forwarded {
+            value = next;
+        }
+        value
+    }
+
+    /// `None` is left out.
+    pub fn input(&self, node: NodeKey, at: usize) -> Option<ValueKey> {
+        self[node].inputs.get(at).copied().flatten().map(|value| self.current(value))
+    }
+
+    pub fn inputs(&self, node: NodeKey) -> Operands {
+        (0..self[node].inputs.len()).map(|at| self.input(node, at)).collect()
+    }
+
+    pub fn output(&self, node: NodeKey, at: usize) -> Option<ValueKey> {
+        self[node].outputs.get(at).copied().flatten()
+    }
+
+    /// The node that makes a value.
+    pub fn producer(&self, value: ValueKey) -> Option<NodeKey> {
+        if let Maker::Node(node) = self[value].maker { Some(node) } else { None }
+    }
+
+    pub fn tensor(&self, value: ValueKey) -> Option<&Tensor> {
+        self[value].ty.as_tensor()
+    }
+
+    /// Whether the node's operator has one of these traits.
+    pub fn is(&self, node: NodeKey, traits: Traits) -> bool {
+        self[node].traits.intersects(traits)
+    }
+
+    /// The domain, the name and the overload of its operator.
+    pub fn operator(&self, node: NodeKey) -> [&'a str; 3] {
+        let model = &self.inference.model;
+        match (self[node].op, self[node].original.map(|original| &model[original])) {
+            (None, Some(original)) => {
+                [original.domain, original.op, original.overload].map(|name| &model[name])
+            }
+            (op, _) => ["", op.unwrap_or_default(), ""],
+        }
+    }
+
+    /// Its name in the original, if it had one.
+    pub fn name(&self, value: ValueKey) -> Option<&'a str> {
+        if let Label::Given(name) = self[value].name { Some(&self.inference.model[name]) } else { None }
+    }
+
+    /// The tensor of an initializer that cannot be overridden, or of a Constant.
+    pub fn data(&self, value: ValueKey) -> Option<Data> {
+        match self[value].maker {
+            Maker::Stored => self[value].data.clone(),
+            Maker::Node(node) if self.is(node, Traits::CONSTANT) => {
+                self[node].attributes.first()?.message.data()
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_stored(&self, value: ValueKey) -> bool {
+        self[value].maker == Maker::Stored
+            || self.producer(value).is_some_and(|x| self.is(x, Traits::CONSTANT))
+    }
+
+    /// The initializers of a graph, without those that can be overridden.
+    pub fn initializers(&self, graph: GraphKey) -> impl Iterator<Item = ValueKey> {
+        self[graph].stored.iter().copied().filter(|&value| self[value].maker == Maker::Stored)
+    }
+
+    /// Lets all that read `from`, graph outputs too, read `to`, which must be visible to them.
+    pub fn forward(&mut self, from: ValueKey, to: ValueKey) {
+        let to = self.current(to);
+        if from != to {
+            self.values[from.0].forwarded = Some(to);
+        }
+    }
+
+    pub fn set_input(&mut self, node: NodeKey, at: usize, value: impl Into<Option<ValueKey>>) {
+        let inputs = &mut self.nodes[node.0].inputs;
+        inputs.resize(inputs.len().max(at + 1), None);
+        inputs[at] = value.into();
+    }
+
+    pub fn set_inputs(&mut self, node: NodeKey, values: impl IntoIterator<Item = Option<ValueKey>>) {
+        self.nodes[node.0].inputs = values.into_iter().collect();
+    }
+
+    /// Lets a node of the default domain make its outputs with another operator, and no attributes.
+    pub fn replace(&mut self, node: NodeKey, op: &'static str, inputs: &[ValueKey]) {
+        let node = &mut self.nodes[node.0];
+        (node.op, node.traits, node.inputs) =
+            (Some(op), Traits::of(op), inputs.iter().copied().map(Some).collect());
+        node.attributes.clear();
+    }
+
+    /// Adds a node of a standard operator, and gives its one output.
+    pub fn add(&mut self, graph: GraphKey, op: &'static str, inputs: &[ValueKey]) -> ValueKey {
+        let node = NodeKey(self.nodes.len());
+        let output = self.add_value(graph, Maker::Node(node), Label::Fresh(op));
+        self.nodes.push(Node {
+            graph,
+            outputs: [Some(output)].into(),
+            bodies: Vec::new(),
+            visit: None,
+            traits: Traits::of(op),
+            is_pinned: false,
+            inputs: inputs.iter().copied().map(Some).collect(),
+            attributes: Vec::new(),
+            original: None,
+            op: Some(op),
+            cause: self.cause,
+        });
+        output
+    }
+
+    /// Adds a node with the operator and attributes of one that has no subgraph, and gives its first output.
+    pub fn add_like(&mut self, graph: GraphKey, like: NodeKey, inputs: &[ValueKey]) -> ValueKey {
+        let output = self.add(graph, "Size", inputs);
+        let Node { traits, original, op, ref attributes, .. } = self[like];
+        let (attributes, last) = (attributes.clone(), self.nodes.len() - 1);
+        let node = &mut self.nodes[last];
+        (node.traits, node.original, node.op, node.attributes) = (traits, original, op, attributes);
+        output
+    }
+
+    /// Stores a tensor whose elements are all numbers.
+    pub fn constant(&mut self, graph: GraphKey, tensor: &Tensor) -> Option<ValueKey> {
+        Some(self.store(graph, Data::of(tensor)?, tensor.copy()))
+    }
+
+    /// Stores a list of int64.
+    pub fn ints(&mut self, graph: GraphKey, values: &[i64]) -> ValueKey {
+        let sizes: SmallVec<[Size; 8]> = values.iter().copied().map(Size::Int).collect();
+        self.store(graph, Data::ints(values), Tensor::list(&sizes))
+    }
+
+    pub fn store(&mut self, graph: GraphKey, data: Data, tensor: Tensor) -> ValueKey {
+        let key = self.add_value(graph, Maker::Stored, Label::Fresh("Constant"));
+        (self.values[key.0].data, self.values[key.0].ty) = (Some(data), Cow::Owned(tensor.into()));
+        self.graphs[graph.0].stored.push(key);
+        key
+    }
+
+    /// Lets `to` go by the name of `from`, which is being replaced by it.
+    pub fn pass_name(&mut self, from: ValueKey, to: ValueKey) {
+        if let Label::Fresh(_) = self[to].name {
+            self.values[to.0].name = self[from].name;
+        }
+    }
+
+    /// Puts the nodes of a subgraph in the place of their node, whose outputs become the subgraph's.
+    /// Gives them, for the caller to list in [`Self::set_nodes`].
+    pub fn inline(&mut self, node: NodeKey, body: GraphKey) -> Vec<NodeKey> {
+        let graph = self[node].graph;
+        let nodes = std::mem::take(&mut self.graphs[body.0].nodes);
+        let mut stored = std::mem::take(&mut self.graphs[body.0].stored);
+        let made = nodes.iter().flat_map(|node| self.nodes[node.0].outputs.iter().flatten());
+        made.chain(&stored).for_each(|value| self.values[value.0].graph = graph);
+        nodes.iter().for_each(|node| self.nodes[node.0].graph = graph);
+        self.graphs[graph.0].stored.append(&mut stored);
+        for (outer, inner) in self[node].outputs.clone().into_iter().zip(self[body].outputs.clone()) {
+            outer.into_iter().for_each(|outer| self.forward(outer, inner.value));
+        }
+        nodes
+    }
+
+    pub fn set_nodes(&mut self, graph: GraphKey, nodes: Vec<NodeKey>) {
+        self.graphs[graph.0].nodes = nodes;
+    }
+
+    /// Lets nodes without a rule go too, if nothing reads them.
+    pub fn unpin(&mut self, graph: GraphKey) {
+        self.graphs[graph.0].nodes.iter().for_each(|node| self.nodes[node.0].is_pinned = false);
+    }
+
+    fn add_value(&mut self, graph: GraphKey, maker: Maker, name: Label) -> ValueKey {
+        let ty = Cow::Borrowed(&Type::Unknown);
+        self.values.push(Value {
+            graph,
+            maker,
+            ty,
+            inferred: None,
+            name,
+            data: None,
+            info: None,
+            forwarded: None,
+        });
+        ValueKey(self.values.len() - 1)
+    }
+}
+
+impl<'a> Index<GraphKey> for Editor<'a> {
+    type Output = Graph<'a>;
+    fn index(&self, graph: GraphKey) -> &Graph<'a> {
+        &self.graphs[graph.0]
+    }
+}
+
+impl Index<NodeKey> for Editor<'_> {
+    type Output = Node;
+    fn index(&self, node: NodeKey) -> &Node {
+        &self.nodes[node.0]
+    }
+}
+
+impl<'a> Index<ValueKey> for Editor<'a> {
+    type Output = Value<'a>;
+    fn index(&self, value: ValueKey) -> &Value<'a> {
+        &self.values[value.0]
+    }
+}
