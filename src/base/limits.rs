@@ -12,5 +12,7 @@ pub const MAX_ELEMENTS: usize = 1024;
 pub const MAX_WEIGHT_ELEMENTS: usize = 64;
 /// Items of one sequence that are followed one by one.
 pub const MAX_SEQUENCE_ITEMS: usize = 256;
-/// Node visits that function calls and passes over loop bodies may add, beyond eight per node.
-pub const MAX_EXTRA_VISITS: usize = 200_000;
+/// Work that any walk may do beyond what its file spells out. `infer/budget.rs` has the unit.
+pub const MAX_EXTRA_WORK: usize = 5_000_000;
+/// Work that a large file may add to that, by doing its own several times.
+pub const MAX_REPEATED_WORK: usize = 15_000_000;

@@ -1,26 +1,38 @@
-//! How much work calls and loops may add, so that a small file stays cheap.
+//! One budget for all the work of a walk, so that a small file stays cheap.
+//!
+//! Calls and loops multiply nodes, and one node can have thousands of operands or elements. A unit
+//! of work is an operand, an axis or a followed element; it takes up to some 40 bytes.
 
 use super::callees::function_of;
 use crate::{
-    base::limits::{MAX_EXTRA_VISITS, MAX_NESTING},
-    model::{GraphRef, ModelFile},
+    base::limits::{MAX_EXTRA_WORK, MAX_NESTING, MAX_REPEATED_WORK},
+    model::{Attribute, AttributeValue, GraphRef, ModelFile, Node},
+    tensor::{Type, Values},
 };
 use foldhash::HashMap;
+
+/// For a node, and for a value, apart from what they list.
+const ENTRY: usize = 8;
+/// Of a message.
+const BYTES_PER_UNIT: usize = 32;
+/// How often the work that is written in the file may be done, as it is in passes over loop bodies.
+const REPEATS: usize = 8;
 
 pub(super) struct Budget<'a> {
     model: &'a ModelFile,
     left: usize,
-    /// How many nodes the bodies of functions expand to.
+    /// The least work that the bodies of functions expand to.
     expansions: HashMap<GraphRef, usize>,
 }
 
 impl<'a> Budget<'a> {
     pub fn new(model: &'a ModelFile) -> Self {
-        Self { model, left: 8 * model.nodes.len() + MAX_EXTRA_VISITS, expansions: HashMap::default() }
-    }
-
-    pub fn spend(&mut self, work: usize) {
-        self.left = self.left.saturating_sub(work);
+        let lists = model.graphs.iter().map(|graph| {
+            graph.inputs.len() + graph.initializers.len() + graph.outputs.len() + graph.value_info.len()
+        });
+        let written = model.nodes.iter().map(least_work).sum::<usize>() + ENTRY * lists.sum::<usize>();
+        let repeated = written.saturating_mul(REPEATS - 1).min(MAX_REPEATED_WORK);
+        Self { model, left: written + repeated + MAX_EXTRA_WORK, expansions: HashMap::default() }
     }
 
     /// Whether anything would be left after this much work.
@@ -28,24 +40,76 @@ impl<'a> Budget<'a> {
         work < self.left
     }
 
-    /// The nodes that a graph has once its calls are expanded. A recursive call counts as one.
+    pub fn spend(&mut self, work: usize) {
+        self.left = self.left.saturating_sub(work);
+    }
+
+    pub fn spend_on_node<'t>(
+        &mut self,
+        attributes: &[Attribute],
+        operands: impl Iterator<Item = Option<&'t Type>>,
+    ) {
+        let operands = operands.map(|ty| 1 + ty.map_or(0, followed)).sum::<usize>();
+        self.spend(ENTRY + listed(attributes) + operands);
+    }
+
+    pub fn spend_on_value(&mut self, ty: &Type) {
+        self.spend(ENTRY + ty.shape().map_or(0, <[_]>::len) + followed(ty));
+    }
+
+    pub fn spend_on_message(&mut self, text: &str) {
+        self.spend(text.len() / BYTES_PER_UNIT);
+    }
+
+    /// The least work of a graph once its calls are expanded. A recursive call is not expanded.
     pub fn expansion(&mut self, graph: GraphRef) -> usize {
         self.expansion_at(graph, 0)
     }
 
     fn expansion_at(&mut self, graph: GraphRef, depth: usize) -> usize {
-        if let Some(&count) = self.expansions.get(&graph).or((depth > MAX_NESTING).then_some(&0)) {
-            return count;
+        if let Some(&work) = self.expansions.get(&graph).or((depth > MAX_NESTING).then_some(&0)) {
+            return work;
         }
         self.expansions.insert(graph, 0);
-        let model = self.model;
-        let mut count = model[graph].nodes.len();
+        let (model, mut work) = (self.model, 0_usize);
         for node in model[graph].nodes.iter().map(|&node| &model[node]) {
+            work = work.saturating_add(least_work(node));
             for inner in node.subgraphs().chain(function_of(model, node).map(|function| function.body)) {
-                count = count.saturating_add(self.expansion_at(inner, depth + 1));
+                work = work.saturating_add(self.expansion_at(inner, depth + 1));
             }
         }
-        self.expansions.insert(graph, count);
-        count
+        self.expansions.insert(graph, work);
+        work
+    }
+}
+
+/// What a node takes, whatever its operands are.
+fn least_work(node: &Node) -> usize {
+    ENTRY * (1 + node.outputs.len()) + node.inputs.len() + listed(&node.attributes)
+}
+
+fn listed(attributes: &[Attribute]) -> usize {
+    let items = |attribute: &Attribute| match &attribute.value {
+        AttributeValue::Ints(items) => items.len(),
+        AttributeValue::Floats(items) => items.len(),
+        AttributeValue::Texts(items) => items.len(),
+        AttributeValue::Text(text) => text.len() / BYTES_PER_UNIT,
+        _ => 1,
+    };
+    attributes.iter().map(items).sum()
+}
+
+/// The elements or items that a rule may go through. A formula counts by its length.
+fn followed(ty: &Type) -> usize {
+    match ty {
+        Type::Tensor(tensor) => match &tensor.values {
+            Values::Unknown => 0,
+            Values::Each(elements) => elements.iter().map(|element| element.size().weight() as usize).sum(),
+            Values::Columns(columns) => columns.len(),
+            Values::Ramp(_) | Values::Extremes(_) => tensor.small_count().unwrap_or(0),
+        },
+        Type::Sequence(sequence) => sequence.items.iter().flatten().map(|item| ENTRY + followed(item)).sum(),
+        Type::Optional(optional) => followed(&optional.element),
+        Type::Map(..) | Type::Unknown => 0,
     }
 }

@@ -49,8 +49,8 @@ pub(super) fn call<'a>(walk: &mut Walk<'a>, site: &Site, function: &'a Function)
         let message = format!("the function `{name}` has only {inputs} inputs and {outputs} outputs");
         return fail(Code::BadArity, message);
     }
-    let nodes = walk.budget.expansion(function.body);
-    walk.check_limits(site, nodes)?;
+    let work = walk.budget.expansion(function.body);
+    walk.check_limits(site, work)?;
     let arguments =
         walk.out[site.id].inputs.iter().map(|input| input.map(|value| walk.argument(value))).collect();
     walk.calls.0.push(Frame { function, attributes: site.attributes.to_vec() });

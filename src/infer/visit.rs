@@ -1,13 +1,20 @@
 //! One node: find its rule, and apply it.
 
 use super::{
-    Basis, Outcome, Visit, bindings::Binding, call::call, callees::Callee, control, declared::Declarations,
-    duplicates::Computation, outputs::NodeOutputs, walk::Walk,
+    Basis, Outcome, Visit,
+    bindings::Binding,
+    call::call,
+    callees::Callee,
+    control,
+    declared::Declarations,
+    duplicates::Computation,
+    outputs::NodeOutputs,
+    walk::{TOO_MUCH_WORK, Walk},
 };
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, Name, NodeRef},
-    ops::{Assumption, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom},
+    ops::{Assumption, Checked, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom},
     symbolic::Size,
     tensor::Type,
 };
@@ -22,19 +29,21 @@ pub(super) struct Site<'s> {
 
 pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarations) -> NodeId {
     let (node, id) = (&walk.model[reference], NodeId(walk.out.nodes.len()));
-    walk.budget.spend(1);
     let wired = begin(walk, reference, id);
     let attributes = walk.calls.resolved_attributes(node);
     let site = Site { id, opset: walk.calls.opset(walk.model, node.domain), attributes: &attributes };
-    let reported = walk.knowledge.borrow().diagnostics.len();
+    let knowledge = walk.knowledge.get_mut();
+    let told = (knowledge.diagnostics.len(), knowledge.assumptions.len());
     let (callee, is_new) = walk.callees.of(node, site.opset);
     match *callee {
         Callee::Operator(.., traits) => walk.out.nodes[id.0].traits = traits,
         Callee::Unknown if is_new => warn_of_unknown_operator(walk, &site),
         _ => {}
     }
+    let afforded = charge(walk, &site);
     let (result, trace) = match &*callee {
         _ if !wired => (Ok(SmallVec::new()), Trace::default()),
+        _ if afforded.is_err() => (afforded.map(|()| SmallVec::new()), Trace::default()),
         Callee::Operator(rule, signature, _) => apply(walk, &site, *rule, signature),
         Callee::Function(function) => (call(walk, &site, function), Trace::default()),
         Callee::Custom(rule) => walk.inspect(&site, |node| rule.apply(node)),
@@ -52,12 +61,7 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
             (Outcome::Failed, SmallVec::new())
         }
     };
-    // Messages of rules continue the operator's name.
-    if let Callee::Operator(..) | Callee::Custom(_) = *callee {
-        let diagnostics = &mut walk.knowledge.get_mut().diagnostics[reported..];
-        let own = diagnostics.iter_mut().filter(|x| x.node == Some(id) && x.code != Code::UndefinedName);
-        own.for_each(|x| x.message = format!("{} {}", &walk.model[node.op], x.message));
-    }
+    finish_messages(walk, id, &callee, told);
     let (basis, reads_data) = basis_of_inputs(walk, id);
     if outcome != Outcome::Failed && basis == Basis::Fault {
         outcome = Outcome::AfterFault;
@@ -120,6 +124,31 @@ fn begin(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
         walk.report(Diagnostic::error(Code::UndefinedName, message).at(id));
     }
     undefined.is_none() && !node.in_cycle
+}
+
+/// Pays for reading the node, unless the budget is used up.
+fn charge(walk: &mut Walk, site: &Site) -> Checked<()> {
+    if !walk.budget.affords(0) {
+        return Err(walk.give_up(site, TOO_MUCH_WORK));
+    }
+    let operands = walk.out[site.id].inputs.iter().map(|input| input.map(|value| &walk.out[value].ty));
+    walk.budget.spend_on_node(site.attributes, operands);
+    Ok(())
+}
+
+/// Goes through the node's own diagnostics and assumptions, which start at these places.
+fn finish_messages(walk: &mut Walk, id: NodeId, callee: &Callee, (reported, assumed): (usize, usize)) {
+    let (knowledge, has_rule) =
+        (walk.knowledge.get_mut(), matches!(callee, Callee::Operator(..) | Callee::Custom(_)));
+    for own in knowledge.diagnostics[reported..].iter_mut().filter(|x| x.node == Some(id)) {
+        // Messages of rules continue the operator's name.
+        if (has_rule && own.code != Code::UndefinedName) || own.code == Code::LimitReached {
+            own.message = format!("{} {}", walk.out.op(id), own.message);
+        }
+        walk.budget.spend_on_message(&own.message);
+    }
+    let assumptions = knowledge.assumptions[assumed..].iter().filter(|x| x.node == Some(id));
+    assumptions.for_each(|own| walk.budget.spend_on_message(&own.text));
 }
 
 fn warn_of_unknown_operator(walk: &Walk, site: &Site) {

@@ -26,6 +26,8 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::{cell::RefCell, sync::Arc};
 
+pub(super) const TOO_MUCH_WORK: &str = "nodes, operands and followed elements add up past the limit";
+
 pub(super) struct Walk<'a> {
     pub model: &'a ModelFile,
     pub options: &'a Options,
@@ -121,6 +123,7 @@ impl<'a> Walk<'a> {
     /// Adds a value that its name stands for from here on.
     pub fn define(&mut self, value: Value) -> ValueId {
         let id = ValueId(self.out.values.len());
+        self.budget.spend_on_value(&value.ty);
         self.has_defaults |= value.defaults.is_some();
         self.bindings.set(value.name, Binding::Value(id));
         self.out.values.push(value);
@@ -180,6 +183,7 @@ impl<'a> Walk<'a> {
     /// Walks a graph whose inputs are defined.
     fn scope(&mut self, reference: GraphRef, inputs: Vec<ValueId>) -> ScopeId {
         let graph = &self.model[reference];
+        self.budget.spend(graph.inputs.len() + graph.outputs.len() + graph.value_info.len());
         let mut values = inputs.clone();
         values.reserve(graph.initializers.len() + graph.nodes.len());
         let mut defined: HashSet<Name> = inputs.iter().map(|&input| self.out[input].name).collect();
@@ -250,20 +254,24 @@ impl<'a> Walk<'a> {
         self.out[scope].outputs.iter().map(ty).collect()
     }
 
-    /// Gives up on a subgraph that is nested too deep, or whose `nodes` come after too many others.
-    pub fn check_limits(&self, site: &Site, nodes: usize) -> Checked<()> {
-        let reason = match self.parents.len() {
-            MAX_NESTING.. => "calls and subgraphs are nested past the limit",
-            _ if !self.budget.affords(nodes) => "calls and loops expand past the limit",
-            _ => return Ok(()),
-        };
+    /// Gives up on a subgraph that is nested too deep, or whose `work` comes after too much other.
+    pub fn check_limits(&self, site: &Site, work: usize) -> Checked<()> {
+        match self.parents.len() {
+            MAX_NESTING.. => Err(self.give_up(site, "calls and subgraphs are nested past the limit")),
+            _ if !self.budget.affords(work) => Err(self.give_up(site, TOO_MUCH_WORK)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Only the first node that meets a limit gets the warning.
+    pub fn give_up(&self, site: &Site, reason: &'static str) -> Stop {
         if self.knowledge.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached)
         {
             self.report(
                 Diagnostic::warning(Code::LimitReached, format!("is not followed: {reason}")).at(site.id),
             );
         }
-        Err(Stop::Unknown(reason))
+        Stop::Unknown(reason)
     }
 
     pub fn declared(&self) -> DeclaredTypes<'_> {

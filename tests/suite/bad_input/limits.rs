@@ -19,11 +19,27 @@ fn nesting_is_followed_to_the_limit_and_then_refused() {
 
 #[test]
 fn functions_that_double_are_cut_short() {
+    run(&["check", "-", "--complete"], &doubled("y = Relu(x)", 60)).assert_says(3, "limit-reached");
+}
+
+/// `depth` levels of functions that each call the one below twice, on top of this body.
+fn doubled(body: &str, depth: usize) -> String {
     let level =
         |at: usize| format!("function local::F{}(x) {{ y = local::F{at}(local::F{at}(x)) }}\n", at + 1);
-    let functions: String = (0..60).map(level).collect();
-    let graph = format!("function local::F0(x) {{ y = Relu(x) }}\n{functions}local::F60(float32[n])");
-    run(&["check", "-", "--complete"], &graph).assert_says(3, "limit-reached");
+    let functions: String = (0..depth).map(level).collect();
+    format!("function local::F0(x) {{ {body} }}\n{functions}local::F{depth}(float32[n])")
+}
+
+#[test]
+fn operands_and_followed_elements_count_as_work() {
+    let wide = format!("y = Sum({})", ["x"; 2000].join(", "));
+    let elements = (0..1000).map(|at| (at * at).to_string()).collect::<Vec<_>>().join(", ");
+    let copies: String = (0..50).map(|at| format!("c{} = Identity(c{at}); ", at + 1)).collect();
+    let followed = format!("c0 = Constant(value_ints=[{elements}]); {copies} y = Relu(x)");
+    for (body, depth) in [(wide, 12), (followed, 8)] {
+        run(&["check", "-", "--complete"], &doubled(&body, 2)).assert_says(0, "");
+        run(&["check", "-", "--complete"], &doubled(&body, depth)).assert_says(3, "limit-reached");
+    }
 }
 
 #[test]
