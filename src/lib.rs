@@ -19,7 +19,8 @@
 //! # Ok::<(), onnx_shapes::Error>(())
 //! ```
 //!
-//! Formulas are interned for the life of the process: each distinct one takes a little memory for good.
+//! Formulas go with the last [`Report`], [`Formula`] or [`Condition`] of their call. All that a process keeps
+//! for good is one copy of each distinct name of a size.
 
 mod analysis;
 mod api;

@@ -4,6 +4,7 @@ mod annotated;
 mod check;
 mod diagnostic;
 mod error;
+mod kept;
 mod model;
 mod options;
 mod output;

@@ -8,6 +8,7 @@ use crate::{
     model::{LoadError, ModelFile},
     report::gate::Named,
     rewrite::annotate::annotate,
+    symbolic::Arena,
 };
 use std::{
     fmt,
@@ -38,25 +39,31 @@ impl Model {
 
     /// Infers every tensor. A fault in the model is no `Err`, but one of [`Report::diagnostics`].
     pub fn infer(&self, options: &Options) -> Result<Report, Error> {
-        let options = options.read()?;
-        self.run(|| Ok(Report { inference: infer(&self.file, &options)? }))
+        self.run(|arena| {
+            let inference = infer(&self.file, &options.read()?).map_err(|error| self.blame(error))?;
+            Ok(Report { inference, arena: arena.clone() })
+        })
     }
 
     /// Looks for errors, and proves the ranges and the contract. See [`Check::verdict`] for the outcome.
     pub fn check(&self, options: &Options, demands: &Demands) -> Result<Check, Error> {
-        let (options, &Demands { ref contract, complete, deny_warnings }) = (options.read()?, demands);
-        let contract = contract.as_deref().map(Contract::read).transpose().map_err(Error::usage)?;
-        let demands = gate::Demands { contract: contract.as_ref(), complete, deny_warnings };
-        let checked = self.run(|| gate::check(&self.file, &options, demands))?;
+        let &Demands { ref contract, complete, deny_warnings } = demands;
+        let checked = self.run(|_| {
+            let options = options.read()?;
+            let contract = contract.as_deref().map(Contract::read).transpose().map_err(Error::usage)?;
+            let demands = gate::Demands { contract: contract.as_ref(), complete, deny_warnings };
+            gate::check(&self.file, &options, demands).map_err(|error| self.blame(error))
+        })?;
         Ok(Check(Named { file: self.name.clone(), checked }))
     }
 
     /// Stores the inferred shapes in a copy of the model. With all sizes fixed, the copy is static.
     pub fn annotate(self, options: &Options) -> Result<Annotated, Error> {
-        let read = options.read()?;
-        let annotation = self.run(|| annotate(&self.file, &read))?;
-        let diagnostics = Diagnostic::all(&annotation.inference);
-        match annotation.rewritten {
+        let (rewritten, diagnostics) = self.run(|_| {
+            let annotation = annotate(&self.file, &options.read()?).map_err(|error| self.blame(error))?;
+            Ok((annotation.rewritten, Diagnostic::all(&annotation.inference)))
+        })?;
+        match rewritten {
             Some(rewritten) => Ok(Annotated { output: Output::new(&self, options, rewritten), diagnostics }),
             None => Err(Error::Invalid(diagnostics)),
         }
@@ -71,8 +78,15 @@ impl Model {
         }
     }
 
-    fn run<T: Send>(&self, work: impl FnOnce() -> Result<T, UsageError> + Send) -> Result<T, Error> {
-        with_stack(work).map_err(|error| Error::usage(format!("{}: {error}", self.name)))
+    /// Does one call's work in an arena of its own. All that makes or looks at a formula belongs in
+    /// `work`, reading the options included, and a result that has formulas must keep the arena.
+    fn run<T: Send>(&self, work: impl FnOnce(&Arena) -> Result<T, Error> + Send) -> Result<T, Error> {
+        let arena = Arena::default();
+        with_stack(|| arena.enter(|| work(&arena)))
+    }
+
+    fn blame(&self, error: UsageError) -> Error {
+        Error::usage(format!("{}: {error}", self.name))
     }
 }
 

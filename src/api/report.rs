@@ -5,6 +5,7 @@ use crate::{
     analysis::gate,
     infer::{Basis, Inference, ValueId},
     report::json,
+    symbolic::Arena,
     tensor::DType,
 };
 use std::{fmt, io};
@@ -12,6 +13,8 @@ use std::{fmt, io};
 /// What [`Model::infer`](super::Model::infer) found. It holds on every run on which the model succeeds.
 pub struct Report {
     pub(super) inference: Inference,
+    /// Has its formulas, and so must be entered to look at any.
+    pub(super) arena: Arena,
 }
 
 /// A value of the graph. `None` is unknown, or does not apply because it is a sequence, map or optional.
@@ -55,17 +58,17 @@ impl Report {
     /// What must hold for the model to run.
     pub fn requires(&self) -> impl Iterator<Item = Condition> {
         let certain = self.inference.requires.iter().filter(|requirement| requirement.certain);
-        certain.map(|x| Condition { cond: x.condition, node: self.inference.label(x.node).into() })
+        certain.map(|x| Condition::of(x.condition, self.inference.label(x.node).into(), &self.arena))
     }
 
     /// What the report takes on trust, in words.
     pub fn assumptions(&self) -> impl Iterator<Item = String> {
-        self.inference.assumptions.iter().map(gate::describe)
+        self.inference.assumptions.iter().map(|assumption| self.arena.enter(|| gate::describe(assumption)))
     }
 
     /// The errors and warnings.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        Diagnostic::all(&self.inference)
+        self.arena.enter(|| Diagnostic::all(&self.inference))
     }
 
     /// Whether the model is invalid or refuses the given sizes.
@@ -75,22 +78,25 @@ impl Report {
 
     /// Writes what `onnx-shapes infer` prints, in many small pieces.
     pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
-        json::write(out, &self.inference, None)
+        // In a fork, so that a writer that blocks holds up nobody else.
+        self.arena.fork().enter(|| json::write(out, &self.inference, None))
     }
 
     fn describe(&self, id: ValueId) -> Tensor {
         let value = &self.inference[id];
-        let sizes = |sizes: &[_]| sizes.iter().copied().map(Size::of).collect();
-        let layout = value.ty.as_tensor().and_then(|tensor| tensor.strided());
+        let sizes = |sizes: &[_]| sizes.iter().map(|&size| Size::of(size, &self.arena)).collect();
+        let (layout, notation) = self
+            .arena
+            .enter(|| (value.ty.as_tensor().and_then(|tensor| tensor.strided()), value.ty.to_string()));
         Tensor {
             name: self.inference.name(id).into(),
             dtype: value.ty.dtype().map(DType::name),
             shape: value.ty.shape().map(sizes),
             strides: layout.as_ref().map(|layout| sizes(&layout.strides)),
-            offset: layout.map(|layout| Size::of(layout.offset)),
+            offset: layout.map(|layout| Size::of(layout.offset, &self.arena)),
             view_of: value.view_of.map(|owner| self.inference.name(owner).into()),
             declared: matches!(value.basis, Basis::Declared | Basis::FromDeclared),
-            notation: value.ty.to_string(),
+            notation,
         }
     }
 }

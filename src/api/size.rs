@@ -1,8 +1,11 @@
 //! Sizes and conditions, and their values at given input sizes.
 
-use super::Error;
-use crate::symbolic::{self, Cond, Interval, Symbol};
-use std::{collections::BTreeSet, fmt};
+use super::{
+    Error,
+    kept::{Kept, Symbolic},
+};
+use crate::symbolic::{self, Arena, Cond, Interval, Symbol};
+use std::fmt;
 
 /// The length of an axis, a stride or an offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,20 +21,20 @@ pub enum Size {
 
 /// A size in terms of named sizes. `Display` gives Python's integer syntax: `(height + 1) // 2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Formula(symbolic::Size);
+pub struct Formula(Kept<symbolic::Size>);
 
 /// Something that must hold for the model to run. `Display` gives Python's syntax: `tokens <= 512`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
-    pub(super) cond: Cond,
-    pub(super) node: String,
+    cond: Kept<Cond>,
+    node: String,
 }
 
 impl Size {
-    pub(super) fn of(size: symbolic::Size) -> Self {
+    pub(super) fn of(size: symbolic::Size, arena: &Arena) -> Self {
         match size {
             symbolic::Size::Int(value) => Self::Fixed(value),
-            symbolic::Size::Formula(_) => Self::Formula(Formula(size)),
+            symbolic::Size::Formula(_) => Self::Formula(Formula(Kept::new(size, arena))),
             symbolic::Size::Unknown => Self::Unknown,
         }
     }
@@ -49,17 +52,21 @@ impl Size {
 impl Formula {
     /// The names of the sizes in it.
     pub fn symbols(&self) -> Vec<&str> {
-        self.0.symbols().into_iter().map(Symbol::name).collect()
+        self.0.names()
     }
 
     /// Its value at these sizes. Each of its symbols needs a value within the range that it was
     /// inferred for. Other names are ignored, so that one list serves a whole model.
     pub fn evaluate(&self, sizes: &[(impl AsRef<str>, i64)]) -> Result<i64, Error> {
-        self.0.evaluate(&bind(self.0.symbols(), sizes)?).ok_or_else(|| no_value(self))
+        self.0.read(|size| size.evaluate(&bind(size, sizes)?).ok_or_else(|| no_value(size)))
     }
 }
 
 impl Condition {
+    pub(super) fn of(cond: Cond, node: String, arena: &Arena) -> Self {
+        Self { cond: Kept::new(cond, arena), node }
+    }
+
     /// The first node that needs it.
     pub fn node(&self) -> &str {
         &self.node
@@ -67,22 +74,22 @@ impl Condition {
 
     /// The names of the sizes in it.
     pub fn symbols(&self) -> Vec<&str> {
-        self.cond.symbols().into_iter().map(Symbol::name).collect()
+        self.cond.names()
     }
 
     /// Whether it holds at these sizes, which are taken as by [`Formula::evaluate`].
     pub fn evaluate(&self, sizes: &[(impl AsRef<str>, i64)]) -> Result<bool, Error> {
-        self.cond.evaluate(&bind(self.cond.symbols(), sizes)?).ok_or_else(|| no_value(self))
+        self.cond.read(|cond| cond.evaluate(&bind(cond, sizes)?).ok_or_else(|| no_value(cond)))
     }
 }
 
 /// Formulas are simplified by their symbols' bounds, so outside of those they may be wrong.
 fn bind(
-    symbols: BTreeSet<Symbol>,
+    formula: impl Symbolic,
     sizes: &[(impl AsRef<str>, i64)],
 ) -> Result<impl Fn(Symbol) -> Option<i64>, Error> {
     let value_of = |symbol: Symbol| sizes.iter().find(|x| x.0.as_ref() == symbol.name()).map(|x| x.1);
-    for symbol in symbols {
+    for symbol in formula.symbols() {
         let value = value_of(symbol).ok_or_else(|| Error::usage(format!("`{symbol}` needs a value")))?;
         let range = symbol.bounds();
         if !range.covers(Interval::point(value)) {

@@ -9,6 +9,7 @@ use crate::{
         gate::{Named, github, human, json, sarif},
         terminal,
     },
+    symbolic::Arena,
 };
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -121,8 +122,10 @@ fn check_files(paths: &[PathBuf], options: &Options, demands: Demands) -> Result
     // The bar draws nothing unless standard error is a terminal.
     let bar = ProgressBar::new(paths.len() as u64);
     bar.set_style(ProgressStyle::with_template("checking {wide_bar} {pos}/{len}")?);
+    // The options and the contract have formulas.
+    let arena = Arena::fork_current();
     let check = |path: &PathBuf| {
-        let named = check_file(path, options, demands);
+        let named = arena.fork().enter(|| check_file(path, options, demands));
         bar.inc(1);
         named
     };

@@ -37,7 +37,11 @@ impl Args {
             let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
             let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
             let inputs = self.flags.inputs(&self.model, &inference.model);
-            output::save(html, &inputs, |out| page::write(out, &inference, &title))?;
+            // The page's tasks read formulas, so all must run on the thread that has the arena.
+            let (arena, mut text) = (crate::symbolic::Arena::fork_current(), Vec::new());
+            let thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+            thread.install(|| arena.enter(|| page::write(&mut text, &inference, &title)))?;
+            output::save(html, &inputs, |out| std::io::Write::write_all(out, &text))?;
         } else {
             let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
             output::print_styled(|out| table.write(out))?;

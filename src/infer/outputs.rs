@@ -103,9 +103,7 @@ impl NodeOutputs<'_, '_> {
         for known in
             [size.at_least(least), size.at_most(most)].into_iter().filter(|cond| cond.as_bool().is_none())
         {
-            if let Some(more) = facts.assuming(known) {
-                *facts = more;
-            }
+            facts.try_learn(known);
         }
         size
     }

@@ -4,45 +4,62 @@
 //! So the search also replaces one atom at a time by formulas that enclose it.
 
 use super::{
+    atom::{Atom, AtomKind, Product, Side},
     interval::{INFINITY, Interval},
-    memo::{Memo, remembered, remembered_in},
+    memo::{forget, remembered, remembered_in},
     ranges::Ranges,
-    size::{Atom, AtomKind, Product, Side, Size, Term},
+    size::Size,
     symbol::Symbol,
+    term::Term,
+    trail::TrailMap,
 };
-use foldhash::fast::FixedState;
-use std::{cell::Cell, hash::Hash};
+use foldhash::HashMap;
+use std::{
+    cell::{Cell, RefCell},
+    hash::Hash,
+};
 
 /// How many replacements one search may try.
 const FUEL: u32 = 24;
 /// How many known ranges are remembered per term.
 const RELATED: usize = 3;
 
-thread_local!(static BOUNDS: Memo<Size, Interval> = Memo::default());
+/// The few latest items under each key, latest first.
+pub struct Latest<K, V>(TrailMap<K, [Option<V>; RELATED]>);
 
-/// A map that is cloned in constant time, as facts are at every branch.
-pub type SharedMap<K, V> = rpds::HashTrieMap<K, V, archery::RcK, FixedState>;
+impl<K: Copy + Eq + Hash, V: Copy + Eq> Latest<K, V> {
+    pub fn get(&self, key: K) -> impl Iterator<Item = V> + use<K, V> {
+        self.0.get(key).unwrap_or([None; RELATED]).into_iter().flatten()
+    }
 
-pub fn shared_map<K: Eq + Hash, V>() -> SharedMap<K, V> {
-    SharedMap::new_with_hasher_and_ptr_kind(FixedState::default())
+    pub fn add(&mut self, key: K, item: V) {
+        let mut items = [item].into_iter().chain(self.get(key).filter(|&old| old != item));
+        self.0.insert(key, std::array::from_fn(|_| items.next()));
+    }
 }
 
-/// Adds `item` to the few latest ones under `key`.
-pub fn remember<K: Eq + Hash, V: Copy + Eq>(map: &mut SharedMap<K, Vec<V>>, key: K, item: V) {
-    let older = map.get(&key).into_iter().flatten().copied().filter(|&old| old != item);
-    let latest = [item].into_iter().chain(older).take(RELATED).collect();
-    map.insert_mut(key, latest);
+impl<K, V> Clone for Latest<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K, V> Default for Latest<K, V> {
+    fn default() -> Self {
+        Self(TrailMap::default())
+    }
 }
 
 /// The values that some forms are known to take.
+#[derive(Default)]
 pub struct KnownRanges {
-    ranges: SharedMap<Size, Ranges>,
+    ranges: TrailMap<Size, Ranges>,
     /// Forms of several terms, under each of their products.
-    related: SharedMap<Product, Vec<Size>>,
+    related: Latest<Product, Size>,
     /// The symbols in any of the forms.
-    mentioned: SharedMap<Symbol, ()>,
+    mentioned: TrailMap<Symbol, ()>,
     /// Since the last new range.
-    found: Memo<Size, Interval>,
+    found: RefCell<HashMap<Size, Interval>>,
 }
 
 impl Clone for KnownRanges {
@@ -52,33 +69,30 @@ impl Clone for KnownRanges {
             ranges: ranges.clone(),
             related: related.clone(),
             mentioned: mentioned.clone(),
-            found: Memo::default(),
+            found: RefCell::default(),
         }
     }
 }
 
 impl KnownRanges {
-    pub fn new() -> Self {
-        Self { ranges: shared_map(), related: shared_map(), mentioned: shared_map(), found: Memo::default() }
-    }
-
     pub fn set(&mut self, form: Size, values: Ranges) {
-        self.ranges.insert_mut(form, values);
-        self.found.get_mut().clear();
-        for symbol in form.symbols() {
-            if !self.mentioned.contains_key(&symbol) {
-                self.mentioned.insert_mut(symbol, ());
+        self.ranges.insert(form, values);
+        forget(&mut self.found);
+        form.any_symbol(&mut |symbol| {
+            if !self.mentioned.contains(symbol) {
+                self.mentioned.insert(symbol, ());
             }
-        }
-        if form.terms().len() > 1 {
-            form.terms().iter().for_each(|term| remember(&mut self.related, term.atoms.clone(), form));
+            false
+        });
+        if form.has_several_terms() {
+            form.terms().iter().for_each(|term| self.related.add(term.product, form));
         }
     }
 
     /// The values that a form can take.
     pub fn values(&self, form: Size) -> Ranges {
         let bounds = self.bounds(form);
-        self.ranges.get(&form).map_or(bounds.into(), |values| values.clip(bounds))
+        self.ranges.read(form, |values| values.clip(bounds)).unwrap_or(bounds.into())
     }
 
     pub fn bounds(&self, size: Size) -> Interval {
@@ -92,12 +106,12 @@ impl KnownRanges {
 
     /// `false` if no known range has any of its symbols.
     pub fn may_concern(&self, size: Size) -> bool {
-        size.any_symbol(&mut |symbol| self.mentioned.contains_key(&symbol))
+        size.any_symbol(&mut |symbol| self.mentioned.contains(symbol))
     }
 
     fn hull(&self, size: Size) -> Interval {
         let (form, scale, offset) = size.as_scaled_form();
-        let hull = self.ranges.get(&form).and_then(Ranges::hull);
+        let hull = self.ranges.read(form, Ranges::hull).flatten();
         let scaled =
             |hull| if form == size { hull } else { hull * Interval::point(scale) + Interval::point(offset) };
         hull.map_or(Interval::ALL, scaled)
@@ -107,17 +121,21 @@ impl KnownRanges {
 impl Size {
     /// Bounds that hold whatever else is known.
     pub fn bounds(self) -> Interval {
-        if self.terms().len() < 2 {
+        if !self.has_several_terms() {
             return self.rough_bounds();
         }
-        remembered(&BOUNDS, self, || Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false))
+        remembered(
+            |memos| &mut memos.bounds,
+            self,
+            || Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false),
+        )
     }
 }
 
-pub fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -> Interval {
+fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -> Interval {
     terms.iter().fold(Interval::point(constant), |total, term| {
         let coefficient = Interval::point(term.coefficient);
-        total + term.atoms.iter().fold(coefficient, |product, &atom| product * of_atom(atom))
+        total + term.product.atoms().iter().fold(coefficient, |product, &atom| product * of_atom(atom))
     })
 }
 
@@ -151,10 +169,10 @@ impl Search<'_> {
             if size.as_symbol().is_some() {
                 return best.intersect(known.hull(size));
             }
-            let terms = termwise(size.terms(), size.constant(), |atom| self.of_atom(known, atom));
+            let terms = termwise(&size.terms(), size.constant(), |atom| self.of_atom(known, atom));
             best = best.intersect(terms).intersect(known.hull(size));
         }
-        if size.terms().len() < 2 || !self.spend() {
+        if !size.has_several_terms() || !self.spend() {
             return best;
         }
         if let (Some(known), true) = (self.known, use_related) {
@@ -168,7 +186,7 @@ impl Search<'_> {
     }
 
     fn of_atom(&self, known: &KnownRanges, atom: Atom) -> Interval {
-        let inner = of_atom(atom.get(), |size| self.bounds(size, false));
+        let inner = of_atom(&atom.get(), |size| self.bounds(size, false));
         inner.intersect(atom.summary().bounds).intersect(known.hull(atom.into()))
     }
 
@@ -176,8 +194,8 @@ impl Search<'_> {
     fn through_related(&self, known: &KnownRanges, size: Size) -> Interval {
         let mut best = Interval::ALL;
         for term in size.terms() {
-            for &form in known.related.get(&term.atoms).into_iter().flatten() {
-                let own = form.terms().iter().find(|own| own.atoms == term.atoms);
+            for form in known.related.get(term.product) {
+                let own = form.terms().into_iter().find(|own| own.product == term.product);
                 let own = own.map(|own| own.coefficient).filter(|own| term.coefficient % own == 0);
                 if let Some(times) = own.map(|own| term.coefficient / own) {
                     let rest =
@@ -191,8 +209,9 @@ impl Search<'_> {
 
     /// Writes the size as `atom * factor + rest` for its heaviest atom, and encloses that atom.
     fn through_atom(&self, size: Size, use_related: bool) -> Option<Interval> {
-        let compound = size.atoms().filter(|atom| !matches!(atom.get(), AtomKind::Symbol(_)));
-        let in_product = || size.terms().first().filter(|term| term.atoms.len() > 1).map(|t| t.atoms[0]);
+        let compound = size.atoms().filter(|atom| atom.as_symbol().is_none());
+        let in_product =
+            || size.terms().first().filter(|term| term.product.has_several()).map(|t| t.product.atoms()[0]);
         let atom = compound.max_by_key(|atom| atom.summary().weight).or_else(in_product)?;
         let (factor, rest) = size.split_on(atom);
         let bounds = |size: Size| self.bounds(size, use_related);
@@ -202,7 +221,7 @@ impl Search<'_> {
             Interval { hi: ..=0, .. } => Some(-1),
             _ => None,
         };
-        match *atom.get() {
+        match atom.get() {
             AtomKind::Choice(_, a, b) => Some(at(a).hull(at(b))),
             AtomKind::Extreme(side, ref operands) => {
                 Some(extreme(side.scaled(sign()?), operands.iter().map(|&operand| at(operand))))
@@ -238,6 +257,6 @@ impl Size {
 
     /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in it is.
     pub fn at_small_sizes(self) -> Interval {
-        termwise(self.terms(), self.constant(), |_| Interval::new(0, 1))
+        termwise(&self.terms(), self.constant(), |_| Interval::new(0, 1))
     }
 }

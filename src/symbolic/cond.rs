@@ -5,34 +5,41 @@
 //! a complement. A set is open where it touches the form's own bounds.
 
 use super::{
-    interned::{Interned, Node, Summary},
+    arena,
+    atom::{Atom, AtomKind, Side},
     interval::{INFINITY, Interval},
-    memo::{Memo, remembered},
+    memo::remembered,
     ranges::Ranges,
-    size::{Atom, AtomKind, MAX_WEIGHT, Side, Size},
+    size::{MAX_WEIGHT, Size},
+    summary::Summary,
     symbol::Symbol,
 };
-use std::ops::Not;
+use smallvec::SmallVec;
+use std::{cmp::Ordering, ops::Not, sync::Arc};
 
 /// Splitting a comparison into cases multiplies its length, so only light forms are split.
 const MAX_SPLIT_WEIGHT: u32 = 28;
-
-thread_local!(static COMPARISONS: Memo<(Size, Size, Interval), Cond> = Memo::default());
 
 /// True, false, a formula in symbols, or unknown.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Cond {
     True,
     False,
-    Formula(Interned<Logic>),
+    Formula(Stored),
     Unknown,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// Stands for a [`Logic`] in the arena, and is ordered like it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stored(u32);
+
+pub(super) type Conds = SmallVec<[Cond; 4]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Logic {
     Within(Size, Ranges),
     /// Two or more parts, lightest first, so that a guard precedes the division that it guards.
-    Joined(Joint, Box<[Cond]>),
+    Joined(Joint, Arc<[Cond]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -69,10 +76,14 @@ impl Size {
             }
             (Self::Int(_), _) => other.compare(self, difference * Interval::point(-1)),
             (Self::Formula(a), Self::Formula(b)) if a == b => difference.covers(Interval::point(0)).into(),
-            _ => remembered(&COMPARISONS, (self, other, difference), || match other {
-                Self::Int(b) => self.within(&(difference + Interval::point(b)).into()),
-                _ => (self - other).within(&difference.into()),
-            }),
+            _ => remembered(
+                |memos| &mut memos.comparisons,
+                (self, other, difference),
+                || match other {
+                    Self::Int(b) => self.within(&(difference + Interval::point(b)).into()),
+                    _ => (self - other).within(&difference.into()),
+                },
+            ),
         }
     }
 
@@ -99,14 +110,14 @@ impl Size {
 
 /// `a // d` in a range is `a` in a wider one.
 fn undivided(form: Size, values: &Ranges) -> Option<Cond> {
-    let &AtomKind::Quotient(a, Size::Int(d)) = form.as_atom()?.get() else { return None };
+    let AtomKind::Quotient(a, Size::Int(d)) = form.as_atom()?.get() else { return None };
     let remainders = Interval::new(0, i128::from(d) - 1);
     Some(a.within(&values.map(|part| part * Interval::point(d) + remainders)))
 }
 
 /// A product is 0 when a factor is, and a product of positive factors is 1 when all are.
 fn factored(form: Size, values: &Ranges, bounds: Interval) -> Option<Cond> {
-    let atom = *Size::common_factor(form.all_terms())?.atoms.first()?;
+    let atom = *Size::common_factor(&form.all_terms())?.product.atoms().first()?;
     let (first, second) = (Size::from(atom), form.split_on(atom).0);
     if second == Size::ONE {
         return None;
@@ -131,7 +142,7 @@ fn by_cases(form: Size, values: &Ranges) -> Option<Cond> {
     let (factor, rest) = form.split_on(atom);
     let case = |value: Size| (value * factor + rest).within(values);
     match atom.get() {
-        AtomKind::Choice(cond, a, b) => Some(cond.and(case(*a)).or((!*cond).and(case(*b)))),
+        AtomKind::Choice(cond, a, b) => Some(cond.and(case(a)).or((!cond).and(case(b)))),
         AtomKind::Extreme(side, operands) => {
             let cases = operands.iter().map(|&operand| case(operand));
             let side_of_form = side.scaled(factor.as_int()?);
@@ -176,7 +187,7 @@ impl Cond {
 
     /// The conditions that must all hold for this one to.
     pub fn conjuncts(self) -> Vec<Self> {
-        if self == Self::True { Vec::new() } else { self.parts(Joint::And) }
+        if self == Self::True { Vec::new() } else { self.parts(Joint::And).into_vec() }
     }
 
     /// The symbol with the highest order. It is derived if any symbol in the condition is.
@@ -210,22 +221,26 @@ impl Cond {
         Some(Self::all(others).select(failures.into_iter().reduce(Size::min).unwrap_or(Size::Unknown), 0))
     }
 
-    pub(super) fn logic(self) -> Option<&'static Logic> {
-        if let Self::Formula(logic) = self { Some(logic.get()) } else { None }
+    pub(super) fn logic(self) -> Option<Logic> {
+        if let Self::Formula(logic) = self { Some(logic.read(|logic, _| logic.clone())) } else { None }
     }
 
-    pub(super) fn as_leaf(self) -> Option<(Size, &'static Ranges)> {
-        if let Logic::Within(form, values) = self.logic()? { Some((*form, values)) } else { None }
+    pub(super) fn as_leaf(self) -> Option<(Size, Ranges)> {
+        if let Logic::Within(form, values) = self.logic()? { Some((form, values)) } else { None }
     }
 
     pub(super) fn summary(self) -> Summary {
-        if let Self::Formula(logic) = self { *logic.summary() } else { Summary::of(Interval::ALL, []) }
+        if let Self::Formula(logic) = self {
+            logic.read(|_, summary| *summary)
+        } else {
+            Summary::of(Interval::ALL, [])
+        }
     }
 
-    pub(super) fn parts(self, joint: Joint) -> Vec<Self> {
+    pub(super) fn parts(self, joint: Joint) -> Conds {
         match self.logic() {
-            Some(Logic::Joined(own, parts)) if *own == joint => parts.to_vec(),
-            _ => vec![self],
+            Some(Logic::Joined(own, parts)) if own == joint => Conds::from_slice(&parts),
+            _ => Conds::from_slice(&[self]),
         }
     }
 
@@ -233,12 +248,12 @@ impl Cond {
         if values.is_empty() || values.is_all() {
             return values.is_all().into();
         }
-        Self::Formula(Interned::new(Logic::Within(form, values)))
+        Self::Formula(Stored::new(Logic::Within(form, values)))
     }
 
     pub(super) fn join(joint: Joint, conds: impl IntoIterator<Item = Self>) -> Self {
         let (neutral, decisive) = (Self::from(joint == Joint::And), Self::from(joint == Joint::Or));
-        let mut parts: Vec<Self> = Vec::new();
+        let mut parts = Conds::new();
         let mut unknown = false;
         for cond in conds {
             if cond == decisive {
@@ -258,13 +273,13 @@ impl Cond {
             [only] => return only,
             _ => {}
         }
-        let trimmed: Vec<Self> = parts.iter().map(|&part| joint.trim(part, &parts)).collect();
+        let trimmed: Conds = parts.iter().map(|&part| joint.trim(part, &parts)).collect();
         if trimmed != parts {
             return Self::join(joint, trimmed);
         }
         parts.sort_unstable_by_key(|&part| (part.summary().weight, part));
-        let logic = Interned::new(Logic::Joined(joint, parts.into()));
-        if logic.summary().weight > MAX_WEIGHT { Self::Unknown } else { Self::Formula(logic) }
+        let logic = Self::Formula(Stored::new(Logic::Joined(joint, parts[..].into())));
+        if logic.summary().weight > MAX_WEIGHT { Self::Unknown } else { logic }
     }
 }
 
@@ -274,7 +289,7 @@ impl Joint {
     }
 
     /// Adds a part, merging it with one on the same form.
-    fn add(self, parts: &mut Vec<Cond>, new: Cond) {
+    fn add(self, parts: &mut Conds, new: Cond) {
         for part in parts.iter_mut() {
             if *part == new {
                 return;
@@ -282,7 +297,7 @@ impl Joint {
             if let (Some((form, a)), Some((other, b))) = (part.as_leaf(), new.as_leaf())
                 && form == other
             {
-                *part = Cond::leaf(form, if self == Self::And { a.intersect(b) } else { a.union(b) });
+                *part = Cond::leaf(form, if self == Self::And { a.intersect(&b) } else { a.union(&b) });
                 return;
             }
         }
@@ -295,8 +310,8 @@ impl Joint {
         let settle = |cond: Cond| {
             let (form, values) = cond.as_leaf()?;
             let (_, sibling) = siblings.iter().filter_map(|s| s.as_leaf()).find(|s| s.0 == form)?;
-            let open = if self == Self::And { sibling.clone() } else { sibling.complement() };
-            let possible = open.intersect(values);
+            let open = if self == Self::And { sibling } else { sibling.complement() };
+            let possible = open.intersect(&values);
             (possible.is_empty() || possible == open).then(|| Cond::from(possible == open))
         };
         if inner.iter().all(|&cond| settle(cond).is_none()) {
@@ -310,7 +325,7 @@ impl Not for Cond {
     type Output = Self;
     fn not(self) -> Self {
         match self.logic() {
-            Some(Logic::Within(form, values)) => Self::leaf(*form, values.complement()),
+            Some(Logic::Within(form, values)) => Self::leaf(form, values.complement()),
             Some(Logic::Joined(joint, parts)) => Self::join(joint.dual(), parts.iter().map(|&p| !p)),
             None => self.as_bool().map_or(self, |truth| (!truth).into()),
         }
@@ -323,7 +338,37 @@ impl From<bool> for Cond {
     }
 }
 
-impl Node for Logic {
+impl Stored {
+    fn new(logic: Logic) -> Self {
+        Self(arena::intern(|tables| &mut tables.conds, logic, Logic::summarize).0)
+    }
+
+    #[inline]
+    fn read<T>(self, look: impl FnOnce(&Logic, &Summary) -> T) -> T {
+        arena::read(|tables| {
+            let (logic, summary) = arena::entry(&tables.conds, self.0);
+            look(logic, summary)
+        })
+    }
+}
+
+impl Ord for Stored {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other {
+            Ordering::Equal
+        } else {
+            self.read(|ours, _| other.read(|theirs, _| ours.cmp(theirs)))
+        }
+    }
+}
+
+impl PartialOrd for Stored {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Logic {
     fn summarize(&self) -> Summary {
         match self {
             Self::Within(form, values) => {

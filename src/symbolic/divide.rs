@@ -4,15 +4,12 @@
 //! is in `0..d`, no coefficient is a multiple of `d` and together they share no factor with it.
 
 use super::{
-    memo::{Memo, remembered},
-    size::{AtomKind, MAX_WEIGHT, Product, Size, Term, Terms},
+    atom::{AtomKind, Atoms, Product},
+    memo::remembered,
+    size::{MAX_WEIGHT, Size},
+    term::{Term, Terms, scale_of},
 };
 use num_integer::Integer;
-
-thread_local! {
-    static QUOTIENTS: Memo<(Size, Size), Size> = Memo::default();
-    static FORMS: Memo<Size, (Size, i64, i64)> = Memo::default();
-}
 
 impl Size {
     /// `self // divisor`. The caller sees to it that the divisor is not 0.
@@ -25,8 +22,12 @@ impl Size {
                 quotient.try_into().map_or(Self::Unknown, Self::Int)
             }
             (_, Self::Int(d)) if d < 0 => (-self).floor_div(-Self::Int(d)),
-            (_, divisor @ Self::Int(d)) => remembered(&QUOTIENTS, (self, divisor), || by_constant(self, d)),
-            (_, divisor) => remembered(&QUOTIENTS, (self, divisor), || by_formula(self, divisor)),
+            (_, divisor @ Self::Int(d)) => {
+                remembered(|memos| &mut memos.quotients, (self, divisor), || by_constant(self, d))
+            }
+            (_, divisor) => {
+                remembered(|memos| &mut memos.quotients, (self, divisor), || by_formula(self, divisor))
+            }
         }
     }
 
@@ -63,10 +64,13 @@ impl Size {
 
     /// The `q` with `self == q * divisor` as polynomials, found by long division.
     pub fn exact_div(self, divisor: Self) -> Option<Self> {
-        let leading = divisor.all_terms().next()?;
+        if let (Self::Int(a), Self::Int(b)) = (self, divisor) {
+            return (a.checked_rem(b)? == 0).then(|| Self::Int(a / b));
+        }
+        let leading = *divisor.all_terms().first()?;
         let (mut rest, mut quotient) = (self, Self::ZERO);
         for _ in 0..MAX_WEIGHT {
-            let Some(term) = rest.all_terms().next() else {
+            let Some(&term) = rest.all_terms().first() else {
                 return (rest.is_known() && quotient.is_known()).then_some(quotient);
             };
             let step = Self::from(term.divided_by(&leading)?);
@@ -76,28 +80,26 @@ impl Size {
     }
 
     /// The greatest term that divides every term, the constant included. It is positive.
-    pub(super) fn common_factor(terms: impl Iterator<Item = Term>) -> Option<Term> {
+    pub(super) fn common_factor(terms: &[Term]) -> Option<Term> {
         let mut divisor = 0u64;
-        let mut shared: Option<Product> = None;
+        let mut shared: Option<Atoms> = None;
         for term in terms {
             divisor = divisor.gcd(&term.coefficient.unsigned_abs());
-            let mut unmatched = term.atoms.clone();
-            shared.get_or_insert(term.atoms).retain(|atom| {
+            let mut unmatched = term.product.atoms();
+            shared.get_or_insert_with(|| term.product.atoms()).retain(|atom| {
                 let at = unmatched.iter().position(|other| other == atom);
                 at.map(|at| unmatched.remove(at)).is_some()
             });
         }
-        Some(Term { atoms: shared?, coefficient: divisor.try_into().ok()? })
+        Some(Term { product: Product::of(shared?), coefficient: divisor.try_into().ok()? })
     }
 }
 
 impl Term {
-    fn divided_by(mut self, divisor: &Self) -> Option<Self> {
-        for atom in &divisor.atoms {
-            self.atoms.remove(self.atoms.iter().position(|other| other == atom)?);
-        }
+    fn divided_by(self, divisor: &Self) -> Option<Self> {
+        let product = self.product.over(divisor.product)?;
         let exact = self.coefficient.checked_rem(divisor.coefficient)? == 0;
-        exact.then(|| self.with(self.coefficient / divisor.coefficient))
+        exact.then(|| Self { product, coefficient: self.coefficient / divisor.coefficient })
     }
 }
 
@@ -106,7 +108,7 @@ fn by_constant(numerator: Size, d: i64) -> Size {
     for term in numerator.terms() {
         match term.coefficient % d {
             0 => whole.push(term.with(term.coefficient / d)),
-            _ => rest.push(term.clone()),
+            _ => rest.push(term),
         }
     }
     let (carried, constant) = numerator.constant().div_mod_floor(&d);
@@ -134,13 +136,13 @@ fn reduced(terms: Terms, constant: i64, d: i64) -> Size {
 /// `(a // b + rest) // d` is `(a + b*rest) // (b*d)`.
 fn unnested(numerator: Size, d: i64) -> Option<Size> {
     numerator.terms().iter().find_map(|term| {
-        let &AtomKind::Quotient(a, Size::Int(b)) = term.as_linear()?.get() else { return None };
+        let AtomKind::Quotient(a, Size::Int(b)) = term.as_linear()?.get() else { return None };
         let a = match term.coefficient {
             1 => a,
             -1 => -a + (b - 1),
             _ => return None,
         };
-        let rest = numerator - Size::from(term.clone());
+        let rest = numerator - Size::from(*term);
         Some((a + rest * b).floor_div(b.checked_mul(d)?)).filter(|size| size.is_known())
     })
 }
@@ -149,7 +151,7 @@ fn by_formula(numerator: Size, divisor: Size) -> Size {
     if let Some(quotient) = numerator.exact_div(divisor) {
         return quotient;
     }
-    let shared = Size::common_factor(numerator.all_terms().chain(divisor.all_terms()));
+    let shared = Size::common_factor(&[numerator.all_terms(), divisor.all_terms()].concat());
     let shared = shared.map(Size::from).filter(|&shared| shared != Size::ONE);
     if let Some((Some(a), Some(b))) = shared.map(|f| (numerator.exact_div(f), divisor.exact_div(f))) {
         return a.floor_div(b);
@@ -172,14 +174,15 @@ impl Size {
     /// `(form, scale, offset)` such that a formula is `scale*form + offset`. The form has no
     /// constant, coprime coefficients and a positive first one, so facts can be keyed by it.
     pub(super) fn as_scaled_form(self) -> (Self, i64, i64) {
-        let Some(first) = self.terms().first() else { return (self, 1, 0) };
-        let gcd = |shared: i64, term: &Term| if shared == 1 { 1 } else { term.coefficient.gcd(&shared) };
-        let shared = self.terms().iter().fold(0, gcd);
-        let scale = shared * first.coefficient.signum();
-        if scale == 1 && self.constant() == 0 {
-            return (self, 1, 0);
+        match self {
+            Self::Formula(sum) if sum.is_unscaled => (self.with_constant(0), 1, sum.constant),
+            Self::Formula(sum) => {
+                let mut terms = self.terms();
+                let scale = scale_of(&terms);
+                terms.iter_mut().for_each(|term| term.coefficient /= scale);
+                (Self::from_normal_terms(&terms, 0), scale, sum.constant)
+            }
+            _ => (self, 1, 0),
         }
-        let terms = self.terms().iter().map(|term| term.with(term.coefficient / scale));
-        remembered(&FORMS, self, || (Self::from_terms(terms.collect(), 0), scale, self.constant()))
     }
 }

@@ -4,23 +4,28 @@
 //! the number of facts. Forgetting a fact is always sound: it only leaves a formula longer.
 
 use super::{
-    bounds::{KnownRanges, SharedMap, remember, shared_map},
-    cond::{Cond, Joint, Logic},
+    atom::{Atom, AtomKind},
+    bounds::{KnownRanges, Latest},
+    cond::{Cond, Conds, Joint, Logic},
+    equal::EqualSymbols,
     interval::Interval,
+    memo::forget,
     periodic::Periodic,
     piecewise::extreme,
     ranges::Ranges,
-    size::{Atom, AtomKind, Size, Term},
+    size::Size,
     symbol::Symbol,
+    term::Term,
+    trail::TrailMap,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use std::cell::RefCell;
 
 /// Steps that the one-symbol solver may take for one question.
 const SOLVER_BUDGET: usize = 600;
 /// How many conditions on one symbol the solver is given.
 const MAX_CONDS_PER_SYMBOL: usize = 12;
-/// How far a chain of equal symbols is followed.
+/// How deep formulas are simplified, through the definitions of their symbols too.
 const MAX_DEPTH: u32 = 24;
 /// A set of values in more pieces than this is remembered by its hull.
 const MAX_PIECES: usize = 16;
@@ -29,23 +34,23 @@ const MAX_PIECES: usize = 16;
 #[derive(Debug)]
 pub struct Contradiction;
 
-/// Conditions that hold. A clone is cheap and learns on its own.
-#[derive(Clone)]
+/// Conditions that hold. A clone is cheap and learns on its own; see [`trail`](super::trail) for how.
+#[derive(Clone, Default)]
 pub struct Facts {
     ranges: KnownRanges,
     /// Symbols that equal a formula in others.
-    definitions: SharedMap<Symbol, Size>,
+    definitions: EqualSymbols,
     /// Conditions on one symbol that are more than a range of it.
-    solved: SharedMap<Symbol, Solved>,
+    solved: TrailMap<Symbol, Solved>,
     /// Disjunctions, and the latest of them under each of their symbols.
-    disjunctions: SharedMap<Cond, ()>,
-    disjunctions_of: SharedMap<Symbol, Vec<Cond>>,
+    disjunctions: TrailMap<Cond, ()>,
+    disjunctions_of: Latest<Symbol, Cond>,
     answers: Answers,
 }
 
 #[derive(Clone, Default)]
 struct Solved {
-    conds: Vec<Cond>,
+    conds: Conds,
     /// `(step, remainder)` with `symbol % step == remainder`.
     grid: Option<(i64, i64)>,
 }
@@ -56,25 +61,12 @@ struct Answers {
     sizes: RefCell<HashMap<Size, Size>>,
     conds: RefCell<HashMap<Cond, Cond>>,
     /// Conditions that trying the cases did not prove.
-    open: RefCell<HashSet<Cond>>,
+    open: RefCell<HashMap<Cond, ()>>,
 }
 
 impl Clone for Answers {
     fn clone(&self) -> Self {
         Self::default()
-    }
-}
-
-impl Default for Facts {
-    fn default() -> Self {
-        Self {
-            ranges: KnownRanges::new(),
-            definitions: shared_map(),
-            solved: shared_map(),
-            disjunctions: shared_map(),
-            disjunctions_of: shared_map(),
-            answers: Answers::default(),
-        }
     }
 }
 
@@ -99,17 +91,18 @@ impl Facts {
         if let Some(truth) = cond.as_bool() {
             return truth;
         }
-        if self.answers.open.borrow().contains(&cond) {
+        if self.answers.open.borrow().contains_key(&cond) {
             return false;
         }
         let in_case =
             |case: Cond| self.assuming(case).is_none_or(|facts| facts.simplify_cond(cond) == Cond::True);
-        let known = cond.newest_symbol().and_then(|symbol| self.disjunctions_of.get(&symbol));
-        let implied = known.into_iter().flatten().any(|any| any.parts(Joint::Or).into_iter().all(in_case));
+        let known: Conds =
+            cond.newest_symbol().into_iter().flat_map(|x| self.disjunctions_of.get(x)).collect();
+        let implied = known.iter().any(|any| any.parts(Joint::Or).into_iter().all(in_case));
         if implied {
             self.answers.conds.borrow_mut().insert(cond, Cond::True);
-        } else if known.is_some() {
-            self.answers.open.borrow_mut().insert(cond);
+        } else if !known.is_empty() {
+            self.answers.open.borrow_mut().insert(cond, ());
         }
         implied
     }
@@ -118,6 +111,13 @@ impl Facts {
     pub fn assuming(&self, cond: Cond) -> Option<Self> {
         let (mut facts, cond) = (self.clone(), self.simplify_cond(cond));
         facts.learn_simplified(cond, 0).ok().map(|()| facts)
+    }
+
+    /// Adds a fact, unless it contradicts these. Returns whether it did.
+    pub fn try_learn(&mut self, cond: Cond) -> bool {
+        let (before, cond) = (self.clone(), self.simplify_cond(cond));
+        self.changed();
+        self.learn_simplified(cond, 0).map_err(|Contradiction| *self = before).is_ok()
     }
 
     /// Adds a fact. After a contradiction, these facts are no longer of use.
@@ -138,10 +138,10 @@ impl Facts {
                 return parts.iter().try_for_each(|&part| self.learn_at(part, depth + 1));
             }
             Logic::Joined(Joint::Or, _) => {
-                self.disjunctions.insert_mut(cond, ());
-                cond.symbols().into_iter().for_each(|s| remember(&mut self.disjunctions_of, s, cond));
+                self.disjunctions.insert(cond, ());
+                cond.symbols().into_iter().for_each(|s| self.disjunctions_of.add(s, cond));
             }
-            Logic::Within(form, values) => self.narrow(*form, values, depth)?,
+            Logic::Within(form, values) => self.narrow(form, &values, depth)?,
         }
         self.changed();
         match cond.sole_symbol() {
@@ -150,8 +150,14 @@ impl Facts {
         }
     }
 
+    fn conds_on(&self, symbol: Symbol) -> Conds {
+        self.solved.read(symbol, |solved| Conds::from_slice(&solved.conds)).unwrap_or_default()
+    }
+
     fn changed(&mut self) {
-        self.answers = Answers::default();
+        forget(&mut self.answers.sizes);
+        forget(&mut self.answers.conds);
+        forget(&mut self.answers.open);
     }
 
     fn narrow(&mut self, form: Size, values: &Ranges, depth: u32) -> Result<(), Contradiction> {
@@ -164,20 +170,20 @@ impl Facts {
         };
         // What was known of the symbol now holds of its definition.
         let mut carried = vec![value.within(&self.ranges.values(symbol.into()))];
-        carried.extend(self.solved.get(&symbol).iter().flat_map(|solved| &solved.conds));
-        carried.extend(self.disjunctions_of.get(&symbol).into_iter().flatten());
-        self.definitions.insert_mut(symbol, value);
+        carried.extend(self.conds_on(symbol));
+        carried.extend(self.disjunctions_of.get(symbol));
+        self.definitions.define(symbol, value);
         let replaced = |cond: Cond| cond.substitute(&|other| (other == symbol).then_some(value));
         carried.into_iter().try_for_each(|cond| self.learn_at(replaced(cond), depth + 1))
     }
 
     /// Draws a range and a remainder from all conditions on one symbol.
     fn solve_for(&mut self, symbol: Symbol, cond: Cond, depth: u32) -> Result<(), Contradiction> {
-        let mut solved = self.solved.get(&symbol).cloned().unwrap_or_default();
+        let mut solved = self.solved.get(symbol).unwrap_or_default();
         if !is_range(cond) && solved.conds.len() < MAX_CONDS_PER_SYMBOL {
             solved.conds.push(cond);
         }
-        if solved.conds.is_empty() || self.definitions.contains_key(&symbol) {
+        if solved.conds.is_empty() || self.definitions.definition(symbol).is_some() {
             return Ok(());
         }
         let domain = self.ranges.values(symbol.into());
@@ -185,7 +191,7 @@ impl Facts {
         let hull = set.hull().ok_or(Contradiction)?;
         let step = i64::try_from(set.step()).ok().filter(|&step| step > 1);
         solved.grid = step.zip(hull.least()).map(|(step, least)| (step, least.rem_euclid(step)));
-        self.solved.insert_mut(symbol, solved);
+        self.solved.insert(symbol, solved);
         self.narrow(symbol.into(), &hull.into(), depth)
     }
 
@@ -209,9 +215,11 @@ impl Facts {
     fn atom_at(&self, atom: Atom, depth: u32) -> Size {
         let simplify = |size: Size| self.size_at(size, depth);
         match atom.get() {
-            AtomKind::Symbol(symbol) => self.definitions.get(symbol).map_or(atom.into(), |&x| simplify(x)),
+            AtomKind::Symbol(symbol) => {
+                self.definitions.definition(symbol).map_or_else(|| atom.into(), simplify)
+            }
             AtomKind::Quotient(a, b) => {
-                let (a, b) = (simplify(*a), simplify(*b));
+                let (a, b) = (simplify(a), simplify(b));
                 // On a grid, `(h + 31) // 32` is plain `h // 32`.
                 let offset = a.constant();
                 match self.remainder(a - offset, b) {
@@ -221,10 +229,10 @@ impl Facts {
             }
             AtomKind::Extreme(side, operands) => {
                 let operands: Vec<Size> = operands.iter().copied().map(simplify).collect();
-                extreme(*side, &operands, |size| self.ranges.bounds(size))
+                extreme(side, &operands, |size| self.ranges.bounds(size))
             }
             AtomKind::Choice(cond, a, b) => {
-                let cond = self.cond_at(*cond, depth);
+                let cond = self.cond_at(cond, depth);
                 let under = |case: Cond, size: Size| {
                     let simpler = simplify(size);
                     if !simpler.has_cases() {
@@ -234,8 +242,8 @@ impl Facts {
                     facts.learn_at(case, depth + 4).map_or(simpler, |()| facts.size_at(simpler, depth + 4))
                 };
                 match cond.as_bool() {
-                    Some(truth) => simplify(if truth { *a } else { *b }),
-                    None => cond.select(under(cond, *a), under(!cond, *b)),
+                    Some(truth) => simplify(if truth { a } else { b }),
+                    None => cond.select(under(cond, a), under(!cond, b)),
                 }
             }
         }
@@ -247,7 +255,7 @@ impl Facts {
             return None;
         }
         let on_grid = || {
-            let (step, remainder) = self.solved.get(&size.as_symbol()?)?.grid?;
+            let (step, remainder) = self.solved.read(size.as_symbol()?, |solved| solved.grid)??;
             let divisor = divisor.as_int().filter(|&divisor| divisor > 0 && step % divisor == 0)?;
             Some(remainder % divisor)
         };
@@ -257,10 +265,10 @@ impl Facts {
     /// Turns `16*(h // 16)` into `h` where the division is known to be exact.
     fn without_exact_quotients(&self, size: Size) -> Size {
         let exact = |term: &Term| {
-            term.atoms.iter().find_map(|&atom| {
-                let &AtomKind::Quotient(a, b) = atom.get() else { return None };
-                let times = Size::from(term.clone()).split_on(atom).0.exact_div(b)?;
-                Some(times * (a - self.remainder(a, b)?) - Size::from(term.clone()))
+            term.product.atoms().iter().find_map(|&atom| {
+                let AtomKind::Quotient(a, b) = atom.get() else { return None };
+                let times = Size::from(*term).split_on(atom).0.exact_div(b)?;
+                Some(times * (a - self.remainder(a, b)?) - Size::from(*term))
             })
         };
         size + size.terms().iter().filter_map(exact).sum::<Size>()
@@ -273,11 +281,11 @@ impl Facts {
         }
         let simpler = match logic {
             Logic::Joined(joint, parts) => {
-                Cond::join(*joint, parts.iter().map(|&part| self.cond_at(part, depth + 1)))
+                Cond::join(joint, parts.iter().map(|&part| self.cond_at(part, depth + 1)))
             }
-            Logic::Within(form, values) => match self.size_at(*form, depth + 1) {
-                same if same == *form => self.among_possible(same, values),
-                other => self.cond_at(other.within(values), depth + 2),
+            Logic::Within(form, values) => match self.size_at(form, depth + 1) {
+                same if same == form => self.among_possible(same, &values),
+                other => self.cond_at(other.within(&values), depth + 2),
             },
         };
         let simpler = if simpler == Cond::Unknown { cond } else { simpler };
@@ -297,17 +305,17 @@ impl Facts {
 
     /// The truth of a condition that is a known disjunction, or that the solver can decide.
     fn settled(&self, cond: Cond) -> Option<bool> {
-        if self.disjunctions.contains_key(&cond) {
+        if self.disjunctions.contains(cond) {
             return Some(true);
         }
         let symbol = cond.sole_symbol()?;
-        let known = self.solved.get(&symbol).map_or(&[][..], |solved| &solved.conds);
+        let known = self.conds_on(symbol);
         if known.is_empty() && is_range(cond) {
             return None;
         }
         let domain = self.ranges.values(symbol.into());
         let never = |case: Cond| {
-            Some(Periodic::solve(&[known, &[case]].concat(), &domain, SOLVER_BUDGET)?.hull().is_none())
+            Some(Periodic::solve(&[&known[..], &[case]].concat(), &domain, SOLVER_BUDGET)?.hull().is_none())
         };
         if never(!cond)? { Some(true) } else { never(cond)?.then_some(false) }
     }
@@ -328,7 +336,7 @@ fn is_range(cond: Cond) -> bool {
 fn isolate(zero: Size) -> Option<(Symbol, Size)> {
     let newest = zero.newest_symbol()?;
     let solved_for = |term: &Term| {
-        let &AtomKind::Symbol(symbol) = term.as_linear()?.get() else { return None };
+        let symbol = term.as_linear()?.as_symbol()?;
         if term.coefficient.abs() != 1 || (newest.is_derived() && symbol != newest) {
             return None;
         }

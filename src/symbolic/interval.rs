@@ -100,9 +100,13 @@ impl Add for Interval {
 impl Mul for Interval {
     type Output = Self;
     fn mul(self, other: Self) -> Self {
-        // The usual coefficient. A wide product that may overflow is slow.
-        if self == Self::point(1) && !other.is_empty() {
-            return other;
+        // A wide product that may overflow is slow, and a coefficient mostly needs none.
+        if self.lo == self.hi && !other.is_empty() {
+            match self.lo {
+                1 => return other,
+                -1 => return Self::new(-other.hi, -other.lo),
+                _ => {}
+            }
         }
         let [a, b] = [other.lo, other.hi].map(|end| self.lo.saturating_mul(end));
         let [c, d] = [other.lo, other.hi].map(|end| self.hi.saturating_mul(end));

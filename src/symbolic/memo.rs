@@ -1,31 +1,59 @@
 //! Results of pure operations on formulas. A model asks the same few questions at every layer, and
 //! so does the search for bounds at every step.
 
+use super::{Cond, Interval, Size, arena};
 use foldhash::HashMap;
-use std::{cell::RefCell, hash::Hash, thread::LocalKey};
+use std::{cell::RefCell, hash::Hash, sync::Arc};
 
 /// A full table starts over, so that it stays small and quick.
 const MAX_ENTRIES: usize = 800;
 
-pub type Memo<K, V> = RefCell<HashMap<K, V>>;
+/// Those that belong to an arena.
+#[derive(Clone, Default)]
+pub struct Memos {
+    pub products: HashMap<(Size, Size), Option<Size>>,
+    pub quotients: HashMap<(Size, Size), Size>,
+    pub comparisons: HashMap<(Size, Size, Interval), Cond>,
+    pub bounds: HashMap<Size, Interval>,
+    pub texts: HashMap<Size, Arc<str>>,
+}
 
-pub fn remembered<K: Eq + Hash, V: Copy>(
-    memo: &'static LocalKey<Memo<K, V>>,
+pub fn remembered<K: Eq + Hash, V: Clone>(
+    memo: impl Fn(&mut Memos) -> &mut HashMap<K, V>,
     key: K,
     compute: impl FnOnce() -> V,
 ) -> V {
-    memo.with(|memo| remembered_in(memo, key, compute))
+    if let Some(value) = arena::write(|tables| memo(&mut tables.memos).get(&key).cloned()) {
+        return value;
+    }
+    let value = compute();
+    arena::write(|tables| keep(memo(&mut tables.memos), key, value.clone()));
+    value
 }
 
-/// `compute` may use the same table.
-pub fn remembered_in<K: Eq + Hash, V: Copy>(memo: &Memo<K, V>, key: K, compute: impl FnOnce() -> V) -> V {
+/// For a table of the caller's, which `compute` may use too.
+pub fn remembered_in<K: Eq + Hash, V: Copy>(
+    memo: &RefCell<HashMap<K, V>>,
+    key: K,
+    compute: impl FnOnce() -> V,
+) -> V {
     if let Some(&value) = memo.borrow().get(&key) {
         return value;
     }
-    let (value, mut memo) = (compute(), memo.borrow_mut());
+    let value = compute();
+    keep(&mut memo.borrow_mut(), key, value);
+    value
+}
+
+fn keep<K: Eq + Hash, V>(memo: &mut HashMap<K, V>, key: K, value: V) {
     if memo.len() >= MAX_ENTRIES {
         memo.clear();
     }
     memo.insert(key, value);
-    value
+}
+
+/// Empties a table that is emptied often. Keeping its room pays only while that is small.
+pub fn forget<K, V>(memo: &mut RefCell<HashMap<K, V>>) {
+    let memo = memo.get_mut();
+    if memo.capacity() > MAX_ENTRIES { *memo = HashMap::default() } else { memo.clear() }
 }

@@ -5,10 +5,11 @@
 //! Where a formula is not straight (`x*x`), the steps have length 1 and the budget soon ends.
 
 use super::{
+    atom::{Atom, AtomKind, Side},
     cond::{Cond, Joint, Logic},
     interval::{INFINITY, Interval},
     ranges::Ranges,
-    size::{Atom, AtomKind, Side, Size},
+    size::Size,
 };
 use num_integer::Integer;
 
@@ -93,7 +94,7 @@ fn lcm(a: i128, b: i128) -> Option<i128> {
 
 fn cond_period(cond: Cond) -> Option<i128> {
     match cond.logic()? {
-        Logic::Within(form, _) => period(*form),
+        Logic::Within(form, _) => period(form),
         Logic::Joined(_, parts) => parts.iter().try_fold(1, |all, &part| lcm(all, cond_period(part)?)),
     }
 }
@@ -102,10 +103,10 @@ fn period(size: Size) -> Option<i128> {
     size.atoms().try_fold(1, |all, atom| {
         let own = match atom.get() {
             AtomKind::Symbol(_) => 1,
-            AtomKind::Quotient(a, Size::Int(d)) => period(*a)?.checked_mul((*d).into())?,
-            AtomKind::Quotient(a, b) => lcm(period(*a)?, period(*b)?)?,
+            AtomKind::Quotient(a, Size::Int(d)) => period(a)?.checked_mul(d.into())?,
+            AtomKind::Quotient(a, b) => lcm(period(a)?, period(b)?)?,
             AtomKind::Extreme(_, operands) => operands.iter().try_fold(1, |all, &x| lcm(all, period(x)?))?,
-            AtomKind::Choice(cond, a, b) => lcm(cond_period(*cond)?, lcm(period(*a)?, period(*b)?)?)?,
+            AtomKind::Choice(cond, a, b) => lcm(cond_period(cond)?, lcm(period(a)?, period(b)?)?)?,
         };
         lcm(all, own)
     })
@@ -137,9 +138,9 @@ impl LinearPiece {
 
     fn truth(&mut self, cond: Cond) -> Option<bool> {
         match cond.logic()? {
-            Logic::Joined(joint, parts) => self.joined(*joint, parts),
+            Logic::Joined(joint, parts) => self.joined(joint, &parts),
             Logic::Within(form, values) => {
-                let line = self.line(*form)?;
+                let line = self.line(form)?;
                 for part in values.parts() {
                     self.stop_before_crossing(line, part.lo)?;
                     self.stop_before_crossing(line, part.hi + 1)?;
@@ -164,9 +165,9 @@ impl LinearPiece {
 
     fn line(&mut self, size: Size) -> Option<Line> {
         let mut total = Line { value: size.constant().into(), slope: 0 };
-        for term in size.terms() {
+        for term in &size.terms() {
             let mut product = Line { value: term.coefficient.into(), slope: 0 };
-            for &atom in &term.atoms {
+            for &atom in &term.product.atoms() {
                 let factor = self.atom(atom)?;
                 if product.slope != 0 && factor.slope != 0 {
                     self.reach = 0;
@@ -185,11 +186,11 @@ impl LinearPiece {
         match atom.get() {
             AtomKind::Symbol(_) => Some(self.x),
             AtomKind::Choice(cond, a, b) => {
-                let taken = if self.truth(*cond)? { a } else { b };
-                self.line(*taken)
+                let taken = if self.truth(cond)? { a } else { b };
+                self.line(taken)
             }
             AtomKind::Quotient(a, b) => {
-                let (a, b) = (self.line(*a)?, self.line(*b)?);
+                let (a, b) = (self.line(a)?, self.line(b)?);
                 if a.slope.checked_rem(b.value)? != 0 || b.slope != 0 {
                     self.reach = 0;
                 }
@@ -205,7 +206,7 @@ impl LinearPiece {
                         slope: other.slope.checked_sub(best.slope)?,
                     };
                     self.stop_before_crossing(lead, 0)?;
-                    if (lead.value >= 0) == (*side == Side::Max) {
+                    if (lead.value >= 0) == (side == Side::Max) {
                         best = other;
                     }
                 }

@@ -1,9 +1,10 @@
 //! Sizes that are one formula here and another there: `min`, `max` and `a if c else b`.
 
 use super::{
+    atom::{AtomKind, Side},
     cond::Cond,
     interval::Interval,
-    size::{AtomKind, Side, Size},
+    size::Size,
 };
 
 /// Operands are compared in pairs, so their number is capped.
@@ -70,7 +71,7 @@ pub(super) fn extreme(side: Side, operands: &[Size], bounds: impl Fn(Size) -> In
 fn flatten(side: Side, operand: Size) -> Vec<Size> {
     let nested = operand.terms().iter().find_map(|term| match term.as_linear()?.get() {
         AtomKind::Extreme(inner, operands) if inner.scaled(term.coefficient) == side => {
-            let rest = operand - Size::from(term.clone());
+            let rest = operand - Size::from(*term);
             let plain = rest.atoms().all(|atom| !matches!(atom.get(), AtomKind::Extreme(..)));
             plain.then(|| operands.iter().map(|&inner| inner * term.coefficient + rest).collect())
         }

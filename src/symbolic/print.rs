@@ -1,10 +1,13 @@
 //! Formulas as Python text, arranged to be short: remainders and products are put back together.
 
 use super::{
+    atom::{Atom, AtomKind, Side},
     cond::{Cond, Joint, Logic},
     interval::Interval,
+    memo::remembered,
     ranges::Ranges,
-    size::{Atom, AtomKind, Side, Size, Term},
+    size::Size,
+    term::Term,
 };
 use itertools::Itertools;
 use std::fmt;
@@ -39,7 +42,10 @@ struct Piece {
 
 impl Piece {
     fn of(term: &Term) -> Self {
-        Self { times: term.coefficient.into(), factors: term.atoms.iter().map(|&a| atom(a)).collect() }
+        Self {
+            times: term.coefficient.into(),
+            factors: term.product.atoms().iter().map(|&a| atom(a)).collect(),
+        }
     }
 
     /// The text without the sign.
@@ -60,7 +66,7 @@ fn size(size: Size) -> Text {
     }
     // `(h + 1) // 2 - 1` reads better as `(h - 1) // 2`.
     if let (Some(atom), true) = ((size - size.constant()).as_atom(), size.constant() != 0)
-        && let &AtomKind::Quotient(a, d @ Size::Int(_)) = atom.get()
+        && let AtomKind::Quotient(a, d @ Size::Int(_)) = atom.get()
         && a.constant() != 0
         && let folded @ Size::Formula(_) = a + d * size.constant()
     {
@@ -77,7 +83,7 @@ fn pieces(mut size: Size) -> Vec<Piece> {
     }
     match factorize(size) {
         Some(product) => pieces.push(product),
-        None => pieces.extend(size.all_terms().map(|term| Piece::of(&term))),
+        None => pieces.extend(size.all_terms().iter().map(Piece::of)),
     }
     pieces
 }
@@ -85,7 +91,7 @@ fn pieces(mut size: Size) -> Vec<Piece> {
 /// Finds `k*(a - d*(a // d))` in a sum, and returns it as `k*(a % d)` with what is left.
 fn take_remainder(whole: Size) -> Option<(Piece, Size)> {
     whole.atoms().find_map(|atom| {
-        let &AtomKind::Quotient(a, d) = atom.get() else { return None };
+        let AtomKind::Quotient(a, d) = atom.get() else { return None };
         let times = (-whole.split_on(atom).0).exact_div(d)?.as_int()?;
         let rest = whole - (a - d * Size::from(atom)) * times;
         let shorter = rest.is_known()
@@ -96,10 +102,10 @@ fn take_remainder(whole: Size) -> Option<(Piece, Size)> {
 
 /// Writes a sum of several terms as a product, if it is one.
 fn factorize(whole: Size) -> Option<Piece> {
-    if whole.terms().len() < 2 || whole.terms()[0].atoms.len() < 2 {
+    if !whole.has_several_terms() || !whole.terms()[0].product.has_several() {
         return None;
     }
-    let shared = Size::common_factor(whole.all_terms())?;
+    let shared = Size::common_factor(&whole.all_terms())?;
     let mut product = Piece::of(&shared);
     let mut rest = whole.exact_div(shared.into())?;
     while let Some((factor, other)) = split_product(rest) {
@@ -115,10 +121,10 @@ fn factorize(whole: Size) -> Option<Piece> {
 
 /// If `whole` is `(k*x + a) * other` for an atom `x`, then `x`'s factor is a multiple of `other`.
 fn split_product(whole: Size) -> Option<(Size, Size)> {
-    let leading = whole.terms().first().filter(|term| term.atoms.len() > 1)?;
-    leading.atoms.iter().find_map(|&atom| {
+    let leading = *whole.terms().first().filter(|term| term.product.has_several())?;
+    leading.product.atoms().iter().find_map(|&atom| {
         let factor = whole.split_on(atom).0;
-        let other = factor.exact_div(Size::common_factor(factor.all_terms())?.coefficient.into())?;
+        let other = factor.exact_div(Size::common_factor(&factor.all_terms())?.coefficient.into())?;
         Some((whole.exact_div(other)?, other))
     })
 }
@@ -149,13 +155,13 @@ fn quotient(a: Size, operator: &str, b: Size) -> Text {
 fn atom(atom: Atom) -> Text {
     match atom.get() {
         AtomKind::Symbol(symbol) => Text(symbol.name().into(), Binding::Atom),
-        AtomKind::Quotient(a, b) => quotient(*a, "//", *b),
+        AtomKind::Quotient(a, b) => quotient(a, "//", b),
         AtomKind::Extreme(side, operands) => {
-            let name = if *side == Side::Min { "min" } else { "max" };
+            let name = if side == Side::Min { "min" } else { "max" };
             Text(format!("{name}({})", operands.iter().join(", ")), Binding::Atom)
         }
         AtomKind::Choice(when, a, b) => {
-            let (a, when) = (size(*a).at(Binding::Or), cond(*when).0);
+            let (a, when) = (size(a).at(Binding::Or), cond(when).0);
             Text(format!("{a} if {when} else {b}"), Binding::Choice)
         }
     }
@@ -163,8 +169,8 @@ fn atom(atom: Atom) -> Text {
 
 fn cond(whole: Cond) -> Text {
     match (whole, whole.logic()) {
-        (_, Some(Logic::Within(form, values))) => within(*form, values),
-        (_, Some(Logic::Joined(joint, parts))) => joined(*joint, parts.iter().map(|&p| cond(p)).collect()),
+        (_, Some(Logic::Within(form, values))) => within(form, &values),
+        (_, Some(Logic::Joined(joint, parts))) => joined(joint, parts.iter().map(|&p| cond(p)).collect()),
         (Cond::True, _) => Text("True".into(), Binding::Atom),
         (Cond::False, _) => Text("False".into(), Binding::Atom),
         _ => Text("?".into(), Binding::Atom),
@@ -228,7 +234,8 @@ impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Int(value) => value.fmt(f),
-            Self::Formula(sum) => f.pad(sum.text(|| size(*self).0)),
+            // A report repeats a few formulas thousands of times.
+            Self::Formula(_) => f.pad(&remembered(|memos| &mut memos.texts, *self, || size(*self).0.into())),
             Self::Unknown => f.pad("?"),
         }
     }

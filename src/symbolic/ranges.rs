@@ -4,7 +4,7 @@ use super::interval::{INFINITY, Interval};
 use smallvec::SmallVec;
 
 /// Sorted, non-empty intervals with a gap between each two.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Ranges(SmallVec<[Interval; 1]>);
 
 impl Ranges {
@@ -70,6 +70,14 @@ impl Ranges {
             lo: if part.lo == bounds.lo { -INFINITY } else { part.lo },
             hi: if part.hi == bounds.hi { INFINITY } else { part.hi },
         })
+    }
+}
+
+/// Much quicker than the derived one, which pushes item by item.
+impl Clone for Ranges {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(if let [only] = self.0[..] { SmallVec::from_buf([only]) } else { SmallVec::from_slice(&self.0) })
     }
 }
 

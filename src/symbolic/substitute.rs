@@ -1,10 +1,12 @@
 //! Putting numbers or formulas in the place of symbols.
 
 use super::{
+    atom::{Atom, AtomKind, Side},
     cond::{Cond, Joint, Logic},
     piecewise::extreme,
-    size::{Atom, AtomKind, Side, Size},
+    size::Size,
     symbol::Symbol,
+    term::Term,
 };
 use num_integer::Integer;
 use smallvec::SmallVec;
@@ -19,11 +21,11 @@ impl Size {
     /// Replaces the symbols for which `replacement` has a size within their bounds.
     pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
         self.map_atoms(|atom| match atom.get() {
-            AtomKind::Symbol(symbol) => replacement(*symbol).unwrap_or_else(|| atom.into()),
+            AtomKind::Symbol(symbol) => replacement(symbol).unwrap_or_else(|| atom.into()),
             AtomKind::Quotient(a, b) => a.substitute(replacement).floor_div(b.substitute(replacement)),
             AtomKind::Extreme(side, operands) => {
                 let operands: Vec<_> = operands.iter().map(|x| x.substitute(replacement)).collect();
-                extreme(*side, &operands, Size::bounds)
+                extreme(side, &operands, Size::bounds)
             }
             AtomKind::Choice(cond, a, b) => {
                 cond.substitute(replacement).select(a.substitute(replacement), b.substitute(replacement))
@@ -48,8 +50,12 @@ impl Size {
 
     /// Whether any of its symbols passes the test.
     pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
+        let Self::Formula(sum) = self else { return false };
+        if let Some(symbol) = sum.read(|_, summary| summary.sole_symbol()) {
+            return test(symbol);
+        }
         self.atoms().any(|atom| match atom.get() {
-            AtomKind::Symbol(symbol) => test(*symbol),
+            AtomKind::Symbol(symbol) => test(symbol),
             AtomKind::Quotient(a, b) => a.any_symbol(test) || b.any_symbol(test),
             AtomKind::Extreme(_, operands) => operands.iter().any(|x| x.any_symbol(test)),
             AtomKind::Choice(cond, a, b) => {
@@ -59,27 +65,29 @@ impl Size {
     }
 
     pub(super) fn map_atoms(self, change: impl Fn(Atom) -> Self) -> Self {
+        if let Some(atom) = self.as_atom() {
+            return change(atom);
+        }
         let changed: SmallVec<[Self; 4]> = self.atoms().map(change).collect();
-        if self.atoms().zip(&changed).all(|(atom, size)| size.as_atom() == Some(atom)) {
+        if self.atoms().zip(&changed).all(|(atom, &size)| size == atom.into()) {
             return self;
         }
-        let mut changed = changed.into_iter();
-        let terms = self
-            .terms()
-            .iter()
-            .map(|term| changed.by_ref().take(term.atoms.len()).product::<Self>() * term.coefficient);
-        terms.sum::<Self>() + self.constant()
+        let mut changed = changed.iter();
+        let term = |term: Term| {
+            changed.by_ref().take(term.product.atoms().len()).product::<Self>() * term.coefficient
+        };
+        self.terms().into_iter().map(term).sum::<Self>() + self.constant()
     }
 
     fn wide_value(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i128> {
         let of_atom = |atom: Atom| match atom.get() {
-            AtomKind::Symbol(symbol) => value_of(*symbol).map(i128::from),
+            AtomKind::Symbol(symbol) => value_of(symbol).map(i128::from),
             AtomKind::Quotient(a, b) => {
                 let (a, b) = (a.wide_value(value_of)?, b.wide_value(value_of)?);
                 a.checked_div(b).map(|_| Integer::div_floor(&a, &b))
             }
             AtomKind::Extreme(side, operands) => {
-                let pick = if *side == Side::Min { i128::min } else { i128::max };
+                let pick = if side == Side::Min { i128::min } else { i128::max };
                 let values = operands.iter().map(|operand| operand.wide_value(value_of));
                 values.reduce(|a, b| Some(pick(a?, b?)))?
             }
@@ -88,7 +96,7 @@ impl Size {
         let constant = self.is_known().then(|| i128::from(self.constant()))?;
         self.terms().iter().try_fold(constant, |total, term| {
             let times = |product: i128, &atom| product.checked_mul(of_atom(atom)?);
-            total.checked_add(term.atoms.iter().try_fold(term.coefficient.into(), times)?)
+            total.checked_add(term.product.atoms().iter().try_fold(term.coefficient.into(), times)?)
         })
     }
 }
@@ -100,9 +108,9 @@ impl Cond {
             None => self.as_bool(),
             Some(Logic::Within(form, values)) => Some(values.contains(form.wide_value(value_of)?)),
             Some(Logic::Joined(joint, parts)) => {
-                let decisive = *joint == Joint::Or;
+                let decisive = joint == Joint::Or;
                 let mut result = Some(!decisive);
-                for part in parts {
+                for part in parts.iter() {
                     match part.evaluate(value_of) {
                         Some(truth) if truth == decisive => return Some(decisive),
                         Some(_) => {}
@@ -118,9 +126,9 @@ impl Cond {
     pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
         match self.logic() {
             None => self,
-            Some(Logic::Within(form, values)) => form.substitute(replacement).within(values),
+            Some(Logic::Within(form, values)) => form.substitute(replacement).within(&values),
             Some(Logic::Joined(joint, parts)) => {
-                Self::join(*joint, parts.iter().map(|part| part.substitute(replacement)))
+                Self::join(joint, parts.iter().map(|part| part.substitute(replacement)))
             }
         }
     }

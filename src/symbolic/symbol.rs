@@ -1,17 +1,25 @@
-//! Named sizes.
+//! Named sizes, and the identifiers that they are written as.
 
-use super::interval::Interval;
+use super::{arena, atom::Atom, interval::Interval, size::Size};
 use internment::Intern;
-use std::fmt;
+use std::{cmp::Ordering, fmt};
 
-/// A size that has a name and bounds but no fixed value.
+/// The rank of every symbol whose order is this or more.
+pub(super) const LAST_RANK: u32 = u32::MAX - 3;
+
+/// A size that has a name and bounds but no fixed value. Symbols are ordered by their definitions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Symbol {
+    /// Its order, at hand so that sorting need not look it up.
+    pub(super) rank: u32,
+    pub(super) place: u32,
+}
+
+/// All that tells one symbol from another, also across arenas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Symbol(Intern<Definition>);
-
-#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Definition {
+pub struct Definition {
     order: usize,
-    name: Box<str>,
+    name: Intern<str>,
     bounds: Interval,
     derived: bool,
 }
@@ -19,28 +27,72 @@ struct Definition {
 impl Symbol {
     /// A size that the caller chooses. Formulas list symbols by `order`.
     pub fn free(name: &str, order: usize, bounds: Interval) -> Self {
-        Self(Intern::new(Definition { order, name: name.into(), bounds, derived: false }))
+        Self::new(Definition { order, name: name.into(), bounds, derived: false })
     }
 
     /// A size that arises during a run. Its `order` comes after that of every free symbol.
     pub fn derived(name: &str, order: usize, bounds: Interval) -> Self {
-        Self(Intern::new(Definition { order, name: name.into(), bounds, derived: true }))
+        Self::new(Definition { order, name: name.into(), bounds, derived: true })
+    }
+
+    fn new(definition: Definition) -> Self {
+        let (place, is_new) = arena::intern(|tables| &mut tables.symbols, definition, |_| Size::Unknown);
+        let symbol = Self { rank: definition.order.min(LAST_RANK as usize) as u32, place };
+        if is_new {
+            let size = Atom::from(symbol).intern_as_size();
+            arena::write(|tables| tables.symbols[place as usize] = size);
+        }
+        symbol
+    }
+
+    #[inline]
+    pub fn definition(self) -> Definition {
+        arena::read(|tables| *arena::entry(&tables.symbols, self.place).0)
     }
 
     pub fn name(self) -> &'static str {
-        &self.0.as_ref().name
+        self.definition().name.as_ref()
     }
 
     pub fn order(self) -> usize {
-        self.0.order
+        if self.rank < LAST_RANK { self.rank as usize } else { self.definition().order }
     }
 
+    #[inline]
     pub fn bounds(self) -> Interval {
-        self.0.bounds
+        self.definition().bounds
     }
 
     pub fn is_derived(self) -> bool {
-        self.0.derived
+        self.definition().derived
+    }
+}
+
+impl Ord for Symbol {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let in_full =
+            || if self == other { Ordering::Equal } else { self.definition().cmp(&other.definition()) };
+        self.rank.cmp(&other.rank).then_with(in_full)
+    }
+}
+
+impl PartialOrd for Symbol {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl From<Symbol> for Size {
+    #[inline]
+    fn from(symbol: Symbol) -> Self {
+        arena::read(|tables| *arena::entry(&tables.symbols, symbol.place).1)
+    }
+}
+
+impl fmt::Debug for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.definition().fmt(f)
     }
 }
 

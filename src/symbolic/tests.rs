@@ -90,6 +90,30 @@ fn a_disjunction_implies_what_each_case_does() {
 }
 
 #[test]
+fn a_long_chain_of_equal_symbols_is_one_size() {
+    let sizes: Vec<Size> =
+        (0..500).map(|at| Symbol::free(&format!("n{at}"), at, Interval::at_least(1)).into()).collect();
+    let mut facts = Facts::default();
+    // From the last on, so that each equation renames all that came before.
+    sizes.windows(2).rev().for_each(|pair| facts.learn(pair[0].equals(pair[1])).unwrap());
+    assert!(sizes.iter().all(|&size| facts.simplify(size) == sizes[0]));
+    assert!(facts.assuming(sizes[499].equals(7)).unwrap().implies(sizes[250].equals(7)));
+    assert!(!facts.implies(sizes[250].equals(7)));
+}
+
+#[test]
+fn an_arena_keeps_its_own_formulas() {
+    let (outer, arena) = (size("n + m"), Arena::default());
+    let inner = arena.enter(|| size("z*z // 3"));
+    assert_eq!(outer.to_string(), "n + m");
+    let (fork, ours) = (arena.fork(), Arena::fork_current());
+    let texts = std::thread::spawn(move || {
+        (fork.enter(|| (inner + 1).to_string()), ours.enter(|| outer.to_string()))
+    });
+    assert_eq!(texts.join().unwrap(), ("z*z // 3 + 1".into(), "n + m".into()));
+}
+
+#[test]
 fn overflow_is_unknown() {
     assert_eq!(Size::Int(i64::MAX) + 1, Size::Unknown);
     assert_eq!(size("n") * i64::MAX * 2, Size::Unknown);
@@ -203,6 +227,7 @@ fn building_printing_and_parsing_keep_the_value_within_the_bounds() {
 
 #[test]
 fn conditions_keep_their_truth() {
+    let mut checked = 0;
     for seed in seeds() {
         let mut generator = Generator::new(seed, 3);
         let (built, truths) = generator.cond(2);
@@ -213,12 +238,15 @@ fn conditions_keep_their_truth() {
         for (&point, truth) in generator.points.iter().zip(truths).filter(|(_, truth)| truth.is_some()) {
             assert_eq!(built.evaluate(&at(point)), truth, "seed {seed}: {built} at {point:?}");
             assert_eq!(reread.evaluate(&at(point)), truth, "seed {seed}: {built} reread as {reread}");
+            checked += usize::from(built.as_bool().is_none());
         }
     }
+    assert!(checked > 20_000, "{checked}");
 }
 
 #[test]
 fn simplifying_keeps_the_value_where_the_facts_hold() {
+    let (mut sizes, mut conds) = (0, 0);
     for seed in seeds() {
         let mut generator = Generator::new(seed, 1 + seed as usize % 3);
         let ((first, firsts), (second, seconds)) = (generator.cond(1), generator.cond(2));
@@ -233,6 +261,7 @@ fn simplifying_keeps_the_value_where_the_facts_hold() {
             if let (Some(value), true) = (values[i], built.is_known()) {
                 assert_eq!(facts.simplify(built).evaluate(&at(point)), Some(value), "{context}: {built}");
                 assert!(facts.bounds(built).covers(Interval::point(value)), "{context}: {built}");
+                sizes += usize::from(built.as_int().is_none());
             }
             if let (Some(truth), true) = (truths[i], asked != Cond::Unknown) {
                 assert_eq!(
@@ -241,9 +270,11 @@ fn simplifying_keeps_the_value_where_the_facts_hold() {
                     "{context}: {asked}"
                 );
                 assert!(truth || !facts.implies(asked), "{context}: {asked}");
+                conds += usize::from(asked.as_bool().is_none());
             }
         }
     }
+    assert!(sizes > 4000 && conds > 4000, "{sizes} sizes, {conds} conditions");
 }
 
 #[test]

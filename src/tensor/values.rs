@@ -2,7 +2,6 @@
 
 use super::{Strided, Tensor};
 use crate::symbolic::Size;
-use internment::Intern;
 use smallvec::SmallVec;
 use std::{borrow::Cow, sync::Arc};
 
@@ -14,7 +13,7 @@ pub enum Element {
     /// A float constant, already rounded to its dtype.
     Float(f64),
     /// A float that was computed from sizes.
-    Ratio(Intern<Ratio>),
+    Ratio(Ratio),
 }
 
 /// `numerator / denominator`, with a positive denominator.

@@ -39,22 +39,18 @@ impl Knowledge {
         if let Some(truth) = cond.as_bool() {
             return truth;
         }
-        let (mut facts, before) = (None::<Facts>, self.requirements.len());
+        let (facts, required) = (self.facts.clone(), self.requirements.len());
         for part in cond.conjuncts() {
-            let known = facts.as_ref().unwrap_or(&self.facts);
-            if known.implies(part) {
+            if self.facts.implies(part) {
                 continue;
             }
-            let condition = known.simplify_cond(part);
-            facts = known.assuming(condition);
-            if facts.is_none() {
-                self.requirements.truncate(before);
+            let condition = self.facts.simplify_cond(part);
+            if self.facts.learn(condition).is_err() {
+                self.facts = facts;
+                self.requirements.truncate(required);
                 return false;
             }
             self.requirements.push(Requirement { condition, node, certain: true });
-        }
-        if let Some(facts) = facts {
-            self.facts = facts;
         }
         true
     }

@@ -11,7 +11,7 @@ pub use groups::Groups;
 pub use search::{Answer, Point, Solver, lowest};
 pub use shorten::shorten;
 
-use super::{Cond, Interval, Ranges, Size, Symbol, size::AtomKind};
+use super::{Cond, Interval, Ranges, Size, Symbol};
 
 impl Cond {
     /// The symbol and its values, if the condition says no more than that.
@@ -24,8 +24,8 @@ impl Cond {
     pub fn solved_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
         let (form, values) = self.as_leaf()?;
         let zero = form - values.clip(form.bounds()).as_point()?;
-        let solutions = zero.terms().iter().filter_map(|term| {
-            let &AtomKind::Symbol(symbol) = term.as_linear()?.get() else { return None };
+        let solutions = zero.terms().into_iter().filter_map(|term| {
+            let symbol = term.as_linear()?.as_symbol()?;
             let value = Size::from(symbol) - zero * term.coefficient;
             (is_wanted(symbol) && value.is_known() && !value.symbols().contains(&symbol))
                 .then_some((symbol, value))

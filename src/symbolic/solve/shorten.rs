@@ -103,7 +103,7 @@ fn without_implied(mixed: Vec<Needed>, mut facts: Facts) -> Vec<Needed> {
     let mut kept = Vec::new();
     for needed in mixed.into_iter().rev() {
         if !facts.implies(needed.condition) {
-            facts = facts.assuming(needed.condition).unwrap_or(facts);
+            facts.try_learn(needed.condition);
             kept.push(needed);
         }
     }

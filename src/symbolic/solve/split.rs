@@ -3,9 +3,9 @@
 use super::{Point, lowest};
 use crate::symbolic::{
     Cond, Interval, Size, Symbol,
+    atom::{Atom, AtomKind, Side},
     cond::{Joint, Logic},
     piecewise::extreme,
-    size::{Atom, AtomKind, Side},
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,7 @@ impl Case {
 
     pub fn apply(&self, conds: &[Cond]) -> Vec<Cond> {
         let change = |&cond: &Cond| match (self.atom, cond.as_leaf()) {
-            (Some((atom, value)), Some((form, values))) => replaced(form, atom, value).within(values),
+            (Some((atom, value)), Some((form, values))) => replaced(form, atom, value).within(&values),
             _ => cond.substitute(&|symbol| self.symbols.get(&symbol).copied()),
         };
         conds.iter().filter(|&&cond| Some(cond) != self.dropped).map(change).chain(self.added).collect()
@@ -87,9 +87,9 @@ pub(super) fn pieces(conds: &[Cond]) -> Option<Vec<Case>> {
     find_atom(conds, &|atom| {
         let case = |when, value| Case { atom: Some((atom, value)), added: Some(when), ..Case::default() };
         match atom.get() {
-            &AtomKind::Choice(when, a, b) => Some(vec![case(when, a), case(!when, b)]),
+            AtomKind::Choice(when, a, b) => Some(vec![case(when, a), case(!when, b)]),
             AtomKind::Extreme(side, operands) => {
-                let beats = |a: Size, b: Size| if *side == Side::Min { a.at_most(b) } else { a.at_least(b) };
+                let beats = |a: Size, b: Size| if side == Side::Min { a.at_most(b) } else { a.at_least(b) };
                 let wins = |&a: &Size| case(Cond::all(operands.iter().map(|&b| beats(a, b))), a);
                 Some(operands.iter().map(wins).collect())
             }
@@ -101,10 +101,10 @@ pub(super) fn pieces(conds: &[Cond]) -> Option<Vec<Case>> {
 /// Writes a symbol that is divided as `factor*k + r`, with one case for each `r`.
 pub(super) fn remainders(conds: &[Cond]) -> Option<Vec<Case>> {
     find_atom(conds, &|atom| {
-        let &AtomKind::Quotient(numerator, Size::Int(divisor)) = atom.get() else { return None };
+        let AtomKind::Quotient(numerator, Size::Int(divisor)) = atom.get() else { return None };
         let factor = (2..=MAX_REMAINDERS).find(|factor| divisor % factor == 0)?;
-        let term = numerator.terms().iter().find(|term| term.coefficient % factor != 0)?;
-        let symbol = Size::from(*term.atoms.first()?).as_symbol()?;
+        let term = numerator.terms().into_iter().find(|term| term.coefficient % factor != 0)?;
+        let symbol = term.product.atoms().first()?.as_symbol()?;
         let case = |remainder: i64| {
             let bounds = (symbol.bounds() + Interval::point(-remainder)).unscale(factor.into());
             (!bounds.is_empty()).then(|| Case::setting(symbol, stand_in(symbol, bounds) * factor + remainder))
@@ -131,7 +131,7 @@ pub(super) fn halves(symbols: &BTreeSet<Symbol>) -> Option<Vec<Case>> {
 /// The first answer that `pick` has for an atom of a comparison, innermost first.
 fn find_atom<T>(conds: &[Cond], pick: &impl Fn(Atom) -> Option<T>) -> Option<T> {
     fn inside<T>(size: Size, pick: &impl Fn(Atom) -> Option<T>) -> Option<T> {
-        size.atoms().find_map(|atom| match *atom.get() {
+        size.atoms().find_map(|atom| match atom.get() {
             AtomKind::Quotient(a, b) => inside(a, pick).or_else(|| inside(b, pick)).or_else(|| pick(atom)),
             _ => pick(atom),
         })
@@ -143,9 +143,9 @@ fn replaced(size: Size, old: Atom, value: Size) -> Size {
     let inner = |size: Size| replaced(size, old, value);
     size.map_atoms(|atom| match atom.get() {
         _ if atom == old => value,
-        AtomKind::Quotient(a, b) => inner(*a).floor_div(inner(*b)),
+        AtomKind::Quotient(a, b) => inner(a).floor_div(inner(b)),
         AtomKind::Extreme(side, operands) => {
-            extreme(*side, &operands.iter().copied().map(inner).collect::<Vec<_>>(), Size::bounds)
+            extreme(side, &operands.iter().copied().map(inner).collect::<Vec<_>>(), Size::bounds)
         }
         AtomKind::Symbol(_) | AtomKind::Choice(..) => atom.into(),
     })

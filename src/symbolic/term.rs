@@ -1,0 +1,177 @@
+//! Sums of terms, and how any terms are brought into the normal form of a [`Size`].
+//!
+//! Terms are ordered by falling degree and then by their atoms. No coefficient is 0, no product is
+//! empty and no two terms share a product.
+
+use super::{
+    arena,
+    atom::{Atom, Product},
+    interval::Interval,
+    size::{MAX_WEIGHT, Size},
+    summary::Summary,
+};
+use num_integer::Integer;
+use smallvec::SmallVec;
+use std::{
+    cmp::Ordering,
+    hash::{Hash, Hasher},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Term {
+    pub product: Product,
+    pub coefficient: i64,
+}
+
+pub type Terms = SmallVec<[Term; 4]>;
+
+impl Term {
+    /// The atom of a term of degree one.
+    pub fn as_linear(&self) -> Option<Atom> {
+        self.product.as_atom()
+    }
+
+    /// The same product with another coefficient.
+    pub fn with(&self, coefficient: i64) -> Self {
+        Self { product: self.product, coefficient }
+    }
+}
+
+/// One or more terms, which are in the arena, and a constant, which is not: `n + 1` takes no room.
+#[derive(Clone, Copy)]
+pub struct Sum {
+    pub(super) constant: i64,
+    pub(super) place: u32,
+    pub(super) weight: u16,
+    pub(super) has_several_terms: bool,
+    /// The coefficients share no factor, and the first is positive.
+    pub(super) is_unscaled: bool,
+}
+
+impl Sum {
+    /// `look` must not make formulas.
+    #[inline]
+    pub(super) fn read<T>(self, look: impl FnOnce(&[Term], &Summary) -> T) -> T {
+        arena::read(|tables| {
+            let (terms, summary) = arena::entry(&tables.sums, self.place);
+            look(terms, summary)
+        })
+    }
+}
+
+impl PartialEq for Sum {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (self.place, self.constant) == (other.place, other.constant)
+    }
+}
+
+impl Eq for Sum {}
+
+impl Hash for Sum {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_i64(self.constant.rotate_left(32) ^ i64::from(self.place));
+    }
+}
+
+impl Ord for Sum {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let by_terms = match self.place == other.place {
+            true => Ordering::Equal,
+            false => self.read(|ours, _| other.read(|theirs, _| ours.cmp(theirs))),
+        };
+        by_terms.then(self.constant.cmp(&other.constant))
+    }
+}
+
+impl PartialOrd for Sum {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Size {
+    /// The normal form of any terms.
+    pub(super) fn from_terms(mut terms: Terms, mut constant: i64) -> Self {
+        let terms = terms.as_mut_slice();
+        terms.sort_by(|a, b| a.product.cmp_as_terms(b.product));
+        let mut merged = 0;
+        for at in 0..terms.len() {
+            let term = terms[at];
+            let total = match terms[..merged].last_mut() {
+                _ if term.product == Product::ONE => &mut constant,
+                Some(last) if last.product == term.product => &mut last.coefficient,
+                last => {
+                    merged -= usize::from(last.is_some_and(|last| last.coefficient == 0));
+                    terms[merged] = term;
+                    merged += 1;
+                    continue;
+                }
+            };
+            let Some(sum) = total.checked_add(term.coefficient) else { return Self::Unknown };
+            *total = sum;
+        }
+        merged -= usize::from(terms[..merged].last().is_some_and(|last| last.coefficient == 0));
+        Self::from_normal_terms(&terms[..merged], constant)
+    }
+
+    /// For terms that are in normal form already.
+    pub(super) fn from_normal_terms(terms: &[Term], constant: i64) -> Self {
+        match terms {
+            [] => Self::Int(constant),
+            [Term { product, coefficient: 1 }] if !product.has_several() => {
+                product.as_atom().map_or(Self::Unknown, |atom| Self::from(atom).with_constant(constant))
+            }
+            // Without `i64::MIN`, a coefficient can always be negated.
+            _ if terms.iter().any(|term| term.coefficient == i64::MIN) => Self::Unknown,
+            _ if terms.len() >= MAX_WEIGHT as usize => Self::Unknown,
+            _ => Self::interned(terms, constant),
+        }
+    }
+
+    pub(super) fn interned(terms: &[Term], constant: i64) -> Self {
+        let (place, _) = arena::intern(|x| &mut x.sums, SmallVec::from_slice(terms), |_| summarize(terms));
+        let weight = arena::read(|tables| arena::entry(&tables.sums, place).1.weight);
+        if weight > MAX_WEIGHT {
+            return Self::Unknown;
+        }
+        let (has_several_terms, is_unscaled) = (terms.len() > 1, scale_of(terms) == 1);
+        Self::Formula(Sum { constant, place, weight: weight as u16, has_several_terms, is_unscaled })
+    }
+
+    /// The same terms with another constant.
+    #[inline]
+    pub(super) fn with_constant(self, constant: i64) -> Self {
+        match self {
+            Self::Formula(sum) => Self::Formula(Sum { constant, ..sum }),
+            Self::Int(_) => Self::Int(constant),
+            Self::Unknown => self,
+        }
+    }
+}
+
+/// The greatest factor of all coefficients, with the sign of the first.
+pub fn scale_of(terms: &[Term]) -> i64 {
+    let gcd = |shared: i64, term: &Term| if shared == 1 { 1 } else { term.coefficient.gcd(&shared) };
+    terms.iter().fold(0, gcd) * terms.first().map_or(1, |first| first.coefficient.signum())
+}
+
+fn summarize(terms: &[Term]) -> Summary {
+    let mut whole = Summary::of(Interval::point(0), []);
+    for term in terms {
+        let mut bounds = Interval::point(term.coefficient);
+        for atom in term.product.atoms().iter().map(|atom| atom.summary()) {
+            bounds = bounds * atom.bounds;
+            whole.add_child(&atom);
+        }
+        whole.bounds = whole.bounds + bounds;
+    }
+    whole
+}
+
+impl From<Term> for Size {
+    fn from(term: Term) -> Self {
+        Self::from_terms(Terms::from_slice(&[term]), 0)
+    }
+}
