@@ -21,6 +21,11 @@
 //!
 //! Formulas go with the last [`Report`], [`Formula`] or [`Condition`] of their call. All that a process keeps
 //! for good is one copy of each distinct name of a size.
+//!
+//! The library builds for `wasm32-unknown-unknown` too, without the methods that take paths.
+
+// Much is there for the command alone, and a native build finds what nothing uses.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
 
 mod analysis;
 mod api;
@@ -29,11 +34,13 @@ mod base;
 #[doc(hidden)]
 #[path = "harness/bench.rs"]
 pub mod bench;
+#[cfg(not(target_family = "wasm"))]
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+#[cfg(not(target_family = "wasm"))]
 mod files;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 #[path = "harness/fuzzing.rs"]
 pub mod fuzzing;
@@ -45,6 +52,8 @@ mod rewrite;
 mod symbolic;
 mod tensor;
 
+#[doc(hidden)]
+pub use api::browser;
 pub use api::{
     Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity, Size,
     Tensor, Verdict,

@@ -18,6 +18,7 @@ impl Annotated {
 
     /// Writes a file, whole or not at all. It may be the model's own, but no other that was read.
     /// External weights are copied to its folder, unless a different file has their name there.
+    #[cfg(not(target_family = "wasm"))]
     pub fn save(self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.output.save(path.as_ref())
     }

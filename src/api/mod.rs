@@ -1,6 +1,7 @@
 //! What the library exports. Its types wrap or copy the internal ones, which stay free to change.
 
 mod annotated;
+pub mod browser;
 mod check;
 mod diagnostic;
 mod error;

@@ -2,10 +2,9 @@
 
 use super::{Annotated, Check, Demands, Diagnostic, Error, Options, Report, output::Output};
 use crate::{
-    analysis::gate::{self, Contract},
-    base::limits::STACK_BYTES,
+    analysis::gate,
     infer::{UsageError, infer},
-    model::{LoadError, ModelFile},
+    model::{LoadError, ModelFile, Source},
     report::gate::Named,
     rewrite::annotate::annotate,
     symbolic::Arena,
@@ -14,19 +13,24 @@ use std::{
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
-    thread,
 };
 
 /// An ONNX model. Its weights are not read, and files of external data may be absent.
+/// A clone shares its memory.
+#[derive(Clone)]
 pub struct Model {
     /// For messages.
-    name: String,
+    pub(super) name: String,
     pub(super) path: Option<PathBuf>,
     pub(super) file: Arc<ModelFile>,
+    /// Kept here and not in `file`, so that a [`Report`] does not hold it open.
+    _source: Arc<dyn Source>,
 }
 
 impl Model {
-    /// Maps a file into memory. It must not be changed in place while the model or a [`Report`] lives.
+    /// Reads all of a file but its weights. It stays open while the model or a changed copy of it
+    /// lives, and must not be changed in place meanwhile.
+    #[cfg(not(target_family = "wasm"))]
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         Ok(Self { path: Some(path.into()), ..Self::load(path, || ModelFile::open(path))? })
@@ -47,10 +51,10 @@ impl Model {
 
     /// Looks for errors, and proves the ranges and the contract. See [`Check::verdict`] for the outcome.
     pub fn check(&self, options: &Options, demands: &Demands) -> Result<Check, Error> {
-        let &Demands { ref contract, complete, deny_warnings } = demands;
+        let &Demands { complete, deny_warnings, .. } = demands;
         let checked = self.run(|_| {
             let options = options.read()?;
-            let contract = contract.as_deref().map(Contract::read).transpose().map_err(Error::usage)?;
+            let contract = demands.read_contract()?;
             let demands = gate::Demands { contract: contract.as_ref(), complete, deny_warnings };
             gate::check(&self.file, &options, demands).map_err(|error| self.blame(error))
         })?;
@@ -69,10 +73,13 @@ impl Model {
         }
     }
 
-    fn load(path: &Path, load: impl FnOnce() -> Result<ModelFile, LoadError> + Send) -> Result<Self, Error> {
+    pub(super) fn load(
+        path: &Path,
+        load: impl FnOnce() -> Result<ModelFile, LoadError> + Send,
+    ) -> Result<Self, Error> {
         let name = path.display().to_string();
         match with_stack(load) {
-            Ok(file) => Ok(Self { name, path: None, file: file.into() }),
+            Ok(mut file) => Ok(Self { name, path: None, _source: file.take_source(), file: file.into() }),
             Err(LoadError::Io(source)) => Err(Error::Io { path: path.into(), source }),
             Err(error) => Err(Error::usage(format!("{name}: {error}"))),
         }
@@ -80,22 +87,34 @@ impl Model {
 
     /// Does one call's work in an arena of its own. All that makes or looks at a formula belongs in
     /// `work`, reading the options included, and a result that has formulas must keep the arena.
-    fn run<T: Send>(&self, work: impl FnOnce(&Arena) -> Result<T, Error> + Send) -> Result<T, Error> {
+    pub(super) fn run<T: Send>(
+        &self,
+        work: impl FnOnce(&Arena) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
         let arena = Arena::default();
         with_stack(|| arena.enter(|| work(&arena)))
     }
 
-    fn blame(&self, error: UsageError) -> Error {
+    pub(super) fn blame(&self, error: UsageError) -> Error {
         Error::usage(format!("{}: {error}", self.name))
     }
 }
 
 /// The caller's stack may be too small for graphs that nest deeply.
+#[cfg(not(target_family = "wasm"))]
 fn with_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    use std::thread;
     thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread::Builder::new().stack_size(crate::base::limits::STACK_BYTES).spawn_scoped(scope, work);
         thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// There are no threads, and the stack's size is set when the module is linked.
+#[cfg(target_family = "wasm")]
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 impl fmt::Debug for Model {

@@ -5,8 +5,8 @@
 
 use super::Error;
 use crate::{
+    analysis::gate::Contract,
     infer::{self, UsageError},
-    ops::custom::Rules,
 };
 use itertools::Itertools;
 use std::{fmt::Display, path::PathBuf};
@@ -52,6 +52,7 @@ impl Options {
     }
 
     /// Adds a file of shape rules for custom operators, like `--rules`.
+    #[cfg(not(target_family = "wasm"))]
     pub fn rules(mut self, path: impl Into<PathBuf>) -> Self {
         self.rules.push(path.into());
         self
@@ -73,9 +74,13 @@ impl Options {
         Setting::add_each(&self.shapes, |text| options.add_shape(text))?;
         Setting::add_each(&self.dims, |text| options.add_dim(text))?;
         Setting::add_each(&self.values, |text| options.add_value(text))?;
-        let mut rules = Rules::default();
-        self.rules.iter().try_for_each(|path| rules.read(path)).map_err(Error::usage)?;
-        Ok(infer::Options { rules: rules.into(), ..options })
+        #[cfg(not(target_family = "wasm"))]
+        {
+            let mut rules = crate::ops::custom::Rules::default();
+            self.rules.iter().try_for_each(|path| rules.read(path)).map_err(Error::usage)?;
+            options.rules = rules.into();
+        }
+        Ok(options)
     }
 }
 
@@ -107,6 +112,7 @@ pub struct Demands {
 
 impl Demands {
     /// The model must keep the contract in this file.
+    #[cfg(not(target_family = "wasm"))]
     pub fn contract(self, path: impl Into<PathBuf>) -> Self {
         Self { contract: Some(path.into()), ..self }
     }
@@ -119,5 +125,13 @@ impl Demands {
     /// A warning fails the check.
     pub fn deny_warnings(self, deny_warnings: bool) -> Self {
         Self { deny_warnings, ..self }
+    }
+
+    pub(super) fn read_contract(&self) -> Result<Option<Contract>, Error> {
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(path) = &self.contract {
+            return Contract::read(path).map(Some).map_err(Error::usage);
+        }
+        Ok(None)
     }
 }

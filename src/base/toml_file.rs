@@ -1,7 +1,7 @@
 //! Reads the TOML files that people write, rules and contracts, with errors that name file and line.
 
 use serde::de::DeserializeOwned;
-use std::{fmt::Display, fs::File, io::Read, path::Path};
+use std::{fmt::Display, io::Read};
 use toml::Spanned;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -11,6 +11,13 @@ const MAX_BYTES: usize = 1 << 20;
 #[error("{0}")]
 pub struct TomlError(String);
 
+impl TomlError {
+    /// A fault of the file as a whole.
+    pub fn of(name: &str, problem: impl Display) -> Self {
+        Self(format!("{name}: {problem}"))
+    }
+}
+
 pub struct TomlFile {
     name: String,
     text: String,
@@ -19,18 +26,19 @@ pub struct TomlFile {
 }
 
 impl TomlFile {
-    pub fn open(path: &Path) -> Result<Self, TomlError> {
-        let name = path.display().to_string();
-        let error = |problem: &dyn Display| TomlError(format!("{name}: {problem}"));
+    /// `name` is for messages.
+    pub fn read(name: &str, file: impl Read) -> Result<Self, TomlError> {
         let mut bytes = Vec::new();
-        let read = |file: File| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-        File::open(path).and_then(read).map_err(|cause| error(&cause))?;
+        file.take(MAX_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|cause| TomlError::of(name, cause))?;
         if bytes.len() > MAX_BYTES {
-            return Err(error(&"larger than the limit of 1 MiB for a TOML file"));
+            return Err(TomlError::of(name, "larger than the limit of 1 MiB for a TOML file"));
         }
-        let text = String::from_utf8(bytes).map_err(|_| error(&"not UTF-8 text; save it as UTF-8"))?;
+        let text =
+            String::from_utf8(bytes).map_err(|_| TomlError::of(name, "not UTF-8 text; save it as UTF-8"))?;
         let breaks = text.match_indices('\n').map(|(at, _)| at).collect();
-        Ok(Self { name, text, breaks })
+        Ok(Self { name: name.into(), text, breaks })
     }
 
     pub fn name(&self) -> &str {

@@ -1,7 +1,7 @@
 //! `onnx-shapes annotate`
 
 use super::{Exit, model, rewritten::Target};
-use crate::{model::ModelFile, report::annotate::write_summary, rewrite::annotate::annotate};
+use crate::{report::annotate::write_summary, rewrite::annotate::annotate};
 use anyhow::Context;
 use std::{
     io::{Write, stderr},
@@ -23,14 +23,13 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let options = self.flags.options()?;
-        let model = model::load_by(ModelFile::open, &self.model)?;
+        let model = model::load(&self.model)?;
         let mut annotation = annotate(&model, &options).with_context(|| self.model.display().to_string())?;
         let exit = model::tell_diagnostics(&annotation.inference);
         let Some(rewritten) = annotation.rewritten.take() else { return Ok(exit) };
         let inputs = self.flags.inputs(&self.model, &model);
         let mut summary = Vec::new();
         write_summary(&mut summary, &annotation)?;
-        drop((model, annotation));
         let saved = self.target.save(&inputs, rewritten)?;
         let _ = stderr().write_all(&summary);
         saved.tell();

@@ -5,7 +5,7 @@ use crate::{
     api::{self, Setting},
     files::guard::Inputs,
     infer::{Inference, Options, infer},
-    model::{LoadError, ModelFile},
+    model::ModelFile,
     report::terminal,
 };
 use anyhow::{Context, Result};
@@ -60,12 +60,8 @@ impl Flags {
 
 /// Opens a model. `-` is standard input.
 pub fn load(path: &Path) -> Result<Arc<ModelFile>> {
-    load_by(ModelFile::open, path)
-}
-
-pub fn load_by(open: fn(&Path) -> Result<ModelFile, LoadError>, path: &Path) -> Result<Arc<ModelFile>> {
     if path != Path::new("-") {
-        return open(path).map(Arc::new).with_context(|| path.display().to_string());
+        return ModelFile::open(path).map(Arc::new).with_context(|| path.display().to_string());
     }
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes).context("standard input")?;

@@ -32,7 +32,6 @@ impl Target {
         output::is_standard_output(&self.output)
     }
 
-    /// Windows does not replace a file that is open, so drop all else that holds the model first.
     pub fn save(&self, inputs: &Inputs, rewritten: Rewritten) -> Result<Saved> {
         if self.is_standard_output() {
             ensure!(
@@ -40,7 +39,7 @@ impl Target {
                 "a model is binary, and standard output is a terminal; name a file with -o"
             );
             output::print(|out| rewritten.write(out))?;
-            return Ok(Saved(Weights::left_behind(inputs, &rewritten)));
+            return Ok(Saved(Weights::left_behind(&rewritten)));
         }
         // The bar draws nothing before it moves, or unless standard error is a terminal.
         let style = ProgressStyle::with_template("weights {wide_bar} {binary_bytes}/{binary_total_bytes}")?;

@@ -1,6 +1,7 @@
 //! The one guard against writing over a file that a call reads, or that its model refers to.
 
 use crate::model::{ModelFile, Stored};
+use itertools::Itertools;
 use std::{
     collections::BTreeSet,
     fs,
@@ -26,23 +27,13 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new(path: Option<&Path>, model: &ModelFile, others: Vec<PathBuf>) -> Self {
-        let names: BTreeSet<_> = model.stored().flat_map(Stored::external_files).collect();
-        Self {
-            model: path.map(Path::to_path_buf),
-            weights: names.into_iter().map(location).collect(),
-            others,
-        }
+        Self { model: path.map(Path::to_path_buf), weights: locations(model), others }
     }
 
     /// Where the model's weights are looked for. Links are not resolved: in a cache of links, the
     /// data is beside the link.
     pub(super) fn folder(&self) -> Option<&Path> {
         self.model.as_deref()?.parent()
-    }
-
-    /// The files of external data, as the model names them.
-    pub(super) fn weights(&self) -> &[PathBuf] {
-        &self.weights
     }
 
     /// Refuses an output that is any of the files.
@@ -70,12 +61,14 @@ fn refuse(output: &Path, role: &'static str, is_refused: bool) -> Result<(), Ove
     if is_refused { Err(Overwritten { path: output.into(), role }) } else { Ok(()) }
 }
 
-/// The path that a model's name for a data file stands for.
-pub(super) fn location(name: &[u8]) -> PathBuf {
-    Path::new(&*String::from_utf8_lossy(name))
-        .components()
-        .filter(|part| *part != Component::CurDir)
-        .collect()
+/// The files of external data, relative to the model's folder.
+pub(super) fn locations(model: &ModelFile) -> Vec<PathBuf> {
+    let names: BTreeSet<_> = model.stored().flat_map(Stored::external_files).collect();
+    let path = |name| -> PathBuf {
+        let name = String::from_utf8_lossy(name);
+        Path::new(&*name).components().filter(|part| *part != Component::CurDir).collect()
+    };
+    names.into_iter().map(path).sorted().dedup().collect()
 }
 
 /// Whether both are one regular file, by whatever links. A pipe must not be opened to find out.

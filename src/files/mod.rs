@@ -4,3 +4,4 @@ pub mod guard;
 mod open;
 pub mod rewritten;
 pub mod save;
+mod toml;

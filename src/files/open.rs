@@ -53,7 +53,6 @@ impl ModelFile {
                     .map(|path| source(&path))
                     .transpose()
             });
-            model.folder = Some(folder.into());
         }
         Ok(model)
     }

@@ -2,7 +2,7 @@
 //! own folder, so a copy in another folder takes that data along.
 
 use super::{
-    guard::{Inputs, Overwritten, is_same},
+    guard::{Inputs, Overwritten, is_same, locations},
     save,
 };
 use crate::model::{Rewritten, stays_inside};
@@ -39,8 +39,8 @@ pub struct Weights {
 
 impl Weights {
     /// For a model that goes to a stream.
-    pub fn left_behind(inputs: &Inputs, rewritten: &Rewritten) -> Self {
-        Self { copied: Vec::new(), left: data_files(inputs, rewritten) }
+    pub fn left_behind(rewritten: &Rewritten) -> Self {
+        Self { copied: Vec::new(), left: locations(&rewritten.model) }
     }
 }
 
@@ -56,12 +56,12 @@ pub fn save(
     save::refuse_folder(target).map_err(failed(target))?;
     if save::is_stream(target) {
         save::replace(target, |out| rewritten.write(out)).map_err(failed(target))?;
-        return Ok(Weights::left_behind(inputs, &rewritten));
+        return Ok(Weights::left_behind(&rewritten));
     }
     let folder = target.parent().unwrap_or(target);
     // Folders are made for the weights, but a mistyped one for the model is not.
     fs::metadata(folder.join(".")).map_err(failed(target))?;
-    let (moves, left) = plan(data_files(inputs, &rewritten), inputs.folder(), folder);
+    let (moves, left) = plan(locations(&rewritten.model), inputs.folder(), folder);
     progress.set_length(moves.iter().map(|file| file.bytes).sum());
     let (present, absent): (Vec<_>, Vec<_>) =
         moves.into_iter().partition(|file| file.to.symlink_metadata().is_ok());
@@ -71,14 +71,9 @@ pub fn save(
         file.copy(progress).map_err(failed(&file.to))?;
         made.0.push(&file.to);
     }
-    // Windows does not replace a file that is open, so the source must end with the writing.
-    save::replace(target, move |out| rewritten.write(out)).map_err(failed(target))?;
+    save::replace(target, |out| rewritten.write(out)).map_err(failed(target))?;
     made.0.clear();
     Ok(Weights { copied: absent.iter().map(|file| file.name.clone()).collect(), left })
-}
-
-fn data_files(inputs: &Inputs, _rewritten: &Rewritten) -> Vec<PathBuf> {
-    inputs.weights().to_vec()
 }
 
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> NotSaved {

@@ -1,4 +1,4 @@
-//! What the targets in `.fuzz/` run. It is compiled for them alone.
+//! What the targets in `.fuzz/` run. It is compiled for them, and for the test that runs their seeds.
 //!
 //! An input may be refused. It must not panic, hang, or break one of the assertions here.
 
@@ -7,6 +7,7 @@ use crate::{
         cost::cost,
         gate::{Contract, Demands, Verdict, check, diff, explain},
     },
+    base::toml_file::{TomlError, TomlFile},
     infer::{Options, infer},
     model::ModelFile,
     ops::custom::Rules,
@@ -22,10 +23,9 @@ use crate::{
 use bytes::Bytes;
 use itertools::Itertools;
 use std::{
-    io::{Write, sink},
+    io::sink,
     sync::{Arc, LazyLock},
 };
-use tempfile::NamedTempFile;
 
 /// The model that contracts, rules and flags are tried on.
 static UNET: LazyLock<Arc<ModelFile>> =
@@ -58,7 +58,7 @@ pub fn model(bytes: &[u8]) {
             let mut text = Vec::new();
             let made = Contract::of(&inference, &options).unwrap();
             report::gate::contract::write(&mut text, &made).unwrap();
-            let own = Contract::read(file_with(&text).path()).expect("its own contract cannot be read");
+            let own = toml(&text).and_then(Contract::parse).expect("its own contract cannot be read");
             let verdict =
                 check_and_print(&model, &options, Demands { contract: Some(&own), ..Demands::default() });
             assert_eq!(verdict, Verdict::Ok, "it does not pass its own contract");
@@ -79,7 +79,7 @@ pub fn model(bytes: &[u8]) {
 
 /// The bytes are a contract file.
 pub fn contract(bytes: &[u8]) {
-    if let Ok(contract) = Contract::read(file_with(bytes).path()) {
+    if let Ok(contract) = toml(bytes).and_then(Contract::parse) {
         check_and_print(
             &UNET,
             &Options::default(),
@@ -91,7 +91,7 @@ pub fn contract(bytes: &[u8]) {
 /// The bytes are a rules file. Its rules for standard operators take the place of the built-in ones.
 pub fn rules(bytes: &[u8]) {
     let mut rules = Rules::default();
-    if rules.read(file_with(bytes).path()).is_ok() {
+    if toml(bytes).and_then(|file| rules.add(file)).is_ok() {
         let options = Options { rules: rules.into(), count_work: true, ..Options::default() };
         check_and_print(&UNET, &options, Demands::default());
     }
@@ -138,10 +138,8 @@ fn load(bytes: &[u8]) -> Option<Arc<ModelFile>> {
     ModelFile::from_bytes(Bytes::copy_from_slice(bytes)).ok().map(Arc::new)
 }
 
-fn file_with(bytes: &[u8]) -> NamedTempFile {
-    let mut file = NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
-    file
+fn toml(bytes: &[u8]) -> Result<TomlFile, TomlError> {
+    TomlFile::read("input.toml", bytes)
 }
 
 fn check_and_print(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Verdict {
@@ -153,4 +151,25 @@ fn check_and_print(model: &Arc<ModelFile>, options: &Options, demands: Demands) 
     human::write_check(&mut sink(), &models[0], true).unwrap();
     github::write(&mut sink(), &models).and_then(|()| sarif::write(&mut sink(), &models)).unwrap();
     models[0].checked.verdict
+}
+
+#[test]
+fn the_seeds_pass() {
+    let seeds = |target: &str| {
+        let files = std::fs::read_dir(format!(".fuzz/seeds/{target}")).unwrap();
+        let texts = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect_vec();
+        assert!(!texts.is_empty(), "{target} has no seeds");
+        texts
+    };
+    seeds("contract").iter().for_each(|text| contract(text.as_bytes()));
+    seeds("rules").iter().for_each(|text| rules(text.as_bytes()));
+    seeds("flags").iter().for_each(|text| flags(text));
+    seeds("expressions").iter().for_each(|text| expressions(text));
+    // The IR version once more is two bytes, so the five lengths pick every command.
+    let mut bytes = include_bytes!("../../fixtures/models/unet.onnx").to_vec();
+    for _ in 0..5 {
+        assert!(load(&bytes).is_some());
+        model(&bytes);
+        bytes.extend_from_within(..2);
+    }
 }

@@ -34,7 +34,6 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
         outline: bytes,
         source,
         small_external: Default::default(),
-        folder: None,
         data_faults: Vec::new(),
         names,
         ir_version,

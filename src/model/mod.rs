@@ -41,7 +41,7 @@ use crate::{
 };
 use bytes::Bytes;
 use smallvec::SmallVec;
-use std::{ops::Index, path::PathBuf, sync::Arc};
+use std::{ops::Index, sync::Arc};
 
 /// A decoded file. Its weights are never read or copied.
 pub struct ModelFile {
@@ -49,8 +49,6 @@ pub struct ModelFile {
     outline: Bytes,
     source: Arc<dyn Source>,
     small_external: external::SmallTensors,
-    /// Where external data is looked for.
-    pub folder: Option<PathBuf>,
     /// Why some files of external data that are there, or might be, were not read.
     pub data_faults: Vec<String>,
     pub names: Names,

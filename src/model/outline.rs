@@ -159,10 +159,12 @@ pub(super) fn left_out(mark: &[u8]) -> Option<(u32, Range<u64>)> {
 pub enum Piece {
     /// These bytes of the source.
     Weight(Range<u64>),
+    /// Anything else.
     Bytes(Vec<u8>),
 }
 
 impl Piece {
+    /// In bytes.
     pub fn length(&self) -> u64 {
         match self {
             Self::Weight(place) => place.end - place.start,

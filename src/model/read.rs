@@ -19,7 +19,6 @@ impl ModelFile {
     pub(super) fn with_outline(&self, outline: Vec<u8>) -> Result<Self, LoadError> {
         let model = decode::model(outline.into(), self.source.clone());
         let mut model = model.map_err(|problem| problem.explain(&*self.source))?;
-        model.folder.clone_from(&self.folder);
         model.link_like(self);
         Ok(model)
     }

@@ -1,6 +1,7 @@
 //! Results as JSON, as text and as a page. These modules format, and decide nothing.
 
 pub mod annotate;
+#[cfg(not(target_family = "wasm"))]
 pub mod cost;
 pub mod diff;
 pub mod gate;

@@ -35,7 +35,8 @@ pub(super) fn read(model: &ModelFile, label: Name, size_of: impl Fn(Name) -> Opt
 /// Whether an inference that believed the labels was wrong to. The sizes in the options have no say in that.
 pub(in crate::infer) fn are_false(believing: &Inference, options: &Options) -> bool {
     // A false label shows as a failure, or as a demand that is more than a roomy upper limit.
-    let is_roomy = |cond: Cond| cond.is_ceiling() && cond.evaluate(&|x| lowest(x).checked_add(2)) == Some(true);
+    let is_roomy =
+        |cond: Cond| cond.is_ceiling() && cond.evaluate(&|x| lowest(x).checked_add(2)) == Some(true);
     let is_suspect = believing.has_errors() || !believing.requirements.iter().all(|x| is_roomy(x.condition));
     if !is_suspect || !options.reads_labels() || of(&believing.model).is_empty() {
         return false;

@@ -14,7 +14,7 @@ use crate::{
 };
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 use toml::Spanned;
 
 const FORMAT: i64 = 1;
@@ -61,8 +61,7 @@ enum Preset {
 
 impl Rules {
     /// Adds the rules of a file.
-    pub fn read(&mut self, path: &Path) -> Result<(), TomlError> {
-        let file = TomlFile::open(path)?;
+    pub fn add(&mut self, file: TomlFile) -> Result<(), TomlError> {
         if let Some(format) = file.parse::<Header>()?.format.filter(|format| *format.get_ref() != FORMAT) {
             return Err(file.error(&format, format!("this version reads rules of format {FORMAT} only")));
         }

@@ -18,7 +18,7 @@ use crate::{
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 use toml::{Spanned, Value};
 
 type Table<T> = BTreeMap<Spanned<String>, T>;
@@ -68,8 +68,7 @@ struct Names {
 }
 
 impl Contract {
-    pub fn read(path: &Path) -> Result<Self, TomlError> {
-        let file = TomlFile::open(path)?;
+    pub fn parse(file: TomlFile) -> Result<Self, TomlError> {
         // A newer file may have keys that would be unknown here, so its version is looked at first.
         if let Some(format) = file.parse::<Version>()?.format.filter(|x| !(1..=FORMAT).contains(x.get_ref()))
         {
