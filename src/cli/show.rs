@@ -32,16 +32,14 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let options = self.flags.options()?;
+        let inference = model::load_and_infer(&self.model, &options)?;
         if let Some(html) = &self.html {
             let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
             let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
             let inputs = self.flags.inputs(&self.model, &inference.model);
-            // The page's tasks read formulas, so all must run on the thread that has the arena.
-            let (arena, mut text) = (crate::symbolic::Arena::fork_current(), Vec::new());
-            let thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-            thread.install(|| arena.enter(|| page::write(&mut text, &inference, &title)))?;
-            output::save(html, &inputs, |out| std::io::Write::write_all(out, &text))?;
+            let data = page::data(&inference, &options, &title)?;
+            output::save(html, &inputs, |out| page::write(out, &data))?;
         } else {
             let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
             output::print_styled(|out| table.write(out))?;

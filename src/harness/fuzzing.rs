@@ -72,7 +72,8 @@ pub fn model(bytes: &[u8]) {
         }
         _ => {
             Table::of(&inference, &Filter::new(&[], &[], false)).unwrap().write(&mut sink()).unwrap();
-            report::page::write(&mut sink(), &inference, "model").unwrap();
+            report::page::write(&mut sink(), &report::page::data(&inference, &options, "model").unwrap())
+                .unwrap();
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Inference records no history, so it is read off the types. A size that an operand has too, as an
 //! axis or as an element, was handed on. Any other was changed, from the operand's size most like it.
 
+pub mod chains;
+
 use super::cause::{self, Cause};
 use crate::{
     diagnostic::NodeId,
@@ -37,6 +39,15 @@ struct Spot {
     at: usize,
 }
 
+/// What gives a size its value at one spot.
+enum Giver {
+    /// An operand has it too.
+    Operand,
+    Node(NodeId),
+    /// The chain ends, for this reason.
+    End(Option<NodeId>, String),
+}
+
 struct Tracer<'a> {
     inference: &'a Inference,
     /// The node that hands each input of a subgraph or function in.
@@ -53,12 +64,7 @@ pub fn explain(inference: &Inference, name: &str) -> Result<Explanation, UsageEr
     let value = values().find(|&value| inference.name(value) == name).or_else(of_node);
     let value = value
         .ok_or_else(|| UsageError::no_such("tensor", name, values().map(|x| inference.name(x)).unique()))?;
-    let mut callers = HashMap::default();
-    for (at, visit) in inference.nodes.iter().enumerate() {
-        let inputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].inputs);
-        callers.extend(inputs.map(|&input| (input, NodeId(at))));
-    }
-    let (tracer, ty) = (Tracer { inference, callers }, &inference[value].ty);
+    let (tracer, ty) = (Tracer::of(inference), &inference[value].ty);
     let axes = tracer.axes(value).map(|spot| tracer.chain(spot)).collect_vec();
     let is_unknown = !inference.is_known(ty) && (ty.dtype().is_none() || ty.shape().is_none());
     let remark = match inference[value].origin {
@@ -72,7 +78,16 @@ pub fn explain(inference: &Inference, name: &str) -> Result<Explanation, UsageEr
     Ok(Explanation { name: inference.name(value).into(), ty: ty.to_string(), remark, axes })
 }
 
-impl Tracer<'_> {
+impl<'a> Tracer<'a> {
+    fn of(inference: &'a Inference) -> Self {
+        let mut callers = HashMap::default();
+        for (at, visit) in inference.nodes.iter().enumerate() {
+            let inputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].inputs);
+            callers.extend(inputs.map(|&input| (input, NodeId(at))));
+        }
+        Self { inference, callers }
+    }
+
     fn node(&self, node: NodeId) -> String {
         format!("{} at {}", self.inference.op(node), self.inference.label(node))
     }
@@ -106,31 +121,14 @@ impl Tracer<'_> {
         }
         let mut steps = Vec::new();
         loop {
-            let (size, value) = (spot.size, &inference[spot.value]);
-            let node = match value.origin {
-                Origin::Node(node) => Some(node),
-                _ => self.callers.get(&spot.value).copied(),
-            };
-            let Some(node) = node else {
-                let kind = if value.origin == Origin::Initializer { "initializer" } else { "input" };
-                let place = if spot.is_element { "element" } else { "axis" };
-                steps.push(step(
-                    size,
-                    format!("{place} {} of the {kind} `{}`", spot.at, inference.name(spot.value)),
-                ));
-                break;
-            };
-            let source = size.as_symbol().and_then(|symbol| inference.source(symbol));
-            if value.basis == Basis::Declared {
-                steps.push(step(size, format!("as the file declares for `{}`", inference.name(spot.value))));
-                return steps;
-            } else if source.and_then(Source::node) == Some(node) {
-                steps.push(step(size, self.arising(node, source)));
-                break;
+            let (giver, before) = self.step_back(spot);
+            match giver {
+                Giver::Operand => {}
+                Giver::Node(node) => steps.push(step(spot.size, self.node(node))),
+                Giver::End(_, text) => steps.push(step(spot.size, text)),
             }
-            let before = self.before(node, spot);
-            if before.is_none_or(|before| before.size != size) {
-                steps.push(step(size, self.node(node)));
+            if inference[spot.value].basis == Basis::Declared {
+                return steps;
             }
             let Some(before) = before else { break };
             spot = before;
@@ -148,6 +146,30 @@ impl Tracer<'_> {
             steps.push(step(symbol.into(), text));
         }
         steps
+    }
+
+    /// What gives the size at this spot, and the spot before it.
+    fn step_back(&self, spot: Spot) -> (Giver, Option<Spot>) {
+        let (inference, value) = (self.inference, &self.inference[spot.value]);
+        let node = match value.origin {
+            Origin::Node(node) => Some(node),
+            _ => self.callers.get(&spot.value).copied(),
+        };
+        let (end, name) = (|text| (Giver::End(node, text), None), inference.name(spot.value));
+        let Some(node) = node else {
+            let kind = if value.origin == Origin::Initializer { "initializer" } else { "input" };
+            let place = if spot.is_element { "element" } else { "axis" };
+            return end(format!("{place} {} of the {kind} `{name}`", spot.at));
+        };
+        let source = spot.size.as_symbol().and_then(|symbol| inference.source(symbol));
+        if value.basis == Basis::Declared {
+            return end(format!("as the file declares for `{name}`"));
+        } else if source.and_then(Source::node) == Some(node) {
+            return end(self.arising(node, source));
+        }
+        let before = self.before(node, spot);
+        let is_handed_on = before.is_some_and(|before| before.size == spot.size);
+        (if is_handed_on { Giver::Operand } else { Giver::Node(node) }, before)
     }
 
     fn arising(&self, node: NodeId, source: Option<Source>) -> String {

@@ -19,5 +19,5 @@ mod proof;
 pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check, describe};
 pub use contract::Contract;
 pub use diff::{Diff, Effect, diff};
-pub use explain::{Explanation, explain};
+pub use explain::{Explanation, chains::Chains, explain};
 pub use finding::{Finding, Sizes};

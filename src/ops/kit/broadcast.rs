@@ -4,7 +4,7 @@ use crate::ops::prelude::*;
 use itertools::{EitherOrBoth, Itertools};
 
 /// The cheapest kernel that is provably enough for a binary elementwise node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Broadcast {

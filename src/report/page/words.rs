@@ -4,29 +4,20 @@ use crate::{
     model::{AttributeValue, ModelFile},
     report::terminal::plain,
     symbolic::Size,
-    tensor::{DType, Element, Type},
+    tensor::{DType, Element, Tensor},
 };
 use itertools::Itertools;
 use std::fmt::Display;
 
 /// Items of a list that the panel shows.
-pub const MAX_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 32;
 const MAX_TEXT: usize = 200;
 
-pub fn list(items: impl ExactSizeIterator<Item = impl Display>) -> String {
+fn list(items: impl ExactSizeIterator<Item = impl Display>) -> String {
     match items.len() {
         count if count > MAX_ITEMS => format!("[{}, … {count} in all]", items.take(MAX_ITEMS).format(", ")),
         _ => format!("[{}]", items.format(", ")),
     }
-}
-
-/// At most the last `most` characters, which are what tells apart names that are paths.
-/// It starts at a whole part of the path, unless that leaves less than half.
-pub fn tail(text: &str, most: usize) -> String {
-    let Some((at, c)) = text.char_indices().nth_back(most) else { return plain(text) };
-    let end = &text[at + c.len_utf8()..];
-    let part = |separator| end.find(separator).filter(|&start| start <= end.len() / 2);
-    format!("…{}", plain(&end[part('/').or(part('.')).unwrap_or(0)..]))
 }
 
 fn quoted(text: &str) -> String {
@@ -34,24 +25,21 @@ fn quoted(text: &str) -> String {
     format!("\"{}{cut}\"", plain(&text.chars().take(MAX_TEXT).collect::<String>()))
 }
 
-/// `= [batch, 3]` or `= 0.5`, for a scalar or a list of up to `most` elements of which any is known.
-pub fn elements(ty: &Type, most: usize) -> Option<String> {
-    let tensor = ty.as_tensor().filter(|x| x.rank() <= Some(1) && x.small_count() <= Some(most))?;
+/// Those of a scalar or a short list, if any is known.
+pub fn elements(tensor: &Tensor) -> Option<Vec<String>> {
+    tensor.small_count().filter(|&count| count <= MAX_ITEMS && tensor.rank() <= Some(1))?;
     let all = tensor.elements().filter(|all| all.iter().any(|&element| element != Element::UNKNOWN))?;
     let text = |element: &Element| match *element {
         Element::Int(size) => size.to_string(),
         // Not `inf` and `NaN`, which the script would take for the names of sizes.
-        Element::Float(x) if x.is_nan() => "0/0".into(),
+        Element::Float(x) if x.is_nan() => "0.0/0.0".into(),
         Element::Float(x) if x.is_infinite() => if x < 0.0 { "-∞" } else { "∞" }.into(),
         Element::Float(x) if tensor.dtype == Some(DType::Float64) => format!("{x:?}"),
         Element::Float(x) => format!("{:?}", x as f32),
         Element::Ratio(x) if x.denominator == Size::ONE => x.numerator.to_string(),
         Element::Ratio(x) => format!("({}) / ({})", x.numerator, x.denominator),
     };
-    Some(match (&*all, tensor.rank()) {
-        ([sole], Some(0)) => format!("= {}", text(sole)),
-        _ => format!("= {}", list(all.iter().map(text))),
-    })
+    Some(all.iter().map(text).collect())
 }
 
 pub fn attribute(model: &ModelFile, value: &AttributeValue) -> String {

@@ -1,111 +1,144 @@
-// Evaluates formulas as Python would: integers of any size, with `//` and `%` rounding down.
-// `undefined` is a result that is not known: a size has no value, or a divisor is 0.
+// Works formulas out as Python would, as far as the given sizes allow: `8*height*width` becomes `256*width`.
 
-const TOKEN = /\d+|[A-Za-z_]\w*|\/\/|[<>=!]=|\S/g;
-const IDENTIFIER = /\b[A-Za-z_]\w*/g;
+import { parse } from "./parse.js";
 
-const truth = (holds) => (holds ? 1n : 0n);
-const modulo = (a, b) => (b === 0n ? undefined : ((a % b) + b) % b);
+export const IDENTIFIER = /\b([A-Za-z_]\w*)/g;
 
-const SUMS = new Map([["+", (a, b) => a + b], ["-", (a, b) => a - b]]);
-const PRODUCTS = new Map([
-  ["*", (a, b) => a * b],
-  ["//", (a, b) => (b === 0n ? undefined : (a - modulo(a, b)) / b)],
-  ["%", modulo],
-]);
-const COMPARISONS = new Map([
-  ["==", (a, b) => truth(a === b)], ["!=", (a, b) => truth(a !== b)],
-  ["<=", (a, b) => truth(a <= b)], [">=", (a, b) => truth(a >= b)],
-  ["<", (a, b) => truth(a < b)], [">", (a, b) => truth(a > b)],
-]);
-const EXTREMES = new Map([["min", (a, b) => (a < b ? a : b)], ["max", (a, b) => (a > b ? a : b)]]);
+/** How tightly a text holds together. */
+const [CHOICE, OR, AND, COMPARISON, SUM, QUOTIENT, PRODUCT, ATOM] = [0, 1, 2, 3, 4, 5, 6, 7];
 
-const apply = (operator, a, b) => (a === undefined || b === undefined ? undefined : operator(a, b));
-// One side that decides is enough, so a requirement can break before every size has a value.
-const both = (a, b) => (a === 0n || b === 0n ? 0n : a === undefined ? undefined : b);
-const either = (a, b) => a || (a === undefined ? b || undefined : b);
+/** @type {(a: bigint, b: bigint) => bigint} */
+const modulo = (a, b) => ((a % b) + b) % b;
 
-/** The value of a formula as a BigInt, with 1 and 0 for a condition. `sizes` maps names to BigInts. */
-function evaluate(text, sizes) {
-  const tokens = text.match(TOKEN) ?? [];
-  let at = 0;
-  let isFormula = true;
-  const take = (token) => tokens[at] === token && ++at > 0;
-  const expect = (token) => { isFormula &&= take(token); };
+/** Operators that need both operands as numbers.
+ * @type {Record<string, (a: bigint, b: bigint) => bigint | boolean | undefined>} */
+const STRICT = {
+  "//": (a, b) => (b === 0n ? undefined : (a - modulo(a, b)) / b),
+  "%": (a, b) => (b === 0n ? undefined : modulo(a, b)),
+  "/": (a, b) => (b === 0n || a % b !== 0n ? undefined : a / b),
+  "==": (a, b) => a === b,
+  "!=": (a, b) => a !== b,
+  "<=": (a, b) => a <= b,
+  ">=": (a, b) => a >= b,
+  "<": (a, b) => a < b,
+  ">": (a, b) => a > b,
+};
 
-  function choice() {
-    const first = disjunction();
-    if (!take("if")) return first;
-    const condition = disjunction();
-    expect("else");
-    const second = choice();
-    return condition === undefined ? undefined : condition ? first : second;
-  }
-  function disjunction() {
-    let value = conjunction();
-    while (take("or")) value = either(value, conjunction());
-    return value;
-  }
-  function conjunction() {
-    let value = negation();
-    while (take("and")) value = both(value, negation());
-    return value;
-  }
-  function negation() {
-    return take("not") ? apply(COMPARISONS.get("=="), negation(), 0n) : comparison();
-  }
-  function comparison() {
-    let left = sum();
-    if (!COMPARISONS.has(tokens[at])) return left;
-    let value = 1n;
-    while (COMPARISONS.has(tokens[at])) {
-      const operator = COMPARISONS.get(tokens[at++]);
-      const right = sum();
-      value = both(value, apply(operator, left, right));
-      left = right;
-    }
-    return value;
-  }
-  function chain(operators, operand) {
-    let value = operand();
-    while (operators.has(tokens[at])) value = apply(operators.get(tokens[at++]), value, operand());
-    return value;
-  }
-  const sum = () => chain(SUMS, () => chain(PRODUCTS, factor));
-  function factor() {
-    const token = tokens[at++] ?? "";
-    if (token === "-") return apply(SUMS.get("-"), 0n, factor());
-    if (token === "True" || token === "False") return truth(token === "True");
-    if (/^\d/.test(token)) return BigInt(token);
-    if (token !== "(" && !EXTREMES.has(token)) return sizes.get(token);
-    if (token !== "(") expect("(");
-    let value = choice();
-    while (token !== "(" && take(",")) value = apply(EXTREMES.get(token), value, choice());
-    expect(")");
-    return value;
-  }
+/** @type {(value: bigint) => Reduced} */
+const numeral = (value) => ({ text: String(value), binding: value < 0n ? SUM : ATOM, value });
 
-  const value = choice();
-  return isFormula && at === tokens.length ? value : undefined;
+/** @type {(part: Reduced, binding: number) => string} */
+const bound = (part, binding) => (part.binding >= binding ? part.text : `(${part.text})`);
+
+/** @type {(part: Reduced) => Term[]} */
+const termsOf = (part) =>
+  part.terms ?? [part.value === undefined ? { times: 1n, factors: [part] } : { times: part.value, factors: [] }];
+
+/** @type {(part: Reduced, by: bigint) => Term[]} */
+const scaled = (part, by) => termsOf(part).map(({ times, factors }) => ({ times: times * by, factors }));
+
+/** A term without its sign.
+ * @type {(term: Term) => Reduced} */
+function magnitude({ times, factors }) {
+  const size = numeral(times < 0n ? -times : times);
+  const all = size.value === 1n && factors.length > 0 ? factors : [size, ...factors];
+  return all.length === 1 ? all[0] : { text: all.map((part) => bound(part, PRODUCT)).join("*"), binding: PRODUCT };
 }
 
-/** The text with a number for each name that has one. Sizes are never negative, so no brackets are needed. */
-const substitute = (text, sizes) => text.replace(IDENTIFIER, (name) => sizes.get(name)?.toString() ?? name);
-
-/** A formula as a number, or else as close to one as it gets. */
-const resolve = (text, sizes) => evaluate(text, sizes)?.toString() ?? substitute(text, sizes);
-
-/** Resolves each formula of a type (`int64[n, 2*n]`), of strides (`[n, 1]`) or of elements (`= n + 1`). */
-function resolveAll(text, sizes) {
-  if (sizes.size === 0) return text;
-  const [, before, list, after] = text.match(/^([^[]*\[)(.*)(\].*)$/) ?? text.match(/^(= )(.*)()$/) ?? [];
-  if (!list) return text;
-  const items = [""];
-  let depth = 0;
-  for (const character of list) {
-    depth += (character === "(") - (character === ")");
-    if (character === "," && depth === 0) items.push("");
-    else items[items.length - 1] += character;
+/** @type {(all: Term[]) => Reduced} */
+function sumOf(all) {
+  /** @type {Map<string, Term>} */
+  const alike = new Map();
+  for (const { times, factors } of all) {
+    const key = factors.map((factor) => factor.text).join(";");
+    alike.set(key, { times: times + (alike.get(key)?.times ?? 0n), factors });
   }
-  return before + items.map((item) => resolve(item.trim(), sizes)).join(", ") + after;
+  const terms = [...alike.values()].filter((term) => term.times !== 0n);
+  if (terms.every((term) => term.factors.length === 0)) return numeral(terms[0]?.times ?? 0n);
+  /** @type {(term: Term) => number} */
+  const place = (term) => (term.times < 0n ? 2 : 0) + (term.factors.length === 0 ? 1 : 0);
+  const [first, ...rest] = terms.sort((a, b) => place(a) - place(b));
+  if (rest.length === 0 && first.times > 0n) return { ...magnitude(first), terms };
+  const lead = first.times < 0n ? `-${bound(magnitude(first), PRODUCT)}` : bound(magnitude(first), QUOTIENT);
+  const others = rest.map((term) => ` ${term.times < 0n ? "-" : "+"} ${bound(magnitude(term), QUOTIENT)}`);
+  return { text: lead + others.join(""), binding: SUM, terms };
+}
+
+/** @type {(a: Reduced, b: Reduced) => Reduced} */
+function productOf(a, b) {
+  if (a.value !== undefined) return sumOf(scaled(b, a.value));
+  if (b.value !== undefined) return sumOf(scaled(a, b.value));
+  const [left, right] = [a, b].map((part) =>
+    termsOf(part).length > 1 ? { times: 1n, factors: [part] } : termsOf(part)[0],
+  );
+  return sumOf([{ times: left.times * right.times, factors: [...left.factors, ...right.factors] }]);
+}
+
+/** @type {(name: string, operands: Reduced[]) => Reduced} */
+function extremeOf(name, operands) {
+  const numbers = operands.filter((part) => part.value !== undefined).sort((a, b) => Number(a.value - b.value));
+  const left = [...operands.filter((part) => part.value === undefined), numbers.at(name === "min" ? 0 : -1)].filter(
+    Boolean,
+  );
+  return left.length === 1 ? left[0] : { text: `${name}(${left.map((part) => part.text).join(", ")})`, binding: ATOM };
+}
+
+/** One side that decides is enough, so a requirement can break before every size has a value.
+ * @type {(word: string, a: Reduced, b: Reduced) => Reduced} */
+function junctionOf(word, a, b) {
+  const [known, other] = a.value === undefined ? [b, a] : [a, b];
+  if (known.value !== undefined) return (known.value !== 0n) === (word === "or") ? known : other;
+  const binding = word === "or" ? OR : AND;
+  return { text: `${bound(a, binding)} ${word} ${bound(b, binding)}`, binding };
+}
+
+/** @type {(syntax: Syntax, sizes: Map<string, bigint>) => Reduced} */
+function reduce(syntax, sizes) {
+  if (typeof syntax === "bigint") return numeral(syntax);
+  if (typeof syntax === "string")
+    return sizes.has(syntax) ? numeral(sizes.get(syntax)) : { text: syntax, binding: ATOM };
+  const { operator } = syntax;
+  const operands = syntax.operands.map((operand) => reduce(operand, sizes));
+  const [a, b, c] = operands;
+  switch (operator) {
+    case "+":
+    case "-":
+      return sumOf([...termsOf(a), ...scaled(b, operator === "+" ? 1n : -1n)]);
+    case "*":
+      return productOf(a, b);
+    case "min":
+    case "max":
+      return extremeOf(operator, operands);
+    case "and":
+    case "or":
+      return junctionOf(operator, a, b);
+    case "not":
+      return a.value === undefined ? { text: `not ${bound(a, COMPARISON)}`, binding: AND } : numeral(BigInt(!a.value));
+    case "if":
+      if (b.value !== undefined) return b.value ? a : c;
+      return a.text === c.text ? a : { text: `${bound(a, OR)} if ${bound(b, OR)} else ${c.text}`, binding: CHOICE };
+  }
+  const value = a.value === undefined || b.value === undefined ? undefined : STRICT[operator](a.value, b.value);
+  if (value !== undefined) return numeral(BigInt(value));
+  return /[/%]/.test(operator)
+    ? { text: `${bound(a, QUOTIENT)} ${operator} ${bound(b, ATOM)}`, binding: QUOTIENT }
+    : { text: `${bound(a, SUM)} ${operator} ${bound(b, SUM)}`, binding: COMPARISON };
+}
+
+/** The value of a formula, with 1 and 0 for a condition, or `undefined` if the sizes do not decide it.
+ * @type {(text: string, sizes: Map<string, bigint>) => bigint | undefined} */
+export function evaluate(text, sizes) {
+  const syntax = parse(text);
+  return syntax === undefined ? undefined : reduce(syntax, sizes).value;
+}
+
+/** The text with a number for each name that has one, and nothing worked out.
+ * @type {(text: string, sizes: Map<string, bigint>) => string} */
+export const substitute = (text, sizes) => text.replace(IDENTIFIER, (name) => sizes.get(name)?.toString() ?? name);
+
+/** A formula as a number, or else as close to one as it gets.
+ * @type {(text: string, sizes: Map<string, bigint>) => string} */
+export function resolve(text, sizes) {
+  const syntax = substitute(text, sizes) === text ? undefined : parse(text);
+  return syntax === undefined ? text : reduce(syntax, sizes).text;
 }

@@ -1,0 +1,124 @@
+// Which part of the chart is in the window. It never leaves the graph for empty canvas.
+
+import { HEADING_HEIGHT } from "./content.js";
+import { heightWithLabels } from "./geometry.js";
+import { announce, selectedFrame, state, ui } from "./state.js";
+
+/** A point of the chart is at `x + zoom * its x` in the window. */
+export const camera = { x: 0, y: 0, zoom: 1 };
+
+export const READABLE_ZOOM = 0.7;
+const GREATEST_ZOOM = 3;
+const MARGIN = 24;
+
+/** @type {(value: number, least: number, greatest: number) => number} */
+const clamp = (value, least, greatest) => Math.max(least, Math.min(greatest, value));
+
+/** @type {() => [number, number]} */
+export const windowSize = () => [Math.max(1, ui.viewport.clientWidth), Math.max(1, ui.viewport.clientHeight)];
+
+/** The part of the chart that is in the window.
+ * @type {() => Box} */
+export function visibleBox() {
+  const [[width, height], { x, y, zoom }] = [windowSize(), camera];
+  return { x: -x / zoom, y: -y / zoom, width: width / zoom, height: height / zoom };
+}
+
+/** @type {(a: Box, b: Box) => boolean} */
+export const overlaps = (a, b) =>
+  a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+
+/** @type {(box: {width: number, height: number}) => number} */
+export function zoomToFit(box) {
+  const [width, height] = windowSize().map((length) => Math.max(length / 2, length - 2 * MARGIN));
+  return Math.min(1, width / box.width, height / box.height);
+}
+
+/** Keeps the chart in the window, and then a box of the rows that are in it. */
+function confine() {
+  const [[width, height], { chart }, { zoom }] = [windowSize(), state, camera];
+  camera.x = clamp(
+    camera.x,
+    Math.min(MARGIN, width / 2 - chart.width * zoom),
+    Math.max(width / 2, width - MARGIN - chart.width * zoom),
+  );
+  camera.y = clamp(
+    camera.y,
+    Math.min(MARGIN, height / 2 - chart.height * zoom),
+    Math.max(height / 2, height - MARGIN - chart.height * zoom),
+  );
+  const seen = visibleBox();
+  let shift = Infinity;
+  for (const frame of chart.frames) {
+    if (frame.children || frame.y + frame.height < seen.y || frame.y > seen.y + seen.height) continue;
+    const kept = Math.min(frame.width, seen.width / 2);
+    const needed = clamp(0, seen.x + kept - frame.x - frame.width, seen.x + seen.width - kept - frame.x);
+    if (Math.abs(needed) < Math.abs(shift)) shift = needed;
+  }
+  if (Number.isFinite(shift)) camera.x += shift * zoom;
+  announce("camera");
+}
+
+/** @type {(x: number, y: number) => void} */
+export function panBy(x, y) {
+  [camera.x, camera.y] = [camera.x + x, camera.y + y];
+  confine();
+}
+
+/** @type {(x: number, y: number) => void} */
+export function centreOn(x, y) {
+  const [width, height] = windowSize();
+  panBy(width / 2 - x * camera.zoom - camera.x, height / 2 - y * camera.zoom - camera.y);
+}
+
+/** Zooms about a point of the window.
+ * @type {(zoom: number, x: number, y: number) => void} */
+export function zoomAbout(zoom, x, y) {
+  const factor = clamp(zoom, Math.min(0.25, zoomToFit(state.chart)), GREATEST_ZOOM) / camera.zoom;
+  camera.zoom *= factor;
+  panBy((x - camera.x) * (1 - factor), (y - camera.y) * (1 - factor));
+}
+
+/** Moves as little as brings a frame into the window. Of one that is too high, that is the top.
+ * @type {(frame: Frame | undefined) => void} */
+export function keepInView(frame) {
+  if (!frame) return confine();
+  const [[width, height], { x, y, zoom }] = [windowSize(), camera];
+  /** @type {(start: number, length: number, room: number, otherwise: number) => number} */
+  const move = (start, length, room, otherwise) =>
+    length > room - 2 * MARGIN ? otherwise - start : clamp(start, MARGIN, room - MARGIN - length) - start;
+  const wide = frame.width * zoom;
+  return panBy(
+    move(x + frame.x * zoom, wide, width, (width - wide) / 2),
+    move(y + frame.y * zoom, heightWithLabels(frame) * zoom, height, MARGIN),
+  );
+}
+
+/** Shows a frame at a size that can be read, in the middle unless it was in view.
+ * @type {(frame: Frame | undefined) => void} */
+export function bringUp(frame) {
+  if (frame && (camera.zoom < READABLE_ZOOM || !overlaps(frame, visibleBox()))) {
+    if (camera.zoom < READABLE_ZOOM) camera.zoom = Math.max(READABLE_ZOOM, zoomToFit(frame));
+    centreOn(frame.x + frame.width / 2, frame.y + HEADING_HEIGHT);
+  }
+  keepInView(frame);
+}
+
+/** Zooms about the point, or else about the selection or the middle. The selection stays in view.
+ * @type {(factor: number, point?: number[]) => void} */
+export function zoomBy(factor, point) {
+  const frame = selectedFrame();
+  const isKept = frame && (!point || overlaps(frame, visibleBox()));
+  const own = frame && [camera.x + (frame.x + frame.width / 2) * camera.zoom, camera.y + frame.y * camera.zoom];
+  const [x, y] = point ?? own ?? windowSize().map((length) => length / 2);
+  zoomAbout(camera.zoom * factor, x, y);
+  if (isKept) keepInView(frame);
+}
+
+/** Shows the whole chart, or its top if that needs less than this zoom.
+ * @type {(least?: number) => void} */
+export function fitChart(least = 0) {
+  const { chart } = state;
+  camera.zoom = Math.max(least, zoomToFit(chart));
+  centreOn(chart.width / 2, Math.min(chart.height / 2, (windowSize()[1] / 2 - MARGIN) / camera.zoom));
+}

@@ -1,0 +1,136 @@
+// Keeps each level of the tree short: finds runs that repeat, and cuts what is still too long into parts.
+// A run of neighbours in running order can always be drawn as one box, without making a cycle.
+
+/** The longest run of units that is looked for again. */
+const LONGEST_PERIOD = 400;
+/** Fewer nodes than this are a block only if they are a module. */
+const SMALLEST_BLOCK = 4;
+/** The most units in a part, and the most layers in a repeat, before those are divided in turn. */
+const [MOST_IN_PART, MOST_LAYERS] = [80, 40];
+const MOST_PARTS = 8;
+
+/** @type {(kind: Unit["kind"], name: string, children: Unit[]) => Unit} */
+export const groupOf = (kind, name, children) => ({
+  kind,
+  name,
+  children,
+  leaves: children.flatMap((unit) => unit.leaves),
+});
+
+/** For each place between two units, the number of nodes before it that are read after it.
+ * @type {(units: Unit[]) => Int32Array} */
+function crossings(units) {
+  const places = new Map(units.flatMap((unit, at) => unit.leaves.map((leaf) => [leaf, at])));
+  const widths = new Int32Array(units.length + 1);
+  for (const [leaf, at] of places) {
+    widths[at + 1]++;
+    widths[leaf.to.reduce((last, reader) => Math.max(last, places.get(reader) ?? at), at) + 1]--;
+  }
+  for (let at = 1; at < widths.length; at++) widths[at] += widths[at - 1];
+  return widths;
+}
+
+/** The place from `first` to `last` at which the fewest wires are cut.
+ * @type {(widths: Int32Array, first: number, last: number) => number} */
+function narrowest(widths, first, last) {
+  let best = first;
+  for (let at = first; at <= last; at++) if (widths[at] < widths[best]) best = at;
+  return best;
+}
+
+/** The stretches in which the tokens repeat, best first.
+ * @type {(units: Unit[], isCrowded: boolean) => {start: number, end: number, period: number}[]} */
+function stretches(units, isCrowded) {
+  const numbers = new Map(units.map((unit, at) => [unit.token, at]));
+  const tokens = Int32Array.from(units, (unit) => numbers.get(unit.token));
+  const found = [];
+  for (let period = 1; period <= Math.min(LONGEST_PERIOD, tokens.length / 2); period++) {
+    for (let start = 0; start + 2 * period <= tokens.length; start++) {
+      let at = start;
+      while (at + period < tokens.length && tokens[at] === tokens[at + period]) at++;
+      const repeats = at - start >= period;
+      if (
+        repeats &&
+        ((isCrowded && period >= SMALLEST_BLOCK) || units.slice(start, start + period).some((unit) => unit.children))
+      ) {
+        found.push({ start, end: at + period, period });
+      }
+      start = at;
+    }
+  }
+  return found.sort((a, b) => b.end - b.start - b.period - (a.end - a.start - a.period));
+}
+
+/** `layers.0–31`, or `conv … pool`.
+ * @type {(first: string, last: string) => string} */
+function spanName(first, last) {
+  const [stem, number] = last.split(/(\d+)$/);
+  return first === last
+    ? first
+    : number && first.replace(/\d+$/, "") === stem
+      ? `${first}–${number}`
+      : `${first} … ${last}`;
+}
+
+/** @type {(layers: Unit[]) => Unit} */
+function repeatOf(layers) {
+  const step = 10 ** Math.floor(Math.log10(layers.length - 1));
+  const slices = () =>
+    Array.from({ length: Math.ceil(layers.length / step) }, (_, at) => layers.slice(at * step, (at + 1) * step));
+  const children =
+    layers.length <= MOST_LAYERS ? layers : slices().map((slice) => (slice.length > 1 ? repeatOf(slice) : slice[0]));
+  const name = spanName(layers[0].name, layers.at(-1).name);
+  return { ...groupOf("repeat", name, children), times: layers.length, className: layers[0].className };
+}
+
+/** @type {(units: Unit[], isCrowded: boolean) => Unit[]} */
+function withRepeats(units, isCrowded) {
+  const found = stretches(units, isCrowded);
+  if (found.length === 0) return units;
+  const [widths, result] = [crossings(units), [...units]];
+  const taken = new Uint8Array(units.length);
+  for (let { start, end, period } of found) {
+    while (start < end && taken[start]) start++;
+    while (start < end && taken[end - 1]) end--;
+    const times = Math.floor((end - start) / period);
+    if (times < 2 || taken.subarray(start, end).includes(1)) continue;
+    start = narrowest(widths, start + period, end - (times - 1) * period) - period;
+    end = start + times * period;
+    const layers = Array.from({ length: times }, (_, at) => {
+      const block = units.slice(start + at * period, start + (at + 1) * period);
+      return period === 1 ? block[0] : groupOf("part", `block ${at + 1}`, shorten(block, MOST_IN_PART));
+    });
+    taken.fill(1, start, end);
+    result.fill(undefined, start, end)[start] = repeatOf(layers);
+  }
+  return result.filter(Boolean);
+}
+
+/** @type {(units: Unit[]) => Unit} */
+function partOf(units) {
+  if (units.length === 1) return units[0];
+  const modules = units.filter((unit) => unit.kind === "module");
+  const part = groupOf("part", "", units.length > MOST_IN_PART ? inParts(units) : units);
+  const [first, last] = [part.leaves[0], part.leaves.at(-1)];
+  part.name =
+    modules.length > 1 ? spanName(modules[0].name, modules.at(-1).name) : `nodes ${first.index + 1}–${last.index + 1}`;
+  return part;
+}
+
+/** @type {(units: Unit[]) => Unit[]} */
+function inParts(units) {
+  const widths = crossings(units);
+  const parts = Math.min(MOST_PARTS, Math.ceil(units.length / 10));
+  const length = units.length / parts;
+  const cuts = Array.from({ length: parts - 1 }, (_, at) =>
+    narrowest(widths, Math.round((at + 0.7) * length), Math.round((at + 1.3) * length)),
+  );
+  return [0, ...cuts].map((start, at) => partOf(units.slice(start, cuts[at])));
+}
+
+/** The units of one level, as at most `most`.
+ * @type {(units: Unit[], most: number) => Unit[]} */
+export function shorten(units, most) {
+  const short = withRepeats(units, units.length > most);
+  return short.length > most ? inParts(short) : short;
+}

@@ -1,0 +1,125 @@
+// The verdict of `check`, the accepted sizes, and what the typed ones come to. It claims no more than is known.
+
+import { conditionCard, linked, needCard, nodeLink } from "./cards.js";
+import { count, longList, make, pairs, section, titled } from "./dom.js";
+import { evaluate } from "./formula.js";
+import { data } from "./model.js";
+import { judged } from "./sizes.js";
+
+/** The first line of `check`.
+ * @type {() => Child} */
+export function summary() {
+  const { verdict, problems, known, tensors } = data.check;
+  const counts = ["error", "warning"].map((severity) => {
+    const { length } = problems.filter((problem) => problem.severity === severity);
+    return length > 0 && make("span", `tally ${severity}`, count(length, severity));
+  });
+  const tone = { ok: "holds", undecided: "warning", failed: "error" }[verdict];
+  return [
+    make("span", `pill ${tone}`, verdict),
+    counts,
+    make("span", "muted", `${known.toLocaleString("en")} of ${count(tensors, "tensor")} known`),
+  ];
+}
+
+/** @type {(tone: string, headline: string, ...rest: Child[]) => HTMLElement} */
+const verdictCard = (tone, headline, ...rest) => make("div", `card ${tone}`, make("b", "", headline), rest);
+
+/** @type {() => Child} */
+export function verdictOnSizes() {
+  const { fails, accepts, unchecked, verdict } = data.check;
+  const { refusal, risks, doubts, isTyped, sizes, faults } = judged;
+  if (fails) {
+    return verdictCard(
+      "error",
+      accepts ? "The model fails at the sizes that this page was drawn for." : "The model fails at every size.",
+    );
+  }
+  if (refusal) {
+    const place =
+      refusal.node !== undefined &&
+      make("span", "", "It fails at ", nodeLink(refusal.node), ", so later tensors have no numbers.");
+    return verdictCard("error", "The model refuses these sizes.", place);
+  }
+  if (risks.length > 0)
+    return verdictCard(
+      "warning",
+      "These sizes may fail.",
+      make("span", "", "They do if the data leads to ", nodeLink(risks[0].node)),
+    );
+  if (doubts.length > 0) {
+    return verdictCard(
+      "warning",
+      "These sizes break an assumption.",
+      make("span", "", "The formulas need ", linked(doubts[0].condition), "."),
+    );
+  }
+  if (!isTyped || faults.size > 0) return null;
+  const missing = data.symbols.filter(({ kind, name }) => kind === "input" && !sizes.has(name)).length;
+  const isOpen = [...accepts, ...data.requires].some((need) => evaluate(need.condition, sizes) === undefined);
+  if (isOpen && missing > 0)
+    return verdictCard("muted", "Not decided yet.", "Some requirements need more of the sizes.");
+  if (verdict === "failed")
+    return verdictCard(
+      "warning",
+      "These sizes break no known requirement,",
+      "but the model fails its check: see the errors.",
+    );
+  if (isOpen || unchecked > 0) {
+    return verdictCard(
+      "muted",
+      "No known requirement is broken,",
+      `but ${unchecked > 0 ? count(unchecked, "node") : "some nodes"} cannot be fully checked.`,
+    );
+  }
+  return verdictCard(
+    "holds",
+    "The model accepts these sizes.",
+    data.assumptions.length > 0 && "That rests on the assumptions below.",
+  );
+}
+
+/** @type {(needs: Need[]) => HTMLElement} */
+function needList(needs) {
+  const broken = new Set(needs.filter((need) => judged.isTyped && evaluate(need.condition, judged.sizes) === 0n));
+  return longList([...broken, ...needs.filter((need) => !broken.has(need))], (need) =>
+    needCard(need, nodeLink(need.node)),
+  );
+}
+
+/** @type {(assumption: Assumption) => HTMLElement} */
+function assumptionCard(assumption) {
+  const { text, condition, node } = assumption;
+  const isBroken = judged.doubts.includes(assumption);
+  return conditionCard(isBroken ? "risky" : "", isBroken ? "broken" : "", condition, [
+    make("span", "muted", text),
+    nodeLink(node),
+  ]);
+}
+
+/** @type {() => Child} */
+export function acceptedSizes() {
+  const { accepts, unchecked, proved, given, refuses } = data.check;
+  const listed = new Set(accepts?.map((need) => need.condition));
+  const others = data.requires.filter((need) => !listed.has(need.condition));
+  const doubt = `${count(unchecked, "node")} cannot be fully checked.`;
+  const remarks =
+    unchecked > 0
+      ? [`No limit is known, but ${doubt}`, `And perhaps less: ${doubt}`]
+      : ["All sizes that fit the inputs' shapes."];
+  return [
+    accepts &&
+      titled(
+        "Accepts",
+        needList(accepts),
+        make("p", "muted", remarks[Math.sign(accepts.length)]),
+        pairs([
+          ["proved", proved.join(", ")],
+          ["given", given.join(", ")],
+          ["refuses", refuses],
+        ]),
+      ),
+    accepts && others.length > 0 && titled("Also requires", needList(others)),
+    section("Assumes", data.assumptions, assumptionCard),
+  ];
+}

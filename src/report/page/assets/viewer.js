@@ -1,0 +1,57 @@
+// The entry point: shows a model's data in an element.
+
+import { keepAddress, readAddress } from "./address.js";
+import { keepInView } from "./camera.js";
+import { make } from "./dom.js";
+import { listenToKeys } from "./keys.js";
+import { loadModel } from "./model.js";
+import { keepPanel } from "./panel.js";
+import { buildPicture } from "./picture.js";
+import { listenToPointer } from "./pointer.js";
+import { buildShell } from "./shell.js";
+import { judge } from "./sizes.js";
+import { announce, resetState, selectedFrame, state, ui } from "./state.js";
+
+/** @type {(() => void) | undefined} */
+let unmountLast;
+
+/**
+ * Adds the viewer to `parent`, in place of the one before. It is as high as the window, unless `--viewer-height` is set.
+ * @param {HTMLElement} parent
+ * @param {Data} model The parsed JSON of `report::page::data`.
+ * @param {{actions?: Node[]}} options `actions` go to the end of the header.
+ * @returns {() => void} Removes the viewer.
+ */
+export function mount(parent, model, { actions = [] } = {}) {
+  if (unmountLast) {
+    unmountLast();
+    // The address was about the model before.
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+  const [root, ending] = [make("div", "viewer"), new AbortController()];
+  Object.assign(ui, { root, signal: ending.signal });
+  parent.append(root);
+  document.title = `${model.title} · onnx-shapes`;
+  loadModel(model);
+  resetState();
+  judge(state.typed);
+  buildShell(actions);
+  buildPicture();
+  keepPanel();
+  listenToPointer();
+  listenToKeys();
+  keepAddress();
+  readAddress();
+  ui.viewport.focus({ preventScroll: true });
+
+  const observer = new ResizeObserver(() => keepInView(selectedFrame()));
+  observer.observe(ui.viewport);
+  const repaint = () => [announce("chart"), announce("camera")];
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint, { signal: ending.signal });
+  unmountLast = () => {
+    ending.abort();
+    observer.disconnect();
+    root.remove();
+  };
+  return unmountLast;
+}

@@ -1,0 +1,91 @@
+//! What `check` says of the model, with its nodes as numbers.
+
+use super::sizes::Need;
+use crate::{
+    analysis::gate::{self, Demands, Finding},
+    diagnostic::{Code, NodeId, Severity},
+    infer::{Inference, Options, UsageError},
+    report::terminal::{details, plain},
+};
+use foldhash::HashMap;
+use serde::Serialize;
+use std::borrow::Cow;
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+pub struct Verdict {
+    verdict: gate::Verdict,
+    tensors: usize,
+    known: usize,
+    /// Nodes that may refuse further sizes.
+    unchecked: usize,
+    /// Whether it fails at every size that the flags leave.
+    fails: bool,
+    /// `None` if it fails whatever the flags say.
+    accepts: Option<Vec<Need>>,
+    proved: Vec<String>,
+    given: Vec<String>,
+    refuses: Option<String>,
+    problems: Vec<Problem>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct Problem {
+    severity: Severity,
+    code: &'static str,
+    message: String,
+    node: Option<usize>,
+    details: Vec<(String, String)>,
+}
+
+impl Verdict {
+    pub fn of(inference: &Inference, options: &Options) -> Result<Self, UsageError> {
+        let checked = gate::check(&inference.model, options, Demands::default())?;
+        let (nodes, interface) = (Nodes::of(inference), checked.interface.as_ref());
+        let need = |x: &gate::Condition| Need {
+            condition: x.condition.clone(),
+            node: nodes.find(&x.node),
+            certain: true,
+        };
+        let accepts = interface.and_then(|x| x.accepts.as_ref()).map(|all| all.iter().map(need).collect());
+        let stops_runs =
+            inference.diagnostics.iter().any(|x| x.is_error() && x.code != Code::DeclaredMismatch);
+        let problem = |finding: &Finding| Problem {
+            severity: finding.severity,
+            code: finding.code.name(),
+            message: plain(&finding.message),
+            node: finding.node.as_ref().and_then(|label| nodes.find(label)),
+            details: details(finding).into_iter().map(|(label, text)| (label, plain(&text))).collect(),
+        };
+        Ok(Self {
+            verdict: checked.verdict,
+            tensors: interface.map_or(0, |x| x.tensors),
+            known: interface.map_or(0, |x| x.known),
+            unchecked: interface.map_or(0, |x| x.unchecked_nodes),
+            fails: stops_runs || accepts.is_none(),
+            accepts,
+            proved: checked.proved.iter().map(|text| plain(text)).collect(),
+            given: checked.given.clone(),
+            refuses: checked.refuses.as_ref().map(|refused| plain(&refused.sizes.to_string())),
+            problems: checked.diagnostics.iter().map(problem).collect(),
+        })
+    }
+}
+
+/// Nodes by their labels, which is how the gate names them.
+struct Nodes<'a>(HashMap<Cow<'a, str>, usize>);
+
+impl<'a> Nodes<'a> {
+    /// Of several with one label, the first with a diagnostic is meant, or else the first with a requirement.
+    fn of(inference: &'a Inference) -> Self {
+        let blamed = inference.diagnostics.iter().filter_map(|x| x.node);
+        let demanding = inference.requires.iter().map(|x| x.node);
+        let all = blamed.chain(demanding).chain((0..inference.nodes.len()).map(NodeId));
+        Self(all.rev().map(|node| (inference.label(node), node.0)).collect())
+    }
+
+    fn find(&self, label: &str) -> Option<usize> {
+        self.0.get(label).copied()
+    }
+}
