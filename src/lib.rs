@@ -55,6 +55,6 @@ mod tensor;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
-    Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity, Size,
-    Tensor, Verdict,
+    Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity,
+    Simplified, Simplify, Size, Tensor, Verdict,
 };

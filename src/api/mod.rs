@@ -10,6 +10,7 @@ mod model;
 mod options;
 mod output;
 mod report;
+mod simplified;
 mod size;
 
 pub use annotated::Annotated;
@@ -20,6 +21,7 @@ pub use model::Model;
 pub(crate) use options::Setting;
 pub use options::{Demands, Options};
 pub use report::{Report, Tensor};
+pub use simplified::{Simplified, Simplify};
 pub use size::{Condition, Formula, Size};
 
 /// Shows what a writer for the terminal writes, without colours and without the last line break.

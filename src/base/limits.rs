@@ -16,3 +16,5 @@ pub const MAX_SEQUENCE_ITEMS: usize = 256;
 pub const MAX_EXTRA_WORK: usize = 5_000_000;
 /// Work that a large file may add to that, by doing its own several times.
 pub const MAX_REPEATED_WORK: usize = 15_000_000;
+/// A rewrite may take it that no axis is this long: exporters write it for "to the end".
+pub const UNREAL_SIZE: i64 = 1_000_000_000;

@@ -2,4 +2,5 @@
 
 pub mod limits;
 pub mod pattern;
+pub mod scoped;
 pub mod toml_file;

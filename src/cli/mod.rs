@@ -4,6 +4,7 @@ mod annotate;
 mod check;
 mod contract;
 mod cost;
+mod cut;
 mod diff;
 mod explain;
 mod infer;
@@ -11,6 +12,7 @@ mod model;
 mod output;
 mod rewritten;
 mod show;
+mod simplify;
 
 use crate::report::terminal::plain;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -38,6 +40,8 @@ enum Command {
     Show(show::Args),
     Cost(cost::Args),
     Annotate(annotate::Args),
+    Simplify(simplify::Args),
+    Cut(cut::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  onnx-shapes completions bash > onnx-shapes.bash")]
     Completions {
@@ -109,6 +113,8 @@ impl Command {
             Self::Show(args) => args.run(),
             Self::Cost(args) => args.run(),
             Self::Annotate(args) => args.run(),
+            Self::Simplify(args) => args.run(),
+            Self::Cut(args) => args.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "onnx-shapes", &mut script);

@@ -23,6 +23,7 @@ mod declared;
 mod duplicates;
 mod empty;
 mod flaws;
+mod grounds;
 mod inference;
 mod inputs;
 mod options;

@@ -140,6 +140,11 @@ impl Options {
         Self { shapes, dims, ranged, formulas, own_sizes, own_shapes, count_work: false, ..self.clone() }
     }
 
+    /// The options for a model that was written with these, and has what they fix stored in it.
+    pub(crate) fn for_rewritten(&self) -> Self {
+        Self { values: Vec::new(), ..self.without_sizes() }
+    }
+
     /// The same options with each range opened. One that starts at 0 still does.
     pub(crate) fn without_ranges(&self) -> Self {
         let opened = |(name, values): &(String, Interval)| match self.ranged.contains(name) {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, Name, NodeRef},
-    ops::{Assumption, Checked, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom},
+    ops::{Assumption, Checked, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom, unknown},
     symbolic::Size,
     tensor::Type,
 };
@@ -49,6 +49,11 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
         Callee::Custom(rule) => walk.inspect(&site, |node| rule.apply(node)),
         Callee::Unknown => (Ok(SmallVec::new()), Trace::default()),
     };
+    let is_disputed = |found: &Diagnostic| found.code == Code::RuntimesDiffer && found.node == Some(id);
+    let is_disputed =
+        walk.options.firm && walk.knowledge.borrow().diagnostics[told.0..].iter().any(is_disputed);
+    let result =
+        result.and_then(|types| if is_disputed { unknown("runtimes differ on it") } else { Ok(types) });
     let missed = trace.missed.and_then(|input| walk.out[id].inputs.get(input).copied().flatten());
     let (mut outcome, types) = match result {
         Ok(types) if !wired => (Outcome::Failed, types),

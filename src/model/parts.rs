@@ -47,6 +47,10 @@ impl Info {
         last(&self.0, INFO_NAME)
     }
 
+    pub fn has_type(&self) -> bool {
+        !last(&self.0, INFO_TYPE).is_empty()
+    }
+
     pub fn with_type(&self, ty: &NewType) -> Self {
         Self(with_type(Span::of(&self.0), INFO_TYPE, ty).into())
     }

@@ -66,6 +66,11 @@ impl Stored {
         }
     }
 
+    /// The bytes that it takes in other files.
+    pub fn external_length(&self) -> u64 {
+        self.external_parts().filter_map(|(part, _)| part.raw_length()).fold(0, u64::saturating_add)
+    }
+
     /// The files that have its data, as the model names them.
     pub fn external_files(&self) -> impl Iterator<Item = &[u8]> {
         self.external_parts().map(|(_, external)| external.location())

@@ -20,11 +20,11 @@ mod traits;
 pub use kit::{
     broadcast::Broadcast,
     knowledge::{Assumption, Knowledge, Requirement},
-    node::{Checked, Node, Operand, Outputs, Stop, Trace, fail},
+    node::{Checked, Node, Operand, Outputs, Stop, Trace, fail, unknown},
     signature::Signature,
 };
 pub use registry::{Control, LATEST_OPSETS, Rule, find};
-pub use traits::Traits;
+pub use traits::{SQUEEZE_AXES, Traits, UNSQUEEZE_AXES};
 
 /// What nearly every rule needs.
 mod prelude {

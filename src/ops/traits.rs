@@ -5,7 +5,7 @@ use bitflags::bitflags;
 bitflags! {
     /// An operator that is not built in has none.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Traits: u32 {
+    pub struct Traits: u64 {
         /// It holds a tensor, as an initializer does.
         const CONSTANT = 1;
         /// It reads its operand's shape, and none of its elements.
@@ -34,8 +34,36 @@ bitflags! {
         const FILLS_CACHE = 1 << 20;
         /// Its attributes hold what was learned, as those of the classical models do.
         const HOLDS_WEIGHTS = 1 << 21;
+        /// Every operator of the registry has it.
+        const BUILT_IN = 1 << 40;
+        /// Its result is its operand with the axes in the order of `perm`.
+        const PERMUTES = 1 << 41;
+        /// Its result is its first operand in another dtype.
+        const CONVERTS = 1 << 42;
+        /// Its result is whole copies of its first operand.
+        const REPEATS = 1 << 43;
+        /// Its result is its operands, side by side along `axis`.
+        const JOINS = 1 << 44;
+        /// Its result is its first operand with `pads` around it.
+        const PADS = 1 << 45;
+        /// Its first operand picks each element from its second or its third.
+        const SELECTS = 1 << 46;
+        /// It is random if its third operand is true, and else gives its first.
+        const DROPS_OUT = 1 << 47;
+        /// Its two operands may change places.
+        const COMMUTES = 1 << 48;
+        /// A right operand of 0 changes nothing.
+        const NEUTRAL_ZERO = 1 << 49;
+        /// A right operand of 1 changes nothing.
+        const NEUTRAL_ONE = 1 << 50;
+        /// Its operands after the first must have no axes.
+        const TAKES_SCALARS = 1 << 51;
     }
 }
+
+/// A list that is an attribute in older opsets: its name, the input that it became, and in which opset.
+pub const SQUEEZE_AXES: (&str, usize, i64) = ("axes", 1, 13);
+pub const UNSQUEEZE_AXES: (&str, usize, i64) = ("axes", 1, 13);
 
 const BINARY: &str = "Add Sub Mul Div Mod Pow Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor";
 
@@ -60,6 +88,23 @@ const TABLE: &[(Traits, &str)] = &[
          com.microsoft::GroupQueryAttention",
     ),
     (Traits::FILLS_CACHE, "TensorScatter"),
+    (Traits::PERMUTES, "Transpose"),
+    (Traits::CONVERTS, "Cast CastLike"),
+    (Traits::REPEATS, "Expand Tile"),
+    (Traits::JOINS, "Concat"),
+    (Traits::PADS, "Pad"),
+    (Traits::SELECTS, "Where"),
+    (Traits::DROPS_OUT, "Dropout"),
+    (Traits::COMMUTES, "Add Mul And Or"),
+    (Traits::NEUTRAL_ZERO, "Add Sub Or"),
+    (Traits::NEUTRAL_ONE, "Mul Div And"),
+    (Traits::TAKES_SCALARS, "Clip"),
+    (deciding(&[0]), "ConstantOfShape"),
+    (deciding(&[1]), "Reshape Expand Tile Split TopK Squeeze Unsqueeze OneHot Upsample"),
+    (deciding(&[0, 1, 2]), "Range"),
+    (deciding(&[1, 2, 3, 4]), "Slice"),
+    (deciding(&[1, 3]), "Pad"),
+    (deciding(&[2, 3]), "Resize"),
     (Traits::BINARY, "MatMul"),
     (Traits::BINARY.union(Traits::ELEMENTWISE), BINARY),
     (
@@ -71,12 +116,28 @@ const TABLE: &[(Traits, &str)] = &[
     ),
 ];
 
+/// The bits from here on say which operands' elements decide the shape of a result.
+const FIRST_OPERAND_BIT: usize = 56;
+
+const fn deciding(operands: &[usize]) -> Traits {
+    match operands {
+        [] => Traits::empty(),
+        [operand, rest @ ..] => {
+            Traits::from_bits_retain(1 << (FIRST_OPERAND_BIT + *operand)).union(deciding(rest))
+        }
+    }
+}
+
 impl Traits {
+    pub fn decides_shape(self, operand: usize) -> bool {
+        operand < u64::BITS as usize - FIRST_OPERAND_BIT && self.contains(deciding(&[operand]))
+    }
+
     /// By the operator's name in the registry.
     pub fn of(name: &str) -> Self {
         let rows = TABLE.iter().filter(|(_, names)| names.split(' ').any(|listed| listed == name));
         let classical = name.starts_with("ai.onnx.ml::").then_some(Self::HOLDS_WEIGHTS);
-        rows.map(|&(traits, _)| traits).chain(classical).collect()
+        rows.map(|&(traits, _)| traits).chain(classical).chain([Self::BUILT_IN]).collect()
     }
 }
 

@@ -7,5 +7,6 @@ pub mod diff;
 pub mod gate;
 pub mod json;
 pub mod page;
+pub mod rewrite;
 pub mod table;
 pub mod terminal;

@@ -7,9 +7,10 @@ use super::{
     knowledge::{Assumption, Knowledge},
 };
 use crate::{
+    base::limits::UNREAL_SIZE,
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, ModelFile},
-    symbolic::{Cond, Interval, Size},
+    symbolic::{Cond, Facts, Interval, Size},
     tensor::Type,
 };
 use itertools::Itertools;
@@ -29,6 +30,8 @@ pub struct Node<'a> {
     pub trace: RefCell<Trace>,
     /// Whether anyone asks for multiply-accumulates.
     pub counts_work: bool,
+    /// Whether a rewrite will rest on the result, so that nothing may be assumed of sizes that occur.
+    pub is_firm: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -183,7 +186,7 @@ impl Node<'_> {
         }
         let mut knowledge = self.knowledge.borrow_mut();
         let cond = knowledge.facts.simplify_cond(cond);
-        let possible = matches!(cond, Cond::Formula(_));
+        let possible = matches!(cond, Cond::Formula(_)) && (!self.is_firm || holds_for_real_sizes(cond));
         if possible {
             knowledge.assumptions.push(Assumption {
                 text: why.into(),
@@ -240,4 +243,11 @@ impl Trace {
     pub fn placeholder(number: usize) -> Size {
         crate::symbolic::Symbol::derived("?", usize::MAX - number, Interval::at_least(0)).into()
     }
+}
+
+/// Whether it takes a size of [`UNREAL_SIZE`] or more to break it.
+fn holds_for_real_sizes(cond: Cond) -> bool {
+    let mut facts = Facts::default();
+    let mut limits = cond.symbols().into_iter().map(|symbol| Size::from(symbol).less_than(UNREAL_SIZE));
+    limits.all(|limit| facts.learn(limit).is_ok()) && facts.implies(cond)
 }

@@ -21,7 +21,7 @@ pub(super) fn types(firm: &Inference, options: &Options) -> Result<FromDeclared,
         other => *other == Type::Unknown,
     };
     let mut made = firm.values.iter().filter(|value| matches!(value.origin, Origin::Node(_)));
-    if options.ignore_declared || !made.any(|value| is_gap(&value.ty)) {
+    if options.ignore_declared || options.firm || !made.any(|value| is_gap(&value.ty)) {
         return Ok(FromDeclared::default());
     }
     let trusting = infer(&firm.model, options)?;

@@ -7,7 +7,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Source},
     model::{Declared, Dim, Name, NewType},
-    symbolic::{Size, Symbol},
+    symbolic::{Facts, Size, Symbol},
     tensor::Type,
 };
 use bytes::Bytes;
@@ -22,6 +22,8 @@ pub(super) struct Labels<'a> {
     /// The symbols that are not the file's own names.
     invented: HashSet<&'a str>,
     made: HashMap<Size, Label>,
+    /// They shorten what the outputs of nodes are called.
+    facts: Facts,
 }
 
 #[derive(Clone)]
@@ -32,7 +34,7 @@ struct Label {
 }
 
 impl<'a> Labels<'a> {
-    pub fn new(inference: &'a Inference) -> Self {
+    pub fn new(inference: &'a Inference, facts: Facts) -> Self {
         let model = &*inference.model;
         let (mut reserved, mut invented) = (HashSet::default(), HashSet::default());
         for info in &inference.symbols {
@@ -55,7 +57,7 @@ impl<'a> Labels<'a> {
                 named.extend(if let Dim::Named(name) = *dim { Some((name, size)) } else { None });
             }
         }
-        Self { inference, reserved, named, invented, made: HashMap::default() }
+        Self { inference, reserved, named, invented, made: HashMap::default(), facts }
     }
 
     /// Inside the body of `in_loop`, a size that arises there may differ from trip to trip.
@@ -81,7 +83,8 @@ impl<'a> Labels<'a> {
     fn label(&mut self, size: Size) -> Label {
         if let Size::Formula(_) = size {
             if !self.made.contains_key(&size) {
-                self.made.insert(size, self.make(size));
+                let short = if size.as_symbol().is_some() { size } else { self.facts.simplify(size) };
+                self.made.insert(size, self.make(short));
             }
             return self.made[&size].clone();
         }

@@ -12,7 +12,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Options, Origin, Role, Scope, Source, UsageError, ValueId, infer},
     model::{Declaration, Declared, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
-    symbolic::{Interval, Symbol},
+    symbolic::{Facts, Interval, Symbol},
 };
 use foldhash::{HashMap, HashSet};
 use labels::Labels;
@@ -42,18 +42,28 @@ pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation,
     if inference.has_errors() {
         return Ok(Annotation { inference, rewritten: None, coverage: Coverage::default() });
     }
+    let Typed { model, coverage } = store_types(&inference, options)?;
+    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model)), coverage })
+}
+
+pub struct Typed {
+    pub model: Arc<ModelFile>,
+    coverage: Coverage,
+}
+
+/// `inference` was made with these options, but without the declared types, and has no errors.
+pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, UsageError> {
     let mut planner = Planner {
-        inference: &inference,
+        inference,
         options,
-        labels: Labels::new(&inference),
-        from_declared: from_declared::types(&inference, options)?,
+        labels: Labels::new(inference, if options.firm { inference.facts() } else { Facts::default() }),
+        from_declared: from_declared::types(inference, options)?,
         edits: HashMap::default(),
         coverage: Coverage::default(),
     };
     planner.scope(inference.main(), None, None);
-    let Planner { edits, coverage, .. } = planner;
-    let typed = model.with_types(&edits).map_err(|error| UsageError(error.to_string()))?;
-    Ok(Annotation { inference, rewritten: Some(Rewritten::new(typed.into())), coverage })
+    let model = inference.model.with_types(&planner.edits).map_err(|error| UsageError(error.to_string()))?;
+    Ok(Typed { model: model.into(), coverage: planner.coverage })
 }
 
 impl Annotation {

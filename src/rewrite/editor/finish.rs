@@ -154,8 +154,7 @@ impl<'a> Writer<'_, 'a> {
         );
         graph.inputs.iter().for_each(|port| draft.input(self.name(port.value), &port.info));
         graph.outputs.iter().for_each(|port| draft.output(self.name(port.value), &port.info));
-        let shown: HashSet<_> =
-            graph.outputs.iter().filter(|x| x.value != x.original).map(|x| x.value).collect();
+        let shown: HashSet<_> = graph.outputs.iter().map(|x| x.value).collect();
         for value in graph.stored.iter().copied().chain(made()).filter(|value| !shown.contains(value)) {
             editor[value].info.iter().for_each(|info| draft.value_info(self.name(value), info));
         }

@@ -1,43 +1,68 @@
 //! Changes to the inputs and outputs of graphs.
 
 use super::{Editor, GraphKey, Maker, Port, ValueKey};
-use crate::model::{Info, NewType};
+use crate::model::{Declared, Dim, Info, NewType};
+use foldhash::HashMap;
 
 impl Editor<'_> {
     /// Takes inputs off the main graph. One that has an initializer becomes a constant.
-    pub fn retain_inputs(&mut self, keep: impl Fn(&Self, ValueKey) -> bool) {
+    pub fn retain_inputs(&mut self, keep: impl Fn(&Self, ValueKey) -> bool) -> Vec<ValueKey> {
         let (kept, dropped): (Vec<_>, Vec<_>) =
             self[Self::MAIN].inputs.iter().cloned().partition(|port| keep(self, port.value));
         self.graphs[0].inputs = kept;
-        for port in dropped {
+        for port in &dropped {
             let value = &mut self.values[port.value.0];
             value.maker = if value.data.is_some() { Maker::Stored } else { Maker::Nothing };
         }
+        dropped.iter().map(|port| port.value).collect()
     }
 
-    pub fn has_default(&self, input: ValueKey) -> bool {
-        self[input].data.is_some()
+    /// Whether its graph lists it as an input, as old files do with every initializer.
+    pub fn is_input(&self, value: ValueKey) -> bool {
+        self[value].is_listed
     }
 
-    /// Makes a value of the main graph an input, in the place of its node's output.
-    pub fn add_input(&mut self, value: ValueKey, ty: &NewType) -> ValueKey {
+    /// Whether the file has a type for it that an input or an output can have.
+    pub fn has_declared_dtype(&self, value: ValueKey) -> bool {
+        self.declaration(value).has_type()
+    }
+
+    /// Makes a value of the main graph an input, with the type that the file has for it.
+    pub fn make_input(&mut self, value: ValueKey) -> ValueKey {
+        if self[value].maker == Maker::Input {
+            return value;
+        }
         let input = self.add_value(Self::MAIN, Maker::Input, self[value].name);
-        (self.values[input.0].ty, self.values[input.0].inferred) =
-            (self[value].ty.clone(), self[value].inferred);
-        let info = self[value].info.clone().unwrap_or_default().with_type(ty);
+        let info = self.declaration(value);
         self.graphs[0].inputs.push(Port { value: input, original: input, info });
         self.forward(value, input);
         input
     }
 
-    /// Gives the main graph these outputs, under their own names.
-    pub fn set_outputs(&mut self, outputs: &[(ValueKey, NewType)]) {
-        let port = |(value, ty): &(ValueKey, NewType)| {
-            let old = self[Self::MAIN].outputs.iter().find(|port| port.original == *value);
-            let info = old.map(|port| &port.info).or(self[*value].info.as_ref()).cloned().unwrap_or_default();
-            Port { value: *value, original: *value, info: info.with_type(ty) }
-        };
+    /// Puts these inputs of the main graph first, in this order.
+    pub fn order_inputs(&mut self, first: &[ValueKey]) {
+        let places: HashMap<_, _> = first.iter().zip(0..).collect();
+        self.graphs[0].inputs.sort_by_key(|port| places.get(&port.value).copied().unwrap_or(usize::MAX));
+    }
+
+    /// Gives the main graph these outputs, with the names and types that the file has for them.
+    pub fn set_outputs(&mut self, outputs: &[ValueKey]) {
+        let port = |&value: &ValueKey| Port { value, original: value, info: self.declaration(value) };
         self.graphs[0].outputs = outputs.iter().map(port).collect();
+    }
+
+    fn declaration(&self, value: ValueKey) -> Info {
+        let main = &self[Self::MAIN];
+        let port = main.inputs.iter().chain(&main.outputs).find(|port| port.original == value);
+        let of_weight = || {
+            let tensor = self.tensor(value).filter(|_| self[value].maker == Maker::Stored)?;
+            let dims = tensor.shape.iter().flatten().map(|size| size.as_int().map_or(Dim::Open, Dim::Fixed));
+            Some(Info::default().with_type(&Declared::Tensor(tensor.dtype, Some(dims.collect()))))
+        };
+        port.map(|port| port.info.clone())
+            .or_else(|| self[value].info.clone())
+            .or_else(of_weight)
+            .unwrap_or_default()
     }
 
     pub fn set_input_type(&mut self, graph: GraphKey, at: usize, ty: &NewType) {

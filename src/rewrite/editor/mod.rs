@@ -12,12 +12,12 @@ mod names;
 mod open;
 mod settle;
 
-pub use finish::{Edited, Lineage};
+pub use finish::Lineage;
 pub use settle::Readers;
 
 use crate::{
     diagnostic::NodeId,
-    infer::{Inference, ValueId},
+    infer::{Inference, Role, ValueId},
     model::{Data, Function, Info, Name, NodeRef, Rest},
     ops::Traits,
     symbolic::Size,
@@ -56,6 +56,8 @@ pub struct Graph<'a> {
     pub opset: i64,
     /// Whether its values have types. A branch that is never taken, for one, has none.
     pub is_inferred: bool,
+    /// What it is to its node, if it is inferred and not the main graph.
+    pub role: Option<Role>,
     /// The function whose body it is.
     function: Option<&'a Function>,
     takes_initializers: bool,
@@ -100,6 +102,7 @@ pub struct Value<'a> {
     /// Its initializer, which an input may have too.
     data: Option<Data>,
     info: Option<Info>,
+    is_listed: bool,
     forwarded: Option<ValueKey>,
 }
 
@@ -117,6 +120,12 @@ enum Label {
     Given(Name),
     /// The stem of a fresh name.
     Fresh(&'static str),
+}
+
+impl Graph<'_> {
+    pub fn is_function(&self) -> bool {
+        self.function.is_some()
+    }
 }
 
 impl<'a> Editor<'a> {
@@ -137,6 +146,17 @@ impl<'a> Editor<'a> {
 
     pub fn inputs(&self, node: NodeKey) -> Operands {
         (0..self[node].inputs.len()).map(|at| self.input(node, at)).collect()
+    }
+
+    /// Its inputs, and the values from outside that its subgraphs read.
+    pub fn reads(&self, node: NodeKey) -> Vec<ValueKey> {
+        let mut read: Vec<_> = self.inputs(node).into_iter().flatten().collect();
+        for &body in &self[node].bodies {
+            let shown = self[body].outputs.iter().map(|port| self.current(port.value));
+            let inner = self[body].nodes.iter().flat_map(|&inner| self.reads(inner));
+            read.extend(inner.chain(shown).filter(|&value| self[value].graph != body));
+        }
+        read
     }
 
     pub fn output(&self, node: NodeKey, at: usize) -> Option<ValueKey> {
@@ -242,7 +262,7 @@ impl<'a> Editor<'a> {
 
     /// Adds a node with the operator and attributes of one that has no subgraph, and gives its first output.
     pub fn add_like(&mut self, graph: GraphKey, like: NodeKey, inputs: &[ValueKey]) -> ValueKey {
-        let output = self.add(graph, "Size", inputs);
+        let output = self.add(graph, "size", inputs);
         let Node { traits, original, op, ref attributes, .. } = self[like];
         let (attributes, last) = (attributes.clone(), self.nodes.len() - 1);
         let node = &mut self.nodes[last];
@@ -310,6 +330,7 @@ impl<'a> Editor<'a> {
             name,
             data: None,
             info: None,
+            is_listed: false,
             forwarded: None,
         });
         ValueKey(self.values.len() - 1)

@@ -23,7 +23,7 @@ impl<'a> Editor<'a> {
         let mut opener =
             Opener { editor, bindings: vec![None; model.names.count()], functions: editable(inference) };
         let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
-        let place = Place { opset, function: None, arguments: None };
+        let place = Place { opset, role: None, function: None, arguments: None };
         opener.graph(model.main, model.main_parts(), Some(inference.main()), &place);
         opener.editor
     }
@@ -61,6 +61,7 @@ struct Opener<'a> {
 #[derive(Clone, Copy)]
 struct Place<'a, 'p> {
     opset: i64,
+    role: Option<Role>,
     /// The function whose body it is.
     function: Option<&'a Function>,
     /// The attributes of the call that it is in.
@@ -87,6 +88,7 @@ impl<'a> Opener<'a> {
             outputs: Vec::new(),
             opset: place.opset,
             is_inferred: scope.is_some(),
+            role: scope.and(place.role),
             function: place.function,
             // Before IR 4, an initializer has to be an input as well.
             takes_initializers: model.ir_version >= 4 && place.arguments.is_none(),
@@ -103,6 +105,7 @@ impl<'a> Opener<'a> {
             let value = *own
                 .entry(input.name)
                 .or_insert_with(|| self.define(key, input.name, Maker::Input, inferred, &mut shadowed));
+            self.editor.values[value.0].is_listed = true;
             self.editor.graphs[key.0].inputs.push(Port { value, original: value, info });
         }
         for (stored, data) in graph.initializers.iter().zip(parts.initializers) {
@@ -157,13 +160,13 @@ impl<'a> Opener<'a> {
         let mut bodies = Vec::new();
         for (own, attribute) in node.attributes.iter().zip(&attributes) {
             if let AttributeValue::Graph(inner) = own.value {
-                let scope =
-                    scopes().find(|(role, scope)| *role != Role::Call && scope.graph == inner).map(|x| x.1);
+                let (role, scope) =
+                    scopes().find(|(role, scope)| *role != Role::Call && scope.graph == inner).unzip();
                 bodies.push(self.graph(
                     inner,
                     attribute.message.graph(),
                     scope,
-                    &Place { function: None, ..*place },
+                    &Place { role, function: None, ..*place },
                 ));
             }
         }
@@ -210,7 +213,8 @@ impl<'a> Opener<'a> {
             node.attributes.iter().zip(attributes).filter_map(|(own, x)| Some((own.name, x.value.clone()?)));
         let arguments = defaults.chain(given).collect();
         let opset = function.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
-        let place = Place { opset, function: Some(function), arguments: Some(&arguments) };
+        let place =
+            Place { opset, role: Some(Role::Call), function: Some(function), arguments: Some(&arguments) };
         Some(self.graph(function.body, parts, Some(scope), &place))
     }
 

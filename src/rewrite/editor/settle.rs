@@ -6,12 +6,20 @@ use foldhash::{HashMap, HashSet};
 use std::mem::{replace, take};
 
 /// How often each value is read by a node or shown by an output.
-pub struct Readers(Vec<u32>);
+pub struct Readers {
+    counts: Vec<u32>,
+    of_shape_operands: HashSet<ValueKey>,
+}
 
 impl Readers {
     /// A value that was added since counts as read by many.
     pub fn of(&self, value: ValueKey) -> u32 {
-        self.0.get(value.0).copied().unwrap_or(u32::MAX)
+        self.counts.get(value.0).copied().unwrap_or(u32::MAX)
+    }
+
+    /// Whether one of them takes a shape from its elements.
+    pub fn decides_shape(&self, value: ValueKey) -> bool {
+        self.of_shape_operands.contains(&value)
     }
 }
 
@@ -23,7 +31,12 @@ impl Editor<'_> {
         let (mut is_live, mut readers) = (Vec::new(), Vec::new());
         self.mark(&mut is_live, &mut readers);
         self.sort(Self::MAIN, &mut is_live, &readers);
-        Readers(readers)
+        let deciding = |node: &super::Node| {
+            let operands = node.inputs.iter().enumerate().filter(|(at, _)| node.traits.decides_shape(*at));
+            operands.filter_map(|(_, operand)| *operand).collect::<super::SmallVec<[_; 4]>>()
+        };
+        let live = self.graphs().into_iter().flat_map(|graph| &self[graph].nodes);
+        Readers { counts: readers, of_shape_operands: live.flat_map(|&node| deciding(&self[node])).collect() }
     }
 
     /// The graphs that are in use as of the last [`Self::settle`], each before those in it.

@@ -1,0 +1,174 @@
+//! Holds the inference of a rewritten model against that of the original.
+//!
+//! Each pass is right on the runs on which the original succeeds. What is left to show is that the
+//! new model succeeds on the same sizes: it must enforce every fact anew, and need no other.
+
+use super::editor::Lineage;
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Source, ValueId},
+    ops::Requirement,
+    symbolic::{Cond, Facts, Size, Symbol},
+    tensor::Tensor,
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+/// Sizes at which two formulas are evaluated if they can be shown neither equal nor different.
+const SAMPLES: [[i64; 3]; 6] = [[1, 1, 1], [2, 2, 2], [2, 3, 5], [7, 1, 4], [32, 64, 96], [0, 3, 0]];
+
+#[derive(Default)]
+pub struct Comparison {
+    /// What the original needs, and the new model is not shown to.
+    pub lost: Vec<Requirement>,
+    /// Nodes of the original in whose place the new model fails, needs more or gives something else.
+    pub suspects: Vec<NodeId>,
+    /// Whether there is such a difference for which no node can be blamed.
+    is_unexplained: bool,
+}
+
+impl Comparison {
+    pub fn is_same(&self) -> bool {
+        self.lost.is_empty() && self.suspects.is_empty() && !self.is_unexplained
+    }
+
+    fn blame(&mut self, node: Option<NodeId>) {
+        self.is_unexplained |= node.is_none();
+        self.suspects.extend(node);
+    }
+}
+
+/// `facts` are those of `old`, and `lineage` is by the nodes of `new`.
+pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Lineage]) -> Comparison {
+    let pairs = pairs(old, new, lineage);
+    let sides = Sides { old, new, facts, renamed: renamed_symbols(old, new, lineage, &pairs) };
+    let mut comparison = Comparison { is_unexplained: names(old) != names(new), ..Comparison::default() };
+    for error in new.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
+        comparison.blame(error.node.and_then(|node| lineage[node.0].cause));
+    }
+    if let Some(&(before, _)) = pairs.iter().find(|&&(before, after)| sides.differ(before, after)) {
+        comparison.blame(old.producer(before));
+        comparison.suspects.extend(old.grounds(before).facts.iter().map(|fact| fact.node));
+    }
+    let needs = new
+        .requirements
+        .iter()
+        .map(|x| Requirement { condition: sides.in_old_terms(x.condition), ..*x })
+        .collect_vec();
+    let listed = |all: &[Requirement]| all.iter().map(|x| (x.condition, x.certain)).collect::<HashSet<_>>();
+    if listed(&needs) != listed(&old.requirements) {
+        uncovered(&needs, &old.requirements)
+            .iter()
+            .for_each(|more| comparison.blame(lineage[more.node.0].cause));
+        comparison.lost = uncovered(&old.requirements, &needs);
+    }
+    comparison
+}
+
+fn names(inference: &Inference) -> [Vec<&[u8]>; 2] {
+    let (model, graph) = (&inference.model, &inference.model[inference.model.main]);
+    [&graph.inputs, &graph.outputs]
+        .map(|list| list.iter().map(|entry| model.names.bytes(entry.name)).collect())
+}
+
+/// The values that must be the same: the outputs of nodes that stayed, and those of the model.
+fn pairs(old: &Inference, new: &Inference, lineage: &[Lineage]) -> Vec<(ValueId, ValueId)> {
+    let stayed =
+        lineage.iter().zip(&new.nodes).filter_map(|(lineage, visit)| Some((&old[lineage.same?], visit)));
+    let made = stayed.flat_map(|(before, after)| before.outputs.iter().zip(&after.outputs));
+    made.chain(old.main().outputs.iter().zip(&new.main().outputs)).filter_map(|(a, b)| a.zip(*b)).collect()
+}
+
+/// Each inference numbers the sizes that the data decides in its own way.
+fn renamed_symbols(
+    old: &Inference,
+    new: &Inference,
+    lineage: &[Lineage],
+    pairs: &[(ValueId, ValueId)],
+) -> HashMap<Symbol, Size> {
+    let mut renamed = HashMap::default();
+    for (before, after) in pairs.iter().filter_map(|&(a, b)| old[a].ty.shape().zip(new[b].ty.shape())) {
+        for (&before, after) in before.iter().zip(after) {
+            after
+                .as_symbol()
+                .filter(|x| x.is_derived())
+                .into_iter()
+                .for_each(|x| _ = renamed.entry(x).or_insert(before));
+        }
+    }
+    // The number of a loop's trip is the size of no tensor, but the first symbol of its node.
+    let mut first = HashMap::default();
+    for info in &old.symbols {
+        info.source.node().into_iter().for_each(|node| _ = first.entry(node).or_insert(info.symbol));
+    }
+    for info in new.symbols.iter().filter(|info| matches!(info.source, Source::Data { .. })) {
+        let namesake = info.source.node().and_then(|node| first.remove(&lineage[node.0].same?));
+        namesake.into_iter().for_each(|namesake| _ = renamed.entry(info.symbol).or_insert(namesake.into()));
+    }
+    renamed
+}
+
+/// Those of `wanted` that do not follow from `given`.
+fn uncovered(wanted: &[Requirement], given: &[Requirement]) -> Vec<Requirement> {
+    let mut facts = Facts::default();
+    if given.iter().filter(|x| x.certain).any(|x| facts.learn(x.condition).is_err()) {
+        return wanted.to_vec();
+    }
+    let stated = |certain: bool| -> HashSet<Cond> {
+        let conds = given.iter().filter(|x| x.certain == certain);
+        conds.flat_map(|x| [x.condition, facts.simplify_cond(x.condition)]).collect()
+    };
+    let (certain, on_some_paths) = (stated(true), stated(false));
+    let is_covered = |x: &Requirement| {
+        let is_among = |all: &HashSet<Cond>| {
+            all.contains(&x.condition) || all.contains(&facts.simplify_cond(x.condition))
+        };
+        is_among(&certain) || facts.implies(x.condition) || (!x.certain && is_among(&on_some_paths))
+    };
+    wanted.iter().filter(|x| !is_covered(x)).copied().collect()
+}
+
+struct Sides<'a> {
+    old: &'a Inference,
+    new: &'a Inference,
+    facts: &'a Facts,
+    renamed: HashMap<Symbol, Size>,
+}
+
+impl Sides<'_> {
+    fn in_old_terms(&self, cond: Cond) -> Cond {
+        let is_on_data = cond.newest_symbol().is_some_and(Symbol::is_derived);
+        if is_on_data { cond.substitute(&|symbol| self.renamed.get(&symbol).copied()) } else { cond }
+    }
+
+    fn differ(&self, before: ValueId, after: ValueId) -> bool {
+        let Some((a, b)) = self.old[before].ty.as_tensor().zip(self.new[after].ty.as_tensor()) else {
+            return false;
+        };
+        let is_on_every_run = self.old.producer(before).is_none_or(|node| self.old[node].parent.is_none());
+        let differ = |a: &[Size], b: &[Size]| {
+            a.len() != b.len() || a.iter().zip(b).any(|(&a, &b)| self.sizes_differ(a, b, is_on_every_run))
+        };
+        let elements = |tensor: &Tensor| Some(tensor.elements()?.iter().map(|x| x.size()).collect_vec());
+        a.dtype.zip(b.dtype).is_some_and(|(a, b)| a != b)
+            || a.shape.as_ref().zip(b.shape.as_ref()).is_some_and(|(a, b)| differ(a, b))
+            || elements(a).zip(elements(b)).is_some_and(|(a, b)| differ(&a, &b))
+    }
+
+    fn sizes_differ(&self, a: Size, b: Size, is_on_every_run: bool) -> bool {
+        let is_on_data = b.newest_symbol().is_some_and(Symbol::is_derived);
+        let b = if is_on_data { b.substitute(&|symbol| self.renamed.get(&symbol).copied()) } else { b };
+        if a == b || self.facts.simplify(a) == self.facts.simplify(b) {
+            return false;
+        }
+        let differ_at = |sample: &[i64; 3]| {
+            let value = |symbol: Symbol| {
+                let value = sample[symbol.order() % 3].max(symbol.bounds().least()?);
+                (!symbol.is_derived()).then(|| value.min(symbol.bounds().greatest().unwrap_or(value)))
+            };
+            let runs = || self.old.requires.iter().all(|x| x.condition.evaluate(&value) == Some(true));
+            a.evaluate(&value).zip(b.evaluate(&value)).is_some_and(|(a, b)| a != b) && runs()
+        };
+        is_on_every_run && (self.facts.implies(!a.equals(b)) || SAMPLES.iter().any(differ_at))
+    }
+}

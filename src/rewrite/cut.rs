@@ -1,0 +1,246 @@
+//! Writes the part of a model between some of its tensors.
+//!
+//! The part has what its outputs need, back to the cut. Of what lies before the cut, constants are
+//! taken along, sizes are made anew from the part's inputs, and the rest become further inputs.
+
+use super::{
+    annotate::store_types,
+    editor::{Editor, Maker, ValueKey},
+    pass::Pass,
+    simplify::{Simplification, infer_firmly},
+    sizes::{Sizes, Stock},
+    summary::Summary,
+};
+use crate::{
+    infer::{Inference, Options, UsageError, infer},
+    model::{ModelFile, Rewritten},
+    ops::Traits,
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use std::sync::Arc;
+
+/// The names of tensors. Without any, an end of the part is that of the model.
+#[derive(Clone, Debug, Default)]
+pub struct Ends {
+    pub from: Vec<String>,
+    pub to: Vec<String>,
+}
+
+/// What a value is computed from.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+enum Basis {
+    Constants,
+    /// Sizes of tensors that the part has.
+    OwnSizes,
+    /// Also sizes of tensors before the cut.
+    ForeignSizes,
+    Data,
+}
+
+pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Simplification, UsageError> {
+    if ends.from.is_empty() && ends.to.is_empty() {
+        return Err(UsageError("name a tensor to cut from, or one to cut to".into()));
+    }
+    let (inference, options) = infer_firmly(model, options)?;
+    let mut summary = Summary::before(&inference, &options);
+    if inference.has_errors() {
+        return Ok(Simplification { inference, rewritten: None, summary });
+    }
+    // The new inputs and outputs take their types from what this stores.
+    let (typed, plain) = (store_types(&inference, &options)?.model, options.for_rewritten());
+    let whole = infer(&typed, &plain)?;
+    let part = infer(&part(&whole, ends, &mut summary)?, &plain)?;
+    if part.has_errors() {
+        return Ok(Simplification { inference: part, rewritten: None, summary });
+    }
+    let rewritten = Rewritten::new(part.model.clone());
+    summary.valid_only_for.clear();
+    summary.after(&part, &rewritten);
+    Ok(Simplification { inference, rewritten: Some(rewritten), summary })
+}
+
+fn part(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<ModelFile>, UsageError> {
+    let (facts, none) = (whole.facts(), HashSet::default());
+    let pass = Pass::new(Editor::open(whole), &facts, &none);
+    let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
+    let mut cutter = Cutter::new(pass, &from);
+    let to = if to.is_empty() { cutter.outputs_after(&from, summary)? } else { to };
+    if let Some(&early) = to.iter().find(|to| cutter.is_before(**to) || from.contains(to)) {
+        let name = cutter.pass.editor.name(early).unwrap_or_default();
+        return Err(UsageError(format!(
+            "`{name}` does not come after the tensors that the part starts from"
+        )));
+    }
+    let further = cutter.gather(&from, &to);
+    let mut editor = cutter.pass.editor;
+    for &value in from.iter().chain(&further).chain(&to) {
+        if !editor.has_declared_dtype(value) {
+            let name = editor.name(value).unwrap_or_default();
+            return Err(UsageError(format!(
+                "the dtype of `{name}` is unknown; `onnx-shapes explain` tells why"
+            )));
+        }
+    }
+    editor.set_outputs(&to);
+    let inputs = from.iter().chain(&further).map(|&value| editor.make_input(value)).collect_vec();
+    editor.unpin(Editor::MAIN);
+    let readers = editor.settle();
+    editor.retain_inputs(|_, input| readers.of(input) > 0 || inputs.contains(&input));
+    editor.order_inputs(&inputs);
+    let name = |&value: &ValueKey| editor.name(value).map(String::from);
+    let unread = inputs.iter().filter(|&&input| readers.of(input) == 0).filter_map(name);
+    summary.notes.extend(unread.map(|name| format!("the part does not read `{name}`")));
+    summary.added_inputs = further.iter().filter(|_| !from.is_empty()).filter_map(name).collect();
+    Ok(editor.finish()?.model)
+}
+
+fn find(editor: &Editor, names: &[String]) -> Result<Vec<ValueKey>, UsageError> {
+    let main = &editor[Editor::MAIN];
+    let made = main.nodes.iter().flat_map(|&node| editor[node].outputs.iter().flatten().copied());
+    let all = main.inputs.iter().map(|port| port.value).chain(editor.initializers(Editor::MAIN)).chain(made);
+    let named: indexmap::IndexMap<&str, ValueKey> = all.filter_map(|x| Some((editor.name(x)?, x))).collect();
+    let lookup = |name: &String| {
+        let is_inner =
+            || editor.inference.values.iter().any(|value| editor.inference.model[value.name] == **name);
+        named.get(name.as_str()).or_else(|| named.get(name.trim())).copied().ok_or_else(|| match is_inner() {
+            true => {
+                UsageError(format!("`{name}` is inside a subgraph or a function, where no cut can be made"))
+            }
+            false => UsageError::no_such("tensor", name, named.keys().copied()),
+        })
+    };
+    Ok(names.iter().map(lookup).collect::<Result<Vec<_>, _>>()?.into_iter().unique().collect())
+}
+
+struct Cutter<'a> {
+    pass: Pass<'a>,
+    /// What the tensors of the cut come from, and what is made along with that.
+    before: HashSet<ValueKey>,
+    bases: HashMap<ValueKey, Basis>,
+    stock: Stock,
+}
+
+impl<'a> Cutter<'a> {
+    fn new(pass: Pass<'a>, from: &[ValueKey]) -> Self {
+        let (editor, mut before) = (&pass.editor, HashSet::default());
+        let nodes = editor[Editor::MAIN].nodes.clone();
+        let mut needed: HashSet<_> = from.iter().copied().collect();
+        for &node in nodes.iter().rev() {
+            if editor[node].outputs.iter().flatten().any(|output| needed.contains(output)) {
+                before.extend(editor[node].outputs.iter().flatten());
+                needed.extend(editor.reads(node));
+            }
+        }
+        before.extend(editor[Editor::MAIN].inputs.iter().map(|port| port.value).filter(|_| !from.is_empty()));
+        from.iter().for_each(|value| _ = before.remove(value));
+        let bases = from.iter().map(|&value| (value, Basis::Data)).collect();
+        let mut cutter = Self { pass, before, bases, stock: Stock::default() };
+        for node in nodes {
+            for output in cutter.pass.editor[node].outputs.clone().into_iter().flatten() {
+                cutter.basis(output);
+                Sizes::of(&cutter.pass, output)
+                    .into_iter()
+                    .for_each(|sizes| cutter.stock.learn(output, &sizes));
+            }
+        }
+        cutter
+    }
+
+    fn is_before(&self, value: ValueKey) -> bool {
+        self.before.contains(&value) && self.bases.get(&value).is_none_or(|&basis| basis == Basis::Data)
+    }
+
+    /// The original's values are asked for in their order, so only added nodes make this recurse.
+    fn basis(&mut self, value: ValueKey) -> Basis {
+        if let Some(&basis) = self.bases.get(&value) {
+            return basis;
+        }
+        let basis = match self.pass.editor[value].maker {
+            Maker::Stored => Basis::Constants,
+            Maker::Input | Maker::Nothing => Basis::Data,
+            Maker::Node(node)
+                if self.pass.editor[node].is_pinned || self.pass.editor.is(node, Traits::RANDOM) =>
+            {
+                Basis::Data
+            }
+            Maker::Node(node) => {
+                let reads_shape = self.pass.editor.is(node, Traits::READS_SHAPE);
+                let operands = self.pass.editor.reads(node);
+                let passed_on = |operand: ValueKey| match self.basis(operand) {
+                    Basis::Data if reads_shape && self.is_before(operand) => Basis::ForeignSizes,
+                    Basis::Data if reads_shape => Basis::OwnSizes,
+                    basis => basis,
+                };
+                operands.into_iter().map(passed_on).max().unwrap_or(Basis::Constants)
+            }
+        };
+        *self.bases.entry(value).or_insert(basis)
+    }
+
+    /// The model's outputs that depend on the cut.
+    fn outputs_after(&self, from: &[ValueKey], summary: &mut Summary) -> Result<Vec<ValueKey>, UsageError> {
+        let (editor, mut after) = (&self.pass.editor, from.iter().copied().collect::<HashSet<_>>());
+        for &node in &editor[Editor::MAIN].nodes {
+            if editor.reads(node).iter().any(|operand| after.contains(operand)) {
+                after.extend(editor[node].outputs.iter().flatten());
+            }
+        }
+        let outputs = editor[Editor::MAIN].outputs.iter().map(|port| port.value).unique();
+        let is_in_part =
+            |output: &ValueKey| after.contains(output) && !from.contains(output) && !self.is_before(*output);
+        let (kept, dropped): (Vec<_>, Vec<_>) = outputs.partition(is_in_part);
+        summary.dropped_outputs = dropped.iter().filter_map(|&x| editor.name(x)).map(String::from).collect();
+        match kept.is_empty() {
+            true => Err(UsageError(
+                "no output of the model comes after the tensors that the part starts from".into(),
+            )),
+            false => Ok(kept),
+        }
+    }
+
+    /// Goes back from the outputs, and gives the further inputs in the model's order.
+    /// Sizes wait until the tensors are all found from which they may be taken.
+    fn gather(&mut self, from: &[ValueKey], to: &[ValueKey]) -> Vec<ValueKey> {
+        let (mut seen, mut further) = (from.iter().copied().collect::<HashSet<_>>(), Vec::new());
+        from.iter().for_each(|&input| self.stock.offer(&self.pass, input));
+        let (mut pending, mut sizes) = (to.to_vec(), Vec::new());
+        loop {
+            while let Some(value) = pending.pop() {
+                match self.basis(value) {
+                    _ if !seen.insert(value) => {}
+                    Basis::ForeignSizes if Sizes::of(&self.pass, value).is_some() => sizes.push(value),
+                    _ => self.follow(value, &mut pending, &mut further),
+                }
+            }
+            let Some(value) = sizes.pop() else { return further.into_iter().sorted().collect() };
+            match self.rebuilt(value) {
+                Some(rebuilt) => {
+                    self.pass.editor.forward(value, rebuilt);
+                    pending.push(rebuilt);
+                }
+                None => self.follow(value, &mut pending, &mut further),
+            }
+        }
+    }
+
+    fn rebuilt(&mut self, value: ValueKey) -> Option<ValueKey> {
+        let sizes = Sizes::of(&self.pass, value).filter(|_| self.pass.can_edit(Editor::MAIN))?;
+        let rebuilt = self.stock.rebuild(&mut self.pass, Editor::MAIN, value, sizes);
+        (self.basis(rebuilt) != Basis::ForeignSizes).then_some(rebuilt)
+    }
+
+    fn follow(&mut self, value: ValueKey, pending: &mut Vec<ValueKey>, further: &mut Vec<ValueKey>) {
+        let editor = &self.pass.editor;
+        let operands = editor.producer(value).map(|node| editor.reads(node)).unwrap_or_default();
+        let reads_shape = editor.producer(value).is_some_and(|node| editor.is(node, Traits::READS_SHAPE));
+        // A model's own input is handier to feed than its shape.
+        let is_inner = |operand: &ValueKey| self.is_before(*operand) && editor.producer(*operand).is_some();
+        if self.is_before(value) || (reads_shape && operands.iter().any(is_inner)) {
+            further.push(value);
+            self.stock.offer(&self.pass, value);
+        } else {
+            pending.extend(operands);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Drops the nodes whose result is one of their operands.
+//!
+//! An equal shape is not enough: a reversed Slice, a Transpose of equal axes and a Pad of 1 and -1 keep it too.
+
+use crate::{
+    ops::Traits,
+    rewrite::{
+        editor::{NodeKey, Readers, ValueKey},
+        pass::Pass,
+    },
+    symbolic::Size,
+    tensor::Element,
+};
+use itertools::{Itertools, izip};
+
+pub fn drop_idle(pass: &mut Pass, node: NodeKey, readers: &Readers) -> Option<()> {
+    let (output, mut others) =
+        (pass.editor.output(node, 0)?, pass.editor[node].outputs.iter().skip(1).flatten());
+    (pass.editor.current(output) == output && others.all(|&other| readers.of(other) == 0)).then_some(())?;
+    let Some(operand) = result_among_operands(pass, node, output) else {
+        return drop_empty_parts(pass, node);
+    };
+    pass.editor.forward(output, operand);
+    Some(())
+}
+
+fn result_among_operands(pass: &Pass, node: NodeKey, output: ValueKey) -> Option<ValueKey> {
+    let (editor, first) = (&pass.editor, pass.editor.input(node, 0)?);
+    let is = |traits| editor.is(node, traits);
+    let dtype = editor[output].ty.dtype();
+    if (is(Traits::IDENTITY) && dtype.is_some())
+        || (is(Traits::CONVERTS) && dtype.is_some() && dtype == editor[first].ty.dtype())
+    {
+        return Some(first);
+    }
+    let operands = editor.inputs(node);
+    let candidate = match () {
+        () if !pass.is_checked(node) => None,
+        () if is(Traits::REGROUPS | Traits::REPEATS) || is_same_view(pass, node) => Some(first),
+        () if is(Traits::JOINS) => {
+            operands.iter().flatten().copied().find(|&part| pass.has_same_shape(part, output))
+        }
+        () if is(Traits::PADS) => {
+            editor.listed(node, "pads", 1)??.iter().all(|&pad| pad == 0).then_some(first)
+        }
+        () if is(Traits::DROPS_OUT) => {
+            editor.input(node, 2).is_none_or(|x| is_all(pass, x, 0)).then_some(first)
+        }
+        () if is(Traits::SELECTS) => {
+            editor.input(node, if is_all(pass, first, 1) { 1 } else { is_all(pass, first, 0).then_some(2)? })
+        }
+        () => beside_neutral(pass, node, first, editor.input(node, 1)?),
+    };
+    candidate.filter(|&operand| pass.has_same_shape(operand, output))
+}
+
+/// A view with its operand's own strides and offset. The stride of an axis of size 1 is not significant.
+fn is_same_view(pass: &Pass, node: NodeKey) -> bool {
+    let inference = pass.editor.inference;
+    let same = || {
+        let visit = &inference[pass.editor[node].visit?];
+        let [operand, view] =
+            [visit.inputs.first(), visit.outputs.first()].map(|x| inference[(*x?)?].ty.as_tensor());
+        let (operand, view) = (operand?, view.filter(|view| view.layout.is_view())?);
+        let (a, b) = (operand.strided()?, view.strided()?);
+        let agrees = |(&size, &a, &b): (&Size, &Size, &Size)| size == Size::ONE || pass.is_same(a, b);
+        Some(
+            pass.is_same(a.offset, b.offset)
+                && izip!(view.shape.as_ref()?, &a.strides, &b.strides).all(agrees),
+        )
+    };
+    same() == Some(true)
+}
+
+/// `x` of `x * 1` and the like.
+fn beside_neutral(pass: &Pass, node: NodeKey, left: ValueKey, right: ValueKey) -> Option<ValueKey> {
+    let commutes = pass.editor.is(node, Traits::COMMUTES);
+    let is_neutral = |operand: ValueKey| match () {
+        () if pass.editor.is(node, Traits::NEUTRAL_ONE) => {
+            is_all(pass, operand, 1) || is_all_float(pass, operand, 1.0)
+        }
+        // Adding 0.0 changes -0.0, and so does subtracting -0.0.
+        () if pass.editor.is(node, Traits::NEUTRAL_ZERO) => {
+            is_all(pass, operand, 0) || is_all_float(pass, operand, if commutes { -0.0 } else { 0.0 })
+        }
+        () => false,
+    };
+    if is_neutral(right) { Some(left) } else { (commutes && is_neutral(left)).then_some(right) }
+}
+
+fn is_all(pass: &Pass, value: ValueKey, number: i64) -> bool {
+    let ends = pass.editor.tensor(value).and_then(|tensor| tensor.extremes());
+    ends.is_some_and(|(least, greatest)| {
+        [least, greatest].iter().all(|&end| pass.is_same(end, number.into()))
+    })
+}
+
+fn is_all_float(pass: &Pass, value: ValueKey, number: f64) -> bool {
+    let is_it = |element: &Element| element.as_float().map(f64::to_bits) == Some(number.to_bits());
+    pass.editor.tensor(value).and_then(|tensor| tensor.elements()).is_some_and(|all| all.iter().all(is_it))
+}
+
+fn drop_empty_parts(pass: &mut Pass, node: NodeKey) -> Option<()> {
+    (pass.editor.is(node, Traits::JOINS) && pass.is_checked(node)).then_some(())?;
+    let (whole, axis) = (pass.shape(pass.editor.output(node, 0)?)?, pass.editor.int(node, "axis")?);
+    let axis = axis.checked_rem_euclid(whole.len() as i64)? as usize;
+    let is_empty =
+        |part: ValueKey| pass.shape(part).is_some_and(|shape| shape.get(axis) == Some(&Size::ZERO));
+    let parts = pass.editor.inputs(node).into_iter().filter(|part| !part.is_some_and(is_empty)).collect_vec();
+    (!parts.is_empty()).then(|| pass.editor.set_inputs(node, parts))
+}

@@ -1,0 +1,179 @@
+//! One round: all passes on one inference, and the comparison of what they made with what was there.
+
+use super::{arithmetic, branches, chains, constants, duplicates, idle, targets};
+use crate::{
+    base::scoped::Scoped,
+    diagnostic::NodeId,
+    infer::{Inference, Options, Outcome, Source, UsageError, ValueId, infer},
+    ops::Traits,
+    rewrite::{
+        compare::{Comparison, compare},
+        editor::{Editor, Lineage},
+        pass::Pass,
+    },
+    symbolic::Facts,
+};
+use foldhash::{HashMap, HashSet};
+
+/// How often a round is tried with more nodes kept, before it is tried with less boldness.
+const MAX_TRIES: usize = 4;
+
+/// How far a round goes, from far to near.
+#[derive(Clone, Copy, PartialEq)]
+enum Boldness {
+    /// It uses what any node enforces, also a later one.
+    AllFacts,
+    /// It takes the formulas as they were inferred.
+    EarlierFacts,
+    /// It leaves the shape arithmetic too.
+    Tidy,
+}
+
+/// The inference of a smaller model that does the same, if there is one.
+pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, UsageError> {
+    let (all_facts, no_facts) = (old.facts(), Facts::default());
+    for boldness in [Boldness::AllFacts, Boldness::EarlierFacts, Boldness::Tidy] {
+        let mut kept = HashSet::default();
+        for _ in 0..MAX_TRIES {
+            let facts = if boldness == Boldness::AllFacts { &all_facts } else { &no_facts };
+            let mut pass = Pass::new(Editor::open(old), facts, &kept);
+            let before = Effort::of(&pass.editor);
+            pass.editor.settle();
+            let live = visits(&pass.editor);
+            run(&mut pass, boldness);
+            match Effort::of(&pass.editor).cmp(&before) {
+                std::cmp::Ordering::Less => {}
+                std::cmp::Ordering::Equal => return Ok(None),
+                std::cmp::Ordering::Greater => break,
+            }
+            let (absorbed, edited) = (pass.absorbed, pass.editor.finish()?);
+            let new = infer(&edited.model, options)?;
+            let lineage = edited.lineage(&new);
+            let mut comparison = compare(old, &all_facts, &new, &lineage);
+            let survivors = survivors(&lineage, &absorbed);
+            comparison.suspects.extend(vanished_checks(old, &live, &survivors));
+            if comparison.is_same() {
+                return Ok(Some(new));
+            }
+            let count = kept.len();
+            keep(old, &comparison, &live, &survivors, &mut kept);
+            if kept.len() == count {
+                break;
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn run(pass: &mut Pass, boldness: Boldness) {
+    branches::inline(pass, Editor::MAIN);
+    let readers = pass.editor.settle();
+    constants::fold(pass, &readers);
+    pass.each_node(|pass, node| idle::drop_idle(pass, node, &readers));
+    merge(pass);
+    pass.each_node(targets::store);
+    if boldness != Boldness::Tidy {
+        pass.editor.settle();
+        arithmetic::rebuild(pass);
+    }
+    merge(pass);
+    let readers = pass.editor.settle();
+    pass.each_node(|pass, node| chains::join(pass, node, &readers));
+    merge(pass);
+    pass.editor.settle();
+}
+
+fn merge(pass: &mut Pass) {
+    pass.editor.settle();
+    constants::share(pass);
+    duplicates::merge(pass, Editor::MAIN, &mut Scoped::default());
+}
+
+/// What a round must lessen, the first field above all. That ends the rounds, also those of a second `simplify`.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Effort {
+    nodes: usize,
+    computed_shape_operands: usize,
+    working_nodes: usize,
+    operands: usize,
+    constants: usize,
+}
+
+impl Effort {
+    fn of(editor: &Editor) -> Self {
+        let mut effort = Self::default();
+        for graph in editor.graphs() {
+            effort.constants += editor.initializers(graph).count();
+            for &node in &editor[graph].nodes {
+                let (is_constant, inputs) = (editor.is(node, Traits::CONSTANT), editor.inputs(node));
+                let computed =
+                    inputs.iter().enumerate().filter(|(_, x)| x.is_some_and(|x| !editor.is_stored(x)));
+                effort.computed_shape_operands +=
+                    computed.clone().filter(|(at, _)| editor[node].traits.decides_shape(*at)).count();
+                effort.operands += computed.count();
+                effort.constants += usize::from(is_constant);
+                effort.nodes += usize::from(!is_constant);
+                effort.working_nodes += usize::from(!editor.is(node, Traits::CONSTANT | Traits::IDENTITY));
+            }
+        }
+        effort
+    }
+}
+
+pub fn visits(editor: &Editor) -> HashSet<NodeId> {
+    editor
+        .graphs()
+        .iter()
+        .flat_map(|&graph| &editor[graph].nodes)
+        .filter_map(|&node| editor[node].visit)
+        .collect()
+}
+
+fn survivors(lineage: &[Lineage], absorbed: &HashSet<NodeId>) -> HashSet<NodeId> {
+    lineage.iter().filter_map(|lineage| lineage.same).chain(absorbed.iter().copied()).collect()
+}
+
+/// Nodes that went although they may refuse sizes for a reason that no requirement states.
+fn vanished_checks(old: &Inference, live: &HashSet<NodeId>, survivors: &HashSet<NodeId>) -> Vec<NodeId> {
+    let is_dynamic = old.symbols.iter().any(|info| matches!(info.source, Source::Input { .. }));
+    let is_check = |node: &NodeId| old[*node].outcome != Outcome::Checked && old[*node].subgraphs.is_empty();
+    live.difference(survivors).copied().filter(|node| is_dynamic && is_check(node)).collect()
+}
+
+/// Keeps each suspect with the sizes that it reads, and with a line of readers down to a node that stayed.
+fn keep(
+    old: &Inference,
+    comparison: &Comparison,
+    live: &HashSet<NodeId>,
+    survivors: &HashSet<NodeId>,
+    kept: &mut HashSet<NodeId>,
+) {
+    let mut readers = HashMap::<NodeId, NodeId>::default();
+    for reader in (0..old.nodes.len()).map(NodeId).filter(|node| live.contains(node)) {
+        let inner = old[reader].subgraphs.iter().flat_map(|&(_, scope)| &old[scope].outputs);
+        for maker in old[reader].inputs.iter().chain(inner).flatten().filter_map(|&input| old.producer(input))
+        {
+            let best = readers.entry(maker).or_insert(reader);
+            *best = if survivors.contains(best) { *best } else { reader };
+        }
+    }
+    let suspects = comparison.suspects.iter().copied().chain(comparison.lost.iter().map(|lost| lost.node));
+    for suspect in suspects {
+        let mut next = Some(suspect);
+        while let Some(node) = next.filter(|&node| kept.insert(node) || node == suspect) {
+            let outer = std::iter::successors(old[node].parent, |&parent| old[parent].parent);
+            kept.extend(outer.filter(|parent| !survivors.contains(parent)));
+            next = readers.get(&node).copied().filter(|_| !survivors.contains(&node));
+        }
+        let mut pending = vec![suspect];
+        while let Some(node) = pending.pop() {
+            let is_followed = |&&input: &&ValueId| {
+                old[input].ty.as_tensor().is_some_and(|tensor| tensor.elements().is_some())
+            };
+            let operands = old[node].inputs.iter().flatten().filter(is_followed);
+            pending.extend(
+                operands.filter_map(|&input| old.producer(input)).filter(|&maker| kept.insert(maker)),
+            );
+        }
+    }
+}
