@@ -1,6 +1,9 @@
 //! Questions asked of an inferred graph.
 
+pub mod choice;
 pub mod cost;
 pub mod flow;
 pub mod gate;
+mod liveness;
+pub mod review;
 pub mod unrolled;

@@ -3,12 +3,12 @@
 use super::{Exit, check, model, output};
 use crate::{
     analysis::gate::diff,
-    report::diff::{write_human, write_json},
+    report::diff::{Compared, github, human, json, markdown},
 };
 use anyhow::Context;
 use std::path::PathBuf;
 
-/// Tell what changed for callers between two models
+/// Tell what changed for callers between two models, and in what a run takes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  onnx-shapes diff model.onnx model_int8.onnx\n\n\
     --shape and --dim take the old model's names, and narrow the calls that count.\n\
@@ -29,6 +29,10 @@ pub struct Args {
 enum Format {
     Human,
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// A comment for a pull request
+    Markdown,
 }
 
 impl Args {
@@ -37,13 +41,16 @@ impl Args {
         let [old, new] = [&self.old, &self.new].map(|path| path.display().to_string());
         let options = self.flags.options()?;
         let diff = diff(&model::load(&self.old)?, &model::load(&self.new)?, &options).context(old.clone())?;
+        let compared = Compared { old, new, diff };
         match self.format {
-            Format::Json => output::print(|out| write_json(out, &diff))?,
+            Format::Json => output::print(|out| json::write(out, &compared.diff))?,
+            Format::Github => output::print(|out| github::write(out, &compared))?,
+            Format::Markdown => output::print(|out| markdown::write(out, &compared))?,
             Format::Human => {
-                check::tell_findings(&diff.diagnostics, None);
-                output::print_styled(|out| write_human(out, &old, &new, &diff))?;
+                check::tell_findings(&compared.diff.diagnostics, None);
+                output::print_styled(|out| human::write(out, &compared))?;
             }
         }
-        Ok(diff.verdict.into())
+        Ok(compared.diff.verdict.into())
     }
 }

@@ -23,6 +23,7 @@ pub use kit::{
     node::{Checked, Node, Operand, Outputs, Stop, Trace, fail, unknown},
     signature::Signature,
 };
+pub use quantized::weights::{Packing, packings};
 pub use registry::{Control, LATEST_OPSETS, Rule, find};
 pub use traits::{SQUEEZE_AXES, Traits, UNSQUEEZE_AXES};
 

@@ -1,20 +1,25 @@
 //! The most bytes that tensors take at once, when the nodes run one by one in graph order.
 //!
-//! A tensor lives from its node to the last node that reads it or a view of it. The bytes in use
-//! are a formula at each node, and the peak is the largest of those that no other one covers.
+//! The bytes in use are a formula at each node, and the peak is the largest of those that no other
+//! one covers.
 
 use super::{
     Total,
     sizes::{Samples, Sizes, bytes},
 };
 use crate::{
+    analysis::{
+        flow::producer,
+        liveness::{Liveness, owner},
+    },
     diagnostic::NodeId,
     infer::{Inference, Origin, Role, Scope, ValueId},
     ops::Traits,
     symbolic::{Cond, Size},
-    tensor::Type,
+    tensor::{Tensor, Type},
 };
 use foldhash::HashSet;
+use itertools::Itertools;
 use std::borrow::Cow;
 
 /// The most formulas that the peak may be the largest of. Each new one is compared with them all.
@@ -30,17 +35,19 @@ pub struct Peak {
     pub node: Option<NodeId>,
 }
 
-/// The peak, and the places at which it may be, the likeliest first.
-pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Vec<Peak>) {
+/// The peak of all values but those that are `left_out`, and the places at which it may be, the likeliest first.
+pub(super) fn peak(inference: &Inference, sizes: &Sizes, left_out: &HashSet<ValueId>) -> (Total, Vec<Peak>) {
+    sizes.renew_budget();
     let mut run = Run {
         inference,
         sizes,
-        last_reader: last_readers(inference),
+        liveness: Liveness::of(inference),
+        left_out,
         candidates: Vec::new(),
         seen: HashSet::default(),
         total: Total::default(),
     };
-    let place = Place { held: Size::ZERO, when: Cond::True, repeater: None };
+    let place = Place { held: Size::ZERO, when: Cond::True, outer_loop: None };
     if let Err(Full(node)) = run.scope(inference.main(), place, true) {
         run.total.leave_out(label(inference, node), TOO_LONG);
     }
@@ -50,20 +57,37 @@ pub(super) fn peak(inference: &Inference, sizes: &Sizes) -> (Total, Vec<Peak>) {
     (Total { largest_of, ..run.total }, peaks)
 }
 
-fn owner(inference: &Inference, value: ValueId) -> ValueId {
-    inference[value].view_of.unwrap_or(value)
+/// The bytes of the main graph's inputs or outputs.
+pub(super) fn of_ports(inference: &Inference, sizes: &Sizes, ports: impl Iterator<Item = ValueId>) -> Total {
+    // The bytes of an input with a default are among the weights.
+    let ports = ports.unique().filter(|&port| inference[port].origin != Origin::DefaultedInput);
+    let bytes = |port: ValueId| bytes_of(&inference[port].ty).and_then(|bytes| sizes.settled(bytes, None));
+    Total::sum(ports.map(|port| (inference.name(port).into(), bytes(port))))
 }
 
-/// By value. A node has a lower number than those of its subgraphs, and the next node a higher one.
-fn last_readers(inference: &Inference) -> Vec<Option<NodeId>> {
-    let mut readers = vec![None; inference.values.len()];
-    for (id, visit) in inference.nodes.iter().enumerate() {
-        let handed_out = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].outputs);
-        for &value in visit.inputs.iter().chain(handed_out).flatten() {
-            readers[owner(inference, value).0] = Some(NodeId(id));
+/// The values that the caller holds: the inputs, the outputs, and those that become an output without a copy.
+pub(super) fn callers_values(inference: &Inference) -> HashSet<ValueId> {
+    let main = inference.main();
+    let mut held: HashSet<_> = main.inputs.iter().copied().collect();
+    let mut pending = main.outputs.iter().flatten().copied().collect_vec();
+    while let Some(value) = pending.pop() {
+        if !held.insert(value) {
+            continue;
+        }
+        let count = |value: ValueId| inference[value].ty.as_tensor().map(Tensor::count);
+        pending.extend(inference[value].view_of.filter(|&owner| count(owner) == count(value)));
+        if let Origin::Node(node) = inference[value].origin
+            && let visit = &inference[node]
+            && !visit.subgraphs.is_empty()
+            && let Some(position) = visit.outputs.iter().position(|&output| output == Some(value))
+        {
+            let handing_over = visit.subgraphs.iter().filter(|(role, _)| *role != Role::LoopBody);
+            let results = handing_over.filter_map(|&(_, scope)| *inference[scope].outputs.get(position)?);
+            // A branch may also hand over a tensor from outside, which stays where it is.
+            pending.extend(results.filter(|&result| producer(inference, result) > Some(node)));
         }
     }
-    readers
+    held
 }
 
 fn label(inference: &Inference, node: Option<NodeId>) -> Cow<'_, str> {
@@ -80,7 +104,7 @@ struct Place {
     held: Size,
     when: Cond,
     /// The outermost loop that it is in.
-    repeater: Option<NodeId>,
+    outer_loop: Option<NodeId>,
 }
 
 struct Candidate {
@@ -92,7 +116,8 @@ struct Candidate {
 struct Run<'a> {
     inference: &'a Inference,
     sizes: &'a Sizes<'a>,
-    last_reader: Vec<Option<NodeId>>,
+    liveness: Liveness,
+    left_out: &'a HashSet<ValueId>,
     /// The largest at typical sizes first.
     candidates: Vec<Candidate>,
     seen: HashSet<Size>,
@@ -107,10 +132,9 @@ impl Run<'_> {
         // The bytes that are free after each node. The last entry is for those that never are.
         let mut freed = vec![Size::ZERO; scope.nodes.len() + 1];
         let allocate = |run: &mut Self, freed: &mut [Size], value: ValueId, step: usize| {
-            let bytes = run.bytes(value, place.repeater);
-            let read = scope.nodes.partition_point(|&node| Some(node) <= run.last_reader[value.0]);
-            let last =
-                if kept.contains(&value) { scope.nodes.len() } else { read.saturating_sub(1).max(step) };
+            let bytes = run.bytes(value, place.outer_loop);
+            let last_use = run.liveness.last_use(scope, value).unwrap_or(0).max(step);
+            let last = if kept.contains(&value) { scope.nodes.len() } else { last_use };
             freed[last] = freed[last] + bytes;
             bytes
         };
@@ -152,7 +176,7 @@ impl Run<'_> {
         for &(role, scope) in subgraphs {
             let inner = match (role, open) {
                 (Role::LoopBody, _) => {
-                    Place { held: place.held + made, repeater: place.repeater.or(Some(node)), ..place }
+                    Place { held: place.held + made, outer_loop: place.outer_loop.or(Some(node)), ..place }
                 }
                 (Role::Branch(true), Some(cond)) => Place { when: place.when.and(cond), ..place },
                 (Role::Branch(false), Some(cond)) => Place { when: place.when.and(!cond), ..place },
@@ -164,17 +188,17 @@ impl Run<'_> {
     }
 
     /// What a value adds to the memory in use. Views and weights add nothing.
-    fn bytes(&mut self, id: ValueId, repeater: Option<NodeId>) -> Size {
+    fn bytes(&mut self, id: ValueId, outer_loop: Option<NodeId>) -> Size {
         let (inference, value) = (self.inference, &self.inference[id]);
         let is_stored = match value.origin {
             Origin::Node(node) => inference.is(node, Traits::CONSTANT),
             Origin::Input => false,
             Origin::DefaultedInput | Origin::Initializer => true,
         };
-        if is_stored || value.view_of.is_some() {
+        if is_stored || value.view_of.is_some() || self.left_out.contains(&id) {
             return Size::ZERO;
         }
-        bytes_of(&value.ty).and_then(|bytes| self.sizes.settled(bytes, repeater)).unwrap_or_else(|reason| {
+        bytes_of(&value.ty).and_then(|bytes| self.sizes.settled(bytes, outer_loop)).unwrap_or_else(|reason| {
             self.total.leave_out(inference.name(id).into(), reason);
             Size::ZERO
         })

@@ -1,17 +1,21 @@
 //! What a run of a model takes: arithmetic, weights and memory. `docs/cost.md` defines each figure.
 //!
-//! [`work`], [`parameters`] and [`memory`] each give a [`Total`], which lists what it leaves out.
-//! [`sizes`] simplifies and compares their formulas, and [`grid`] shortens them for people.
+//! [`work`], [`parameters`], [`memory`] and [`cache`] each give a [`Total`], which lists what it leaves
+//! out. [`sizes`] simplifies and compares their formulas, and [`grid`] shortens them for people.
+//! [`mod@fit`] holds the bytes against a given memory.
 
+mod cache;
+mod fit;
 mod grid;
 mod memory;
-mod parameters;
+pub mod parameters;
 mod sizes;
 mod work;
 
+pub use fit::{Fit, Limit, Outcome, Run, fit};
 pub use grid::Grid;
 pub use memory::Peak;
-pub use sizes::TYPICAL_SIZE;
+pub use sizes::{TYPICAL_SIZE, most};
 pub use work::{NodeWork, OperatorWork};
 
 use crate::{
@@ -24,13 +28,26 @@ use itertools::Itertools;
 use sizes::Sizes;
 use std::borrow::Cow;
 
+const TOO_LARGE: &str = "a size is negative, or the count is too long or past 64 bits";
+
 pub struct Cost {
     pub macs: Total,
+    /// Elements as they are stored.
     pub parameters: Total,
+    /// As the model had them before it was quantized.
+    pub unpacked_parameters: Total,
     pub parameter_bytes: Total,
     pub peak_activation_bytes: Total,
     /// Where the peak may be, the largest at typical sizes first.
     pub peaks: Vec<Peak>,
+    pub input_bytes: Total,
+    pub output_bytes: Total,
+    /// The peak of the activations that are neither inputs nor outputs.
+    pub peak_inner_bytes: Total,
+    pub inner_peaks: Vec<Peak>,
+    /// Weights, inputs, outputs and the inner peak.
+    pub total_bytes: Total,
+    pub kv_cache_bytes_per_token: Total,
     /// The costliest first.
     pub operators: Vec<OperatorWork>,
     /// Those that have multiply-accumulates, the costliest first.
@@ -50,6 +67,7 @@ pub struct Total {
 }
 
 /// The nodes or tensors that were not counted for one reason.
+#[derive(Clone)]
 pub struct Gap {
     pub first: String,
     pub count: usize,
@@ -63,6 +81,38 @@ impl Total {
     /// What was counted, if it is a number.
     pub fn as_int(&self) -> Option<i64> {
         self.largest_of.iter().exactly_one().ok()?.as_int()
+    }
+
+    /// Of named tensors, each with its amount or the reason why it has none.
+    fn sum<'a>(parts: impl Iterator<Item = (Cow<'a, str>, Result<Size, &'static str>)>) -> Self {
+        let (mut total, mut sum) = (Self::default(), Size::ZERO);
+        for (name, part) in parts {
+            match part.map(|size| sum + size) {
+                Ok(Size::Unknown) => total.leave_out(name, TOO_LARGE),
+                Ok(more) => sum = more,
+                Err(reason) => total.leave_out(name, reason),
+            }
+        }
+        Self { largest_of: vec![sum], ..total }
+    }
+
+    /// This and `other`, which is one formula.
+    fn plus(&self, other: &Self) -> Self {
+        let mut total = Self { largest_of: Vec::new(), gaps: self.gaps.clone() };
+        for (reason, gap) in &other.gaps {
+            total
+                .gaps
+                .entry(reason.clone())
+                .and_modify(|own| own.count += gap.count)
+                .or_insert_with(|| gap.clone());
+        }
+        for (&own, &more) in self.largest_of.iter().cartesian_product(&other.largest_of) {
+            if !(own + more).is_known() {
+                total.leave_out("the sum".into(), TOO_LARGE);
+            }
+            total.largest_of.push(Some(own + more).filter(|sum| sum.is_known()).unwrap_or(own));
+        }
+        total
     }
 
     fn leave_out(&mut self, name: Cow<str>, reason: impl Into<String>) {
@@ -89,14 +139,33 @@ pub fn brief_cost(inference: &Inference) -> Cost {
 
 fn complete(inference: &Inference, work: work::Work, sizes: Sizes) -> Cost {
     let work::Work { total: macs, operators, nodes } = work;
-    let (parameters, parameter_bytes) = parameters::count(&inference.model);
-    let (peak_activation_bytes, peaks) = memory::peak(inference, &sizes);
-    let notes = notes(inference, &sizes, [&macs, &peak_activation_bytes]);
-    let grid = sizes.grid;
-    Cost { macs, parameters, parameter_bytes, peak_activation_bytes, peaks, operators, nodes, notes, grid }
+    let (main, weights) = (inference.main(), parameters::count(&inference.model));
+    let (peak_activation_bytes, peaks) = memory::peak(inference, &sizes, &Default::default());
+    let (peak_inner_bytes, inner_peaks) = memory::peak(inference, &sizes, &memory::callers_values(inference));
+    let input_bytes = memory::of_ports(inference, &sizes, main.inputs.iter().copied());
+    let output_bytes = memory::of_ports(inference, &sizes, main.outputs.iter().flatten().copied());
+    let total_bytes = peak_inner_bytes.plus(&weights.bytes.plus(&input_bytes).plus(&output_bytes));
+    Cost {
+        notes: notes(inference, &sizes, [&macs, &peak_activation_bytes, &total_bytes]),
+        kv_cache_bytes_per_token: cache::bytes_per_token(inference, &sizes),
+        macs,
+        parameters: weights.stored,
+        unpacked_parameters: weights.unpacked,
+        parameter_bytes: weights.bytes,
+        peak_activation_bytes,
+        peaks,
+        input_bytes,
+        output_bytes,
+        peak_inner_bytes,
+        inner_peaks,
+        total_bytes,
+        operators,
+        nodes,
+        grid: sizes.grid,
+    }
 }
 
-fn notes(inference: &Inference, sizes: &Sizes, totals: [&Total; 2]) -> Vec<String> {
+fn notes(inference: &Inference, sizes: &Sizes, totals: [&Total; 3]) -> Vec<String> {
     let symbols = totals.iter().flat_map(|total| &total.largest_of).flat_map(|size| size.symbols()).unique();
     let from_data = symbols.filter_map(|symbol| match inference.source(symbol)? {
         Source::Data { node, .. } => Some(format!("the data decides {symbol}, at {}", inference.label(node))),
@@ -112,7 +181,5 @@ fn notes(inference: &Inference, sizes: &Sizes, totals: [&Total; 2]) -> Vec<Strin
             &inference.model[value.name]
         )
     });
-    let packed = parameters::packing_operator(&inference.model)
-        .map(|op| format!("{op} packs several weights into one element, which counts as one parameter"));
-    from_data.chain(open_branch).chain(declared).chain(packed).collect()
+    from_data.chain(open_branch).chain(declared).collect()
 }

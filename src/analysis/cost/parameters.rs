@@ -2,73 +2,118 @@
 
 use super::{Total, sizes::bytes};
 use crate::{
-    model::{AttributeValue, ModelFile, Stored},
+    model::{AttributeValue, GraphRef, ModelFile, Name, Node, Stored},
+    ops::{Packing, Traits, custom::qualified, packings},
     symbolic::Size,
     tensor::DType,
 };
+use foldhash::HashMap;
+use itertools::Itertools;
 use std::borrow::Cow;
 
-/// Operators whose weights are several to an element of a wider dtype.
-const PACKING: [&str; 5] = ["MatMulNBits", "MatMulBnb4", "MatMulFpQ4", "GatherBlockQuantized", "QMoE"];
+pub struct Parameters {
+    /// Elements as they are stored.
+    pub stored: Total,
+    /// As the model had them before it was quantized.
+    pub unpacked: Total,
+    pub bytes: Total,
+}
 
 struct Weight<'a> {
     name: Cow<'a, str>,
     count: Size,
     dtype: Option<DType>,
+    packing: Option<Packing>,
 }
 
-/// The number of parameters, and their bytes.
-pub(super) fn count(model: &ModelFile) -> (Total, Total) {
-    let weights = || initializers(model).chain(in_attributes(model));
-    (sum(weights(), |weight| Ok(weight.count)), sum(weights(), |weight| bytes(weight.count, weight.dtype)))
+pub fn count(model: &ModelFile) -> Parameters {
+    let mut search = Search { model, traits: HashMap::default(), weights: Vec::new() };
+    search.graph(model.main);
+    for function in
+        model.functions.values().sorted_by_key(|x| [x.domain, x.name, x.overload].map(|x| &model[x]))
+    {
+        search.graph(function.body);
+    }
+    let weights = &search.weights;
+    Parameters {
+        stored: sum(weights, |weight| Ok(weight.count)),
+        unpacked: sum(weights, |weight| weight.unpacked()),
+        bytes: sum(weights, |weight| bytes(weight.count, weight.dtype)),
+    }
 }
 
-pub(super) fn packing_operator(model: &ModelFile) -> Option<&str> {
-    model.nodes.iter().map(|node| &model[node.op]).find(|op| PACKING.contains(op))
-}
-
-fn sum<'a>(
-    weights: impl Iterator<Item = Weight<'a>>,
-    measure: impl Fn(&Weight) -> Result<Size, &'static str>,
-) -> Total {
-    let (mut total, mut sum) = (Total::default(), Size::ZERO);
-    for weight in weights {
-        match measure(&weight).map(|size| sum + size) {
-            Ok(Size::Unknown) => {
-                total.leave_out(weight.name, "a size is negative, or the count is past 64 bits")
-            }
-            Ok(more) => sum = more,
-            Err(reason) => total.leave_out(weight.name, reason),
+impl Weight<'_> {
+    fn unpacked(&self) -> Result<Size, &'static str> {
+        match (self.packing, self.dtype) {
+            (Some(Packing::Auxiliary), _) => Ok(Size::ZERO),
+            (Some(Packing::Count(count @ Size::Int(0..))), _) => Ok(count),
+            (Some(Packing::Bits(bits @ 1..=8)), Some(DType::Uint8)) => Ok((self.count * 8).floor_div(bits)),
+            (Some(Packing::Bits(1..=8)) | None, _) => Ok(self.count),
+            _ => Err("it is not known how the weights are packed"),
         }
     }
-    Total { largest_of: vec![sum], ..total }
+}
+
+fn sum(weights: &[Weight], measure: impl Fn(&Weight) -> Result<Size, &'static str>) -> Total {
+    Total::sum(weights.iter().map(|weight| (weight.name.clone(), measure(weight))))
 }
 
 fn elements(stored: &Stored) -> Size {
     stored.dims.iter().map(|&dim| if dim < 0 { Size::Unknown } else { Size::Int(dim) }).product()
 }
 
-fn initializers(model: &ModelFile) -> impl Iterator<Item = Weight<'_>> {
-    let all = model.graphs.iter().flat_map(|graph| &graph.initializers);
-    all.map(|stored| Weight { name: model[stored.name].into(), count: elements(stored), dtype: stored.dtype })
+struct Search<'a> {
+    model: &'a ModelFile,
+    /// By domain and operator.
+    traits: HashMap<(Name, Name), Traits>,
+    weights: Vec<Weight<'a>>,
 }
 
-/// Some exporters put weights in Constant nodes, and classical models have theirs in attributes.
-/// Scalars, shapes, indices, masks and labels are found there too, and are no weights.
-fn in_attributes(model: &ModelFile) -> impl Iterator<Item = Weight<'_>> {
-    let nodes = model.graphs.iter().flat_map(|graph| &graph.nodes).map(|&node| (node, &model[node]));
-    let holders =
-        nodes.filter(|(_, node)| &model[node.op] == "Constant" || &model[node.domain] == "ai.onnx.ml");
-    holders.flat_map(move |(reference, node)| {
-        node.attributes.iter().filter_map(move |attribute| {
+impl<'a> Search<'a> {
+    /// Goes backwards, from the nodes that unpack a tensor to where it is stored. Returns what it
+    /// learned of the tensors of the graphs around it.
+    fn graph(&mut self, graph: GraphRef) -> HashMap<Name, Packing> {
+        let model = self.model;
+        let mut packed = HashMap::default();
+        for &reference in model[graph].nodes.iter().rev() {
+            let node = &model[reference];
+            let name = || Traits::of(&qualified(&model[node.domain], &model[node.op]));
+            let traits = *self.traits.entry((node.domain, node.op)).or_insert_with(name);
+            let packing = node.outputs.first().and_then(|output| packed.remove(output));
+            if traits.intersects(Traits::CONSTANT | Traits::HOLDS_WEIGHTS) {
+                self.attributes(node, &model.label(reference), traits, packing);
+            }
+            // Tied embeddings read the packed matrix of the last layer through a Reshape.
+            let passed_on = packing.filter(|_| traits.contains(Traits::REGROUPS)).map(|packing| (0, packing));
+            let operands = packings(model, node).into_iter().chain(passed_on);
+            packed.extend(operands.filter_map(|(at, packing)| Some((*node.inputs.get(at)?, packing))));
+            node.subgraphs().for_each(|inner| packed.extend(self.graph(inner)));
+        }
+        self.weights.extend(model[graph].initializers.iter().map(|stored| Weight {
+            name: model[stored.name].into(),
+            count: elements(stored),
+            dtype: stored.dtype,
+            packing: packed.remove(&stored.name),
+        }));
+        model[graph].inputs.iter().for_each(|input| _ = packed.remove(&input.name));
+        packed
+    }
+
+    /// Some exporters put weights in Constant nodes, and classical models have theirs in attributes.
+    /// Scalars, shapes, indices, masks and labels are found there too, and are no weights.
+    fn attributes(&mut self, node: &Node, label: &Cow<'a, str>, traits: Traits, packing: Option<Packing>) {
+        let is_constant = traits.contains(Traits::CONSTANT);
+        for attribute in &node.attributes {
             let (count, dtype) = match &attribute.value {
                 AttributeValue::Tensor(stored) => (elements(stored), stored.dtype),
                 AttributeValue::Floats(values) => (Size::of(values.len()), Some(DType::Float32)),
-                _ => return None,
+                _ => continue,
             };
-            let is_scalar = count == Size::ONE && &model[node.op] == "Constant";
             let is_other = matches!(dtype, Some(DType::Int64 | DType::Int32 | DType::Bool | DType::String));
-            (!is_scalar && !is_other).then(|| Weight { name: model.label(reference), count, dtype })
-        })
-    })
+            if !(is_other || is_constant && count == Size::ONE) {
+                let packing = packing.filter(|_| is_constant);
+                self.weights.push(Weight { name: label.clone(), count, dtype, packing });
+            }
+        }
+    }
 }

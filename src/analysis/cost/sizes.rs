@@ -1,10 +1,10 @@
 //! What the counts need to know about a size: whether it can be added up, and how it compares.
 
-use super::Grid;
+use super::{Grid, Total};
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Source},
-    symbolic::{Cond, Facts, Interval, Size, Symbol},
+    symbolic::{Cond, Facts, Interval, Size, Symbol, solve::Point},
     tensor::{DType, Element},
 };
 use foldhash::HashMap;
@@ -48,13 +48,18 @@ impl<'a> Sizes<'a> {
         Self { inference, grid, facts, proof_budget: PROOF_BUDGET.into(), samples }
     }
 
+    /// Each count gets the same, so that none depends on those before it.
+    pub fn renew_budget(&self) {
+        self.proof_budget.set(PROOF_BUDGET);
+    }
+
     fn on_grid(&self, size: Size) -> Size {
         if self.grid.is_empty() { size } else { size.substitute(&|symbol| self.grid.value(symbol)) }
     }
 
-    /// The size in its shortest form, or why it is no formula. Within the body of `repeater`, a
+    /// The size in its shortest form, or why it is no formula. Within the body of `outer_loop`, a
     /// size that arises there has no one value.
-    pub fn settled(&self, size: Size, repeater: Option<NodeId>) -> Result<Size, &'static str> {
+    pub fn settled(&self, size: Size, outer_loop: Option<NodeId>) -> Result<Size, &'static str> {
         let size = self.facts.simplify(self.on_grid(size));
         if !size.is_known() {
             return Err("a size is unknown, or the count is past 64 bits");
@@ -62,7 +67,7 @@ impl<'a> Sizes<'a> {
         let is_derived = size.newest_symbol().is_some_and(Symbol::is_derived);
         for symbol in is_derived.then(|| size.symbols()).into_iter().flatten() {
             match self.inference.source(symbol) {
-                Some(source) if repeater.is_some() && source.node() >= repeater => {
+                Some(source) if outer_loop.is_some() && source.node() >= outer_loop => {
                     return Err("a size changes from trip to trip");
                 }
                 None | Some(Source::Lost { .. }) => return Err("a size is unknown"),
@@ -115,6 +120,19 @@ impl<'a> Sizes<'a> {
             })
         })
     }
+}
+
+/// The most that a total can be at these input sizes, whatever the data.
+pub fn most(inference: &Inference, total: &Total, point: &Point) -> Option<i64> {
+    let value = |symbol| point.get(&symbol).copied().map(Size::Int);
+    let mut facts = Facts::default();
+    for cond in
+        known_conditions(inference).filter(|cond| cond.newest_symbol().is_some_and(Symbol::is_derived))
+    {
+        facts.learn(cond.substitute(&value)).ok()?;
+    }
+    let mut each = total.largest_of.iter().map(|size| facts.bounds(size.substitute(&value)).greatest());
+    each.try_fold(0, |most, bytes| Some(bytes?.max(most)))
 }
 
 /// The certain requirements, and the limits of the sizes that the data decides.

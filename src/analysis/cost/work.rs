@@ -62,24 +62,24 @@ impl Counter<'_> {
         self.total.leave_out(self.inference.label(node), reason);
     }
 
-    /// The work of one run of a graph. `repeater` is the outermost loop that it is in.
-    fn scope(&mut self, scope: &Scope, repeater: Option<NodeId>) -> Vec<NodeWork> {
+    /// The work of one run of a graph. `outer_loop` is the outermost loop that it is in.
+    fn scope(&mut self, scope: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
         let mut all = Vec::new();
         for &node in &scope.nodes {
             let inference = self.inference;
             let visit = &inference[node];
             match (&visit.subgraphs[..], visit.macs, visit.outcome) {
                 (&[(_, then), (_, other)], ..) => {
-                    all.extend(self.branches(node, [then, other].map(|x| &inference[x]), repeater))
+                    all.extend(self.branches(node, [then, other].map(|x| &inference[x]), outer_loop))
                 }
                 (&[(Role::LoopBody, body)], ..) => {
-                    all.extend(self.repeated(node, &inference[body], repeater))
+                    all.extend(self.repeated(node, &inference[body], outer_loop))
                 }
-                (&[(_, only)], ..) => all.extend(self.scope(&inference[only], repeater)),
+                (&[(_, only)], ..) => all.extend(self.scope(&inference[only], outer_loop)),
                 (_, Some(Size::Unknown), _) => {
                     self.leave_out(node, format!("the rule for {} gives no count", inference.op(node)));
                 }
-                (_, Some(macs), _) => all.extend(self.node(node, macs, repeater)),
+                (_, Some(macs), _) => all.extend(self.node(node, macs, outer_loop)),
                 (_, _, Outcome::NoRule) => {
                     self.leave_out(node, format!("there is no rule for {}", inference.op(node)));
                 }
@@ -90,29 +90,30 @@ impl Counter<'_> {
         all
     }
 
-    fn node(&mut self, node: NodeId, macs: Size, repeater: Option<NodeId>) -> Option<NodeWork> {
-        let macs = self.sizes.settled(macs, repeater).map_err(|reason| self.leave_out(node, reason)).ok()?;
+    fn node(&mut self, node: NodeId, macs: Size, outer_loop: Option<NodeId>) -> Option<NodeWork> {
+        let macs =
+            self.sizes.settled(macs, outer_loop).map_err(|reason| self.leave_out(node, reason)).ok()?;
         (macs != Size::ZERO).then_some(NodeWork { node, macs })
     }
 
     /// The nodes of the costlier branch, or the If itself where the sizes decide which one counts.
-    fn branches(&mut self, node: NodeId, scopes: [&Scope; 2], repeater: Option<NodeId>) -> Vec<NodeWork> {
-        let [mut then, mut other] = scopes.map(|scope| self.scope(scope, repeater));
+    fn branches(&mut self, node: NodeId, scopes: [&Scope; 2], outer_loop: Option<NodeId>) -> Vec<NodeWork> {
+        let [mut then, mut other] = scopes.map(|scope| self.scope(scope, outer_loop));
         let (a, b) = (self.sum(&mut then), self.sum(&mut other));
         let is_swapped = self.inference[node].subgraphs[0].0 != Role::Branch(true);
         match self.sizes.condition(node).map(|cond| if is_swapped { !cond } else { cond }) {
-            Some(cond) if a != b => self.node(node, cond.select(a, b), repeater).into_iter().collect(),
+            Some(cond) if a != b => self.node(node, cond.select(a, b), outer_loop).into_iter().collect(),
             _ if self.sizes.is_at_least(a, b) => then,
             _ if self.sizes.is_at_least(b, a) => other,
-            _ => self.node(node, a.max(b), repeater).into_iter().collect(),
+            _ => self.node(node, a.max(b), outer_loop).into_iter().collect(),
         }
     }
 
-    fn repeated(&mut self, node: NodeId, body: &Scope, repeater: Option<NodeId>) -> Vec<NodeWork> {
-        let mut once = self.scope(body, repeater.or(Some(node)));
-        match self.sizes.settled(self.inference[node].trips, repeater) {
+    fn repeated(&mut self, node: NodeId, body: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
+        let mut once = self.scope(body, outer_loop.or(Some(node)));
+        match self.sizes.settled(self.inference[node].trips, outer_loop) {
             Ok(trips) => {
-                once.iter().filter_map(|work| self.node(work.node, work.macs * trips, repeater)).collect()
+                once.iter().filter_map(|work| self.node(work.node, work.macs * trips, outer_loop)).collect()
             }
             Err(_) if once.is_empty() => once,
             Err(_) => {

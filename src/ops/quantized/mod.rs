@@ -4,6 +4,7 @@ mod packed;
 mod products;
 mod qlinear;
 mod quantize;
+pub mod weights;
 
 use super::registry::Operator;
 

@@ -8,6 +8,7 @@ mod explain;
 mod formats;
 mod people;
 mod ranges;
+mod review;
 mod unrolled;
 
 use crate::support::{Run, json, model, run, run_in, run_with, screen};

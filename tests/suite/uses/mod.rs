@@ -2,5 +2,6 @@
 
 mod annotate;
 mod cost;
+mod fit;
 mod rules;
 mod show;

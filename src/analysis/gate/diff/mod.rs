@@ -3,29 +3,33 @@
 //! The old model is turned into a contract that the new one has to keep. The other way round shows
 //! what the new one accepts besides.
 
+mod version;
+
 use super::{
-    Contract, Finding, Verdict,
-    accepted::is_on_inputs,
+    Finding, Verdict,
     contract::{Breach, Fault, Side, Standing},
     obstacle::{self, Obstacle},
-    proof::failures,
 };
 use crate::{
-    infer::{Inference, Options, Origin, UsageError, infer},
+    analysis::review::Review,
+    infer::{Options, UsageError},
     model::ModelFile,
-    symbolic::{Cond, Size, solve::Point},
+    symbolic::solve::Point,
     tensor::Type,
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 use std::sync::Arc;
+use version::{Input, Version, general_options};
 
 #[derive(Serialize)]
 pub struct Diff {
     pub verdict: Verdict,
     pub changes: Vec<Change>,
     pub diagnostics: Vec<Finding>,
+    #[serde(skip)]
+    pub review: Review,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -49,34 +53,23 @@ pub struct Change {
     pub example: Option<Vec<String>>,
 }
 
-/// One of the two models.
-struct Version {
-    inference: Inference,
-    /// Without sizes.
-    options: Options,
-    accepts: Vec<Cond>,
-    contract: Contract,
-}
-
 /// Sizes in the options are the old model's, and narrow the calls that count.
 pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Result<Diff, UsageError> {
-    let (old, new) = (Version::of(old, options)?, Version::of(new, &options.without_sizes())?);
-    let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new() };
-    match (old.errors(), new.errors()) {
-        (errors, _) if !errors.is_empty() => {
-            diff.add(Effect::Unsure, "the old model fails, so there is no call to compare".into(), None);
-            diff.diagnostics = errors;
-        }
-        (_, errors) if !errors.is_empty() => {
-            diff.add(Effect::Breaks, "the new model fails at every size".into(), old.call(&Point::new()));
-            diff.diagnostics = errors;
-        }
-        _ => {
-            diff.inputs(&old, &new);
-            let standing = old.contract.standing(&new.inference.model, options)?;
-            diff.forwards(&old, &new, standing, &old.blind_spots(options)?);
-            diff.backwards(&old, &new, new.contract.standing(&old.inference.model, options)?);
-        }
+    let (old, new) = (Version::of(old, options)?, Version::of(new, &general_options(new, options))?);
+    let review = Review::of(&old.subject, &new.subject);
+    let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new(), review };
+    if !old.errors.is_empty() {
+        diff.add(Effect::Unsure, "the old model fails, so there is no call to compare".into(), None);
+        diff.diagnostics = old.errors;
+    } else if !new.errors.is_empty() {
+        diff.add(Effect::Breaks, "the new model fails at every size".into(), old.call(&Point::new()));
+        diff.diagnostics = new.errors;
+    } else {
+        // Each step drops its inference before the next one makes its own.
+        let blind_spots = old.blind_spots()?;
+        diff.inputs(&old, &new);
+        diff.forwards(&old, &new, new.under(&old.contract)?, &blind_spots);
+        diff.backwards(&old, &new, old.under(&new.contract)?);
     }
     diff.changes.sort_by_key(|change| change.effect);
     diff.verdict = match diff.changes.first().map(|change| change.effect) {
@@ -85,70 +78,6 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
         _ => Verdict::Ok,
     };
     Ok(diff)
-}
-
-impl Version {
-    fn of(model: &Arc<ModelFile>, options: &Options) -> Result<Self, UsageError> {
-        let inference = infer(model, options)?;
-        let requires = inference.requires.iter().map(|x| x.condition);
-        let accepts = requires.filter(|&cond| is_on_inputs(cond)).collect_vec();
-        let assumed = inference.assumptions.iter().filter_map(|x| x.condition).filter(|x| !x.is_ceiling());
-        let contract =
-            Contract::describing(&inference, &accepts.iter().copied().chain(assumed).collect_vec(), true);
-        Ok(Self { inference, options: options.without_sizes(), accepts, contract })
-    }
-
-    fn errors(&self) -> Vec<Finding> {
-        failures(&self.inference).map(|x| Finding::of(&self.inference, x)).collect()
-    }
-
-    fn accepted(&self) -> String {
-        if self.accepts.is_empty() { "any".into() } else { self.accepts.iter().join(", ") }
-    }
-
-    /// Each input's type, and whether it has a default.
-    fn inputs(&self) -> impl Iterator<Item = (&str, (&Type, bool))> {
-        let inference = &self.inference;
-        let input = |&x: &crate::infer::ValueId| {
-            (inference.name(x), (&inference[x].ty, inference[x].origin == Origin::DefaultedInput))
-        };
-        inference.main().inputs.iter().map(input)
-    }
-
-    /// The smallest call that it accepts with these sizes of its contract.
-    fn call(&self, point: &Point) -> Option<Vec<String>> {
-        let mut claim = self.contract.claim();
-        let own = point.iter().filter(|(symbol, _)| claim.ranged.contains(symbol));
-        claim.narrowing.extend(own.map(|(&symbol, &value)| Size::from(symbol).equals(value)));
-        let point = claim.least_point()?;
-        let size =
-            |size: &Size| size.evaluate(&|x| point.get(&x).copied()).map_or("?".into(), |x| x.to_string());
-        let fed = self.contract.inputs.iter().zip(self.inputs()).filter(|(term, (_, (ty, has_default)))| {
-            term.ty.shape().is_some_and(|shape| !shape.is_empty())
-                && (!has_default || ty.shape().into_iter().flatten().any(|size| size.as_int().is_none()))
-        });
-        let shapes = fed.map(|(term, _)| {
-            format!("{}={}", term.name, term.ty.shape().into_iter().flatten().map(size).join("x"))
-        });
-        Some(shapes.collect_vec()).filter(|shapes| !shapes.is_empty())
-    }
-
-    /// A model may fail where its formulas say nothing, so a call is tried before it counts as working.
-    fn refuses(&self, call: Option<&[String]>) -> bool {
-        let mut options = self.options.clone();
-        call.is_some_and(|call| call.iter().all(|shape| options.add_shape(shape).is_ok()))
-            && infer(&self.inference.model, &options).is_ok_and(|fixed| failures(&fixed).next().is_some())
-    }
-
-    /// What stays open when the model is held against its own contract.
-    fn blind_spots(&self, options: &Options) -> Result<HashSet<String>, UsageError> {
-        let Standing { inference, proof, .. } = self.contract.standing(&self.inference.model, options)?;
-        Ok(proof
-            .iter()
-            .flat_map(|proof| &proof.obstacles)
-            .map(|obstacle| obstacle.likeness(&inference))
-            .collect())
-    }
 }
 
 /// How much of a type is stated. An input that states more takes less.
@@ -173,8 +102,8 @@ impl Diff {
 
     /// The changes to inputs that a contract does not express.
     fn inputs(&mut self, old: &Version, new: &Version) {
-        let before: HashMap<_, _> = old.inputs().collect();
-        for (name, (ty, has_default)) in new.inputs() {
+        let before: HashMap<_, _> = old.inputs.iter().map(|x| (&x.name, (&x.ty, x.has_default))).collect();
+        for &Input { ref name, ref ty, has_default } in &new.inputs {
             let (effect, text) = match before.get(name) {
                 None if has_default => (Effect::Harmless, format!("is added, {ty}, with a default")),
                 Some((_, true)) if !has_default => (Effect::Breaks, "has no default any more".into()),
@@ -202,7 +131,7 @@ impl Diff {
             let example = breach.point().and_then(|point| old.call(point));
             self.add(effect, format!("{} `{}` {text}", breach.side, breach.name), example);
         }
-        for term in old.contract.outputs.iter().filter(|term| !old.inference.is_known(&term.ty)) {
+        for term in old.open_outputs.iter().map(|&at| &old.contract.outputs[at]) {
             self.add(
                 Effect::Note,
                 format!("output `{}` is compared only as far as {}", term.name, term.ty),

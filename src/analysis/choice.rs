@@ -1,0 +1,101 @@
+//! Picks input sizes that a model accepts, one after the other.
+
+use crate::{
+    diagnostic::Code,
+    infer::Inference,
+    symbolic::{
+        Cond, Size, Symbol,
+        solve::{Answer, Point, Solver, lowest},
+    },
+};
+
+const FUEL: usize = 20_000;
+
+/// The solver ran out of fuel.
+pub struct Undecided;
+
+/// Some sizes are picked, and the rest can still be.
+#[derive(Clone)]
+pub struct Choice {
+    /// On the sizes that are open.
+    conditions: Vec<Cond>,
+    pub open: Vec<Symbol>,
+    pub picked: Point,
+}
+
+impl Choice {
+    pub fn of(inference: &Inference) -> Self {
+        let all = inference.requires.iter().map(|x| x.condition).chain(inference.narrowing.iter().copied());
+        let symbols = inference.symbols.iter().map(|info| info.symbol);
+        Self {
+            conditions: all.filter(|cond| !cond.symbols().into_iter().any(Symbol::is_derived)).collect(),
+            open: symbols.filter(|symbol| !symbol.is_derived()).collect(),
+            picked: Point::new(),
+        }
+    }
+
+    pub fn pick(&mut self, symbol: Symbol, value: i64) {
+        self.conditions.iter_mut().for_each(|cond| *cond = cond.with(symbol.into(), value.into()));
+        self.conditions.retain(|&cond| cond != Cond::True);
+        self.open.retain(|&other| other != symbol);
+        self.picked.insert(symbol, value);
+    }
+
+    /// Picks the least value that is left for each open size.
+    pub fn completed(mut self) -> Result<Point, Undecided> {
+        for symbol in self.open.clone() {
+            self.pick(symbol, self.least(symbol, 0)?.ok_or(Undecided)?);
+        }
+        Ok(self.picked)
+    }
+
+    /// The least accepted value that is at least `floor`.
+    pub fn least(&self, symbol: Symbol, floor: i64) -> Result<Option<i64>, Undecided> {
+        let floor = floor.max(lowest(symbol));
+        self.nearest(symbol, floor, i64::MAX)
+    }
+
+    /// The greatest accepted value that is at most `ceiling`.
+    pub fn greatest(&self, symbol: Symbol, ceiling: i64) -> Result<Option<i64>, Undecided> {
+        self.nearest(symbol, ceiling.min(symbol.bounds().greatest().unwrap_or(ceiling)).max(0), 0)
+    }
+
+    /// The first accepted value on the way from `start` to `end`.
+    fn nearest(&self, symbol: Symbol, mut start: i64, end: i64) -> Result<Option<i64>, Undecided> {
+        if self.any_between(symbol, start, start)?.is_some() {
+            return Ok(Some(start));
+        }
+        let Some(mut found) = self.any_between(symbol, start, end)? else { return Ok(None) };
+        while start.abs_diff(found) > 1 {
+            let middle = start.midpoint(found);
+            match self.any_between(symbol, start, middle)? {
+                Some(nearer) => found = nearer,
+                None => start = middle,
+            }
+        }
+        Ok(Some(found))
+    }
+
+    fn any_between(&self, symbol: Symbol, a: i64, b: i64) -> Result<Option<i64>, Undecided> {
+        let (size, least, most) = (Size::from(symbol), a.min(b), a.max(b));
+        let limits = [size.at_least(least), if most == i64::MAX { Cond::True } else { size.at_most(most) }];
+        match Solver::new(FUEL).find(&[&self.conditions[..], &limits].concat()) {
+            // A size that no condition has is left out of the point.
+            Answer::Found(point) => {
+                Ok(Some(point.get(&symbol).copied().unwrap_or(least.max(lowest(symbol)))))
+            }
+            Answer::Never => Ok(None),
+            Answer::Unknown => Err(Undecided),
+        }
+    }
+}
+
+/// Whether the model runs at the sizes of this inference. A stale declaration makes no run fail.
+pub fn runs(inference: &Inference) -> bool {
+    inference.diagnostics.iter().all(|x| !x.is_error() || x.code == Code::DeclaredMismatch)
+}
+
+/// The sizes that the options gave a number, by name.
+pub fn numbers(inference: &Inference) -> indexmap::IndexMap<String, i64> {
+    inference.fixed.iter().filter_map(|(name, size)| Some((name.clone(), size.as_int()?))).collect()
+}

@@ -1,0 +1,111 @@
+//! One of the two models. It keeps what a comparison needs and not the inference, which is large.
+
+use crate::{
+    analysis::{
+        gate::{Contract, Finding, accepted::is_on_inputs, contract::Standing, proof::failures},
+        review::Subject,
+    },
+    infer::{Options, Origin, UsageError, ValueId, Vocabulary, infer},
+    model::ModelFile,
+    symbolic::{Cond, Size, solve::Point},
+    tensor::Type,
+};
+use foldhash::HashSet;
+use itertools::Itertools;
+use std::sync::Arc;
+
+pub(super) struct Version {
+    model: Arc<ModelFile>,
+    /// Without sizes.
+    options: Options,
+    accepts: Vec<Cond>,
+    pub contract: Contract,
+    pub errors: Vec<Finding>,
+    pub inputs: Vec<Input>,
+    /// The places among the contract's outputs of those that are not fully known.
+    pub open_outputs: Vec<usize>,
+    pub subject: Subject,
+}
+
+pub(super) struct Input {
+    pub name: String,
+    pub ty: Type,
+    pub has_default: bool,
+}
+
+/// The options without sizes, and without the values of inputs that the model does not have.
+pub(super) fn general_options(model: &ModelFile, options: &Options) -> Options {
+    let options = options.without_sizes();
+    Vocabulary::of(model, &options).restrict(&options)
+}
+
+impl Version {
+    pub fn of(model: &Arc<ModelFile>, options: &Options) -> Result<Self, UsageError> {
+        let inference = infer(model, options)?;
+        let requires = inference.requires.iter().map(|x| x.condition);
+        let accepts = requires.filter(|&cond| is_on_inputs(cond)).collect_vec();
+        let assumed = inference.assumptions.iter().filter_map(|x| x.condition).filter(|x| !x.is_ceiling());
+        let conditions = accepts.iter().chain(&inference.narrowing).copied().chain(assumed).collect_vec();
+        let contract = Contract::describing(&inference, &conditions, true);
+        let input = |&input: &ValueId| Input {
+            name: inference.name(input).into(),
+            ty: inference[input].ty.clone(),
+            has_default: inference[input].origin == Origin::DefaultedInput,
+        };
+        Ok(Self {
+            model: model.clone(),
+            options: options.without_sizes(),
+            accepts,
+            errors: failures(&inference).map(|x| Finding::of(&inference, x)).collect(),
+            inputs: inference.main().inputs.iter().map(input).collect(),
+            open_outputs: contract.outputs.iter().positions(|term| !inference.is_known(&term.ty)).collect(),
+            subject: Subject::of(&inference, options),
+            contract,
+        })
+    }
+
+    /// How it keeps a contract.
+    pub fn under(&self, contract: &Contract) -> Result<Standing, UsageError> {
+        contract.standing(&self.model, &self.options)
+    }
+
+    pub fn accepted(&self) -> String {
+        if self.accepts.is_empty() { "any".into() } else { self.accepts.iter().join(", ") }
+    }
+
+    /// The smallest call that it accepts with these sizes of its contract.
+    pub fn call(&self, point: &Point) -> Option<Vec<String>> {
+        let mut claim = self.contract.claim();
+        let own = point.iter().filter(|(symbol, _)| claim.ranged.contains(symbol));
+        claim.narrowing.extend(own.map(|(&symbol, &value)| Size::from(symbol).equals(value)));
+        let point = claim.least_point()?;
+        let size =
+            |size: &Size| size.evaluate(&|x| point.get(&x).copied()).map_or("?".into(), |x| x.to_string());
+        let fed =
+            self.contract.inputs.iter().zip(&self.inputs).filter(|(term, Input { ty, has_default, .. })| {
+                term.ty.shape().is_some_and(|shape| !shape.is_empty())
+                    && (!has_default || ty.shape().into_iter().flatten().any(|size| size.as_int().is_none()))
+            });
+        let shapes = fed.map(|(term, _)| {
+            format!("{}={}", term.name, term.ty.shape().into_iter().flatten().map(size).join("x"))
+        });
+        Some(shapes.collect_vec()).filter(|shapes| !shapes.is_empty())
+    }
+
+    /// A model may fail where its formulas say nothing, so a call is tried before it counts as working.
+    pub fn refuses(&self, call: Option<&[String]>) -> bool {
+        let mut options = self.options.clone();
+        call.is_some_and(|call| call.iter().all(|shape| options.add_shape(shape).is_ok()))
+            && infer(&self.model, &options).is_ok_and(|fixed| failures(&fixed).next().is_some())
+    }
+
+    /// What stays open when the model is held against its own contract.
+    pub fn blind_spots(&self) -> Result<HashSet<String>, UsageError> {
+        let Standing { inference, proof, .. } = self.under(&self.contract)?;
+        Ok(proof
+            .iter()
+            .flat_map(|proof| &proof.obstacles)
+            .map(|obstacle| obstacle.likeness(&inference))
+            .collect())
+    }
+}

@@ -1,0 +1,39 @@
+//! How long each tensor's memory is in use, when the nodes run one by one in graph order.
+//!
+//! A tensor lives from its node to the last node that reads it or a view of it.
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Scope, ValueId},
+};
+
+pub struct Liveness {
+    /// By value. A node has a lower number than those of its subgraphs, and the next node a higher one.
+    last_reader: Vec<Option<NodeId>>,
+}
+
+/// The value whose memory this one uses.
+pub fn owner(inference: &Inference, value: ValueId) -> ValueId {
+    inference[value].view_of.unwrap_or(value)
+}
+
+impl Liveness {
+    pub fn of(inference: &Inference) -> Self {
+        let mut last_reader = vec![None; inference.values.len()];
+        let mut read = |value: ValueId, node: usize| {
+            let last = &mut last_reader[owner(inference, value).0];
+            *last = Some(NodeId(node)).max(*last);
+        };
+        for (node, visit) in inference.nodes.iter().enumerate() {
+            let handed_out = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].outputs);
+            visit.inputs.iter().chain(handed_out).flatten().for_each(|&value| read(value, node));
+        }
+        Self { last_reader }
+    }
+
+    /// The place among the nodes of the value's own graph after which nothing reads it, be it in a
+    /// subgraph of that node. `None` if nothing does at all. A graph's outputs outlive this.
+    pub fn last_use(&self, scope: &Scope, value: ValueId) -> Option<usize> {
+        scope.nodes.partition_point(|&node| Some(node) <= self.last_reader[value.0]).checked_sub(1)
+    }
+}
