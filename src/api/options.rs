@@ -20,6 +20,8 @@ pub struct Options {
     pub(crate) values: Vec<Setting>,
     pub(crate) rules: Vec<PathBuf>,
     pub(crate) ignore_declared: bool,
+    pub(crate) allowed: Vec<Setting>,
+    pub(crate) denied: Vec<Setting>,
 }
 
 /// The value of a flag as it is typed, such as `tokens=1..512`.
@@ -68,12 +70,26 @@ impl Options {
         self.rules.clone()
     }
 
+    /// Silences the warnings, or the errors of the schema, that have this code, like `--allow`.
+    pub fn allow(mut self, code: &str) -> Self {
+        self.allowed.push(Setting { text: code.into(), place: "`allow`".into() });
+        self
+    }
+
+    /// Makes the warnings that have this code errors, like `--deny`. It wins over [`Self::allow`].
+    pub fn deny(mut self, code: &str) -> Self {
+        self.denied.push(Setting { text: code.into(), place: "`deny`".into() });
+        self
+    }
+
     /// Parses the settings and reads the files.
     pub(crate) fn read(&self) -> Result<infer::Options, Error> {
         let mut options = infer::Options { ignore_declared: self.ignore_declared, ..Default::default() };
         Setting::add_each(&self.shapes, |text| options.add_shape(text))?;
         Setting::add_each(&self.dims, |text| options.add_dim(text))?;
         Setting::add_each(&self.values, |text| options.add_value(text))?;
+        Setting::add_each(&self.allowed, |text| options.levels.allow(text).map_err(UsageError))?;
+        Setting::add_each(&self.denied, |text| options.levels.deny(text).map_err(UsageError))?;
         #[cfg(not(target_family = "wasm"))]
         {
             let mut rules = crate::ops::custom::Rules::default();

@@ -33,6 +33,12 @@ pub struct Flags {
     /// Read shape rules for custom operators from a TOML file
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
+    /// Silence the warnings, or the errors of the schema, that have this code: `unknown-operator`
+    #[arg(long, value_name = "CODE")]
+    pub allow: Vec<String>,
+    /// Make the warnings that have this code errors: `runtimes-differ`
+    #[arg(long, value_name = "CODE")]
+    pub deny: Vec<String>,
 }
 
 impl Flags {
@@ -42,6 +48,8 @@ impl Flags {
             dims: Setting::typed("--dim", &self.dim),
             values: Setting::typed("--value", &self.value),
             rules: self.rules.clone(),
+            allowed: Setting::typed("--allow", &self.allow),
+            denied: Setting::typed("--deny", &self.deny),
             ignore_declared: self.ignore_declared,
         }
     }
@@ -75,7 +83,7 @@ pub fn load_and_infer(path: &Path, options: &Options) -> Result<Inference> {
 /// Shows the diagnostics on standard error, and says whether there is an error among them.
 pub fn tell_diagnostics(inference: &Inference) -> Exit {
     let mut stderr = anstream::stderr().lock();
-    for diagnostic in &inference.diagnostics {
+    for diagnostic in &inference.reported() {
         let _ = terminal::write_diagnostic(&mut stderr, inference, diagnostic);
     }
     if inference.has_errors() { Exit::Failed } else { Exit::Ok }
