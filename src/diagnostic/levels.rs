@@ -33,13 +33,17 @@ impl Levels {
         codes(names).map(|codes| self.denied.extend(codes))
     }
 
+    pub fn denies(&self, code: Code) -> bool {
+        self.denied.contains(&code)
+    }
+
     pub fn denies_any(&self) -> bool {
         !self.denied.is_empty()
     }
 
     /// `None` if the diagnostic is silenced.
     pub fn severity(&self, code: Code, usual: Severity) -> Option<Severity> {
-        if self.denied.contains(&code) {
+        if self.denies(code) {
             return Some(Severity::Error);
         }
         let is_silenced = self.allowed.contains(&code) && (usual == Severity::Warning || code.is_of_schema());
@@ -65,7 +69,8 @@ impl Code {
         use Code::*;
         matches!(
             self,
-            IrVersion
+            ExternalData
+                | IrVersion
                 | MissingImport
                 | SchemaOperator
                 | SchemaAttribute

@@ -28,14 +28,18 @@ impl<'a> CallStack<'a> {
     /// A node's attributes, with references replaced by the caller's value or the default.
     pub fn resolved_attributes(&self, node: &'a Node) -> Cow<'a, [Attribute]> {
         let Some(frame) = self.0.last() else { return Cow::Borrowed(&node.attributes) };
-        let resolve = |attribute: &Attribute| {
-            let AttributeValue::Reference(to) = attribute.value else { return Some(attribute.clone()) };
-            let given =
-                frame.attributes.iter().chain(&frame.function.defaults).find(|given| given.name == to)?;
-            Some(Attribute { name: attribute.name, value: given.value.clone() })
-        };
-        node.attributes.iter().filter_map(resolve).collect()
+        resolve(node, frame.function, &frame.attributes).into()
     }
+}
+
+/// The attributes of a function's node, in a call that has the `given` ones.
+pub(super) fn resolve(node: &Node, function: &Function, given: &[Attribute]) -> Vec<Attribute> {
+    let resolve = |attribute: &Attribute| {
+        let AttributeValue::Reference(to) = attribute.value else { return Some(attribute.clone()) };
+        let given = given.iter().chain(&function.defaults).find(|given| given.name == to)?;
+        Some(Attribute { name: attribute.name, value: given.value.clone() })
+    };
+    node.attributes.iter().filter_map(resolve).collect()
 }
 
 pub(super) fn call<'a>(walk: &mut Walk<'a>, site: &Site, function: &'a Function) -> Outputs {

@@ -13,25 +13,30 @@ pub(super) fn diagnose(model: &ModelFile, graph: &Graph, nodes: &[NodeId]) -> Ve
         return Vec::new();
     }
     let ids: HashMap<NodeRef, NodeId> = graph.nodes.iter().copied().zip(nodes.iter().copied()).collect();
+    let diagnostic = |(node, fault): (Option<NodeRef>, Diagnostic)| {
+        fault.at(node.and_then(|node| ids.get(&node)).copied())
+    };
+    graph.flaws.iter().map(|flaw| describe(model, flaw)).map(diagnostic).collect()
+}
+
+/// The node to blame, and the error.
+pub(super) fn describe(model: &ModelFile, flaw: &Flaw) -> (Option<NodeRef>, Diagnostic) {
     let quoted = |node: &NodeRef| format!("`{}`", model.label(*node));
     let definer = |node: &Option<NodeRef>| node.as_ref().map_or("an input or initializer".into(), quoted);
-    let diagnostic = |flaw: &Flaw| {
-        let (code, message, node) = match flaw {
-            Flaw::Cycle(members) => {
-                let more = if members.len() > 12 { ", ..." } else { "" };
-                let names = members.iter().take(12).map(quoted).join(", ");
-                (Code::Cycle, format!("these nodes form a cycle: {names}{more}"), members.first())
-            }
-            Flaw::Redefined(name, first, second) => {
-                let (name, by) = (&model[*name], [first, second].map(definer));
-                (
-                    Code::RedefinedName,
-                    format!("`{name}` is defined by {} and by {}", by[0], by[1]),
-                    second.as_ref(),
-                )
-            }
-        };
-        Diagnostic::error(code, message).at(node.and_then(|node| ids.get(node)).copied())
+    let (code, message, node) = match flaw {
+        Flaw::Cycle(members) => {
+            let more = if members.len() > 12 { ", ..." } else { "" };
+            let names = members.iter().take(12).map(quoted).join(", ");
+            (Code::Cycle, format!("these nodes form a cycle: {names}{more}"), members.first())
+        }
+        Flaw::Redefined(name, first, second) => {
+            let (name, by) = (&model[*name], [first, second].map(definer));
+            (
+                Code::RedefinedName,
+                format!("`{name}` is defined by {} and by {}", by[0], by[1]),
+                second.as_ref(),
+            )
+        }
     };
-    graph.flaws.iter().map(diagnostic).collect()
+    (node.copied(), Diagnostic::error(code, message))
 }

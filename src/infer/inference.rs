@@ -1,5 +1,6 @@
 //! The inferred graph. Values, nodes and scopes live in flat lists and refer to each other by number.
 
+use super::validate::Refusals;
 use crate::{
     diagnostic::{Diagnostic, Levels, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
@@ -8,7 +9,11 @@ use crate::{
     tensor::Type,
 };
 use smallvec::SmallVec;
-use std::{borrow::Cow, ops::Index, sync::Arc};
+use std::{
+    borrow::Cow,
+    ops::Index,
+    sync::{Arc, OnceLock},
+};
 
 pub struct Inference {
     pub model: Arc<ModelFile>,
@@ -33,6 +38,9 @@ pub struct Inference {
     /// As the walk found them. Whatever shows them takes [`Self::reported`].
     pub diagnostics: Vec<Diagnostic>,
     pub(super) levels: Levels,
+    pub(super) ignores_declared: bool,
+    /// Found when they are first shown, since most inferences serve a proof.
+    pub(super) refusals: OnceLock<Refusals>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

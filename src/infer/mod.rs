@@ -30,6 +30,7 @@ mod options;
 mod outputs;
 mod reported;
 mod symbols;
+mod validate;
 mod visit;
 mod walk;
 

@@ -82,6 +82,8 @@ impl<'a> Walk<'a> {
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
             levels: Default::default(),
+            ignores_declared: options.ignore_declared,
+            refusals: Default::default(),
         };
         Self {
             model,

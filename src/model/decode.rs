@@ -2,7 +2,11 @@
 
 use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
-    Node, NodeRef, Opsets, Source, Stored, error::Problem, order, proto, splice::Span,
+    Node, NodeRef, Opsets, Source, Stored,
+    error::Problem,
+    oddities::{Oddities, is_mistyped},
+    order, proto,
+    splice::Span,
 };
 use crate::{
     base::limits::{MAX_NESTING, MAX_RANK},
@@ -23,12 +27,16 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
         nodes: Vec::with_capacity(main.nodes.len()),
         graphs: Vec::new(),
         depth: 0,
+        oddities: Oddities { lacks_ir_version: model.ir_version.is_none(), ..Oddities::default() },
     };
     let main = decoder.graph(main)?;
     let functions = model.functions.into_iter().map(|function| decoder.function(function));
-    let functions = functions.map_ok(|x| ((x.domain, x.name, x.overload), x)).collect::<Decoded<_>>()?;
+    let functions = functions.map_ok(|x| ((x.domain, x.name, x.overload), x)).collect::<Decoded<Vec<_>>>()?;
+    decoder.oddities.repeated_functions = functions.iter().map(|x| x.0).duplicates().map(|x| x.1).collect();
+    let repeated_keys = model.metadata.iter().map(proto::Entry::key).duplicates();
+    decoder.oddities.repeated_keys = repeated_keys.map(|key| decoder.names.add_label(key)).collect();
     let opsets = decoder.opsets(&model.opsets);
-    let Decoder { names, nodes, graphs, .. } = decoder;
+    let Decoder { names, nodes, graphs, oddities, .. } = decoder;
     let ir_version = model.ir_version.unwrap_or_default();
     Ok(ModelFile {
         outline: bytes,
@@ -39,7 +47,8 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
         ir_version,
         opsets,
         main,
-        functions,
+        oddities,
+        functions: functions.into_iter().collect(),
         graphs,
         nodes,
     })
@@ -60,6 +69,7 @@ struct Decoder {
     nodes: Vec<Node>,
     graphs: Vec<Graph>,
     depth: usize,
+    oddities: Oddities,
 }
 
 impl Decoder {
@@ -101,6 +111,7 @@ impl Decoder {
             inputs: self.declarations(&message.inputs),
             outputs: self.declarations(&message.outputs),
             value_info: self.declarations(&message.value_info),
+            is_named: !message.name().is_empty(),
             ..Graph::default()
         };
         for bytes in message.initializers {
@@ -139,11 +150,20 @@ impl Decoder {
                     node.attributes.reserve_exact(usize::from(node.attributes.is_empty()));
                     let attribute = match self.plain_attribute(&bytes, attribute) {
                         Some(plain) => plain?,
-                        None => self.attribute(proto::Attribute::decode(bytes.slice_ref(attribute))?)?,
+                        None => {
+                            let message = proto::Attribute::decode(bytes.slice_ref(attribute))?;
+                            if is_mistyped(&message) {
+                                node.mistyped_attribute = self.names.add(message.name());
+                            }
+                            self.attribute(message)?
+                        }
                     };
                     node.attributes.push(attribute);
                 }
-                (7, Some(name)) => node.domain = self.domain(name),
+                (7, Some(name)) => {
+                    node.domain = self.domain(name);
+                    self.oddities.spells_out_domain |= node.domain.is_empty() && !name.is_empty();
+                }
                 (8, Some(name)) => node.overload = self.names.add(name),
                 _ => {}
             }
@@ -198,9 +218,10 @@ impl Decoder {
     }
 
     fn declarations(&mut self, infos: &[proto::ValueInfo]) -> Vec<Declaration> {
-        let declaration = |info: &proto::ValueInfo| Declaration {
-            name: self.names.add(info.name()),
-            declared: self.declared(info.r#type.as_ref()),
+        let declaration = |info: &proto::ValueInfo| {
+            let name = self.names.add(info.name());
+            self.oddities.opaque.extend(info.r#type.as_ref().and_then(|ty| ty.opaque.as_ref()).map(|_| name));
+            Declaration { name, declared: self.declared(info.r#type.as_ref()) }
         };
         infos.iter().map(declaration).collect()
     }

@@ -8,6 +8,7 @@ mod error;
 mod external;
 mod fields;
 mod names;
+mod oddities;
 mod order;
 mod outline;
 mod parts;
@@ -31,7 +32,7 @@ pub use outline::Piece;
 pub use parts::{AttributeMessage, Data, FunctionMessage, GraphParts, Info, Rest};
 pub use retype::GraphEdit;
 pub use source::Source;
-pub use stored::Stored;
+pub use stored::{DataFault, Stored};
 pub use types::NewType;
 pub use write::Rewritten;
 
@@ -53,6 +54,7 @@ pub struct ModelFile {
     pub data_faults: Vec<String>,
     pub names: Names,
     pub ir_version: i64,
+    pub oddities: oddities::Oddities,
     pub opsets: Opsets,
     pub main: GraphRef,
     /// By domain, name and overload.
@@ -81,6 +83,7 @@ pub struct Graph {
     /// Names that it reads and does not define.
     pub captured: Vec<Name>,
     pub flaws: Vec<Flaw>,
+    pub is_named: bool,
 }
 
 /// A fault in how a graph is wired.
@@ -113,6 +116,8 @@ pub struct Node {
     /// Its place in the graph as stored.
     pub position: usize,
     pub in_cycle: bool,
+    /// One whose stated kind is missing or wrong, if there is any.
+    pub mistyped_attribute: Name,
     bytes: Bytes,
 }
 

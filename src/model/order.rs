@@ -85,7 +85,13 @@ fn producers(graph: &mut Graph, nodes: &[Node]) -> HashMap<Name, Option<usize>> 
     let mut producers = HashMap::with_capacity(graph.nodes.len() + graph.initializers.len());
     let inputs = graph.inputs.iter().map(|input| input.name);
     let initializers = graph.initializers.iter().map(|stored| stored.name);
-    let repeated = inputs.clone().duplicates().chain(initializers.clone().duplicates());
+    // ONNX Runtime takes the last of several, which is no matter where they look alike.
+    let mut first = HashMap::with_capacity(graph.initializers.len());
+    let differing = graph.initializers.iter().filter(|&stored| {
+        let first = *first.entry(stored.name).or_insert(stored);
+        !std::ptr::eq(first, stored) && first.tensor() != stored.tensor()
+    });
+    let repeated = inputs.clone().duplicates().chain(differing.map(|stored| stored.name).unique());
     graph
         .flaws
         .extend(repeated.filter(|name| !name.is_empty()).map(|name| Flaw::Redefined(name, None, None)));

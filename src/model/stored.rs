@@ -1,5 +1,9 @@
 //! Tensors that are stored in a model. Only small ones have their elements read.
 
+mod data;
+
+pub use data::DataFault;
+
 use super::{Name, Names, external::External, proto};
 use crate::{
     base::limits::{MAX_ELEMENTS, MAX_RANK, MAX_WEIGHT_ELEMENTS},

@@ -13,6 +13,7 @@ mod ml;
 mod nn;
 mod quantized;
 mod registry;
+pub mod schema;
 mod sequence;
 mod shape;
 mod traits;

@@ -100,7 +100,9 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     let general = infer(model, &options.without_ranges())?;
     let mut interface = Interface::of(&general);
     let mut checked = Checked::new(Verdict::Ok);
-    checked.diagnostics = general.diagnostics.iter().map(|x| Finding::of(&general, x)).collect();
+    checked.diagnostics = general.reported_by_check().iter().map(|x| Finding::of(&general, x)).collect();
+    // Nothing is proved of a model that does not load.
+    let loads = !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema());
     let runs = interface.accepts.is_some();
     if runs {
         checked.diagnostics.extend(pinned_sizes(&general).iter().map(|x| Finding::of(&general, x)));
@@ -109,7 +111,7 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
         interface = Interface::of(&free);
     }
     let mut narrowest = general;
-    if runs && !options.ranged.is_empty() {
+    if runs && loads && !options.ranged.is_empty() {
         narrowest = infer(model, options)?;
         let claim = claim_of(&narrowest, options);
         let proof = prove(&narrowest, options, &claim);
@@ -121,7 +123,7 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     if runs {
         checked.diagnostics.extend(unrolled_batch(&narrowest).iter().map(|x| Finding::of(&narrowest, x)));
     }
-    if let (Some(contract), true) = (demands.contract, runs) {
+    if let (Some(contract), true) = (demands.contract, runs && loads) {
         contract.check(model, options, &mut checked)?;
     }
     if demands.complete && failures(&narrowest).next().is_none() {

@@ -23,7 +23,9 @@ pub fn model(text: &str) -> Vec<u8> {
     let mut parser = Parser { tokens, at: 0, fresh: 0, ir: 10, opsets: opsets.into(), functions: Vec::new() };
     let graph = parser.graph().encode();
     let opsets = parser.opsets.iter().map(|(domain, &version)| message().bytes(1, domain).int(2, version));
-    let bytes = message().int(1, parser.ir).bytes(7, graph).each(8, opsets).each(25, &parser.functions).0;
+    let functions =
+        parser.functions.iter().map(|function| Message(function.0.clone()).each(9, opsets.clone()));
+    let bytes = message().int(1, parser.ir).bytes(7, graph).each(8, opsets.clone()).each(25, functions).0;
     // The fuzzer starts from the models of the tests.
     if let Some(folder) = std::env::var_os("SAVE_MODELS_IN") {
         let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(&bytes).to_string();

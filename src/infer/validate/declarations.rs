@@ -1,0 +1,201 @@
+//! What a graph declares and stores.
+
+use super::{Loaders, Place, Validator, refusals::Spot, scopes::Definer};
+use crate::{
+    diagnostic::Code,
+    model::{AttributeValue, DataFault, Declaration, Declared, Dim, Graph, Name, NodeRef, Stored},
+    ops::schema::Kind,
+    tensor::DType,
+};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use std::cell::LazyCell;
+
+impl Validator<'_> {
+    /// Runs at the end of a graph, when all its names are bound.
+    pub(super) fn declared_dtypes<'p>(
+        &mut self,
+        graph: &Graph,
+        place: Place<'p>,
+        spot: &impl Fn(usize) -> Spot<'p>,
+    ) {
+        let model = self.model;
+        let producers = LazyCell::new(|| {
+            let outputs = |(at, &node): (usize, &NodeRef)| model[node].outputs.iter().map(move |&name| (name, at));
+            graph.nodes.iter().enumerate().flat_map(outputs).collect::<HashMap<_, _>>()
+        });
+        for Declaration { name, declared } in
+            graph.inputs.iter().chain(&graph.outputs).chain(graph.value_info.iter().rev())
+        {
+            let is_outer = self.scopes.is_outer(*name);
+            let (Some(stated), Some(binding)) = (Kind::declared(declared), self.scopes.get(*name)) else {
+                continue;
+            };
+            let is_overruled = !is_outer && std::mem::replace(&mut binding.is_declared, true);
+            let Some(kind) = binding.kind.filter(|&kind| kind != stated && !is_overruled) else { continue };
+            let by = match binding.definer {
+                Definer::Input | Definer::Control if kind.unwrapped() == stated.unwrapped() => continue,
+                Definer::Stored if !is_outer && graph.inputs.iter().all(|x| x.name != *name) => {
+                    Loaders::CHECKER
+                }
+                _ => Loaders::all(),
+            };
+            let message = format!(
+                "`{}` is declared as {stated}, but is {kind}; correct the declaration or remove it",
+                &model[*name]
+            );
+            self.refuse(
+                producers.get(name).map_or(place.into(), |&at| spot(at)),
+                by,
+                Code::DeclaredDtype,
+                message,
+            );
+        }
+    }
+
+    pub(super) fn declared_forms(&mut self, graph: &Graph, place: Place) {
+        let (model, is_main) = (self.model, !place.is_subgraph && place.function.is_none());
+        for (noun, list) in
+            [("the input ", &graph.inputs), ("the output ", &graph.outputs), ("", &graph.value_info)]
+        {
+            let is_port = is_main && !noun.is_empty();
+            for Declaration { name, declared } in list {
+                self.dtype_in_ir_version(Kind::declared(declared).map(|kind| kind.dtype), place);
+                let is_fed = self.scopes.get(*name).is_some_and(|binding| binding.definer == Definer::Input);
+                let (lack, by) = match declared {
+                    _ if lacks_dtype(declared) => {
+                        ("dtype", if is_port { Loaders::all() } else { Loaders::RUNTIME })
+                    }
+                    _ if !is_port || model.oddities.opaque.contains(name) => continue,
+                    Declared::Nothing if is_fed && std::ptr::eq(list, &graph.inputs) => {
+                        ("type", Loaders::all())
+                    }
+                    Declared::Nothing => ("type", Loaders::CHECKER),
+                    Declared::Tensor(_, None) => ("shape", Loaders::CHECKER),
+                    _ => continue,
+                };
+                let mend =
+                    if std::ptr::eq(list, &graph.inputs) { "" } else { "; `onnx-shapes annotate` stores it" };
+                self.refuse(
+                    place,
+                    by,
+                    Code::MissingType,
+                    format!("{noun}`{}` is declared with no {lack}{mend}", &model[*name]),
+                );
+            }
+        }
+    }
+
+    pub(super) fn stored_tensors<'p>(
+        &mut self,
+        graph: &Graph,
+        place: Place<'p>,
+        spot: &impl Fn(usize) -> Spot<'p>,
+    ) {
+        let model = self.model;
+        let inputs: HashMap<_, _> = graph.inputs.iter().map(|input| (input.name, &input.declared)).collect();
+        let mut names = HashSet::with_capacity_and_hasher(graph.initializers.len(), Default::default());
+        for stored in &graph.initializers {
+            let name = &model[stored.name];
+            if stored.name.is_empty() {
+                self.refuse(
+                    place,
+                    place.strict(),
+                    Code::MalformedTensor,
+                    "an initializer has no name".into(),
+                );
+            } else if !names.insert(stored.name) {
+                let message = format!("two initializers are called `{name}`; remove one");
+                self.refuse(place, place.strict(), Code::DuplicateName, message);
+            }
+            match inputs.get(&stored.name) {
+                Some(Declared::Tensor(_, Some(dims))) if !fits(dims, &stored.dims) => {
+                    let shape = stored.dims.iter().join(", ");
+                    let message = format!(
+                        "the initializer `{name}` has the shape [{shape}], which its input does not take"
+                    );
+                    self.refuse(place, Loaders::all(), Code::MalformedTensor, message);
+                }
+                None if (1..4).contains(&model.ir_version) && !stored.is_sparse() => {
+                    let message =
+                        "before IR version 4, each initializer must also be an input; raise `ir_version`";
+                    self.refuse(place, place.strict(), Code::IrVersion, message.into());
+                }
+                _ => {}
+            }
+            self.stored(stored, stored.name, place.into());
+        }
+        for (at, node) in graph.nodes.iter().map(|&node| &model[node]).enumerate() {
+            for attribute in &node.attributes {
+                if let AttributeValue::Tensor(stored) = &attribute.value {
+                    self.stored(stored, node.outputs.first().copied().unwrap_or_default(), spot(at));
+                }
+            }
+        }
+    }
+
+    /// `name` is what reads it go by.
+    fn stored(&mut self, stored: &Stored, name: Name, spot: Spot) {
+        self.dtype_in_ir_version(stored.dtype, spot.place);
+        let Some(fault) = stored.data_fault() else { return };
+        // ONNX Runtime drops the tensors that nothing reads before it looks at their data.
+        let is_used = self.scopes.get(name).is_some_and(|x| x.is_read || x.definer != Definer::Stored);
+        let if_used = if is_used { Loaders::RUNTIME } else { Loaders::empty() };
+        let (problem, by) = match fault {
+            DataFault::NoDtype => ("no dtype that is known".into(), Loaders::all()),
+            DataFault::BadShape => (
+                format!("the impossible shape [{}]", stored.dims.iter().join(", ")),
+                spot.place.strict() | if_used,
+            ),
+            DataFault::WrongField => {
+                ("its data in a field that its dtype does not use".into(), spot.place.strict() | if_used)
+            }
+            DataFault::Length { has, needs, unit } => {
+                let by = if has < needs || needs == 0 { spot.place.strict() | if_used } else { if_used };
+                (format!("{has} {unit} of data, where its dtype and shape need {needs}"), by)
+            }
+        };
+        self.refuse(
+            spot,
+            by,
+            Code::MalformedTensor,
+            format!("the stored tensor of `{}` has {problem}", &self.model[name]),
+        );
+    }
+
+    fn dtype_in_ir_version(&mut self, dtype: Option<DType>, place: Place) {
+        use DType::*;
+        let Some(dtype) = dtype else { return };
+        let since = match dtype {
+            Bfloat16 => 4,
+            Float8E4M3Fn | Float8E4M3Fnuz | Float8E5M2 | Float8E5M2Fnuz => 9,
+            Uint4 | Int4 => 10,
+            Float4E2M1 => 11,
+            Float8E8M0 => 12,
+            Uint2 | Int2 => 13,
+            Float6E2M3 | Float6E3M2 => 14,
+            _ => return,
+        };
+        let version = self.model.ir_version;
+        if (1..since).contains(&version) {
+            let message = format!(
+                "{dtype} came with IR version {since}, and the model has {version}; raise `ir_version`"
+            );
+            self.refuse(place, place.strict(), Code::IrVersion, message);
+        }
+    }
+}
+
+fn lacks_dtype(declared: &Declared) -> bool {
+    match declared {
+        Declared::Nothing => false,
+        Declared::Tensor(dtype, _) => dtype.is_none(),
+        Declared::Sequence(of) | Declared::Optional(of) => lacks_dtype(of),
+        Declared::Map(key, value) => key.is_none() || lacks_dtype(value),
+    }
+}
+
+fn fits(declared: &[Dim], stored: &[i64]) -> bool {
+    let agree = |(dim, size): (&Dim, &i64)| !matches!(dim, Dim::Fixed(fixed) if fixed != size);
+    declared.len() == stored.len() && declared.iter().zip(stored).all(agree)
+}

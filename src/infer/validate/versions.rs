@@ -1,0 +1,115 @@
+//! Which version of its operator a node has, and whether the imports give it one.
+
+use super::{Loaders, Validator, header::domain_name, refusals::Spot};
+use crate::{
+    diagnostic::Code,
+    model::{Name, Node},
+    ops::{
+        self, Traits,
+        custom::qualified,
+        schema::{self, Schema, Standing},
+    },
+};
+use foldhash::HashMap;
+use std::rc::Rc;
+
+/// By domain, name and opset.
+pub(super) type Operators = HashMap<(Name, Name, i64), Rc<Operator>>;
+
+pub(super) struct Operator {
+    pub name: String,
+    pub opset: i64,
+    pub schema: Option<Schema>,
+    pub is_constant: bool,
+    /// Why no node of it loads at this opset.
+    pub refusal: Option<(Loaders, Code, String)>,
+}
+
+impl Operator {
+    fn new(domain: &str, op: &str, opset: i64) -> Self {
+        let name = qualified(domain, op);
+        let schema = Schema::find(&name, opset);
+        let is_constant = schema.as_ref().is_some_and(|x| x.least_inputs == 0)
+            && ops::find(domain, op, opset).is_some_and(|x| x.traits().contains(Traits::CONSTANT));
+        Self { refusal: absence(&name, opset, schema.as_ref()), name, opset, schema, is_constant }
+    }
+}
+
+/// An operator that is in no version of the table is left to the `unknown-operator` warning.
+fn absence(name: &str, opset: i64, schema: Option<&Schema>) -> Option<(Loaders, Code, String)> {
+    let refusers = |schema: &Schema, standing: Standing| {
+        let loaders = [(Loaders::CHECKER, schema.checker), (Loaders::RUNTIME, schema.runtime)];
+        loaders.into_iter().filter(|&(_, own)| own == standing).map(|(loader, _)| loader).collect::<Loaders>()
+    };
+    let came =
+        |first: Schema| format!("{name} came with opset {}, and the model imports {opset}", first.since);
+    let standard = || Schema::history(name).find(|x| x.since > opset && x.checker == Standing::Known);
+    let Some(schema) = schema else {
+        let first = Schema::history(name).next()?;
+        let by = Loaders::all() - refusers(&first, Standing::Overlooked);
+        return Some((by, Code::SchemaOperator, came(first)));
+    };
+    let by = refusers(schema, Standing::Deprecated);
+    if !by.is_empty() {
+        let mend = match (standard(), schema::successor(name)) {
+            (Some(next), _) => format!("import opset {} or later", next.since),
+            (_, Some(successor)) => format!("use {successor}"),
+            _ => "import an earlier one".into(),
+        };
+        let message =
+            format!("{name} is deprecated in opset {}, and the model imports {opset}; {mend}", schema.since);
+        return Some((by, Code::SchemaOperator, message));
+    }
+    (schema.checker == Standing::Unknown).then(|| {
+        let own = || format!("{name} is ONNX Runtime's own operator, but stands in the default domain");
+        (
+            Loaders::CHECKER,
+            Code::RuntimeOperator,
+            standard().map_or_else(own, |first| came(first) + ", where it is ONNX Runtime's own"),
+        )
+    })
+}
+
+impl Validator<'_> {
+    /// The version in force, if any is imported or assumed.
+    pub(super) fn operator(&mut self, node: &Node, spot: Spot) -> Option<Rc<Operator>> {
+        let (model, domain) = (self.model, &self.model[node.domain]);
+        let of_model = model.opsets.get(&node.domain).copied();
+        let Some((function, _)) = spot.place.function else {
+            if of_model.is_some() || model.opsets.is_empty() {
+                return of_model.map(|opset| self.at_opset(node, opset));
+            }
+            let assumed = schema::runtime_opset(domain);
+            let by = if assumed.is_some() { Loaders::CHECKER } else { Loaders::all() };
+            let message =
+                format!("the domain `{}` is not imported; add it to `opset_import`", domain_name(domain));
+            self.refuse(spot, by, Code::MissingImport, message);
+            return assumed.map(|opset| self.at_opset(node, opset));
+        };
+        let Some(&own) = function.opsets.get(&node.domain) else {
+            let (name, domain) = (&model[function.name], domain_name(domain));
+            let message = format!(
+                "the function `{name}` does not import the domain `{domain}`; add it to its `opset_import`"
+            );
+            self.refuse(spot, Loaders::all(), Code::MissingImport, message);
+            return None;
+        };
+        // ONNX Runtime reads a function's nodes at the model's opset.
+        let [inside, outside] = [own, of_model.unwrap_or(own)].map(|opset| self.at_opset(node, opset));
+        let [first, second] = [&inside, &outside]
+            .map(|x| x.schema.as_ref().filter(|x| x.checker == Standing::Known).map(|x| x.since));
+        if first != second {
+            let (name, op, opset) = (&model[function.name], &inside.name, outside.opset);
+            let message = format!(
+                "the function `{name}` imports opset {own} and the model {opset}, between which {op} changed; import the same"
+            );
+            self.refuse(spot, Loaders::CHECKER, Code::MissingImport, message);
+        }
+        Some(outside)
+    }
+
+    fn at_opset(&mut self, node: &Node, opset: i64) -> Rc<Operator> {
+        let new = || Operator::new(&self.model[node.domain], &self.model[node.op], opset).into();
+        self.operators.entry((node.domain, node.op, opset)).or_insert_with(new).clone()
+    }
+}

@@ -1,0 +1,33 @@
+//! What a loader minds in a file, and decoding smooths over.
+
+use super::{Name, proto};
+use foldhash::HashSet;
+
+#[derive(Default)]
+pub struct Oddities {
+    pub lacks_ir_version: bool,
+    /// Whether a node has `ai.onnx` for the default domain.
+    pub spells_out_domain: bool,
+    /// Of the model's metadata.
+    pub repeated_keys: Vec<Name>,
+    pub repeated_functions: Vec<Name>,
+    /// Values whose declared type is opaque, and so reads as none.
+    pub opaque: HashSet<Name>,
+}
+
+/// Whether an attribute lacks its kind, or has a value of another. A reference has no value.
+pub(super) fn is_mistyped(x: &proto::Attribute) -> bool {
+    let values = [
+        (1, x.float.is_some()),
+        (2, x.int.is_some()),
+        (3, x.text.is_some()),
+        (4, x.tensor.is_some()),
+        (5, x.graph.is_some()),
+        (6, !x.floats.is_empty()),
+        (7, !x.ints.is_empty()),
+        (8, !x.texts.is_empty()),
+        (11, x.sparse_tensor.is_some()),
+        (13, x.r#type.is_some()),
+    ];
+    x.reference().is_empty() && (x.kind() == 0 || values.iter().any(|&(kind, has)| has && kind != x.kind()))
+}

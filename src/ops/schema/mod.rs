@@ -1,0 +1,122 @@
+//! What `onnx.checker` and ONNX Runtime know of each version of each operator: its operands, their
+//! dtypes and its attributes. [`table`] has the facts, and [`conform`] holds a node against them.
+
+mod conform;
+mod kinds;
+mod table;
+
+pub use conform::Usage;
+pub use kinds::{Kind, Kinds};
+
+use crate::tensor::DType;
+use smallvec::SmallVec;
+
+/// One version of an operator. It holds until the next one.
+pub struct Schema {
+    pub since: i64,
+    pub checker: Standing,
+    pub runtime: Standing,
+    pub least_inputs: usize,
+    pub(super) least_outputs: usize,
+    refused_outputs: SmallVec<[usize; 3]>,
+    pub(super) inputs: Vec<Slot>,
+    pub(super) outputs: Vec<Slot>,
+    /// What each type variable can stand for.
+    pub(super) variables: Vec<Kinds>,
+    attributes: Vec<AttributeSpec>,
+    takes_any_attribute: bool,
+    kernels: Kernels,
+}
+
+/// What a loader makes of a version.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Known,
+    Unknown,
+    Deprecated,
+    /// It lets any node of it pass.
+    Overlooked,
+}
+
+pub(super) struct Slot {
+    name: &'static str,
+    pub variable: usize,
+    pub optional: bool,
+    pub repeats: bool,
+    /// Whether it has the same type as the others of its variable.
+    pub is_tied: bool,
+}
+
+struct AttributeSpec {
+    name: &'static str,
+    /// The number of its type in the file format.
+    kind: u8,
+    required: bool,
+}
+
+/// ONNX Runtime's, on the CPU.
+enum Kernels {
+    None,
+    /// The operator can be expanded into others.
+    Needless,
+    /// For each variable, what it can be. `None` is anything.
+    For(Vec<Option<Kinds>>),
+}
+
+impl Schema {
+    /// The version in force at `opset`. The name is `Add`, or `com.microsoft::Gelu`.
+    pub fn find(name: &str, opset: i64) -> Option<Self> {
+        table::parse(lines(name).take_while(|line| table::since(line) <= Some(opset)).last()?)
+    }
+
+    /// All versions, oldest first.
+    pub fn history(name: &str) -> impl Iterator<Item = Self> {
+        lines(name).filter_map(table::parse)
+    }
+
+    /// Whether an input may be a tensor of this dtype.
+    pub fn takes(&self, input: usize, dtype: DType) -> bool {
+        self.takes_kind(input, Kind::tensor(dtype))
+    }
+
+    fn takes_kind(&self, input: usize, kind: Kind) -> bool {
+        slot_at(&self.inputs, input).is_some_and(|slot| self.variables[slot.variable].has(kind))
+    }
+
+    fn attribute(&self, name: &[u8]) -> Option<&AttributeSpec> {
+        self.attributes.iter().find(|known| known.name.as_bytes() == name)
+    }
+}
+
+fn lines(name: &str) -> impl Iterator<Item = &'static str> {
+    table::lines_of(name).filter(move |_| !name.starts_with('#'))
+}
+
+fn slot_at(slots: &[Slot], at: usize) -> Option<&Slot> {
+    slots.get(at).or(slots.last().filter(|slot| slot.repeats))
+}
+
+/// What took the place of an operator that is deprecated for good.
+pub fn successor(name: &str) -> Option<&'static str> {
+    match name {
+        "Upsample" => Some("Resize"),
+        "Scatter" => Some("ScatterElements"),
+        "ai.onnx.ml::TreeEnsembleClassifier" | "ai.onnx.ml::TreeEnsembleRegressor" => Some("TreeEnsemble"),
+        _ => None,
+    }
+}
+
+/// The newest IR version that the loaders read.
+pub fn latest_ir_version() -> i64 {
+    table::lines_of("#ir").find_map(table::since).unwrap_or(i64::MAX)
+}
+
+/// The newest opset that ONNX Runtime loads, if it has the domain. It needs no import of such a one.
+pub fn runtime_opset(domain: &str) -> Option<i64> {
+    table::lines_of(&format!("#opset {domain}")).find_map(table::since)
+}
+
+/// The version of ONNX Runtime that the table is made from.
+pub fn runtime_version() -> &'static str {
+    table::lines_of("#onnxruntime").next().unwrap_or_default()
+}

@@ -1,0 +1,1 @@
+"""Holds `check` against onnx.checker and a trial load in ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Makes the table of operator schemas that the binary carries."""
