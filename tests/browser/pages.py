@@ -44,4 +44,6 @@ def type_sizes(page, **sizes):
 
 def is_within(inner, outer):
     a, b = inner.bounding_box(), outer.bounding_box()
-    return all(b[at] - 1 <= a[at] and a[at] + a[size] <= b[at] + b[size] + 1 for at, size in (("x", "width"), ("y", "height")))
+    return all(
+        b[at] - 1 <= a[at] and a[at] + a[size] <= b[at] + b[size] + 1 for at, size in (("x", "width"), ("y", "height"))
+    )

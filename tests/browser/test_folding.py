@@ -1,4 +1,5 @@
 """A large graph is folded into modules and repeats."""
+# ruff: noqa: RUF001 (the page has these signs)
 
 import itertools
 
@@ -68,7 +69,9 @@ def test_boxes_and_labels_do_not_overlap(show, name):
     boxes = page.eval_on_selector_all(".box.closed, .label", "all => all.map(x => x.getBoundingClientRect().toJSON())")
     assert len(boxes) > 50
     for a, b in itertools.combinations(boxes, 2):
-        assert min(a["right"], b["right"]) <= max(a["left"], b["left"]) or min(a["bottom"], b["bottom"]) <= max(a["top"], b["top"])
+        assert min(a["right"], b["right"]) <= max(a["left"], b["left"]) or min(a["bottom"], b["bottom"]) <= max(
+            a["top"], b["top"]
+        )
 
 
 def test_a_long_label_is_shown_whole(show):

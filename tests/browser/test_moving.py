@@ -1,4 +1,5 @@
 """Finding the way: selection, search, the address, the camera, the keyboard and touch."""
+# ruff: noqa: RUF001 (the page has these signs)
 
 import os
 import re
@@ -145,7 +146,8 @@ def test_tab_passes_every_part_and_each_stop_has_a_name(show):
     search(page, "If")
     page.focus(".skip")
     stop = """() => { const x = document.activeElement;
-        return [x.closest("header, aside, #tools, #viewport")?.id, x.ariaLabel ?? x.labels?.[0]?.innerText ?? x.innerText]; }"""
+        const name = x.ariaLabel ?? x.labels?.[0]?.innerText ?? x.innerText;
+        return [x.closest("header, aside, #tools, #viewport")?.id, name]; }"""
     parts = []
     while len(parts) < 100 and (found := page.evaluate(stop))[0] is not None:
         assert found[1]

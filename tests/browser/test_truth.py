@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 MARKUP = "</script><img src=x onerror=alert(1)>"
 BY_SIZE = """g(float[n] x) => (float[?] y) <int64[1] four = {4}> {
     s = Shape(x) c = Greater(s, four)
-    y = If <then_branch = a() => (float[?] p) { p = Relu(x) }, else_branch = b() => (float[?] q) { q = Neg(x) }> (c) }"""
+    y = If <then_branch = a() => (float[?] p) { p = Relu(x) },
+        else_branch = b() => (float[?] q) { q = Neg(x) }> (c) }"""
 
 
 def test_the_verdict_and_the_accepted_sizes_are_those_of_check(show):

@@ -29,8 +29,8 @@ macro_rules! scripts {
 /// Each comes after those that it imports.
 const SCRIPTS: &[&str] = scripts!(
     "dom" "parse" "formula" "model" "sizes" "repeats" "schedule" "tree" "state" "marks" "content" "layers"
-    "place" "geometry" "chart" "camera" "navigate" "address" "paint" "picture" "minimap" "pointer" "keys"
-    "cards" "panel" "verdict" "sidebar" "outline" "search" "shell" "viewer"
+    "place" "geometry" "chart" "camera" "overview" "navigate" "address" "paint" "picture" "minimap" "pointer" "keys"
+    "cards" "panel" "verdict" "sidebar" "outline" "search" "trail" "shell" "viewer"
 );
 
 const START: &str = r#"mount(document.body, JSON.parse(document.getElementById("data").textContent));"#;

@@ -1,6 +1,5 @@
 // Which part of the chart is in the window. It never leaves the graph for empty canvas.
 
-import { HEADING_HEIGHT } from "./content.js";
 import { heightWithLabels } from "./geometry.js";
 import { announce, selectedFrame, state, ui } from "./state.js";
 
@@ -10,6 +9,8 @@ export const camera = { x: 0, y: 0, zoom: 1 };
 export const READABLE_ZOOM = 0.7;
 const GREATEST_ZOOM = 3;
 const MARGIN = 24;
+/** The names of the enclosing modules lie over the top of the window. */
+const TOP_MARGIN = 48;
 
 /** @type {(value: number, least: number, greatest: number) => number} */
 const clamp = (value, least, greatest) => Math.max(least, Math.min(greatest, value));
@@ -84,22 +85,23 @@ export function zoomAbout(zoom, x, y) {
 export function keepInView(frame) {
   if (!frame) return confine();
   const [[width, height], { x, y, zoom }] = [windowSize(), camera];
-  /** @type {(start: number, length: number, room: number, otherwise: number) => number} */
-  const move = (start, length, room, otherwise) =>
-    length > room - 2 * MARGIN ? otherwise - start : clamp(start, MARGIN, room - MARGIN - length) - start;
-  const wide = frame.width * zoom;
-  return panBy(
-    move(x + frame.x * zoom, wide, width, (width - wide) / 2),
-    move(y + frame.y * zoom, heightWithLabels(frame) * zoom, height, MARGIN),
-  );
+  const [left, top, wide, high] = [
+    x + frame.x * zoom,
+    y + frame.y * zoom,
+    frame.width * zoom,
+    heightWithLabels(frame) * zoom,
+  ];
+  const leftWanted = wide > width - 2 * MARGIN ? (width - wide) / 2 : clamp(left, MARGIN, width - MARGIN - wide);
+  const topWanted = clamp(top, frame.depth > 2 ? TOP_MARGIN : MARGIN, height - MARGIN - high);
+  return panBy(leftWanted - left, topWanted - top);
 }
 
 /** Shows a frame at a size that can be read, in the middle unless it was in view.
  * @type {(frame: Frame | undefined) => void} */
 export function bringUp(frame) {
   if (frame && (camera.zoom < READABLE_ZOOM || !overlaps(frame, visibleBox()))) {
-    if (camera.zoom < READABLE_ZOOM) camera.zoom = Math.max(READABLE_ZOOM, zoomToFit(frame));
-    centreOn(frame.x + frame.width / 2, frame.y + HEADING_HEIGHT);
+    camera.zoom = Math.max(camera.zoom, READABLE_ZOOM, zoomToFit(frame));
+    centreOn(frame.x + frame.width / 2, frame.y + frame.height / 2);
   }
   keepInView(frame);
 }

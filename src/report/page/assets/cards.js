@@ -4,13 +4,18 @@ import { button, fill, having, longList, make, pairs } from "./dom.js";
 import { evaluate, IDENTIFIER, resolve, substitute } from "./formula.js";
 import { data, index, operatorOf, typeOf } from "./model.js";
 import { select } from "./navigate.js";
-import { elementsText, judged, shownType, typeText, whyVoid } from "./sizes.js";
+import { elementsText, judged, shownType, toneOf, typeText, whyVoid } from "./sizes.js";
+
+/** A name that breaks after its slashes, if it must.
+ * @type {(name: string) => Child} */
+export const breakable = (name) => name.split(/(?<=\/)/).map((part) => [part, make("wbr")]);
 
 /** @type {(node: number | undefined) => Child} */
-export const nodeLink = (node) => node !== undefined && button("link", () => select({ node }), data.nodes[node].name);
+export const nodeLink = (node) =>
+  node !== undefined && button("link", () => select({ node }), breakable(data.nodes[node].name));
 
 /** @type {(value: number) => Child} */
-export const valueLink = (value) => button("link", () => select({ value }), data.values[value].name);
+export const valueLink = (value) => button("link", () => select({ value }), breakable(data.values[value].name));
 
 /** @type {(symbol: string) => Child} */
 export const symbolLink = (symbol) =>
@@ -115,7 +120,7 @@ function typeWithAxes(value, chain, first) {
   show(first);
   return make(
     "code",
-    whyVoid(value) ? "type void" : "type",
+    `type ${toneOf(value)}`,
     name,
     shape && ["[", axes.map((axis, at) => [at > 0 && ", ", axis]), "]"],
   );

@@ -2,7 +2,7 @@
 
 import { count } from "./dom.js";
 import { data, groupBy, index, operatorOf, subgraphsOf, typeOf } from "./model.js";
-import { elementsText, isSkipped, shownType, typeText, whyVoid } from "./sizes.js";
+import { elementsText, isSkipped, shownType, toneOf, typeText } from "./sizes.js";
 import { ui } from "./state.js";
 
 export const [HEADING_HEIGHT, LINE_HEIGHT] = [30, 16];
@@ -78,7 +78,7 @@ export function operatorCounts(unit) {
 /** @type {(unit: Unit, tree: Tree, isOpen: boolean) => [string, string, [string, string][]]} */
 function textsOf(unit, tree, isOpen) {
   if (unit.children) {
-    const caption = [unit.className, unit.times && `×${unit.times.toLocaleString("en")}`].filter(Boolean).join(" ");
+    const caption = [unit.caption, unit.times && `×${unit.times.toLocaleString("en")}`].filter(Boolean).join(" ");
     if (isOpen) return [unit.name, caption, []];
     const ops = operatorCounts(unit)
       .slice(0, 2)
@@ -133,12 +133,10 @@ export function labelOf(pieces, tone) {
  * @type {(value: number, giver: Unit) => Label} */
 export function valueLabel(value, giver) {
   const type = shownType(value);
-  const outcome = data.nodes[index.makers[value]]?.state;
-  const tone =
-    whyVoid(value) || outcome === "failed" || outcome === "after-fault" ? "void" : outcome === "unknown" ? outcome : "";
+  const tone = toneOf(value);
   const elements = fewElements(type);
   if (elements || !type.shape) return labelOf([{ text: elements ?? type.name }], tone);
-  const isKept = giver.kind === "node" && giver.reads.length > 0 && typeOf(giver.reads[0]).name === type.name;
+  const isKept = giver.reads?.length > 0 && type.shape.length > 0 && typeOf(giver.reads[0]).name === type.name;
   const axes = type.shape.flatMap((text, axis) => [{ text: ", " }, { text, axis }]).slice(1);
   return labelOf([{ text: isKept ? "[" : `${type.name}[` }, ...axes, { text: "]" }], tone);
 }

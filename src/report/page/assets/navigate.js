@@ -13,14 +13,14 @@ import {
 } from "./camera.js";
 import { chartOf } from "./chart.js";
 import { data, index, inputOf, operatorOf, present, readersOf, subgraphsOf } from "./model.js";
+import { overviewOf } from "./overview.js";
+import { SMALL_GRAPH } from "./repeats.js";
 import { judge } from "./sizes.js";
 import { announce, selectedFrame, state } from "./state.js";
-import { groupsAround, SMALL_GRAPH, treeOf } from "./tree.js";
+import { groupsAround, treeOf } from "./tree.js";
 
 /** More nodes than this take too long to lay out all at once. */
 export const MOST_OPENED = 20_000;
-/** The groups that the overview tries to open. */
-const OVERVIEW_TRIES = 8;
 
 /** @type {(graph: number) => Tree} */
 function cachedTree(graph) {
@@ -49,35 +49,21 @@ function layOut(anchor) {
   announce("chart");
 }
 
-/** Opens a small graph whole. In a larger one it opens the largest modules, while all stays readable in the window. */
-function showOverview() {
-  const { tree } = state;
-  const isSmall = tree.nodes.size <= SMALL_GRAPH;
-  state.open = new Set(isSmall ? tree.groups.keys() : []);
-  let candidates = isSmall ? [] : tree.root.children;
-  for (let tries = 0; tries < OVERVIEW_TRIES; tries++) {
-    const [largest, ...others] = candidates
-      .filter((unit) => unit.kind === "module")
-      .sort((a, b) => b.leaves.length - a.leaves.length);
-    if (!largest || largest.leaves.length < tree.nodes.size / 5) break;
-    const fits = zoomToFit(chartOf(tree, new Set([...state.open, largest.key]))) >= READABLE_ZOOM;
-    if (fits) state.open.add(largest.key);
-    candidates = fits ? [...others, ...largest.children] : others;
-  }
-  layOut();
-  fitChart(isSmall ? READABLE_ZOOM : 0);
-}
-
 /** Shows a graph as it was left, or else its overview.
  * @type {(graph: number) => void} */
 function showGraph(graph) {
   if (graph === state.graph) return;
   state.views.set(state.graph, { open: state.open, camera: { ...camera }, selection: state.selection });
   const view = state.views.get(graph);
-  Object.assign(state, { graph, tree: cachedTree(graph), chart: null, unit: undefined, open: view?.open });
-  if (!view) return showOverview();
-  Object.assign(camera, view.camera);
-  return layOut();
+  const tree = cachedTree(graph);
+  Object.assign(state, { graph, tree, chart: null, selection: null, unit: undefined });
+  // The panel closes first, so that the overview is made for the room that this leaves.
+  announce("selection");
+  state.open = view?.open ?? overviewOf(tree);
+  layOut();
+  if (view) Object.assign(camera, view.camera);
+  else if (tree.nodes.size > SMALL_GRAPH || zoomToFit(state.chart) >= READABLE_ZOOM) fitChart();
+  else fitChart(Math.max(READABLE_ZOOM, zoomToFit({ width: state.chart.width, height: 1 })));
 }
 
 /** The node or value that stands for a target in the picture. A weight or constant is seen in its first reader.
@@ -95,18 +81,29 @@ function drawnAs(target) {
   return reader === undefined ? { node, value: target.value } : drawnAs({ node: reader });
 }
 
+/** The unit of a target in the graph that is shown.
+ * @type {(target: Target) => Unit | undefined} */
+function unitOf(target) {
+  if (target.group !== undefined) return state.tree.groups.get(target.group);
+  const { node, value } = drawnAs(target);
+  return state.tree.nodes.get(node) ?? state.tree.givers.get(value);
+}
+
+/** @type {(unit: Unit | undefined) => Unit | undefined} */
+function openAround(unit) {
+  const closed = unit ? groupsAround(unit).filter((group) => group.parent && !state.open.has(group.key)) : [];
+  for (const group of closed) state.open.add(group.key);
+  if (closed.length > 0) layOut(closed.at(-1));
+  return unit;
+}
+
 /** Goes to the graph of a target and opens the groups around it.
  * @type {(target: Target) => Unit | undefined} */
 function uncover(target) {
   const { node, value } = target.group === undefined ? drawnAs(target) : target;
-  const isHidden = node !== undefined && operatorOf(node).role === "arithmetic" && !state.arithmetic;
   showGraph(index.graphOfNode[node] ?? index.graphOfValue[value] ?? state.graph);
-  if (isHidden) useArithmetic(true);
-  const unit = state.tree.groups.get(target.group) ?? state.tree.nodes.get(node) ?? state.tree.givers.get(value);
-  const closed = unit ? groupsAround(unit).filter((group) => group.parent && !state.open.has(group.key)) : [];
-  for (const group of closed) state.open.add(group.key);
-  if (closed.length > 0 || isHidden) layOut(closed.at(-1));
-  return unit;
+  if (node !== undefined && operatorOf(node).role === "arithmetic" && !state.arithmetic) useArithmetic(true);
+  return openAround(unitOf(target));
 }
 
 /** Selects a target, or nothing. With `unit` it is seen there, and the picture does not change.
@@ -123,19 +120,23 @@ export function select(target, { unit, notice = "step", keepsZoom = Boolean(unit
 export const targetOf = ({ kind, id, key }) =>
   key !== undefined ? { group: key } : kind === "node" ? { node: id } : { value: id };
 
+/** Selects a unit of the graph that is shown, wherever it is hidden.
+ * @type {(unit: Unit, notice: "step" | "nudge") => void} */
+export const goTo = (unit, notice) => select(targetOf(unit), { unit: openAround(unit), notice, keepsZoom: false });
+
 /** Goes to a graph, and to where one was in it. `otherwise` is selected in one that was not visited before.
  * @type {(graph: number, otherwise?: Target | null, notice?: "step" | null) => void} */
 export function openGraph(graph, otherwise = null, notice = "step") {
   const view = state.views.get(graph);
   showGraph(graph);
-  const target = view ? view.selection : otherwise;
-  const { node, value } = target && target.group === undefined ? drawnAs(target) : (target ?? {});
-  const unit = state.tree.groups.get(target?.group) ?? state.tree.nodes.get(node) ?? state.tree.givers.get(value);
-  if (!view) return select(target, { notice });
-  [state.selection, state.unit] = [unit ? target : null, unit];
-  announce("selection");
-  keepInView(undefined);
-  return notice ? announce(notice) : undefined;
+  if (view) {
+    // The camera stays as it was left, even if the selection is out of sight.
+    state.unit = view.selection ? unitOf(view.selection) : undefined;
+    state.selection = state.unit ? view.selection : null;
+    announce("selection");
+    keepInView(undefined);
+  } else select(otherwise, { notice: null });
+  if (notice) announce(notice);
 }
 
 /** Drops the selection, or else leaves the subgraph. */

@@ -4,7 +4,7 @@ import { familyOf } from "./content.js";
 import { fill, having, make } from "./dom.js";
 import { markOf } from "./marks.js";
 import { operatorOf } from "./model.js";
-import { select, targetOf } from "./navigate.js";
+import { goTo } from "./navigate.js";
 import { spokenName } from "./picture.js";
 import { on, state } from "./state.js";
 import { groupsAround } from "./tree.js";
@@ -52,12 +52,7 @@ export function buildOutline() {
     active?.scrollIntoView({ block: "nearest" });
   }
   /** @type {(unit: Unit | undefined, notice?: "step" | "nudge") => void} */
-  const go = (unit, notice = "nudge") =>
-    unit?.parent &&
-    select(targetOf(unit), {
-      notice,
-      unit: unit.kind === "output" && state.chart.frameOf.has(unit) ? unit : undefined,
-    });
+  const go = (unit, notice = "nudge") => unit?.parent && goTo(unit, notice);
   /** @type {(unit: Unit | undefined) => void} */
   const twist = (unit) => {
     if (unit?.children && !open.delete(unit)) open.add(unit);

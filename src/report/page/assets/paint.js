@@ -43,6 +43,10 @@ export function paintWires(pen, wires, colour, width) {
   pen.stroke();
 }
 
+/** The grounds of open frames alternate, so that they do not darken with depth.
+ * @type {(frame: Frame) => string} */
+export const groundOf = (frame) => (frame.depth % 2 === 0 ? "frame" : "canvas");
+
 /** Frames without text. `scale` is the pixels to a unit of the chart, across and down. A fault is never too small to see.
  * @type {(pen: CanvasRenderingContext2D, frames: Frame[], seen: Box, scale: number[]) => void} */
 export function paintFrames(pen, frames, seen, [across, down]) {
@@ -53,6 +57,6 @@ export function paintFrames(pen, frames, seen, [across, down]) {
     Object.assign(pen, { fillStyle: colour(name), globalAlpha: alpha });
     pen.fillRect(x, y, Math.max(width, least / across), Math.max(height, least / down));
   };
-  for (const frame of shown) paint(frame, familyOf(frame.unit), frame.children ? 0.1 : 0.7, 1);
+  for (const frame of shown) paint(frame, familyOf(frame.unit), frame.children ? 0.05 : 0.75, 1);
   for (const frame of shown) if (frame.mark?.badge) paint(frame, frame.mark.kind, 1, 4);
 }

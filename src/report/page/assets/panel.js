@@ -1,6 +1,6 @@
 // The panel with all that is known of the selected node, tensor, symbol or module.
 
-import { conditionCard, linked, needCard, nodeLink, originOf, problemCard, valueCard } from "./cards.js";
+import { breakable, conditionCard, linked, needCard, nodeLink, originOf, problemCard, valueCard } from "./cards.js";
 import { operatorCounts } from "./content.js";
 import { button, count, fill, make, namedButton, pairs, section, titled } from "./dom.js";
 import { IDENTIFIER } from "./formula.js";
@@ -68,7 +68,7 @@ function aboutNode(node) {
   return [
     domain ? `${domain}::${op}` : op,
     [
-      make("p", "name", name),
+      make("p", "name", breakable(name)),
       !name.includes(path) && make("p", "muted", `in ${path}`),
       notesOf(node),
       section("Subgraphs", subgraphsOf(node), subgraphCard),
@@ -127,7 +127,7 @@ function aboutSymbol(symbol) {
 
 /** @type {(group: Unit) => [string, Child]} */
 function aboutGroup(group) {
-  const { leaves, times, className } = group;
+  const { leaves, times, caption } = group;
   const { tree } = state;
   const inside = new Set(leaves);
   const inputs = leaves
@@ -141,7 +141,7 @@ function aboutGroup(group) {
       make(
         "p",
         "name",
-        [className, count(leaves.length, "node"), times && `the same operators ${times.toLocaleString("en")} times`]
+        [caption, count(leaves.length, "node"), times && `the same operators ${times.toLocaleString("en")} times`]
           .filter(Boolean)
           .join(" · "),
       ),

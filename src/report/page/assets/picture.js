@@ -5,7 +5,7 @@ import { familyOf } from "./content.js";
 import { count, having, make } from "./dom.js";
 import { heightWithLabels, LABEL_GAP } from "./geometry.js";
 import { data, operatorOf } from "./model.js";
-import { blank, paintFrames, paintWires, palette } from "./paint.js";
+import { blank, groundOf, paintFrames, paintWires, palette } from "./paint.js";
 import { shownType, typeText } from "./sizes.js";
 import { on, selectedFrame, state, ui } from "./state.js";
 
@@ -64,6 +64,7 @@ function boxElement(frame) {
     height: `${height}px`,
     zIndex: frame.depth,
   });
+  element.style.setProperty("--ground", `var(--${groundOf(children ? frame : frame.parent)})`);
   if (unit.children) element.ariaExpanded = String(Boolean(children));
   return having(element, {
     id: `box-${frame.at}`,
@@ -105,6 +106,12 @@ export function buildPicture() {
 
     const [pen, colour] = [blank(canvas, ...windowSize()), palette()];
     pen.transform(zoom, 0, 0, zoom, x, y);
+    for (const frame of isFar ? [] : frames.filter(({ children }) => children)) {
+      pen.fillStyle = colour(groundOf(frame));
+      pen.beginPath();
+      pen.roundRect(frame.x, frame.y, frame.width, frame.height, 10);
+      pen.fill();
+    }
     const wires = chart.wires.filter(({ y1, y2 }) => y2 > seen.y && y1 < seen.y + seen.height);
     if (isFar) paintFrames(pen, frames, near, [zoom, zoom]);
     else paintWires(pen, wires, colour("wire"), Math.max(1.2, 0.5 / zoom));

@@ -1,6 +1,10 @@
 // Keeps each level of the tree short: finds runs that repeat, and cuts what is still too long into parts.
 // A run of neighbours in running order can always be drawn as one box, without making a cycle.
 
+import { operatorOf } from "./model.js";
+
+/** A graph of no more nodes than this is drawn whole. */
+export const SMALL_GRAPH = 40;
 /** The longest run of units that is looked for again. */
 const LONGEST_PERIOD = 400;
 /** Fewer nodes than this are a block only if they are a module. */
@@ -8,6 +12,8 @@ const SMALLEST_BLOCK = 4;
 /** The most units in a part, and the most layers in a repeat, before those are divided in turn. */
 const [MOST_IN_PART, MOST_LAYERS] = [80, 40];
 const MOST_PARTS = 8;
+/** So many nodes in a row are folded where they would hide the modules beside them. */
+const LOOSE_RUN = 5;
 
 /** @type {(kind: Unit["kind"], name: string, children: Unit[]) => Unit} */
 export const groupOf = (kind, name, children) => ({
@@ -72,6 +78,17 @@ function spanName(first, last) {
       : `${first} … ${last}`;
 }
 
+/** @type {(unit: Unit) => string} */
+const titleOf = (unit) => (unit.children ? unit.name : operatorOf(unit.id).op);
+
+/** One round of a repeat. It is named after its largest module, or else by a number.
+ * @type {(units: Unit[], number: number) => Unit} */
+function blockOf(units, number) {
+  const [largest] = units.filter((unit) => unit.kind === "module").sort((a, b) => b.leaves.length - a.leaves.length);
+  const block = groupOf("part", largest?.name ?? `block ${number}`, shorten(units, MOST_IN_PART));
+  return { ...block, caption: largest && `and ${units.length - 1} more` };
+}
+
 /** @type {(layers: Unit[]) => Unit} */
 function repeatOf(layers) {
   const step = 10 ** Math.floor(Math.log10(layers.length - 1));
@@ -80,28 +97,32 @@ function repeatOf(layers) {
   const children =
     layers.length <= MOST_LAYERS ? layers : slices().map((slice) => (slice.length > 1 ? repeatOf(slice) : slice[0]));
   const name = spanName(layers[0].name, layers.at(-1).name);
-  return { ...groupOf("repeat", name, children), times: layers.length, className: layers[0].className };
+  return { ...groupOf("repeat", name, children), times: layers.length, caption: layers[0].caption };
 }
 
 /** @type {(units: Unit[], isCrowded: boolean) => Unit[]} */
 function withRepeats(units, isCrowded) {
   const found = stretches(units, isCrowded);
   if (found.length === 0) return units;
-  const [widths, result] = [crossings(units), [...units]];
-  const taken = new Uint8Array(units.length);
+  const [widths, taken] = [crossings(units), new Uint8Array(units.length)];
+  const chosen = [];
   for (let { start, end, period } of found) {
     while (start < end && taken[start]) start++;
     while (start < end && taken[end - 1]) end--;
     const times = Math.floor((end - start) / period);
     if (times < 2 || taken.subarray(start, end).includes(1)) continue;
     start = narrowest(widths, start + period, end - (times - 1) * period) - period;
-    end = start + times * period;
+    taken.fill(1, start, start + times * period);
+    chosen.push({ start, times, period });
+  }
+  const result = [...units];
+  let blocks = 0;
+  for (const { start, times, period } of chosen.sort((a, b) => a.start - b.start)) {
     const layers = Array.from({ length: times }, (_, at) => {
       const block = units.slice(start + at * period, start + (at + 1) * period);
-      return period === 1 ? block[0] : groupOf("part", `block ${at + 1}`, shorten(block, MOST_IN_PART));
+      return period === 1 ? block[0] : blockOf(block, ++blocks);
     });
-    taken.fill(1, start, end);
-    result.fill(undefined, start, end)[start] = repeatOf(layers);
+    result.fill(undefined, start, start + times * period)[start] = repeatOf(layers);
   }
   return result.filter(Boolean);
 }
@@ -109,12 +130,9 @@ function withRepeats(units, isCrowded) {
 /** @type {(units: Unit[]) => Unit} */
 function partOf(units) {
   if (units.length === 1) return units[0];
-  const modules = units.filter((unit) => unit.kind === "module");
-  const part = groupOf("part", "", units.length > MOST_IN_PART ? inParts(units) : units);
-  const [first, last] = [part.leaves[0], part.leaves.at(-1)];
-  part.name =
-    modules.length > 1 ? spanName(modules[0].name, modules.at(-1).name) : `nodes ${first.index + 1}–${last.index + 1}`;
-  return part;
+  const named = units.filter((unit) => unit.children);
+  const ends = named.length > 1 ? named.map((unit) => unit.name) : units.map(titleOf);
+  return groupOf("part", spanName(ends[0], ends.at(-1)), units.length > MOST_IN_PART ? inParts(units) : units);
 }
 
 /** @type {(units: Unit[]) => Unit[]} */
@@ -128,9 +146,23 @@ function inParts(units) {
   return [0, ...cuts].map((start, at) => partOf(units.slice(start, cuts[at])));
 }
 
+/** Folds the loose nodes of a level that is mostly groups, such as those that make a mask before the layers.
+ * @type {(units: Unit[]) => Unit[]} */
+function withoutClutter(units) {
+  const nodes = units.reduce((sum, unit) => sum + unit.leaves.length, 0);
+  if (nodes <= SMALL_GRAPH || units.filter((unit) => !unit.children).length > nodes / 3) return units;
+  /** @type {Unit[][]} */
+  const runs = [[]];
+  for (const unit of units) {
+    if (unit.children || unit.isModule) runs.push([unit], []);
+    else runs.at(-1).push(unit);
+  }
+  return runs.flatMap((run) => (run.length >= LOOSE_RUN ? partOf(run) : run));
+}
+
 /** The units of one level, as at most `most`.
  * @type {(units: Unit[], most: number) => Unit[]} */
 export function shorten(units, most) {
-  const short = withRepeats(units, units.length > most);
+  const short = withoutClutter(withRepeats(units, units.length > most));
   return short.length > most ? inParts(short) : short;
 }

@@ -4,13 +4,13 @@ import { camera, fitChart, zoomBy } from "./camera.js";
 import { button, fill, having, make, namedButton } from "./dom.js";
 import { ZOOM_STEP } from "./keys.js";
 import { buildMinimap } from "./minimap.js";
-import { data, enclosing, index, operatorOf } from "./model.js";
-import { MOST_OPENED, openGraph, select, showArithmetic, toggleAll } from "./navigate.js";
+import { data, operatorOf } from "./model.js";
+import { MOST_OPENED, select, showArithmetic, toggleAll } from "./navigate.js";
 import { buildOutline } from "./outline.js";
 import { buildSearch } from "./search.js";
 import { buildSizesTab } from "./sidebar.js";
-import { isSkipped } from "./sizes.js";
 import { on, state, ui } from "./state.js";
+import { buildTrail, buildWhereabouts } from "./trail.js";
 import { summary } from "./verdict.js";
 
 /** @type {() => HTMLElement} */
@@ -29,25 +29,6 @@ function buildSidebar() {
     id: "sidebar",
     "aria-label": "Sizes and outline",
   });
-}
-
-/** The way from the main graph to the one that is shown.
- * @type {() => HTMLElement} */
-function buildTrail() {
-  const trail = having(make("nav", "steps"), { id: "trail", "aria-label": "Enclosing graphs" });
-  on(["chart"], () => {
-    const graphs = enclosing(state.graph).reverse();
-    const steps = graphs.map((graph, at) => {
-      const { name, parent } = data.graphs[graph];
-      const text = parent === undefined ? name : `${name} of ${data.nodes[parent].name}`;
-      if (graph === state.graph) return having(make("b", "", text), { "aria-current": "location" });
-      const leave = () => [openGraph(graph, { node: data.graphs[graphs[at + 1]].parent }), ui.viewport.focus()];
-      return button("link", leave, text);
-    });
-    trail.hidden = state.graph === index.main;
-    fill(trail, steps, isSkipped(state.graph) && make("span", "pill", "does not run at these sizes"));
-  });
-  return trail;
 }
 
 /** @type {() => HTMLElement} */
@@ -113,6 +94,6 @@ export function buildShell(actions) {
     buildSearch(),
     having(make("div", "", actions), { id: "actions" }),
   );
-  const stage = make("div", "stage", buildTools(), ui.viewport, buildMinimap());
-  fill(ui.root, header, sidebar, make("main", "", buildTrail(), stage), ui.panel);
+  const stage = make("div", "stage", buildWhereabouts(), ui.viewport, buildMinimap());
+  fill(ui.root, header, sidebar, make("main", "", buildTools(), buildTrail(), stage), ui.panel);
 }

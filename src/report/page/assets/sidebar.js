@@ -1,11 +1,11 @@
 // The first tab of the sidebar: the model's problems, a field for each size, and what the sizes come to.
 
-import { linked, nodeLink, originOf, problemCard, symbolLink, valueLink } from "./cards.js";
+import { linked, nodeLink, problemCard, symbolLink, valueLink } from "./cards.js";
 import { fill, having, make, pairs, section, titled } from "./dom.js";
 import { KEYS } from "./keys.js";
 import { data, index, present } from "./model.js";
 import { applySizes } from "./navigate.js";
-import { judged, shownType, typeText, whyVoid } from "./sizes.js";
+import { judged, shownType, toneOf, typeText } from "./sizes.js";
 import { announce, on, state } from "./state.js";
 import { acceptedSizes, verdictOnSizes } from "./verdict.js";
 
@@ -18,7 +18,7 @@ function withSizes(show) {
 
 /** @type {(symbol: SizeSymbol) => HTMLElement} */
 function sizeField(symbol) {
-  const { name, node } = symbol;
+  const { name, most } = symbol;
   const input = having(make("input"), {
     name,
     inputmode: "numeric",
@@ -38,14 +38,7 @@ function sizeField(symbol) {
     if (message.textContent !== fault) message.textContent = fault;
     input.ariaInvalid = String(fault !== "");
   });
-  return make(
-    "div",
-    "size",
-    symbolLink(name),
-    input,
-    node !== undefined && make("span", "muted", originOf(symbol)),
-    message,
-  );
+  return make("div", "size", symbolLink(name), input, most && make("span", "muted", "at most ", linked(most)), message);
 }
 
 /** The nodes at which a type first becomes unknown. Those after them only pass that on.
@@ -61,10 +54,7 @@ function unknownSources() {
 function interfaceSections() {
   const { given, outputs } = data.graphs[index.main];
   /** @type {(value: number) => Child} */
-  const row = (value) => [
-    valueLink(value),
-    make("code", whyVoid(value) ? "type void" : "type", typeText(shownType(value))),
-  ];
+  const row = (value) => [valueLink(value), make("code", `type ${toneOf(value)}`, typeText(shownType(value)))];
   return [
     section(
       "Inputs",
@@ -106,10 +96,10 @@ export function buildSizesTab() {
     "",
     problems("Errors", "error"),
     fields("Input sizes", "input"),
-    fields("Sizes that the data decides", "data"),
     section("Fixed sizes", data.fixed, ([name, size]) => make("code", "", `${name} = `, linked(size))),
     verdict,
     accepted,
+    fields("Sizes that the data decides", "data"),
     problems("Warnings", "warning"),
     section("Unknown from", unknownSources(), nodeLink),
     ends,

@@ -147,3 +147,11 @@ export const typeText = ({ name, shape }) => (shape ? `${name}[${shape.join(", "
 /** @type {(type: Type) => string | undefined} */
 export const elementsText = ({ shape, elements }) =>
   elements && (shape.length === 0 ? elements[0] : `[${elements.join(", ")}]`);
+
+/** The class of a type that is not to be taken for a sound shape.
+ * @type {(value: number) => string} */
+export function toneOf(value) {
+  const outcome = data.nodes[index.makers[value]]?.state;
+  if (outcome === "failed" || outcome === "after-fault" || whyVoid(value)) return "void";
+  return outcome === "unknown" ? outcome : "";
+}

@@ -1,11 +1,9 @@
 // Folds a graph into a tree of modules. Weights and constants are not in it: they are lines in their readers.
 
 import { data, groupBy, index, operatorOf, present } from "./model.js";
-import { groupOf, shorten } from "./repeats.js";
+import { groupOf, SMALL_GRAPH, shorten } from "./repeats.js";
 import { schedule } from "./schedule.js";
 
-/** A graph of no more nodes than this is drawn whole. */
-export const SMALL_GRAPH = 40;
 /** The most units at the top of a larger graph, and in a module. */
 const [MOST_AT_TOP, MOST_IN_MODULE] = [16, 150];
 /** More inputs, or outputs, than this are not all drawn at the top. */
@@ -57,13 +55,17 @@ function moduleOf(leaves, depth) {
   const [first] = leaves;
   if (leaves.length === 1) {
     const modules = first.path.slice(depth).map((module) => data.modules[module].name);
-    return Object.assign(first, { token: `${stemOf(modules.join())} ${operatorOf(first.id).op}` });
+    return Object.assign(first, {
+      token: `${stemOf(modules.join())} ${operatorOf(first.id).op}`,
+      isModule: modules.length > 0,
+    });
   }
-  const { name, class: className } = data.modules[first.path[depth]];
+  const { name, class: caption } = data.modules[first.path[depth]];
   const children = shorten(modulesOf(leaves, depth + 1), MOST_IN_MODULE);
   const [sole] = children;
   const token = `${stemOf(name)} ${signatureOf(leaves)}`;
-  if (children.length > 1) return { ...groupOf("module", name, children), className, token };
+  if (children.length > 1 || sole.children[0].kind === "part")
+    return { ...groupOf("module", name, children), caption, token };
   return { ...sole, name: sole.name.startsWith(name) ? sole.name : `${name}/${sole.name}`, token };
 }
 
@@ -77,8 +79,9 @@ function register(group, groups) {
     namesakes.forEach((unit, at) => {
       unit.parent = group;
       if (!unit.children) return;
-      if (namesakes.length > 1) unit.name += ` (${at + 1} of ${namesakes.length})`;
-      unit.key = `${group.key}/${unit.name}`;
+      const suffix = namesakes.length > 1 ? ` (${at + 1} of ${namesakes.length})` : "";
+      unit.key = `${group.key}/${unit.name}${suffix}`;
+      if (unit.kind === "module") unit.name += suffix;
       groups.set(unit.key, unit);
       register(unit, groups);
     });
@@ -157,6 +160,7 @@ export function treeOf(graph, withArithmetic) {
       to: [],
       leaves: [],
       token: "",
+      isModule: false,
       parent: undefined,
     };
     leaf.leaves.push(leaf);

@@ -158,11 +158,14 @@ interface Unit {
   gives?: number[];
   from?: Unit[];
   to?: Unit[];
+  /** It is the only node of its module. */
+  isModule?: boolean;
 
   /** Of a group. Each child comes after those that it reads. */
   children?: Unit[];
   key?: string;
-  className?: string;
+  /** Such as the class of a module. */
+  caption?: string;
   times?: number;
   /** The inputs and outputs of the graph that are drawn inside it. */
   ends?: number;

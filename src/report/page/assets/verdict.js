@@ -25,6 +25,12 @@ export function summary() {
 /** @type {(tone: string, headline: string, ...rest: Child[]) => HTMLElement} */
 const verdictCard = (tone, headline, ...rest) => make("div", `card ${tone}`, make("b", "", headline), rest);
 
+/** Whether the sizes are known to meet what every earlier node requires.
+ * @type {(refusal: Need) => boolean} */
+const isSurelyFirst = (refusal) =>
+  data.needs.includes(refusal) &&
+  data.needs.every(({ node, condition }) => node >= refusal.node || evaluate(condition, judged.sizes));
+
 /** @type {() => Child} */
 export function verdictOnSizes() {
   const { fails, accepts, unchecked, verdict } = data.check;
@@ -38,7 +44,14 @@ export function verdictOnSizes() {
   if (refusal) {
     const place =
       refusal.node !== undefined &&
-      make("span", "", "It fails at ", nodeLink(refusal.node), ", so later tensors have no numbers.");
+      make(
+        "span",
+        "",
+        "It fails at ",
+        nodeLink(refusal.node),
+        !isSurelyFirst(refusal) && " or before",
+        ". Later tensors have no numbers.",
+      );
     return verdictCard("error", "The model refuses these sizes.", place);
   }
   if (risks.length > 0)
