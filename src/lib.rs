@@ -58,3 +58,7 @@ pub use api::{
     Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Model, Options, Report, Severity,
     Simplified, Simplify, Size, Tensor, Verdict,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;

@@ -1,8 +1,13 @@
 //! What `web/` needs beyond the exported types. No part of the supported interface.
 
-use super::{Error, Model};
-use crate::model::ModelFile;
+use super::{Error, Model, Options, Simplified};
 pub use crate::model::{Piece, Source};
+use crate::{
+    infer::infer,
+    model::ModelFile,
+    report::{page, rewrite::WEIGHTS_LEFT, terminal::listed},
+};
+use itertools::Itertools;
 use std::{path::Path, sync::Arc};
 
 /// Reads a model by ranges. `data` finds a file of external data by the name that the model has for it.
@@ -15,5 +20,25 @@ pub fn open(
         let mut model = ModelFile::read(source)?;
         model.link_external(&|location| Ok(data(location)));
         Ok(model)
+    })
+}
+
+/// The JSON that the viewer of `show --html` is mounted on.
+pub fn page(model: &Model, options: &Options) -> Result<String, Error> {
+    model.run(|_| {
+        let options = options.read()?;
+        let data = infer(&model.file, &options).and_then(|graph| page::data(&graph, &options, &model.name));
+        serde_json::to_string(&data.map_err(|error| model.blame(error))?).map_err(Error::usage)
+    })
+}
+
+/// Gives the parts of the file in order, and returns what the command would say of it.
+pub fn download(made: &Simplified, add: impl FnMut(&Piece)) -> Result<String, Error> {
+    let rewritten = &made.output.rewritten;
+    rewritten.pieces().map_err(Error::usage)?.iter().for_each(add);
+    let files = rewritten.model.external_parts().map(|(name, _)| String::from_utf8_lossy(name));
+    Ok(match &files.sorted().dedup().collect_vec()[..] {
+        [] => made.to_string(),
+        files => format!("{made}\nnote: {WEIGHTS_LEFT}: {}", listed(files.iter().map(|name| &**name))),
     })
 }

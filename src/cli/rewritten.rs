@@ -7,7 +7,7 @@ use crate::{
         rewritten::{Weights, save},
     },
     model::Rewritten,
-    report::terminal::listed,
+    report::{rewrite::WEIGHTS_LEFT, terminal::listed},
 };
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -51,10 +51,9 @@ impl Target {
 impl Saved {
     pub fn tell(self) {
         let Weights { copied, left } = self.0;
-        for (files, note) in [
-            (copied, "the external weights were copied to its folder"),
-            (left, "the weights are external, and must be put beside the copy"),
-        ] {
+        for (files, note) in
+            [(copied, "the external weights were copied to its folder"), (left, WEIGHTS_LEFT)]
+        {
             if !files.is_empty() {
                 let _ =
                     writeln!(stderr(), "note: {note}: {}", listed(files.iter().filter_map(|x| x.to_str())));

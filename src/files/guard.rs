@@ -1,11 +1,10 @@
 //! The one guard against writing over a file that a call reads, or that its model refers to.
 
-use crate::model::{ModelFile, Stored};
-use itertools::Itertools;
+use super::weights::Usage;
+use crate::model::ModelFile;
 use std::{
-    collections::BTreeSet,
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -19,15 +18,14 @@ pub struct Overwritten {
 pub struct Inputs {
     /// `None` for a model that came as bytes.
     model: Option<PathBuf>,
-    /// The files of external data, as the model names them.
-    weights: Vec<PathBuf>,
+    pub(super) weights: Usage,
     /// Rules, contracts and the like.
     others: Vec<PathBuf>,
 }
 
 impl Inputs {
     pub fn new(path: Option<&Path>, model: &ModelFile, others: Vec<PathBuf>) -> Self {
-        Self { model: path.map(Path::to_path_buf), weights: locations(model), others }
+        Self { model: path.map(Path::to_path_buf), weights: Usage::of(model), others }
     }
 
     /// Where the model's weights are looked for. Links are not resolved: in a cache of links, the
@@ -48,7 +46,7 @@ impl Inputs {
         // A model behind a link may be loaded by either path.
         let resolved = self.model.as_ref().and_then(|model| fs::canonicalize(model).ok());
         let folders = [self.folder(), resolved.as_deref().and_then(Path::parent)];
-        let mut weights = self.weights.iter().filter(|name| name.file_name().is_some());
+        let mut weights = self.weights.names().filter(|name| name.file_name().is_some());
         let is_at =
             |name: &PathBuf| folders.iter().flatten().any(|folder| is_same(&folder.join(name), output));
         refuse(output, "holds the model's weights", weights.clone().any(is_at))?;
@@ -59,16 +57,6 @@ impl Inputs {
 
 fn refuse(output: &Path, role: &'static str, is_refused: bool) -> Result<(), Overwritten> {
     if is_refused { Err(Overwritten { path: output.into(), role }) } else { Ok(()) }
-}
-
-/// The files of external data, relative to the model's folder.
-pub(super) fn locations(model: &ModelFile) -> Vec<PathBuf> {
-    let names: BTreeSet<_> = model.stored().flat_map(Stored::external_files).collect();
-    let path = |name| -> PathBuf {
-        let name = String::from_utf8_lossy(name);
-        Path::new(&*name).components().filter(|part| *part != Component::CurDir).collect()
-    };
-    names.into_iter().map(path).sorted().dedup().collect()
 }
 
 /// Whether both are one regular file, by whatever links. A pipe must not be opened to find out.

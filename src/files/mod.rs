@@ -5,3 +5,4 @@ mod open;
 pub mod rewritten;
 pub mod save;
 mod toml;
+mod weights;

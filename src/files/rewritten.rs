@@ -2,18 +2,16 @@
 //! own folder, so a copy in another folder takes that data along.
 
 use super::{
-    guard::{Inputs, Overwritten, is_same, locations},
+    guard::{Inputs, Overwritten},
     save,
+    weights::{Plan, Usage},
 };
-use crate::model::{Rewritten, stays_inside};
+use crate::model::Rewritten;
 use indicatif::ProgressBar;
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
+    fs, io,
     path::{Path, PathBuf},
 };
-
-const CHUNK: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotSaved {
@@ -40,7 +38,7 @@ pub struct Weights {
 impl Weights {
     /// For a model that goes to a stream.
     pub fn left_behind(rewritten: &Rewritten) -> Self {
-        Self { copied: Vec::new(), left: locations(&rewritten.model) }
+        Self { copied: Vec::new(), left: Usage::of(&rewritten.model).names().cloned().collect() }
     }
 }
 
@@ -58,14 +56,19 @@ pub fn save(
         save::replace(target, |out| rewritten.write(out)).map_err(failed(target))?;
         return Ok(Weights::left_behind(&rewritten));
     }
-    let folder = target.parent().unwrap_or(target);
     // Folders are made for the weights, but a mistyped one for the model is not.
-    fs::metadata(folder.join(".")).map_err(failed(target))?;
-    let (moves, left) = plan(locations(&rewritten.model), inputs.folder(), folder);
-    progress.set_length(moves.iter().map(|file| file.bytes).sum());
+    fs::metadata(target.with_file_name(".")).map_err(failed(target))?;
+    let plan = Plan::new(&inputs.weights, inputs.folder(), &Usage::of(&rewritten.model), target);
+    let relocated = plan.relocate(&rewritten.model).map_err(failed(target))?;
+    let rewritten = relocated.map_or(rewritten, |model| Rewritten::new(model.into()));
+    progress.set_length(plan.transfers.iter().map(|file| file.size()).sum());
     let (present, absent): (Vec<_>, Vec<_>) =
-        moves.into_iter().partition(|file| file.to.symlink_metadata().is_ok());
-    present.into_iter().try_for_each(|file| file.compare(progress))?;
+        plan.transfers.into_iter().partition(|file| file.to.symlink_metadata().is_ok());
+    for file in present {
+        if !file.is_done(progress).map_err(failed(&file.to))? {
+            return Err(NotSaved::Taken { from: file.from, to: file.to });
+        }
+    }
     let mut made = Made::default();
     for file in &absent {
         file.copy(progress).map_err(failed(&file.to))?;
@@ -73,7 +76,7 @@ pub fn save(
     }
     save::replace(target, |out| rewritten.write(out)).map_err(failed(target))?;
     made.0.clear();
-    Ok(Weights { copied: absent.iter().map(|file| file.name.clone()).collect(), left })
+    Ok(Weights { copied: absent.iter().map(|file| file.name.clone()).collect(), left: plan.left })
 }
 
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> NotSaved {
@@ -87,71 +90,5 @@ struct Made<'a>(Vec<&'a Path>);
 impl Drop for Made<'_> {
     fn drop(&mut self) {
         self.0.iter().for_each(|path| _ = fs::remove_file(path));
-    }
-}
-
-/// A data file that the new model looks for in another place than the old one.
-struct Move {
-    name: PathBuf,
-    from: PathBuf,
-    to: PathBuf,
-    bytes: u64,
-}
-
-/// The files that must be in the new folder, and the names of those that cannot be brought there.
-fn plan(names: Vec<PathBuf>, old_folder: Option<&Path>, new_folder: &Path) -> (Vec<Move>, Vec<PathBuf>) {
-    let (mut moves, mut left) = (Vec::new(), Vec::new());
-    for name in names {
-        let to = new_folder.join(&name);
-        let from = old_folder.map(|folder| folder.join(&name));
-        let found =
-            from.and_then(|from| Some((fs::metadata(&from).ok().filter(fs::Metadata::is_file)?, from)));
-        match found {
-            // A model must not be able to have any file copied to any place.
-            _ if !stays_inside(&name) => left.push(name),
-            Some((_, from)) if is_same(&from, &to) => {}
-            Some((metadata, from)) => moves.push(Move { name, from, to, bytes: metadata.len() }),
-            None if to.is_file() => {}
-            None => left.push(name),
-        }
-    }
-    (moves, left)
-}
-
-impl Move {
-    fn compare(self, progress: &ProgressBar) -> Result<(), NotSaved> {
-        let may_be_equal = fs::metadata(&self.to).is_ok_and(|to| to.is_file() && to.len() == self.bytes);
-        if may_be_equal && self.is_copied(progress).map_err(failed(&self.to))? {
-            return Ok(());
-        }
-        Err(NotSaved::Taken { from: self.from, to: self.to })
-    }
-
-    fn is_copied(&self, progress: &ProgressBar) -> io::Result<bool> {
-        let mut from = BufReader::with_capacity(CHUNK, progress.wrap_read(self.open()?));
-        let mut to = BufReader::with_capacity(CHUNK, File::open(&self.to)?);
-        loop {
-            let (left, right) = (from.fill_buf()?, to.fill_buf()?);
-            let length = left.len().min(right.len());
-            if length == 0 || left[..length] != right[..length] {
-                return Ok(left.is_empty() && right.is_empty());
-            }
-            from.consume(length);
-            to.consume(length);
-        }
-    }
-
-    fn copy(&self, progress: &ProgressBar) -> io::Result<()> {
-        let from = self.open()?;
-        let permissions = from.metadata()?.permissions();
-        fs::create_dir_all(self.to.parent().unwrap_or(&self.to))?;
-        let mut from = BufReader::with_capacity(CHUNK, progress.wrap_read(from));
-        save::by_rename(&self.to, Some(permissions), |out| io::copy(&mut from, out).map(drop))
-    }
-
-    fn open(&self) -> io::Result<File> {
-        let named =
-            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", self.from.display()));
-        File::open(&self.from).map_err(named)
     }
 }

@@ -13,6 +13,7 @@ mod order;
 mod outline;
 mod parts;
 mod read;
+mod relocate;
 mod retype;
 mod source;
 mod splice;

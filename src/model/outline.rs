@@ -25,7 +25,7 @@ const CHUNKS: Range<u64> = 1 << 12..1 << 18;
 
 /// The messages on the way to a weight.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Model,
     Function,
     Graph,
@@ -37,7 +37,7 @@ enum Kind {
 }
 
 impl Kind {
-    fn of_field(self, number: u32) -> Option<Self> {
+    pub fn of_field(self, number: u32) -> Option<Self> {
         Some(match (self, number) {
             (Self::Model, 7) | (Self::Attribute, 6 | 11) => Self::Graph,
             (Self::Model, 25) => Self::Function,

@@ -75,11 +75,6 @@ impl Stored {
         self.external_parts().filter_map(|(part, _)| part.raw_length()).fold(0, u64::saturating_add)
     }
 
-    /// The files that have its data, as the model names them.
-    pub fn external_files(&self) -> impl Iterator<Item = &[u8]> {
-        self.external_parts().map(|(_, external)| external.location())
-    }
-
     /// Itself, or the two halves of a sparse tensor, as far as they are in other files.
     pub(super) fn external_parts(&self) -> impl Iterator<Item = (&Self, &External)> {
         let parts =

@@ -1,12 +1,11 @@
 //! Writes a model, with the weights of the source that it was made from.
 
 use super::{
-    ModelFile, Piece, Stored,
+    ModelFile, Piece,
     outline::{self, MAX_MESSAGE},
 };
 use std::{
     io::{self, Write},
-    ops::Range,
     sync::Arc,
 };
 
@@ -50,14 +49,6 @@ impl Rewritten {
                 })?;
                 out.write_all(part)
             }),
-        })
-    }
-
-    /// Each place in a file of external data that it refers to. `None` is a place that cannot be told.
-    pub fn external_parts(&self) -> impl Iterator<Item = (&[u8], Option<Range<u64>>)> {
-        let parts = self.model.stored().flat_map(Stored::external_parts);
-        parts.map(|(stored, external)| {
-            (external.location(), stored.raw_length().and_then(|needed| external.span(Some(needed)).ok()))
         })
     }
 }

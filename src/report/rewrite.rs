@@ -9,6 +9,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use std::io::{self, Write};
 
+/// The note for external weights that did not go along.
+pub const WEIGHTS_LEFT: &str = "the weights are external, and must be put beside the copy";
 /// Further operators share a line.
 const MAX_OPERATORS: usize = 12;
 /// Further lines of one kind are counted.

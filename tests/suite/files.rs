@@ -11,7 +11,7 @@ const WEIGHTS: &str = "12345678";
 const RULES: &str = "[ops]\n";
 /// Each is followed by the output.
 const REPORTERS: [&str; 3] = ["infer MODEL -o", "contract MODEL -o", "show MODEL --html"];
-const REWRITERS: [&str; 1] = ["annotate MODEL -o"];
+const REWRITERS: [&str; 3] = ["annotate MODEL -o", "simplify MODEL -o", "cut MODEL --to y -o"];
 
 fn with_weights_in(location: &str) -> Vec<u8> {
     let entry = message().bytes(1, "location").bytes(2, location);
@@ -140,6 +140,30 @@ fn the_weights_go_along() {
 }
 
 #[test]
+fn a_part_takes_only_its_own_weights() {
+    let weight = |name: &str, offset: &str| {
+        let entry = |key: &str, value: &str| message().bytes(1, key).bytes(2, value);
+        let tensor = message().int(1, 2).int(2, 7).bytes(8, name).int(14, 1);
+        tensor.bytes(13, entry("location", "w.bin")).bytes(13, entry("offset", offset))
+    };
+    let graph = "input x: float32[6]; a = Reshape(x, first); b = Reshape(a, second); y = Tile(b, third)";
+    let weights = [weight("first", "0"), weight("second", "16"), weight("third", "32")];
+    let folder = Folder::with(&[("out/note", "")]);
+    folder.write("m.onnx", with_in_graph(model(graph), message().each(5, weights)));
+    folder.write("w.bin", [2_i64, 3, 6, 1, 5, 7].map(i64::to_le_bytes).concat());
+    for (part, end, bytes, result) in [("a", "--to a", 16, "[2, 3]"), ("b", "--from a", 64 + 16, "[30, 7]")] {
+        for said in [&format!("`{part}.onnx.data`"), ""] {
+            folder.run(&format!("cut m.onnx {end} -o out/{part}.onnx")).assert_says(0, said);
+        }
+        assert_eq!(folder.read(&format!("out/{part}.onnx.data")).len(), bytes);
+        let report = folder.run(&format!("infer out/{part}.onnx --ignore-declared")).report();
+        assert_eq!(report.outputs(), format!("float32{result}"));
+    }
+    assert!(!folder.path("out/w.bin").exists());
+    folder.run("cut m.onnx --to b -o out/a.onnx").assert_says(2, "has other contents");
+}
+
+#[test]
 fn other_weights_of_that_name_stay() {
     for (command, other) in REWRITERS.into_iter().flat_map(|x| [(x, "87654321"), (x, "1234")]) {
         let folder = project();
@@ -172,4 +196,20 @@ fn the_library_saves_as_the_command_does() {
     }
     annotated().save(folder.path("out/m.onnx")).unwrap();
     assert_eq!(folder.read("out/data/w.bin"), WEIGHTS.as_bytes());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_report_does_not_hold_its_file_open() {
+    let folder = project();
+    let is_open = || {
+        let mut open = fs::read_dir("/proc/self/fd").unwrap().flat_map(|file| fs::read_link(file?.path()));
+        open.any(|path| path.starts_with(folder.path("")))
+    };
+    let model = Model::open(folder.path("in/m.onnx")).unwrap();
+    let report = model.infer(&Options::default()).unwrap();
+    assert!(is_open());
+    drop(model);
+    assert!(!is_open());
+    assert_eq!(report.outputs().next().unwrap().to_string(), "float32[n, 2]");
 }

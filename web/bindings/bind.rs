@@ -8,5 +8,5 @@ fn main() -> Result<()> {
     let [_, module, folder] = &arguments[..] else { bail!("usage: bind MODULE.wasm FOLDER") };
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("library").web(true)?.omit_default_module_path(false);
-    bindgen.typescript(false).remove_name_section(true).generate(folder)
+    bindgen.typescript(true).remove_name_section(true).generate(folder)
 }

@@ -21,7 +21,8 @@ impl Validator<'_> {
     ) {
         let model = self.model;
         let producers = LazyCell::new(|| {
-            let outputs = |(at, &node): (usize, &NodeRef)| model[node].outputs.iter().map(move |&name| (name, at));
+            let outputs =
+                |(at, &node): (usize, &NodeRef)| model[node].outputs.iter().map(move |&name| (name, at));
             graph.nodes.iter().enumerate().flat_map(outputs).collect::<HashMap<_, _>>()
         });
         for Declaration { name, declared } in
