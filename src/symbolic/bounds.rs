@@ -14,6 +14,7 @@ use super::{
     trail::TrailMap,
 };
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
     hash::Hash,
@@ -110,7 +111,7 @@ impl KnownRanges {
     }
 
     fn hull(&self, size: Size) -> Interval {
-        let (form, scale, offset) = size.as_scaled_form();
+        let Some((form, scale, offset)) = size.as_stored_form() else { return Interval::ALL };
         let hull = self.ranges.read(form, Ranges::hull).flatten();
         let scaled =
             |hull| if form == size { hull } else { hull * Interval::point(scale) + Interval::point(offset) };
@@ -135,7 +136,13 @@ impl Size {
 fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -> Interval {
     terms.iter().fold(Interval::point(constant), |total, term| {
         let coefficient = Interval::point(term.coefficient);
-        total + term.product.atoms().iter().fold(coefficient, |product, &atom| product * of_atom(atom))
+        total
+            + match term.as_linear() {
+                Some(atom) => coefficient * of_atom(atom),
+                None => {
+                    term.product.atoms().iter().fold(coefficient, |product, &atom| product * of_atom(atom))
+                }
+            }
     })
 }
 
@@ -186,20 +193,25 @@ impl Search<'_> {
     }
 
     fn of_atom(&self, known: &KnownRanges, atom: Atom) -> Interval {
+        if let Some(symbol) = atom.as_symbol() {
+            return symbol.bounds().intersect(known.hull(symbol.into()));
+        }
         let inner = of_atom(&atom.get(), |size| self.bounds(size, false));
         inner.intersect(atom.summary().bounds).intersect(known.hull(atom.into()))
     }
 
     /// Writes the size as a multiple of a form with a known range, plus a rest.
     fn through_related(&self, known: &KnownRanges, size: Size) -> Interval {
-        let mut best = Interval::ALL;
-        for term in size.terms() {
+        let (mut best, mut tried) = (Interval::ALL, SmallVec::<[_; 8]>::new());
+        for term in &size.terms() {
             for form in known.related.get(term.product) {
-                let own = form.terms().into_iter().find(|own| own.product == term.product);
-                let own = own.map(|own| own.coefficient).filter(|own| term.coefficient % own == 0);
-                if let Some(times) = own.map(|own| term.coefficient / own) {
-                    let rest =
-                        Search { known: self.known, fuel: Cell::new(2) }.bounds(size - form * times, false);
+                let own = form.coefficient_of(term.product).filter(|own| term.coefficient % own == 0);
+                let times = own.map(|own| term.coefficient / own);
+                // A long sum meets the same form under each of its terms.
+                if let Some(times) = times.filter(|&times| !tried.contains(&(form, times))) {
+                    tried.push((form, times));
+                    let search = Search { known: self.known, fuel: Cell::new(2) };
+                    let rest = search.bounds(size.combined(1, form, -times), false);
                     best = best.intersect(known.hull(form) * Interval::point(times) + rest);
                 }
             }
@@ -215,7 +227,7 @@ impl Search<'_> {
         let atom = compound.max_by_key(|atom| atom.summary().weight).or_else(in_product)?;
         let (factor, rest) = size.split_on(atom);
         let bounds = |size: Size| self.bounds(size, use_related);
-        let at = |value: Size| bounds(value * factor + rest);
+        let at = |value: Size| bounds(rest.plus_product(value, factor));
         let sign = || match self.bounds(factor, false) {
             Interval { lo: 0.., .. } => Some(1),
             Interval { hi: ..=0, .. } => Some(-1),
@@ -229,7 +241,7 @@ impl Search<'_> {
             // `d * (a // d)` is between `a - (d - 1)` and `a`.
             AtomKind::Quotient(a, Size::Int(d)) if factor.as_int().is_some() => {
                 let slack = Interval::new(1 - i128::from(d), 0) * factor.rough_bounds();
-                Some((bounds(a * factor + rest * d) + slack).unscale(d.into()))
+                Some((bounds(a.combined(factor.constant(), rest, d)) + slack).unscale(d.into()))
             }
             AtomKind::Quotient(a, d) if self.bounds(d, false).lo >= 0 => match factor.exact_div(d) {
                 Some(times) => Some(bounds(a * times + rest).hull(bounds((a - d + 1) * times + rest))),

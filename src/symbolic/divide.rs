@@ -7,7 +7,7 @@ use super::{
     atom::{AtomKind, Atoms, Product},
     memo::remembered,
     size::{MAX_WEIGHT, Size},
-    term::{Term, Terms, scale_of},
+    term::{Sum, Term, Terms, scale_of},
 };
 use num_integer::Integer;
 
@@ -59,7 +59,15 @@ impl Size {
     pub fn modulo(self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
         let quotient = self.floor_div(divisor);
-        if quotient.is_known() { self - divisor * quotient } else { Self::Unknown }
+        if quotient.is_known() { self.less_multiple(quotient, divisor) } else { Self::Unknown }
+    }
+
+    /// `self - times*unit`.
+    pub(super) fn less_multiple(self, times: Self, unit: Self) -> Self {
+        match unit.as_int().and_then(i64::checked_neg) {
+            Some(negated) => self.plus_product(times, negated.into()),
+            None => self - unit * times,
+        }
     }
 
     /// The `q` with `self == q * divisor` as polynomials, found by long division.
@@ -177,12 +185,24 @@ impl Size {
         match self {
             Self::Formula(sum) if sum.is_unscaled => (self.with_constant(0), 1, sum.constant),
             Self::Formula(sum) => {
-                let mut terms = self.terms();
-                let scale = scale_of(&terms);
-                terms.iter_mut().for_each(|term| term.coefficient /= scale);
+                let (terms, scale) = self.unscaled_terms();
                 (Self::from_normal_terms(&terms, 0), scale, sum.constant)
             }
             _ => (self, 1, 0),
         }
+    }
+
+    /// The same, unless the form has never been made. Then nothing is known of it either.
+    pub(super) fn as_stored_form(self) -> Option<(Self, i64, i64)> {
+        let Self::Formula(Sum { is_unscaled: false, .. }) = self else { return Some(self.as_scaled_form()) };
+        let (terms, scale) = self.unscaled_terms();
+        Some((Self::stored(&terms)?, scale, self.constant()))
+    }
+
+    fn unscaled_terms(self) -> (Terms, i64) {
+        let mut terms = self.terms();
+        let scale = scale_of(&terms);
+        terms.iter_mut().for_each(|term| term.coefficient /= scale);
+        (terms, scale)
     }
 }

@@ -165,7 +165,7 @@ impl Facts {
         let hull = values.hull().ok_or(Contradiction)?;
         self.ranges.set(form, if values.parts().len() > MAX_PIECES { hull.into() } else { values });
         self.changed();
-        let Some((symbol, value)) = hull.as_point().and_then(|value| isolate(form - value)) else {
+        let Some((symbol, value)) = hull.as_point().and_then(|value| definition_in(form - value)) else {
             return Ok(());
         };
         // What was known of the symbol now holds of its definition.
@@ -267,7 +267,8 @@ impl Facts {
         let exact = |term: &Term| {
             term.product.atoms().iter().find_map(|&atom| {
                 let AtomKind::Quotient(a, b) = atom.get() else { return None };
-                let times = Size::from(*term).split_on(atom).0.exact_div(b)?;
+                let times =
+                    Size::from(Term { product: term.product.over(atom.into())?, ..*term }).exact_div(b)?;
                 Some(times * (a - self.remainder(a, b)?) - Size::from(*term))
             })
         };
@@ -331,18 +332,11 @@ fn is_range(cond: Cond) -> bool {
     cond.as_leaf().is_some_and(|(form, _)| form.as_symbol().is_some())
 }
 
-/// Solves `zero == 0` for a symbol. A derived symbol only ever gets a definition in older ones,
-/// and a free one in free ones. Among those, `total = a + b` is preferred to `a = total - b`.
-fn isolate(zero: Size) -> Option<(Symbol, Size)> {
+/// Which symbol `zero == 0` defines, and as what. A derived symbol only ever gets a definition in older
+/// ones, and a free one in free ones. Among those, `total = a + b` is preferred to `a = total - b`.
+fn definition_in(zero: Size) -> Option<(Symbol, Size)> {
     let newest = zero.newest_symbol()?;
-    let solved_for = |term: &Term| {
-        let symbol = term.as_linear()?.as_symbol()?;
-        if term.coefficient.abs() != 1 || (newest.is_derived() && symbol != newest) {
-            return None;
-        }
-        let value = Size::from(symbol) - zero * term.coefficient;
-        (value.is_known() && !value.symbols().contains(&symbol)).then_some((symbol, value))
-    };
+    let solutions = zero.solutions().filter(|&(symbol, _)| symbol == newest || !newest.is_derived());
     let is_sum = |value: Size| value.terms().iter().all(|term| term.coefficient > 0);
-    zero.terms().iter().filter_map(solved_for).max_by_key(|&(symbol, value)| (is_sum(value), symbol))
+    solutions.max_by_key(|&(symbol, value)| (is_sum(value), symbol))
 }

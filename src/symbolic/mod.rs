@@ -17,6 +17,7 @@ mod bounds;
 mod cond;
 mod divide;
 mod equal;
+mod equation;
 mod facts;
 mod interval;
 mod memo;

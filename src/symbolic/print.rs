@@ -56,7 +56,8 @@ impl Piece {
         if self.factors.len() == 1 {
             return self.factors.remove(0);
         }
-        Text(self.factors.into_iter().map(|factor| factor.at(Binding::Product)).join("*"), Binding::Product)
+        let factors = self.factors.into_iter().map(|factor| factor.at(Binding::Product));
+        Text(factors.reduce(|text, factor| text + "*" + &factor).unwrap_or_default(), Binding::Product)
     }
 }
 
@@ -64,8 +65,11 @@ fn size(size: Size) -> Text {
     if !size.is_known() {
         return Text("?".into(), Binding::Atom);
     }
+    if let Some(only) = size.as_atom() {
+        return atom(only);
+    }
     // `(h + 1) // 2 - 1` reads better as `(h - 1) // 2`.
-    if let (Some(atom), true) = ((size - size.constant()).as_atom(), size.constant() != 0)
+    if let (Some(atom), true) = (size.with_constant(0).as_atom(), size.constant() != 0)
         && let AtomKind::Quotient(a, d @ Size::Int(_)) = atom.get()
         && a.constant() != 0
         && let folded @ Size::Formula(_) = a + d * size.constant()
@@ -92,8 +96,11 @@ fn pieces(mut size: Size) -> Vec<Piece> {
 fn take_remainder(whole: Size) -> Option<(Piece, Size)> {
     whole.atoms().find_map(|atom| {
         let AtomKind::Quotient(a, d) = atom.get() else { return None };
+        if !whole.has_several_terms() && a.as_int().is_none() {
+            return None;
+        }
         let times = (-whole.split_on(atom).0).exact_div(d)?.as_int()?;
-        let rest = whole - (a - d * Size::from(atom)) * times;
+        let rest = whole.less_multiple(a.less_multiple(atom.into(), d), times.into());
         let shorter = rest.is_known()
             && rest.terms().len() + 1 < whole.terms().len() + usize::from(a.as_int().is_some());
         shorter.then(|| (Piece { times: times.into(), factors: vec![quotient(a, "%", d)] }, rest))
@@ -149,7 +156,7 @@ fn sum(mut pieces: Vec<Piece>) -> Text {
 
 fn quotient(a: Size, operator: &str, b: Size) -> Text {
     let (a, b) = (size(a).at(Binding::Product), size(b).at(Binding::Atom));
-    Text(format!("{a} {operator} {b}"), Binding::Quotient)
+    Text([&a, operator, &b].join(" "), Binding::Quotient)
 }
 
 fn atom(atom: Atom) -> Text {
@@ -227,11 +234,14 @@ fn compare(form: Size, operator: &str, mut value: i128) -> Text {
         right.push(Piece { times: value, factors: Vec::new() });
     }
     let (left, right) = (sum(left).at(Binding::Sum), sum(right).at(Binding::Sum));
-    Text(format!("{left} {operator} {right}"), Binding::Comparison)
+    Text([&left, operator, &right].join(" "), Binding::Comparison)
 }
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(symbol) = self.as_symbol() {
+            return f.pad(symbol.name());
+        }
         match self {
             Self::Int(value) => value.fmt(f),
             // A report repeats a few formulas thousands of times.

@@ -148,6 +148,33 @@ impl Size {
         Self::from_terms(terms, constant)
     }
 
+    /// `self*ours + other*theirs`, in one step so that the two multiples are not stored.
+    pub(super) fn combined(self, ours: i64, other: Self, theirs: i64) -> Self {
+        let scaled = |size: Self, factor: i64| {
+            let mut terms = size.is_known().then(|| size.terms())?;
+            for term in &mut terms {
+                term.coefficient = term.coefficient.checked_mul(factor)?;
+            }
+            Some((terms, size.constant().checked_mul(factor)?))
+        };
+        let sum = || {
+            let ((mut terms, a), (more, b)) = (scaled(self, ours)?, scaled(other, theirs)?);
+            terms.extend_from_slice(&more);
+            Some(Self::from_terms(terms, a.checked_add(b)?))
+        };
+        sum().unwrap_or(Self::Unknown)
+    }
+
+    /// `self + other*factor`.
+    pub(super) fn plus_product(self, other: Self, factor: Self) -> Self {
+        match (other, factor) {
+            (size, Self::Int(factor)) | (Self::Int(factor), size) if factor != 0 => {
+                self.combined(1, size, factor)
+            }
+            _ => self + other * factor,
+        }
+    }
+
     #[inline]
     fn times(self, other: Self) -> Option<Self> {
         match (self, other) {

@@ -6,7 +6,7 @@ use super::{
     piecewise::extreme,
     size::Size,
     symbol::Symbol,
-    term::Term,
+    term::{Term, Terms},
 };
 use num_integer::Integer;
 use smallvec::SmallVec;
@@ -20,6 +20,9 @@ impl Size {
 
     /// Replaces the symbols for which `replacement` has a size within their bounds.
     pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
+        if !self.any_symbol(&mut |symbol| replacement(symbol).is_some()) {
+            return self;
+        }
         self.map_atoms(|atom| match atom.get() {
             AtomKind::Symbol(symbol) => replacement(symbol).unwrap_or_else(|| atom.into()),
             AtomKind::Quotient(a, b) => a.substitute(replacement).floor_div(b.substitute(replacement)),
@@ -40,12 +43,7 @@ impl Size {
 
     /// Its symbols, in order.
     pub fn symbols(self) -> BTreeSet<Symbol> {
-        let mut all = BTreeSet::new();
-        self.any_symbol(&mut |symbol| {
-            all.insert(symbol);
-            false
-        });
-        all
+        collected(|mut note| self.any_symbol(&mut note))
     }
 
     /// Whether any of its symbols passes the test.
@@ -58,9 +56,7 @@ impl Size {
             AtomKind::Symbol(symbol) => test(symbol),
             AtomKind::Quotient(a, b) => a.any_symbol(test) || b.any_symbol(test),
             AtomKind::Extreme(_, operands) => operands.iter().any(|x| x.any_symbol(test)),
-            AtomKind::Choice(cond, a, b) => {
-                cond.symbols().into_iter().any(&mut *test) || a.any_symbol(test) || b.any_symbol(test)
-            }
+            AtomKind::Choice(cond, a, b) => cond.any_symbol(test) || a.any_symbol(test) || b.any_symbol(test),
         })
     }
 
@@ -68,15 +64,27 @@ impl Size {
         if let Some(atom) = self.as_atom() {
             return change(atom);
         }
-        let changed: SmallVec<[Self; 4]> = self.atoms().map(change).collect();
-        if self.atoms().zip(&changed).all(|(atom, &size)| size == atom.into()) {
-            return self;
+        let (mut terms, mut constant, mut has_changed) = (Terms::new(), Self::Int(self.constant()), false);
+        for &term in &self.terms() {
+            let atoms = term.product.atoms();
+            let changed: SmallVec<[Self; 4]> = atoms.iter().map(|&atom| change(atom)).collect();
+            if atoms.iter().zip(&changed).all(|(&atom, &size)| size == atom.into()) {
+                terms.push(term);
+                continue;
+            }
+            has_changed = true;
+            let product = changed.iter().product::<Self>();
+            let scaled = |part: &Term| Some(part.with(part.coefficient.checked_mul(term.coefficient)?));
+            let parts: Option<Terms> = product.terms().iter().map(scaled).collect();
+            let Some(parts) = parts.filter(|_| product.is_known()) else { return Self::Unknown };
+            terms.extend_from_slice(&parts);
+            constant = constant + Self::Int(product.constant()) * term.coefficient;
         }
-        let mut changed = changed.iter();
-        let term = |term: Term| {
-            changed.by_ref().take(term.product.atoms().len()).product::<Self>() * term.coefficient
-        };
-        self.terms().into_iter().map(term).sum::<Self>() + self.constant()
+        match constant {
+            _ if !has_changed => self,
+            Self::Int(constant) => Self::from_terms(terms, constant),
+            _ => Self::Unknown,
+        }
     }
 
     fn wide_value(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i128> {
@@ -126,7 +134,10 @@ impl Cond {
     pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
         match self.logic() {
             None => self,
-            Some(Logic::Within(form, values)) => form.substitute(replacement).within(&values),
+            Some(Logic::Within(form, values)) => match form.substitute(replacement) {
+                same if same == form => self,
+                other => other.within(&values),
+            },
             Some(Logic::Joined(joint, parts)) => {
                 Self::join(joint, parts.iter().map(|part| part.substitute(replacement)))
             }
@@ -140,10 +151,25 @@ impl Cond {
 
     /// Its symbols, in order.
     pub fn symbols(self) -> BTreeSet<Symbol> {
+        collected(|mut note| self.any_symbol(&mut note))
+    }
+
+    /// Whether any of its symbols passes the test.
+    pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
         match self.logic() {
-            None => BTreeSet::new(),
-            Some(Logic::Within(form, _)) => form.symbols(),
-            Some(Logic::Joined(_, parts)) => parts.iter().flat_map(|part| part.symbols()).collect(),
+            None => false,
+            Some(Logic::Within(form, _)) => form.any_symbol(test),
+            Some(Logic::Joined(_, parts)) => parts.iter().any(|part| part.any_symbol(test)),
         }
     }
+}
+
+/// The symbols that `search` tests. Sorting them once is quicker than placing each.
+fn collected(search: impl FnOnce(&mut dyn FnMut(Symbol) -> bool) -> bool) -> BTreeSet<Symbol> {
+    let mut all = Vec::new();
+    search(&mut |symbol| {
+        all.push(symbol);
+        false
+    });
+    all.into_iter().collect()
 }

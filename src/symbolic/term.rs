@@ -131,13 +131,41 @@ impl Size {
     }
 
     pub(super) fn interned(terms: &[Term], constant: i64) -> Self {
-        let (place, _) = arena::intern(|x| &mut x.sums, SmallVec::from_slice(terms), |_| summarize(terms));
-        let weight = arena::read(|tables| arena::entry(&tables.sums, place).1.weight);
-        if weight > MAX_WEIGHT {
+        let add = || {
+            let summary = summarize(terms);
+            let place =
+                arena::write(|tables| tables.sums.insert_full(SmallVec::from_slice(terms), summary).0);
+            Self::at(place, terms, &summary)
+        };
+        Self::look_up(terms).unwrap_or_else(add).with_constant(constant)
+    }
+
+    /// The sum of terms in normal form, if it has been made.
+    pub(super) fn stored(terms: &[Term]) -> Option<Self> {
+        match terms {
+            [Term { product, coefficient: 1 }] if !product.has_several() => product.as_atom().map(Self::from),
+            _ => Self::look_up(terms),
+        }
+    }
+
+    fn look_up(terms: &[Term]) -> Option<Self> {
+        arena::read(|tables| {
+            tables.sums.get_full(terms).map(|(place, _, summary)| Self::at(place, terms, summary))
+        })
+    }
+
+    fn at(place: usize, terms: &[Term], summary: &Summary) -> Self {
+        if summary.weight > MAX_WEIGHT {
             return Self::Unknown;
         }
         let (has_several_terms, is_unscaled) = (terms.len() > 1, scale_of(terms) == 1);
-        Self::Formula(Sum { constant, place, weight: weight as u16, has_several_terms, is_unscaled })
+        let (place, weight) = (place as u32, summary.weight as u16);
+        Self::Formula(Sum { constant: 0, place, weight, has_several_terms, is_unscaled })
+    }
+
+    pub(super) fn coefficient_of(self, product: Product) -> Option<i64> {
+        let Self::Formula(sum) = self else { return None };
+        sum.read(|terms, _| terms.iter().find(|term| term.product == product).map(|term| term.coefficient))
     }
 
     /// The same terms with another constant.

@@ -39,9 +39,7 @@ pub fn write(out: impl io::Write, inference: &Inference, pad_rank: Option<usize>
         out,
         &ReportJson {
             format: FORMAT,
-            symbols: Entries(
-                inference.symbols.iter().map(|x| (x.symbol.name(), SymbolJson::of(inference, x))).collect(),
-            ),
+            symbols: Symbols(inference),
             fixed: Entries(inference.fixed.iter().map(|(name, size)| (&**name, *size)).collect()),
             requires: inference.requires.iter().filter(|x| x.certain).map(requirement).collect(),
             assumptions: assumptions.collect(),
@@ -90,7 +88,8 @@ struct ReportJson<'a> {
     #[cfg_attr(test, schemars(extend("const" = FORMAT)))]
     format: u32,
     /// Every name that an expression may use. The sizes of the inputs come first.
-    symbols: Entries<'a, SymbolJson<'a>>,
+    #[cfg_attr(test, schemars(with = "Entries<SymbolJson>"))]
+    symbols: Symbols<'a>,
     /// The named sizes that `--dim` or `--shape` fixed, with what they stand for.
     #[serde(skip_serializing_if = "Entries::is_empty")]
     fixed: Entries<'a, Size>,
@@ -100,6 +99,14 @@ struct ReportJson<'a> {
     assumptions: Vec<AssumptionJson<'a>>,
     graph: GraphJson<'a>,
     diagnostics: Vec<DiagnosticJson<'a>>,
+}
+
+struct Symbols<'a>(&'a Inference);
+
+impl Serialize for Symbols<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.symbols.iter().map(|x| (x.symbol.name(), SymbolJson::of(self.0, x))))
+    }
 }
 
 /// A size of an input, or one that arises at a node.

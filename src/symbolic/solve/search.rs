@@ -62,6 +62,10 @@ impl Solver {
         Self { fuel, by_remainders: false }
     }
 
+    pub(super) fn refuel(&mut self, fuel: usize) {
+        self.fuel += fuel;
+    }
+
     /// A value for each symbol, within its bounds, such that all conditions hold.
     pub fn find(&mut self, conds: &[Cond]) -> Answer {
         self.fuel += FUEL_PER_QUESTION;
@@ -148,7 +152,9 @@ impl Solver {
         if groups.lists.len() > 1 {
             return self.all_groups(&groups, depth);
         }
-        if let Some(case) = split::narrowed(conds).or_else(|| split::eliminated(conds)) {
+        if let Some(case) =
+            split::merged(conds).or_else(|| split::narrowed(conds)).or_else(|| split::eliminated(conds))
+        {
             return self.any_case(conds, vec![case], depth);
         }
         if let Some(answer) = self.try_every_point(conds, symbols) {

@@ -5,6 +5,7 @@ use crate::symbolic::{
     Cond, Interval, Size, Symbol,
     atom::{Atom, AtomKind, Side},
     cond::{Joint, Logic},
+    equal::EqualSymbols,
     piecewise::extreme,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +23,7 @@ pub(super) struct Case {
     atom: Option<(Atom, Size)>,
     /// A condition that `added` takes the place of.
     dropped: Option<Cond>,
-    added: Option<Cond>,
+    added: Vec<Cond>,
 }
 
 impl Case {
@@ -31,11 +32,15 @@ impl Case {
     }
 
     pub fn apply(&self, conds: &[Cond]) -> Vec<Cond> {
-        let change = |&cond: &Cond| match (self.atom, cond.as_leaf()) {
-            (Some((atom, value)), Some((form, values))) => replaced(form, atom, value).within(&values),
-            _ => cond.substitute(&|symbol| self.symbols.get(&symbol).copied()),
-        };
-        conds.iter().filter(|&&cond| Some(cond) != self.dropped).map(change).chain(self.added).collect()
+        let kept = conds.iter().filter(|&&cond| Some(cond) != self.dropped);
+        kept.map(|&cond| self.apply_to(cond)).chain(self.added.iter().copied()).collect()
+    }
+
+    pub fn apply_to(&self, cond: Cond) -> Cond {
+        match self.atom.zip(cond.as_leaf()) {
+            Some(((atom, value), (form, values))) => replaced(form, atom, value).within(&values),
+            None => cond.substitute(&|symbol| self.symbols.get(&symbol).copied()),
+        }
     }
 
     /// Turns a solution of the case into one of the conditions that it was made from.
@@ -67,17 +72,31 @@ pub(super) fn narrowed(conds: &[Cond]) -> Option<Case> {
     Some(Case { symbols: narrower.collect(), ..Case::default() }).filter(|case| !case.symbols.is_empty())
 }
 
+/// Writes each set of equal symbols as one of them, all in one step.
+pub(super) fn merged(conds: &[Cond]) -> Option<Case> {
+    let pairs: Vec<_> = conds.iter().filter_map(|cond| cond.as_equal_symbols()).collect();
+    if pairs.len() < 2 {
+        return None;
+    }
+    let mut equal = EqualSymbols::default();
+    pairs.iter().for_each(|&(older, newer)| equal.define(newer, older.into()));
+    let defined = |symbol| Some((symbol, equal.definition(symbol)?));
+    let symbols: BTreeMap<_, _> = pairs.iter().flat_map(|&(a, b)| [a, b]).filter_map(defined).collect();
+    let added = symbols.iter().map(|(symbol, value)| value.within(&symbol.bounds().into())).collect();
+    Some(Case { symbols, added, ..Case::default() })
+}
+
 /// Removes a symbol that an equation gives.
 pub(super) fn eliminated(conds: &[Cond]) -> Option<Case> {
     let (symbol, value) = conds.iter().find_map(|cond| cond.solved_for(|_| true))?;
-    Some(Case { added: Some(value.within(&symbol.bounds().into())), ..Case::setting(symbol, value) })
+    Some(Case { added: vec![value.within(&symbol.bounds().into())], ..Case::setting(symbol, value) })
 }
 
 /// One case for each part of an `or`.
 pub(super) fn alternatives(conds: &[Cond]) -> Option<Vec<Case>> {
     conds.iter().find_map(|&cond| {
         let Logic::Joined(Joint::Or, parts) = cond.logic()? else { return None };
-        let case = |&part| Case { dropped: Some(cond), added: Some(part), ..Case::default() };
+        let case = |&part| Case { dropped: Some(cond), added: vec![part], ..Case::default() };
         Some(parts.iter().map(case).collect())
     })
 }
@@ -85,7 +104,7 @@ pub(super) fn alternatives(conds: &[Cond]) -> Option<Vec<Case>> {
 /// One case for each value that a `min`, `max` or conditional can take.
 pub(super) fn pieces(conds: &[Cond]) -> Option<Vec<Case>> {
     find_atom(conds, &|atom| {
-        let case = |when, value| Case { atom: Some((atom, value)), added: Some(when), ..Case::default() };
+        let case = |when, value| Case { atom: Some((atom, value)), added: vec![when], ..Case::default() };
         match atom.get() {
             AtomKind::Choice(when, a, b) => Some(vec![case(when, a), case(!when, b)]),
             AtomKind::Extreme(side, operands) => {

@@ -1,6 +1,6 @@
 //! Holds the solver against trying every size.
 
-use super::{Answer, Point, Solver, shorten};
+use super::{Answer, Point, Premises, Solver, shorten};
 use crate::symbolic::{Cond, Interval, Size, Symbol, parse_cond};
 use itertools::Itertools;
 
@@ -79,7 +79,7 @@ fn later_conditions_simplify_earlier_ones() {
 
 #[test]
 fn a_short_list_holds_at_the_same_sizes() {
-    let mut random = fastrand::Rng::with_seed(4);
+    let (mut random, mut met) = (fastrand::Rng::with_seed(4), 0);
     for round in 0..600 {
         let used = &symbols(Interval::at_least(1))[..if round % 4 == 0 { 2 } else { 1 }];
         let conds = (0..random.usize(1..5)).map(|_| random_cond(&mut random, used)).collect_vec();
@@ -87,8 +87,10 @@ fn a_short_list_holds_at_the_same_sizes() {
             shorten(&conds).map_or(vec![Cond::False], |list| list.iter().map(|x| x.condition).collect());
         for point in points(used, if used.len() == 1 { 300 } else { 24 }) {
             assert_eq!(holds(&conds, &point), holds(&list, &point), "{conds:?} as {list:?} at {point:?}");
+            met += usize::from(holds(&conds, &point));
         }
     }
+    assert!(met > 20_000, "{met}");
 }
 
 #[test]
@@ -123,4 +125,31 @@ fn endless_ranges_in_several_symbols_are_decided() {
     assert_eq!(answer("c == a + b; a <= 100; b <= 28; c > 128"), Answer::Never);
     assert_eq!(answer("a*a == 1000001"), Answer::Never);
     assert!(matches!(answer("a*b == 101*103; a > 1; b > 1"), Answer::Found(_)));
+}
+
+fn many(count: usize) -> Vec<Size> {
+    (0..count).map(|at| Symbol::free(&format!("n{at}"), at, Interval::at_least(1)).into()).collect()
+}
+
+#[test]
+fn a_contradiction_is_found_among_any_number_of_conditions() {
+    let sizes = many(3000);
+    let mut conds = sizes[2..].iter().map(|size| size.is_multiple_of(2)).collect_vec();
+    conds.extend((3..1500).map(|least| (sizes[2] + sizes[3]).at_least(least)));
+    assert_eq!(shorten(&conds).map(|short| short.len()), Ok(2999));
+    conds.extend([(sizes[0] * sizes[1]).equals(7), (sizes[0] + sizes[1]).equals(6)]);
+    assert_eq!(shorten(&conds), Err(conds.len() - 1));
+}
+
+#[test]
+fn equal_sizes_take_no_fuel() {
+    let sizes = many(2000);
+    let mut conds = sizes.windows(2).map(|pair| pair[0].equals(pair[1])).collect_vec();
+    conds.push(sizes[7].is_multiple_of(4));
+    let (premises, mut solver) = (Premises::new(&conds), Solver::new(0));
+    let mut follows = |cond| premises.denial(cond, &mut solver) == Some(vec![Cond::False]);
+    assert!(sizes.iter().all(|&size| follows(size.equals(sizes[0])) && follows(size.is_multiple_of(2))));
+    assert!(!follows(sizes[1999].is_multiple_of(8)));
+    let Answer::Found(point) = Solver::new(12_000).find(&conds) else { panic!("no sizes are found") };
+    assert!(point.len() == 2000 && holds(&conds, &point));
 }

@@ -1,0 +1,46 @@
+//! Solving an equation for one of its symbols.
+
+use super::{Cond, Size, Symbol, cond::Joint, term::Term};
+
+impl Size {
+    /// Each way to write `self == 0` as `symbol == formula`, where the formula is without that symbol.
+    pub(super) fn solutions(self) -> impl Iterator<Item = (Symbol, Size)> {
+        let solution = move |term: Term| {
+            let symbol = term.as_linear()?.as_symbol().filter(|_| term.coefficient.abs() == 1)?;
+            let value = Size::from(symbol).combined(1, self, -term.coefficient);
+            (value.is_known() && !value.any_symbol(&mut |other| other == symbol)).then_some((symbol, value))
+        };
+        self.terms().into_iter().filter_map(solution)
+    }
+}
+
+impl Cond {
+    /// The size that it says is 0, if it is an equation.
+    fn as_zero(self) -> Option<Size> {
+        let (form, values) = self.as_leaf()?;
+        Some(form - values.clip(form.bounds()).as_point()?)
+    }
+
+    /// Reads an equation as `symbol == formula`, for the newest symbol that `is_wanted`.
+    pub fn solved_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
+        let solutions = self.as_zero()?.solutions().filter(|&(symbol, _)| is_wanted(symbol));
+        // `total = a + b` is in bounds for all `a` and `b`, and `a = total - b` is not.
+        solutions.max_by_key(|&(symbol, value)| (symbol.bounds().covers(value.bounds()), symbol))
+    }
+
+    /// [`Self::solved_for`] the condition or one of its alternatives, where that gives more than a number.
+    pub fn formula_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
+        let mut solved = self.parts(Joint::Or).into_iter().filter_map(|x| x.solved_for(&is_wanted));
+        solved.find(|(_, value)| value.as_int().is_none())
+    }
+
+    /// The older and the newer symbol, if it just says that the two are equal.
+    pub(super) fn as_equal_symbols(self) -> Option<(Symbol, Symbol)> {
+        let (form, _) = self.as_leaf()?;
+        let [a @ Term { coefficient: 1, .. }, b @ Term { coefficient: -1, .. }] = form.terms()[..] else {
+            return None;
+        };
+        let symbols = (a.as_linear()?.as_symbol()?, b.as_linear()?.as_symbol()?);
+        (self.as_zero()? == form).then_some(symbols)
+    }
+}
