@@ -3,7 +3,11 @@
 use super::Options;
 use crate::{
     model::{Function, ModelFile, Name, Node},
-    ops::{self, Rule, Signature, Traits, custom::CustomRule},
+    ops::{
+        self, Rule, Signature, Traits,
+        custom::{CustomRule, qualified},
+        schema::{Schema, Standing},
+    },
 };
 use indexmap::IndexMap;
 use std::rc::Rc;
@@ -42,10 +46,21 @@ impl<'a> Callees<'a> {
     fn find(&self, node: &Node, opset: i64) -> Option<Callee<'a>> {
         let built_in = || {
             let operator = ops::find(&self.model[node.domain], &self.model[node.op], opset)?;
-            Some(Callee::Operator(operator.rule, Signature::parse(operator.signature)?, operator.traits()))
+            Some(Callee::Operator(operator.rule, operator.signature()?, operator.traits()))
         };
         let custom = || self.custom_rule(node).map(Callee::Custom);
-        function_of(self.model, node).map(Callee::Function).or_else(custom).or_else(built_in)
+        let function = function_of(self.model, node).map(Callee::Function);
+        if self.hides_function(node, opset) {
+            custom().or_else(built_in).or(function)
+        } else {
+            function.or_else(custom).or_else(built_in)
+        }
+    }
+
+    /// Whether the model has a function of this name, and ONNX Runtime runs its own operator instead.
+    pub fn hides_function(&self, node: &Node, opset: i64) -> bool {
+        let schema = || Schema::find(&qualified(&self.model[node.domain], &self.model[node.op]), opset);
+        function_of(self.model, node).and_then(|_| schema()).is_some_and(|x| x.runtime == Standing::Known)
     }
 
     pub fn custom_rule(&self, node: &Node) -> Option<&'a CustomRule> {

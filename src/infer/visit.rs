@@ -41,6 +41,15 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
         _ => {}
     }
     let afforded = charge(walk, &site);
+    if walk.callees.hides_function(node, site.opset) {
+        let named = if matches!(*callee, Callee::Function(_)) {
+            format!("{} ", &walk.model[node.op])
+        } else {
+            String::new()
+        };
+        let message = "is both an operator of ONNX Runtime, which runs that, and a function of the model, which others may run";
+        walk.report(Diagnostic::warning(Code::RuntimesDiffer, named + message).at(id));
+    }
     let (result, trace) = match &*callee {
         _ if !wired => (Ok(SmallVec::new()), Trace::default()),
         _ if afforded.is_err() => (afforded.map(|()| SmallVec::new()), Trace::default()),
@@ -160,8 +169,9 @@ fn warn_of_unknown_operator(walk: &Walk, site: &Site) {
     let node = &walk.model[walk.out[site.id].node];
     let name = custom::qualified(&walk.model[node.domain], &walk.model[node.op]);
     let (rule, _) = walk.inspect(site, |node| custom::suggest(&name, node));
+    let near = walk.options.rules.near_miss(&name).map(|near| format!("{near}; ")).unwrap_or_default();
     let message = format!(
-        "there is no rule for the operator `{name}`, so its outputs are unknown; \
+        "there is no rule for the operator `{name}`, so its outputs are unknown; {near}\
              fill in this one and pass it with --rules: {rule}"
     );
     walk.report(Diagnostic::warning(Code::UnknownOperator, message).at(site.id));

@@ -163,7 +163,7 @@ impl<'a> Walk<'a> {
         self.bindings.enter_subgraph();
         self.parents.push(parent);
         let (mut arguments, mut inputs) = (arguments.into_iter(), Vec::new());
-        for input in &model[graph].inputs {
+        for input in model[graph].fed_inputs(arguments.len()) {
             let Some(Argument { ty, from_data, source }) = arguments.next().flatten() else {
                 self.bindings.set(input.name, Binding::Absent);
                 continue;

@@ -162,7 +162,7 @@ impl Decoder {
                 }
                 (7, Some(name)) => {
                     node.domain = self.domain(name);
-                    self.oddities.spells_out_domain |= node.domain.is_empty() && !name.is_empty();
+                    node.spells_out_domain = node.domain.is_empty() && !name.is_empty();
                 }
                 (8, Some(name)) => node.overload = self.names.add(name),
                 _ => {}

@@ -119,6 +119,8 @@ pub struct Node {
     pub in_cycle: bool,
     /// One whose stated kind is missing or wrong, if there is any.
     pub mistyped_attribute: Name,
+    /// Whether it has `ai.onnx` for the default domain.
+    pub spells_out_domain: bool,
     bytes: Bytes,
 }
 
@@ -202,6 +204,24 @@ impl<N> Declared<N> {
             Self::Map(key, value) => Declared::Map(*key, value.map_dims(change).into()),
             Self::Optional(of) => Declared::Optional(of.map_dims(change).into()),
         }
+    }
+}
+
+impl Graph {
+    /// The inputs that get a node's `count` arguments. Old files list initializers among them, anywhere.
+    pub fn fed_inputs(&self, count: usize) -> Vec<&Declaration> {
+        let mut spare = self.inputs.len().saturating_sub(count);
+        let stored = std::cell::LazyCell::new(|| {
+            self.initializers.iter().map(|x| x.name).collect::<foldhash::HashSet<_>>()
+        });
+        let is_fed = |input: &&Declaration| {
+            let is_spare = spare > 0 && stored.contains(&input.name);
+            spare -= usize::from(is_spare);
+            !is_spare
+        };
+        let mut fed: Vec<_> = self.inputs.iter().rev().filter(is_fed).collect();
+        fed.reverse();
+        fed
     }
 }
 

@@ -6,8 +6,6 @@ use foldhash::HashSet;
 #[derive(Default)]
 pub struct Oddities {
     pub lacks_ir_version: bool,
-    /// Whether a node has `ai.onnx` for the default domain.
-    pub spells_out_domain: bool,
     /// Of the model's metadata.
     pub repeated_keys: Vec<Name>,
     pub repeated_functions: Vec<Name>,

@@ -32,7 +32,7 @@ pub use traits::{SQUEEZE_AXES, Traits, UNSQUEEZE_AXES};
 mod prelude {
     pub use super::{
         kit::node::{Checked, Node, Outputs, fail, many, one, show, unknown},
-        registry::{Operator, op},
+        registry::{Operator, op, signed},
     };
     pub use crate::{
         diagnostic::Code,

@@ -1,9 +1,11 @@
 //! Finds the rule for a domain, an operator and an opset version.
 
 use super::{
-    Traits, attention,
+    Signature, Traits, attention,
     kit::node::{Node, Outputs},
-    math, ml, nn, quantized, sequence, shape,
+    math, ml, nn, quantized,
+    schema::Schema,
+    sequence, shape,
 };
 
 /// The newest version of each standard domain whose changes the rules know.
@@ -33,8 +35,8 @@ pub struct Operator {
     /// `Add` in the default domain, else `com.microsoft::Gelu`.
     pub name: &'static str,
     pub since: i64,
-    /// See [`super::Signature`].
-    pub signature: &'static str,
+    /// See [`Signature`]. `None` is what the table of schemas says.
+    signature: Option<&'static str>,
     pub rule: Rule,
 }
 
@@ -57,19 +59,35 @@ impl Operator {
     pub fn traits(&self) -> Traits {
         Traits::of(self.name)
     }
+
+    pub fn signature(&self) -> Option<Signature> {
+        self.signature.map_or_else(|| self.signature_in_table(), Signature::parse)
+    }
+
+    fn signature_in_table(&self) -> Option<Signature> {
+        let later = operators().filter(|other| other.since > self.since && other.name == self.name);
+        let until = later.map(|other| other.since).min().unwrap_or(i64::MAX);
+        Schema::ends(self.name, self.since..until)
+            .map(|[oldest, newest]| Signature::spanning(&oldest, &newest))
+    }
 }
 
-pub const fn op(
+pub const fn op(name: &'static str, since: i64, rule: fn(&Node) -> Outputs) -> Operator {
+    Operator { name, since, signature: None, rule: Rule::Plain(rule) }
+}
+
+/// For an operator that the table lacks, or whose rule takes more or less than the table says.
+pub const fn signed(
     name: &'static str,
     since: i64,
     signature: &'static str,
     rule: fn(&Node) -> Outputs,
 ) -> Operator {
-    Operator { name, since, signature, rule: Rule::Plain(rule) }
+    Operator { name, since, signature: Some(signature), rule: Rule::Plain(rule) }
 }
 
 const fn control(name: &'static str, since: i64, signature: &'static str, kind: Control) -> Operator {
-    Operator { name, since, signature, rule: Rule::Control(kind) }
+    Operator { name, since, signature: Some(signature), rule: Rule::Control(kind) }
 }
 
 pub fn operators() -> impl Iterator<Item = &'static Operator> {
@@ -86,14 +104,23 @@ pub fn find(domain: &str, op: &str, opset: i64) -> Option<&'static Operator> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Signature, operators};
+    use super::{Rule, operators};
     use itertools::Itertools;
 
     #[test]
     fn every_signature_is_well_formed() {
         for operator in operators() {
-            assert!(Signature::parse(operator.signature).is_some(), "{}", operator.name);
+            assert!(operator.signature().is_some(), "{}", operator.name);
         }
+    }
+
+    #[test]
+    fn no_signature_repeats_the_table() {
+        let written = operators().filter(|x| x.signature.is_some() && matches!(x.rule, Rule::Plain(_)));
+        let repeats = written.filter(|x| {
+            x.signature_in_table().is_some_and(|table| x.signature().unwrap().is_said_by(&table))
+        });
+        assert_eq!(repeats.map(|x| (x.name, x.since)).collect_vec(), [], "use `op` for these");
     }
 
     #[test]

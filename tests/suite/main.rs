@@ -6,6 +6,7 @@ mod docs;
 mod files;
 mod formats;
 mod gate;
+mod loading;
 mod ops;
 mod support;
 mod uses;

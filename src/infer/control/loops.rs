@@ -36,10 +36,10 @@ pub(super) fn run_loop(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outpu
     })?;
     let limit = count.unwrap_or(Size::Unknown);
     let trip = trip_symbol(walk, site.id, limit);
+    let fed = walk.model[body].fed_inputs(2 + initial.len());
     // A body may ask for these two as lists of one.
     let single = |at: usize, dtype: DType, value: Size| {
-        let is_list =
-            matches!(&walk.model[body].inputs[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
+        let is_list = matches!(&fed[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
         let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
         Argument::of(tensor.with_elements([Element::Int(value)]).into())
     };

@@ -54,11 +54,8 @@ fn arguments(walk: &Walk, site: &Site, first: usize) -> Vec<Argument> {
 fn subgraph(node: &Node, name: &str, inputs: usize, outputs: usize) -> Checked<GraphRef> {
     let reference = node.needs(name, Node::graph)?;
     let graph = &node.model[reference];
-    // Old files list a subgraph's initializers among its inputs.
-    let is_stored =
-        |input: &crate::model::Declaration| graph.initializers.iter().any(|x| x.name == input.name);
     let (has_inputs, has_outputs) = (graph.inputs.len(), graph.outputs.len());
-    if has_inputs < inputs || !graph.inputs[inputs..].iter().all(is_stored) || has_outputs != outputs {
+    if graph.fed_inputs(inputs).len() != inputs || has_outputs != outputs {
         let has = format!("`{name}` has {has_inputs} and {has_outputs}");
         return fail(
             Code::BadArity,

@@ -135,7 +135,7 @@ impl Validator<'_> {
         let positions = graph.nodes.iter().map(|&node| self.model[node].position);
         let Some(at) = positions.tuple_windows().position(|(first, second)| first > second) else { return };
         if !graph.flaws.iter().any(|flaw| matches!(flaw, Flaw::Cycle(_))) {
-            let by = if place.function.is_some() { Loaders::all() } else { place.strict() };
+            let by = place.strict_in_functions();
             let op = &self.model[self.model[graph.nodes[at]].op];
             let message =
                 format!("{op} is stored after a node that reads its output; sort the nodes topologically");

@@ -57,10 +57,6 @@ impl Validator<'_> {
                 refuse(Loaders::RUNTIME, Code::NewerOpset, message);
             }
         }
-        if model.oddities.spells_out_domain {
-            let message = "a node has the domain `ai.onnx`; leave it empty".into();
-            refuse(Loaders::CHECKER, Code::MissingImport, message);
-        }
         for &key in &model.oddities.repeated_keys {
             refuse(
                 Loaders::CHECKER,

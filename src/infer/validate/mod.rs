@@ -59,6 +59,11 @@ impl Place<'_> {
     fn strict(self) -> Loaders {
         if self.is_subgraph { Loaders::all() } else { Loaders::CHECKER }
     }
+
+    /// The same, for what ONNX Runtime also needs to read a function.
+    fn strict_in_functions(self) -> Loaders {
+        if self.function.is_some() { Loaders::all() } else { self.strict() }
+    }
 }
 
 pub(super) fn validate(inference: &Inference) -> Refusals {

@@ -27,7 +27,9 @@ impl<'a> Validator<'a> {
         let operator = self.operator(node, spot);
         let is_told = spot.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
         let is_sound = !is_told && self.node_form(node, spot);
-        let inner = match function_of(self.model, node) {
+        let schema = operator.as_ref().and_then(|operator| operator.schema.as_ref());
+        let is_built_in = schema.is_some_and(|schema| schema.runtime == Standing::Known);
+        let inner = match function_of(self.model, node).filter(|_| !is_built_in) {
             Some(function) => self.call(function, spot, inputs, &attributes),
             None => {
                 if let Some(operator) = operator.as_ref().filter(|_| is_sound) {

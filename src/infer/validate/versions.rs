@@ -74,6 +74,10 @@ impl Validator<'_> {
     /// The version in force, if any is imported or assumed.
     pub(super) fn operator(&mut self, node: &Node, spot: Spot) -> Option<Rc<Operator>> {
         let (model, domain) = (self.model, &self.model[node.domain]);
+        if node.spells_out_domain {
+            let message = "a node has the domain `ai.onnx`; leave it empty".into();
+            self.refuse(spot, spot.place.strict_in_functions(), Code::MissingImport, message);
+        }
         let of_model = model.opsets.get(&node.domain).copied();
         let Some((function, _)) = spot.place.function else {
             if of_model.is_some() || model.opsets.is_empty() {

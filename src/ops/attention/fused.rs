@@ -4,20 +4,10 @@ use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("com.microsoft::Attention", 1, "T:float, T, T?, int32?, T?, T?, int32? -> T, T?", attention),
-    op(
-        "com.microsoft::QAttention",
-        1,
-        "A:int8|uint8, B:int8|uint8, T:float, T, T, int32?, A?, B?, T? -> T, T?",
-        quantized,
-    ),
-    op(
-        "com.microsoft::MultiHeadAttention",
-        1,
-        "T:float, T?, T?, T?, int32?, T?, T?, T?, int32?, int32? -> T, T?, T?, float?",
-        multi_head,
-    ),
-    op(
+    op("com.microsoft::Attention", 1, attention),
+    op("com.microsoft::QAttention", 1, quantized),
+    op("com.microsoft::MultiHeadAttention", 1, multi_head),
+    signed(
         "com.microsoft::GroupQueryAttention",
         1,
         "T:float, T?, T?, C:number?, C?, int32, int32, T?, T?, int64?, T?, T?, float32?, float32?, T?, T?, int32? \

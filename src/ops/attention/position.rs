@@ -4,21 +4,16 @@ use super::heads::Heads;
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("RotaryEmbedding", 23, "T:float, T, T, int64? -> T", rotary),
-    op("com.microsoft::RotaryEmbedding", 1, "T:float, int64, T, T -> T", fused_rotary),
-    op(
-        "com.microsoft::EmbedLayerNormalization",
-        1,
-        "int32, int32?, T:float, T, T?, T, T, int32?, int32? -> T, int32?, T?",
-        |node| embed(node, Some(8)),
-    ),
-    op(
+    op("RotaryEmbedding", 23, rotary),
+    op("com.microsoft::RotaryEmbedding", 1, fused_rotary),
+    op("com.microsoft::EmbedLayerNormalization", 1, |node| embed(node, Some(8))),
+    signed(
         "com.microsoft::QEmbedLayerNormalization",
         1,
         "int32, int32?, Q:int8|uint8, Q, Q?, Q, Q, int32?, T:float, T, T?, T, T, Q, Q, Q?, Q, Q -> T, int32",
         |node| embed(node, None),
     ),
-    op("com.microsoft::RelativePositionBias", 1, "T:float, int64, int64 -> T", relative_bias),
+    op("com.microsoft::RelativePositionBias", 1, relative_bias),
 ];
 
 /// Checks the width of a table of angles: one for each pair that is rotated, or that a head has.

@@ -4,11 +4,11 @@ use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Attention", 23, "Q:float, Q, V:float, bool|number?, Q?, V? -> Q, Q?, V?, Q?", attention),
-    op("Attention", 24, "Q:float, Q, V:float, bool|number?, Q?, V?, int64? -> Q, Q?, V?, Q?", attention),
-    op("LinearAttention", 27, "T:float, T, T, float?, T?, T? -> T, float", linear),
-    op("LinearAttention", 29, "T:float, T, T, float?, T?, T? -> T, float, float?", linear),
-    op("ai.onnx.preview::FlexAttention", 1, "T:float, T, T -> T", flex),
+    op("Attention", 23, attention),
+    op("Attention", 24, attention),
+    op("LinearAttention", 27, linear),
+    op("LinearAttention", 29, linear),
+    op("ai.onnx.preview::FlexAttention", 1, flex),
 ];
 
 fn attention(node: &Node) -> Outputs {

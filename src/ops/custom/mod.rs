@@ -23,6 +23,24 @@ impl Rules {
     pub fn find(&self, domain: &str, op: &str) -> Option<&CustomRule> {
         if self.0.is_empty() { None } else { self.0.get(&qualified(domain, op)) }
     }
+
+    /// Names a rule, the user's or ours, whose key differs from `operator` only in case or domain.
+    pub fn near_miss(&self, operator: &str) -> Option<String> {
+        let bare = |name: &'_ str| name.rsplit("::").next().unwrap_or_default().to_lowercase();
+        let difference = |key: &str| match key.to_lowercase() == operator.to_lowercase() {
+            true => "case",
+            false => "domain",
+        };
+        let (own, wanted) = (self.0.iter(), bare(operator));
+        if let Some((key, rule)) =
+            own.filter(|(key, _)| bare(key) == wanted).min_by_key(|&(key, _)| (difference(key), key))
+        {
+            return Some(format!("the rule for `{key}` at {} differs in {}", rule.place, difference(key)));
+        }
+        let built_in = super::registry::operators().map(|known| known.name).filter(|key| bare(key) == wanted);
+        let key = built_in.min_by_key(|key| (difference(key), key.len()))?;
+        Some(format!("the operator `{key}` differs in {}", difference(key)))
+    }
 }
 
 /// How rules and messages name an operator.

@@ -59,6 +59,27 @@ impl<'a> Node<'a> {
         Ok(self.int(name)?.map_or(default, |value| value != 0))
     }
 
+    /// [`Self::flag`] where ONNX Runtime takes only 1 as true. The specification names only 0 and 1.
+    pub fn flag_is_one(&self, name: &str, default: bool) -> Checked<bool> {
+        let value = self.int_or(name, default.into())?;
+        if !matches!(value, 0 | 1) {
+            let message = format!(
+                "has `{name}` {value}, which ONNX Runtime takes as false, and others may not; use 0 or 1"
+            );
+            self.warn(Code::RuntimesDiffer, message);
+        }
+        Ok(value == 1)
+    }
+
+    /// [`Self::flag`] where ONNX Runtime refuses any value but 0 and 1.
+    pub fn strict_flag(&self, name: &str) -> Checked<bool> {
+        let value = self.int_or(name, 0)?;
+        if !matches!(value, 0 | 1) {
+            self.runtime_refuses(format!("has `{name}` {value} in place of 0 or 1"));
+        }
+        Ok(value != 0)
+    }
+
     /// An integer of at least 1. Without a default it must be there.
     pub fn positive(&self, name: &str, default: Option<i64>) -> Checked<i64> {
         match default.map_or_else(|| self.needs(name, Self::int), |default| self.int_or(name, default))? {

@@ -163,6 +163,12 @@ impl Node<'_> {
         }
     }
 
+    /// For what the specification allows at these sizes, and ONNX Runtime does not.
+    pub fn runtime_refuses(&self, what: impl std::fmt::Display) {
+        self.leave_unchecked();
+        self.warn(Code::RuntimesDiffer, format!("{what}, which ONNX Runtime refuses"));
+    }
+
     /// Goes on, unchecked, where a step gave up. A fault is still a fault.
     pub fn unless_unknown<T>(&self, step: Checked<T>) -> Checked<Option<T>> {
         match step {

@@ -114,13 +114,27 @@ impl<'a> Node<'a> {
         if let Some(rank @ 2..) = self.tensor(input).rank() {
             return fail(Code::RankMismatch, format!("needs a list as input {input}, but gets rank {rank}"));
         }
+        self.sizes_of_any_rank(input)
+    }
+
+    /// [`Self::sizes`] where ONNX Runtime does not mind further axes.
+    pub fn sizes_of_any_rank(&self, input: usize) -> Checked<Shape> {
+        if let Some(rank @ 2..) = self.tensor(input).rank() {
+            let message = format!(
+                "needs a list as input {input}, but gets rank {rank}, which only ONNX Runtime reads as one"
+            );
+            self.warn(Code::RuntimesDiffer, message);
+        }
         let elements = self.elements(input)?;
         Ok(elements.iter().map(|element| self.simplify(element.size())).collect())
     }
 
     /// [`Self::sizes`] for a list that becomes a shape. Each size must not be negative.
     pub fn target_shape(&self, input: usize) -> Checked<Shape> {
-        let shape = self.sizes(input)?;
+        self.as_target(self.sizes(input)?)
+    }
+
+    pub fn as_target(&self, shape: Shape) -> Checked<Shape> {
         if shape.len() > MAX_RANK {
             return unknown("the rank is past the limit");
         }

@@ -3,11 +3,15 @@
 use super::node::{Checked, Node, fail};
 use crate::{
     diagnostic::Code,
+    ops::schema::{self, Schema},
     tensor::{DType, Type},
 };
+use itertools::Itertools;
 use smallvec::SmallVec;
+use std::sync::LazyLock;
 
-/// Parsed from a text such as `T:float, T, index? -> T, int64?`.
+/// What a rule needs in order to run, at any version that it serves. Most come from the table of
+/// schemas. The others are parsed from a text such as `T:float, T, index? -> T, int64?`.
 ///
 /// - A slot is a class, a variable, or `variable:class`. Slots with one variable share a dtype.
 /// - A class is a dtype, `any`, `float`, `integer`, `number` or `index`, or several joined by `|`.
@@ -20,7 +24,6 @@ pub struct Signature {
 
 struct Slot {
     variable: Option<&'static str>,
-    class: &'static str,
     /// A bit for each dtype that it takes. `None` takes every kind of value.
     dtypes: Option<u64>,
     optional: bool,
@@ -41,6 +44,22 @@ impl Signature {
         };
         let (inputs, outputs) = text.split_once("->")?;
         Some(Self { inputs: slots(inputs)?, outputs: slots(outputs)? })
+    }
+
+    /// For a rule that serves the versions from `oldest` to `newest`. A dtype that a later version
+    /// might well take is let through: the rule can go on, and validation tells of it.
+    pub fn spanning(oldest: &Schema, newest: &Schema) -> Self {
+        const VARIABLES: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+        let side = |slots: fn(&Schema) -> &[schema::Slot]| {
+            let slot = |(at, slot): (usize, &schema::Slot)| Slot {
+                variable: VARIABLES.get(slot.variable..=slot.variable).filter(|_| slot.is_tied),
+                dtypes: newest.variables[slot.variable].tensors_alone().map(widened),
+                optional: slot.optional || slots(oldest).get(at).is_none_or(|old| old.optional),
+                repeats: slot.repeats,
+            };
+            slots(newest).iter().enumerate().map(slot).collect()
+        };
+        Self { inputs: side(|schema| &schema.inputs), outputs: side(|schema| &schema.outputs) }
     }
 
     pub fn check(&self, node: &Node) -> Checked<Bindings> {
@@ -65,7 +84,7 @@ impl Signature {
                 }
                 Some(_) => {}
                 None if dtypes & bit(dtype) == 0 => {
-                    let class = slot.class.replace("index", "int32|int64").replace('|', " or ");
+                    let class = describe(*dtypes);
                     return fail(Code::DtypeMismatch, format!("takes {class} as input {at}, not {dtype}"));
                 }
                 None => bindings.extend(slot.variable.map(|variable| (variable, dtype, at))),
@@ -120,7 +139,7 @@ impl Slot {
             "_" => None,
             _ => Some(class.split('|').try_fold(0, |all, name| Some(all | members(name)?))?),
         };
-        Some(Self { variable, class, dtypes, optional, repeats })
+        Some(Self { variable, dtypes, optional, repeats })
     }
 }
 
@@ -134,4 +153,61 @@ fn members(class: &str) -> Option<u64> {
         name => dtype.name() == name,
     };
     DType::ALL.iter().copied().filter(|&dtype| is_member(dtype)).map(bit).reduce(|a, b| a | b)
+}
+
+/// Fills up the classes that a set of dtypes has several members of.
+fn widened(dtypes: u64) -> u64 {
+    static CLASSES: LazyLock<[u64; 5]> = LazyLock::new(|| {
+        ["any", "float", "integer", "index", "bool"].map(|class| members(class).unwrap_or_default())
+    });
+    let [any, float, integer, index, bool] = *CLASSES;
+    let is_float = (dtypes & float).count_ones() > 1;
+    let is_integer = (dtypes & integer).count_ones() > 2 || (is_float && dtypes & index == index);
+    match (is_float, is_integer) {
+        (true, true) if dtypes & bool != 0 && dtypes & bit(DType::String) != 0 => any,
+        _ => dtypes | if is_float { float } else { 0 } | if is_integer { integer } else { 0 },
+    }
+}
+
+/// `float or bool`
+fn describe(mut dtypes: u64) -> String {
+    let classes =
+        ["number", "float", "integer"].into_iter().chain(DType::ALL.iter().map(|dtype| dtype.name()));
+    let is_part = |class: &&str| {
+        members(class).filter(|&part| dtypes & part == part).map(|part| dtypes &= !part).is_some()
+    };
+    classes.filter(is_part).join(" or ")
+}
+
+#[cfg(test)]
+impl Signature {
+    /// Whether `table` checks the same, and gives the outputs no fewer dtypes.
+    pub fn is_said_by(&self, table: &Self) -> bool {
+        let first = |of: &Self, slot: &Slot| {
+            of.inputs.iter().position(|x| x.variable.is_some() && x.variable == slot.variable)
+        };
+        let inputs = |of: &Self| {
+            let form = |(at, slot): (usize, &Slot)| {
+                let first = first(of, slot).filter(|_| slot.dtypes.is_some());
+                let dtypes = of.inputs[first.unwrap_or(at)].dtypes;
+                let tie = first.filter(|&first| {
+                    (first < at || slot.repeats) && !dtypes.is_some_and(u64::is_power_of_two)
+                });
+                (tie, dtypes, slot.optional, slot.repeats)
+            };
+            of.inputs.iter().enumerate().map(form).collect_vec()
+        };
+        let same_output = |(own, other): (&Slot, &Slot)| {
+            let sole = |slot: &Slot| slot.dtypes.filter(|dtypes| dtypes.is_power_of_two());
+            let is_as_telling = match (own.dtypes, first(self, own), sole(own)) {
+                (None, ..) => true,
+                (_, tie @ Some(_), _) => tie == first(table, other),
+                (_, _, dtype) => other.dtypes.is_some() && (dtype.is_none() || dtype == sole(other)),
+            };
+            is_as_telling && (own.optional, own.repeats) == (other.optional, other.repeats)
+        };
+        inputs(self) == inputs(table)
+            && self.outputs.len() == table.outputs.len()
+            && self.outputs.iter().zip(&table.outputs).all(same_output)
+    }
 }

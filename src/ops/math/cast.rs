@@ -13,9 +13,9 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("Cast", 1, "any -> _", |node| one(convert(node, Some(target(node)?)))),
-    op("CastLike", 15, "any, T -> T", |node| one(convert(node, node.tensor(1).dtype))),
-    op("BitCast", 26, "any -> _", bit_cast),
+    op("Cast", 1, |node| one(convert(node, Some(target(node)?)))),
+    op("CastLike", 15, |node| one(convert(node, node.tensor(1).dtype))),
+    signed("BitCast", 26, "any -> _", bit_cast),
 ];
 
 /// Opset 1 names the dtype, and later ones number it.

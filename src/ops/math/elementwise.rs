@@ -5,37 +5,32 @@ use crate::ops::{
     prelude::*,
 };
 
-const ARITHMETIC: &str = "T:number, T -> T";
-const COMPARISON: &str = "T:number, T -> bool";
-const LOGIC: &str = "bool, bool -> bool";
-const BITS: &str = "T:integer, T -> T";
-
 pub const OPERATORS: &[Operator] = &[
-    op("Add", 1, ARITHMETIC, |node| binary(node, Some(Binary::Add))),
-    op("Sub", 1, ARITHMETIC, |node| binary(node, Some(Binary::Sub))),
-    op("Mul", 1, ARITHMETIC, |node| binary(node, Some(Binary::Mul))),
-    op("Div", 1, ARITHMETIC, |node| binary(node, Some(Binary::Div))),
-    op("Mod", 10, ARITHMETIC, modulo),
-    op("Pow", 1, "T:number, number -> T", |node| binary(node, Some(Binary::Pow))),
-    op("Equal", 1, "T, T -> bool", |node| binary(node, Some(Binary::Equal))),
-    op("Less", 1, COMPARISON, |node| binary(node, Some(Binary::Less))),
-    op("LessOrEqual", 12, COMPARISON, |node| binary(node, Some(Binary::LessOrEqual))),
-    op("Greater", 1, COMPARISON, |node| binary(node, Some(Binary::Greater))),
-    op("GreaterOrEqual", 12, COMPARISON, |node| binary(node, Some(Binary::GreaterOrEqual))),
-    op("And", 1, LOGIC, |node| binary(node, Some(Binary::And))),
-    op("Or", 1, LOGIC, |node| binary(node, Some(Binary::Or))),
-    op("Xor", 1, LOGIC, |node| binary(node, Some(Binary::Xor))),
-    op("BitShift", 11, BITS, bit_shift),
-    op("BitwiseAnd", 18, BITS, |node| binary(node, None)),
-    op("BitwiseOr", 18, BITS, |node| binary(node, None)),
-    op("BitwiseXor", 18, BITS, |node| binary(node, None)),
-    op("Min", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Min))),
-    op("Max", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Max))),
-    op("Sum", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Add))),
-    op("Mean", 1, "T:number+ -> T", |node| variadic(node, None)),
-    op("Clip", 1, "T:number, T?, T? -> T", clip),
-    op("PRelu", 1, ARITHMETIC, prelu),
-    op("Where", 9, "bool, T, T -> T", choose),
+    op("Add", 1, |node| binary(node, Some(Binary::Add))),
+    op("Sub", 1, |node| binary(node, Some(Binary::Sub))),
+    op("Mul", 1, |node| binary(node, Some(Binary::Mul))),
+    op("Div", 1, |node| binary(node, Some(Binary::Div))),
+    op("Mod", 10, modulo),
+    op("Pow", 1, |node| binary(node, Some(Binary::Pow))),
+    op("Equal", 1, |node| binary(node, Some(Binary::Equal))),
+    op("Less", 1, |node| binary(node, Some(Binary::Less))),
+    op("LessOrEqual", 12, |node| binary(node, Some(Binary::LessOrEqual))),
+    op("Greater", 1, |node| binary(node, Some(Binary::Greater))),
+    op("GreaterOrEqual", 12, |node| binary(node, Some(Binary::GreaterOrEqual))),
+    op("And", 1, |node| binary(node, Some(Binary::And))),
+    op("Or", 1, |node| binary(node, Some(Binary::Or))),
+    op("Xor", 1, |node| binary(node, Some(Binary::Xor))),
+    op("BitShift", 11, bit_shift),
+    op("BitwiseAnd", 18, |node| binary(node, None)),
+    op("BitwiseOr", 18, |node| binary(node, None)),
+    op("BitwiseXor", 18, |node| binary(node, None)),
+    op("Min", 1, |node| variadic(node, Some(Binary::Min))),
+    op("Max", 1, |node| variadic(node, Some(Binary::Max))),
+    signed("Sum", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Add))),
+    signed("Mean", 1, "T:number+ -> T", |node| variadic(node, None)),
+    op("Clip", 1, clip),
+    op("PRelu", 1, prelu),
+    op("Where", 9, choose),
 ];
 
 fn binary(node: &Node, operation: Option<Binary>) -> Outputs {
@@ -65,7 +60,7 @@ fn pair(node: &Node, operation: Option<Binary>, a: &Tensor, b: &Tensor) -> Check
 }
 
 fn modulo(node: &Node) -> Outputs {
-    binary(node, Some(if node.flag("fmod", false)? { Binary::Fmod } else { Binary::Mod }))
+    binary(node, Some(if node.strict_flag("fmod")? { Binary::Fmod } else { Binary::Mod }))
 }
 
 fn bit_shift(node: &Node) -> Outputs {

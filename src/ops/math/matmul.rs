@@ -3,10 +3,10 @@
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("MatMul", 1, "T:number, T -> T", matmul),
-    op("Gemm", 1, "T:number, T, T? -> T", |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
-    op("Gemm", 29, "T:number, T, T? -> T", batched_gemm),
-    op("Det", 11, "T:float -> T", determinant),
+    op("MatMul", 1, matmul),
+    op("Gemm", 1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
+    op("Gemm", 29, batched_gemm),
+    op("Det", 11, determinant),
 ];
 
 fn matmul(node: &Node) -> Outputs {

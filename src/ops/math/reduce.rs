@@ -12,32 +12,31 @@ use crate::{
 };
 
 const REDUCE: &str = "T:number, int64? -> T";
-const REDUCE_ORDERED: &str = "T:number|bool, int64? -> T";
 
 pub const OPERATORS: &[Operator] = &[
-    op("ReduceSum", 1, REDUCE, |node| reduce(node, Some(Binary::Add))),
-    op("ReduceProd", 1, REDUCE, |node| reduce(node, Some(Binary::Mul))),
-    op("ReduceMax", 1, REDUCE_ORDERED, |node| reduce(node, Some(Binary::Max))),
-    op("ReduceMin", 1, REDUCE_ORDERED, |node| reduce(node, Some(Binary::Min))),
-    op("ReduceMean", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceL1", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceL2", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceLogSum", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceLogSumExp", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceSumSquare", 1, REDUCE, |node| reduce(node, None)),
-    op("ArgMax", 1, "number -> int64", arg_extreme),
-    op("ArgMin", 1, "number -> int64", arg_extreme),
+    op("ReduceSum", 1, |node| reduce(node, Some(Binary::Add))),
+    op("ReduceProd", 1, |node| reduce(node, Some(Binary::Mul))),
+    op("ReduceMax", 1, |node| reduce(node, Some(Binary::Max))),
+    op("ReduceMin", 1, |node| reduce(node, Some(Binary::Min))),
+    op("ReduceMean", 1, |node| reduce(node, None)),
+    op("ReduceL1", 1, |node| reduce(node, None)),
+    op("ReduceL2", 1, |node| reduce(node, None)),
+    signed("ReduceLogSum", 1, REDUCE, |node| reduce(node, None)),
+    signed("ReduceLogSumExp", 1, REDUCE, |node| reduce(node, None)),
+    op("ReduceSumSquare", 1, |node| reduce(node, None)),
+    op("ArgMax", 1, arg_extreme),
+    op("ArgMin", 1, arg_extreme),
 ];
 
 /// `operation` is what it does to two elements, for the reductions whose elements are followed.
 fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {
-    let (input, keeps) = (node.tensor(0), node.flag("keepdims", true)?);
+    let (input, keeps) = (node.tensor(0), node.flag_is_one("keepdims", true)?);
     let listed = match node.unless_unknown(node.listed("axes", 1))? {
         Some(listed) => listed.unwrap_or_default(),
         None if keeps => [Size::Unknown].into_iter().collect(),
         None => return unknown("the number of axes is not fixed"),
     };
-    if listed.is_empty() && node.flag("noop_with_empty_axes", false)? {
+    if listed.is_empty() && node.flag_is_one("noop_with_empty_axes", false)? {
         return one(if operation.is_some() { input.copy() } else { input.like() });
     }
     if listed.is_empty() && !keeps && input.shape.is_none() {
@@ -115,7 +114,7 @@ fn arg_extreme(node: &Node) -> Outputs {
     let shape = node.shape(0)?;
     let axis = node.axis(node.int_or("axis", 0)?, shape.len())?;
     let reduced: Vec<bool> = (0..shape.len()).map(|other| other == axis).collect();
-    let output = collapse(shape, &reduced, node.flag("keepdims", true)?);
+    let output = collapse(shape, &reduced, node.flag_is_one("keepdims", true)?);
     let has_candidates = shape[axis].at_least(1).or(output.is_empty());
     node.require(has_candidates, Code::ShapeMismatch, || format!("has nothing to pick from on axis {axis}"))?;
     one(output)

@@ -6,13 +6,13 @@ use crate::ops::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("DFT", 17, "T:float, index? -> T", |node| dft(node, Some(node.int_or("axis", 1)?))),
-    op("DFT", 20, "T:float, index?, int64? -> T", dft_20),
-    op("STFT", 17, "T:float, I:index, T?, I? -> T", stft),
-    op("BlackmanWindow", 17, "index -> number", window),
-    op("HammingWindow", 17, "index -> number", window),
-    op("HannWindow", 17, "index -> number", window),
-    op("MelWeightMatrix", 17, "I:index, I, I, F:float, F -> number", mel_weight_matrix),
+    op("DFT", 17, |node| dft(node, Some(node.int_or("axis", 1)?))),
+    op("DFT", 20, dft_20),
+    op("STFT", 17, stft),
+    op("BlackmanWindow", 17, window),
+    op("HammingWindow", 17, window),
+    op("HannWindow", 17, window),
+    op("MelWeightMatrix", 17, mel_weight_matrix),
 ];
 
 /// The frequencies that are not mirror images of others, for a real signal.

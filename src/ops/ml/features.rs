@@ -3,20 +3,20 @@
 use crate::{ops::prelude::*, tensor::Sequence};
 
 pub const OPERATORS: &[Operator] = &[
-    op("ai.onnx.ml::ArrayFeatureExtractor", 1, "T:number|string, int64 -> T", extract),
-    op("ai.onnx.ml::Binarizer", 1, "T:number -> T", |node| one(node.tensor(0).like())),
-    op("ai.onnx.ml::CastMap", 1, "_ -> any", cast_map),
-    op("ai.onnx.ml::CategoryMapper", 1, "string|int64 -> any", map_categories),
-    op("ai.onnx.ml::DictVectorizer", 1, "_ -> any", vectorize_map),
-    op("ai.onnx.ml::FeatureVectorizer", 1, "number+ -> float32", vectorize),
-    op("ai.onnx.ml::Imputer", 1, "T:number -> T", impute),
-    op("ai.onnx.ml::LabelEncoder", 1, "string|int64 -> any", swap_strings_and_integers),
-    op("ai.onnx.ml::LabelEncoder", 2, "string|int64|float32 -> any", encode_labels),
-    op("ai.onnx.ml::LabelEncoder", 4, "string|number -> any", encode_labels),
-    op("ai.onnx.ml::Normalizer", 1, "number -> float32", normalize),
-    op("ai.onnx.ml::OneHotEncoder", 1, "string|number -> float32", one_hot),
-    op("ai.onnx.ml::Scaler", 1, "number -> float32", scale),
-    op("ai.onnx.ml::ZipMap", 1, "float32 -> _", zip_map),
+    op("ai.onnx.ml::ArrayFeatureExtractor", 1, extract),
+    op("ai.onnx.ml::Binarizer", 1, |node| one(node.tensor(0).like())),
+    op("ai.onnx.ml::CastMap", 1, cast_map),
+    op("ai.onnx.ml::CategoryMapper", 1, map_categories),
+    op("ai.onnx.ml::DictVectorizer", 1, vectorize_map),
+    signed("ai.onnx.ml::FeatureVectorizer", 1, "number+ -> float32", vectorize),
+    op("ai.onnx.ml::Imputer", 1, impute),
+    op("ai.onnx.ml::LabelEncoder", 1, swap_strings_and_integers),
+    op("ai.onnx.ml::LabelEncoder", 2, encode_labels),
+    op("ai.onnx.ml::LabelEncoder", 4, encode_labels),
+    op("ai.onnx.ml::Normalizer", 1, normalize),
+    op("ai.onnx.ml::OneHotEncoder", 1, one_hot),
+    op("ai.onnx.ml::Scaler", 1, scale),
+    op("ai.onnx.ml::ZipMap", 1, zip_map),
 ];
 
 /// The rows and columns of an input. A list is one row.

@@ -5,14 +5,14 @@ use super::features::{one_list, table};
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("ai.onnx.ml::LinearClassifier", 1, "number -> any, float32", linear_classifier),
-    op("ai.onnx.ml::LinearRegressor", 1, "number -> float32", linear_regressor),
-    op("ai.onnx.ml::SVMClassifier", 1, "number -> any, float32", svm_classifier),
-    op("ai.onnx.ml::SVMRegressor", 1, "number -> float32", svm_regressor),
-    op("ai.onnx.ml::TreeEnsembleClassifier", 1, "number -> any, float32", tree_classifier),
-    op("ai.onnx.ml::TreeEnsembleRegressor", 1, "number -> float32", tree_regressor),
-    op("ai.onnx.ml::TreeEnsemble", 5, "T:float -> T", tree_ensemble),
-    op("com.microsoft::CDist", 1, "T:float, T -> T", distances),
+    op("ai.onnx.ml::LinearClassifier", 1, linear_classifier),
+    op("ai.onnx.ml::LinearRegressor", 1, linear_regressor),
+    op("ai.onnx.ml::SVMClassifier", 1, svm_classifier),
+    op("ai.onnx.ml::SVMRegressor", 1, svm_regressor),
+    op("ai.onnx.ml::TreeEnsembleClassifier", 1, tree_classifier),
+    op("ai.onnx.ml::TreeEnsembleRegressor", 1, tree_regressor),
+    op("ai.onnx.ml::TreeEnsemble", 5, tree_ensemble),
+    op("com.microsoft::CDist", 1, distances),
 ];
 
 fn count_floats(node: &Node, name: &str) -> Checked<Size> {

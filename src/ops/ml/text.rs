@@ -3,13 +3,13 @@
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("StringConcat", 20, "string, string -> string", concat),
-    op("StringSplit", 20, "string -> string, int64", split),
-    op("StringNormalizer", 10, "string -> string", normalize),
-    op("RegexFullMatch", 20, "string -> bool", |node| one(node.tensor(0).like())),
-    op("TfIdfVectorizer", 9, "string|int32|int64 -> float32", count_ngrams),
-    op("com.microsoft::Tokenizer", 1, "string -> string", tokenize),
-    op("com.microsoft::MurmurHash3", 1, "number|string -> _", hash),
+    op("StringConcat", 20, concat),
+    op("StringSplit", 20, split),
+    op("StringNormalizer", 10, normalize),
+    op("RegexFullMatch", 20, |node| one(node.tensor(0).like())),
+    op("TfIdfVectorizer", 9, count_ngrams),
+    op("com.microsoft::Tokenizer", 1, tokenize),
+    op("com.microsoft::MurmurHash3", 1, hash),
 ];
 
 fn concat(node: &Node) -> Outputs {
@@ -69,5 +69,9 @@ fn tokenize(node: &Node) -> Outputs {
 }
 
 fn hash(node: &Node) -> Outputs {
-    one(node.tensor(0).like().of(if node.flag("positive", true)? { DType::Uint32 } else { DType::Int32 }))
+    one(node.tensor(0).like().of(if node.flag_is_one("positive", true)? {
+        DType::Uint32
+    } else {
+        DType::Int32
+    }))
 }

@@ -10,21 +10,16 @@ use crate::ops::{
 };
 use itertools::izip;
 
-const PLAIN: &str = "T:float, T, T? -> T";
-const FUSED: &str = "T:float, T, T?, T? -> T";
-const QUANTIZED: &str =
-    "X:int8|uint8, float32, X, W:int8|uint8, float32, W, float32, Y:int8|uint8, int32? -> Y";
-
 pub const OPERATORS: &[Operator] = &[
-    op("Conv", 1, PLAIN, conv),
-    op("ConvInteger", 10, "X:int8|uint8, W:int8|uint8, X?, W? -> int32", conv_integer),
-    op("QLinearConv", 10, QUANTIZED, qlinear_conv),
-    op("ConvTranspose", 1, PLAIN, conv_transpose),
-    op("DeformConv", 19, "T:float, T, T, T?, T? -> T", deform_conv),
-    op("CausalConvWithState", 27, "T:float, T, T?, T? -> T, T", causal_conv),
-    op("com.microsoft::FusedConv", 1, FUSED, conv),
-    op("com.microsoft::NhwcConv", 1, PLAIN, nhwc_conv),
-    op("com.microsoft::QLinearConv", 1, QUANTIZED, qlinear_conv),
+    op("Conv", 1, conv),
+    op("ConvInteger", 10, conv_integer),
+    op("QLinearConv", 10, qlinear_conv),
+    op("ConvTranspose", 1, conv_transpose),
+    op("DeformConv", 19, deform_conv),
+    op("CausalConvWithState", 27, causal_conv),
+    op("com.microsoft::FusedConv", 1, conv),
+    op("com.microsoft::NhwcConv", 1, nhwc_conv),
+    op("com.microsoft::QLinearConv", 1, qlinear_conv),
 ];
 
 /// The operands that every convolution has.

@@ -3,9 +3,9 @@
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("GroupedMatMul", 29, "T:float, T, index, T? -> T", grouped),
-    op("com.microsoft::MoE", 1, "T:float, T, T, T?, T, T?, T?, T? -> T", plain),
-    op(
+    op("GroupedMatMul", 29, grouped),
+    op("com.microsoft::MoE", 1, plain),
+    signed(
         "com.microsoft::QMoE",
         1,
         "T:float, T, W:number, float?, T?, W, float?, T?, W?, float?, T?, W?, W?, W?, T?, \

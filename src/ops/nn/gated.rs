@@ -3,15 +3,15 @@
 use crate::ops::{math::matmul::product_shape, prelude::*};
 
 pub const OPERATORS: &[Operator] = &[
-    op("SwiGLU", 28, "T:float, T -> T", gated),
-    op("GeGLU", 29, "T:float, T -> T", |node| node.choice("approximate", &["none", "tanh"]).and(gated(node))),
-    op("com.microsoft::Gelu", 1, "T:float -> T", biased),
-    op("com.microsoft::QuickGelu", 1, "T:float -> T", biased),
-    op("com.microsoft::FastGelu", 1, "T:float, T? -> T", biased),
-    op("com.microsoft::BiasGelu", 1, "T:float, T -> T", biased),
-    op("com.microsoft::BiasSplitGelu", 1, "T:float, T -> T", split_gelu),
-    op("com.microsoft::BiasAdd", 1, "T:float, T, T -> T", bias_add),
-    op("com.microsoft::GemmFastGelu", 1, "T:float, T, T? -> T", product_gelu),
+    op("SwiGLU", 28, gated),
+    op("GeGLU", 29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node))),
+    op("com.microsoft::Gelu", 1, biased),
+    op("com.microsoft::QuickGelu", 1, biased),
+    op("com.microsoft::FastGelu", 1, biased),
+    op("com.microsoft::BiasGelu", 1, biased),
+    op("com.microsoft::BiasSplitGelu", 1, split_gelu),
+    op("com.microsoft::BiasAdd", 1, bias_add),
+    op("com.microsoft::GemmFastGelu", 1, product_gelu),
 ];
 
 fn gated(node: &Node) -> Outputs {

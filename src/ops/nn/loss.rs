@@ -2,10 +2,8 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("NegativeLogLikelihoodLoss", 12, "T:float, index, T? -> T", loss),
-    op("SoftmaxCrossEntropyLoss", 12, "T:float, index, T? -> T, T?", loss),
-];
+pub const OPERATORS: &[Operator] =
+    &[op("NegativeLogLikelihoodLoss", 12, loss), op("SoftmaxCrossEntropyLoss", 12, loss)];
 
 /// The second output holds the log-probabilities.
 fn loss(node: &Node) -> Outputs {

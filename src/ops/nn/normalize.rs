@@ -7,34 +7,24 @@ use crate::ops::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("BatchNormalization", 1, "T:float, T, T, T, T -> T, T?, T?, T?, T?", batch_norm),
-    op("BatchNormalization", 14, "T:float, T, T, U:float, U -> T, U?, U?", batch_norm_14),
-    op("BatchNormalization", 15, "T:float, S:float, S, U:float, U -> T, U?, U?", batch_norm_14),
-    op("InstanceNormalization", 1, "T:float, T, T -> T", instance_norm),
-    op("GroupNormalization", 18, "T:float, T, T -> T", group_norm_18),
-    op("GroupNormalization", 21, "T:float, T, T -> T", group_norm_21),
+    op("BatchNormalization", 1, batch_norm),
+    op("BatchNormalization", 14, batch_norm_14),
+    op("BatchNormalization", 15, batch_norm_14),
+    op("InstanceNormalization", 1, instance_norm),
+    op("GroupNormalization", 18, group_norm_18),
+    op("GroupNormalization", 21, group_norm_21),
     // ONNX Runtime wrote this operator before the standard had it.
-    op("LayerNormalization", 1, "float, V:float, V? -> V, float?, float?", layer_norm),
-    op("LayerNormalization", 17, "T:float, T, T? -> T, float?, float?", layer_norm),
-    op("RMSNormalization", 23, "float, V:float -> V", layer_norm),
-    op("SimplifiedLayerNormalization", 1, "float, V:float -> V, float?", layer_norm),
-    op("LpNormalization", 1, "T:float -> T", lp_norm),
-    op("MeanVarianceNormalization", 9, "T:float -> T", mean_variance_norm),
-    op("LRN", 1, "T:float -> T", local_response_norm),
-    op("com.microsoft::GroupNorm", 1, "T:float, M:float, M -> T", fused_group_norm),
-    op("com.microsoft::SkipGroupNorm", 1, "T:float, M:float, M, T, T? -> T, T?", fused_group_norm),
-    op(
-        "com.microsoft::SkipLayerNormalization",
-        1,
-        "T:float, T, T, T?, T? -> T, float32?, float32?, T?",
-        skip_layer_norm,
-    ),
-    op(
-        "com.microsoft::SkipSimplifiedLayerNormalization",
-        1,
-        "T:float, T, T, T? -> T, float32?, float32?, T?",
-        skip_layer_norm,
-    ),
+    op("LayerNormalization", 1, layer_norm),
+    op("LayerNormalization", 17, layer_norm),
+    op("RMSNormalization", 23, layer_norm),
+    op("SimplifiedLayerNormalization", 1, layer_norm),
+    op("LpNormalization", 1, lp_norm),
+    op("MeanVarianceNormalization", 9, mean_variance_norm),
+    op("LRN", 1, local_response_norm),
+    op("com.microsoft::GroupNorm", 1, fused_group_norm),
+    op("com.microsoft::SkipGroupNorm", 1, fused_group_norm),
+    op("com.microsoft::SkipLayerNormalization", 1, skip_layer_norm),
+    op("com.microsoft::SkipSimplifiedLayerNormalization", 1, skip_layer_norm),
 ];
 
 /// The size of axis 1, in an input that needs at least `rank` axes.
@@ -62,7 +52,7 @@ fn batch_norm(node: &Node) -> Outputs {
 }
 
 fn batch_norm_14(node: &Node) -> Outputs {
-    if node.output_count() > 1 && !node.flag("training_mode", false)? {
+    if node.output_count() > 1 && !node.flag_is_one("training_mode", false)? {
         return fail(Code::BadArity, "gives running statistics only with `training_mode`");
     }
     batch_norm(node)

@@ -14,15 +14,15 @@ use crate::{
 use itertools::izip;
 
 pub const OPERATORS: &[Operator] = &[
-    op("DepthToSpace", 1, "T -> T", depth_to_space),
-    op("SpaceToDepth", 1, "T -> T", space_to_depth),
-    op("GridSample", 16, "T, float -> T", grid_sample_16),
-    op("GridSample", 20, "T, float -> T", grid_sample_20),
-    op("AffineGrid", 20, "T:float, int64 -> T", affine_grid),
-    op("Col2Im", 18, "T, int64, int64 -> T", col_to_im),
-    op("CenterCropPad", 18, "T, index -> T", center_crop_pad),
-    op("ImageDecoder", 20, "uint8 -> uint8", image_decoder),
-    op("com.microsoft::GridSample", 1, "T, T -> T", grid_sample_16),
+    op("DepthToSpace", 1, depth_to_space),
+    op("SpaceToDepth", 1, space_to_depth),
+    op("GridSample", 16, grid_sample_16),
+    op("GridSample", 20, grid_sample_20),
+    op("AffineGrid", 20, affine_grid),
+    op("Col2Im", 18, col_to_im),
+    op("CenterCropPad", 18, center_crop_pad),
+    op("ImageDecoder", 20, image_decoder),
+    signed("com.microsoft::GridSample", 1, "T, T -> T", grid_sample_16),
 ];
 
 fn block_size(node: &Node) -> Checked<Size> {

@@ -10,25 +10,24 @@ use crate::ops::{
 };
 use itertools::izip;
 
-const FLOAT: &str = "T:float -> T";
 const QUANTIZED: &str = "T:int8|uint8, float32, T?, float32, T? -> T";
 
 pub const OPERATORS: &[Operator] = &[
-    op("MaxPool", 1, FLOAT, pool_before_22),
-    op("MaxPool", 8, "T:float -> T, int64?", pool_before_22),
-    op("MaxPool", 12, "T:float|int8|uint8 -> T, int64?", pool_before_22),
-    op("MaxPool", 22, "T:float|int8|uint8 -> T, int64?", pool),
-    op("AveragePool", 1, FLOAT, pool_before_22),
-    op("AveragePool", 22, FLOAT, pool),
-    op("LpPool", 1, FLOAT, pool_before_22),
-    op("LpPool", 22, FLOAT, pool),
-    op("GlobalAveragePool", 1, FLOAT, global_pool),
-    op("GlobalMaxPool", 1, FLOAT, global_pool),
-    op("GlobalLpPool", 1, FLOAT, global_pool),
-    op("MaxUnpool", 9, "T:float, int64, int64? -> T", max_unpool),
-    op("com.microsoft::NhwcMaxPool", 1, "T:float16|int8|uint8 -> T", nhwc_pool),
-    op("com.microsoft::QLinearAveragePool", 1, QUANTIZED, qlinear_pool),
-    op("com.microsoft::QLinearGlobalAveragePool", 1, QUANTIZED, global_pool),
+    op("MaxPool", 1, pool_before_22),
+    op("MaxPool", 8, pool_before_22),
+    op("MaxPool", 12, pool_before_22),
+    op("MaxPool", 22, pool),
+    op("AveragePool", 1, pool_before_22),
+    op("AveragePool", 22, pool),
+    op("LpPool", 1, pool_before_22),
+    op("LpPool", 22, pool),
+    op("GlobalAveragePool", 1, global_pool),
+    op("GlobalMaxPool", 1, global_pool),
+    op("GlobalLpPool", 1, global_pool),
+    op("MaxUnpool", 9, max_unpool),
+    signed("com.microsoft::NhwcMaxPool", 1, "T:float16|int8|uint8 -> T", nhwc_pool),
+    op("com.microsoft::QLinearAveragePool", 1, qlinear_pool),
+    signed("com.microsoft::QLinearGlobalAveragePool", 1, QUANTIZED, global_pool),
 ];
 
 /// Whose word decides how many windows there are. They differ only at the edges.
@@ -60,7 +59,7 @@ fn qlinear_pool(node: &Node) -> Outputs {
 
 /// MaxPool's indices have the shape of its values.
 fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
-    let (kernel, rounds_up) = (listed_kernel(node)?, node.flag("ceil_mode", false)?);
+    let (kernel, rounds_up) = (listed_kernel(node)?, node.flag_is_one("ceil_mode", false)?);
     let image = Image::read(node, 0, Some(kernel.len() + 2), order)?;
     let windows = Window::read(node, &kernel)?;
     let (mut spatial, mut departure) = (Shape::new(), None);
@@ -72,7 +71,12 @@ fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
             node.unchecked_unless(window.cover(size.ceil_div(window.stride)).at_least(size));
         }
         let axis = PooledAxis { window, size, rounds_up };
-        spatial.push(axis.count(definition).max(0));
+        let count = axis.count(definition);
+        if definition == Definition::Runtime && window.is_same_and_dilated() {
+            let message = || format!("cannot fit a window of {} into an axis of {size}", window.span());
+            node.require(count.at_least(0), Code::ShapeMismatch, message)?;
+        }
+        spatial.push(count.max(0));
         departure = departure.or_else(|| axis.departure(node, definition));
     }
     expect_pixels(node, &image)?;
@@ -100,6 +104,11 @@ impl PooledAxis {
                 (room + stride).min(size + window.before).ceil_div(stride)
             }
             (Padding::Listed | Padding::Valid, false, Definition::Runtime) => room.truncating_div(stride) + 1,
+            (Padding::Same, _, Definition::Runtime) if window.dilation > 1 => {
+                // The padding is that of a window without dilation.
+                let room = (size.ceil_div(stride) - 1) * stride + window.kernel - window.span();
+                (if rounds_up { room.ceil_div(stride) } else { room.truncating_div(stride) }) + 1
+            }
             _ => room.floor_div(stride) + 1,
         }
     }

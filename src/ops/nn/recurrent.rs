@@ -2,18 +2,11 @@
 
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
-const ONE_STATE: &str = "T:float, T, T, T?, int32?, T? -> T?, T?";
-
 pub const OPERATORS: &[Operator] = &[
-    op("RNN", 1, ONE_STATE, |node| recurrent(node, RNN)),
-    op("GRU", 1, ONE_STATE, |node| recurrent(node, GRU)),
-    op("LSTM", 1, "T:float, T, T, T?, int32?, T?, T?, T? -> T?, T?, T?", |node| recurrent(node, LSTM)),
-    op(
-        "com.microsoft::DynamicQuantizeLSTM",
-        1,
-        "T:float32, W:int8|uint8, W, T?, int32?, T?, T?, T?, T, W, T, W -> T?, T?, T?",
-        |node| recurrent(node, Cell { is_quantized: true, ..LSTM }),
-    ),
+    op("RNN", 1, |node| recurrent(node, RNN)),
+    op("GRU", 1, |node| recurrent(node, GRU)),
+    op("LSTM", 1, |node| recurrent(node, LSTM)),
+    op("com.microsoft::DynamicQuantizeLSTM", 1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM })),
 ];
 
 #[derive(Clone, Copy)]

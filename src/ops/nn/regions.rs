@@ -4,9 +4,9 @@ use super::window::per_axis;
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
 pub const OPERATORS: &[Operator] = &[
-    op("MaxRoiPool", 1, "T:float, T -> T", max_roi_pool),
-    op("RoiAlign", 10, "T:float, T, int64 -> T", roi_align),
-    op("NonMaxSuppression", 10, "float32, float32, int64?, float32?, float32? -> int64", non_max_suppression),
+    op("MaxRoiPool", 1, max_roi_pool),
+    op("RoiAlign", 10, roi_align),
+    op("NonMaxSuppression", 10, non_max_suppression),
 ];
 
 /// Each region is the number of its image and four coordinates.

@@ -11,11 +11,11 @@ use crate::{
 use itertools::izip;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Resize", 10, "T, float32 -> T", resize_10),
-    op("Resize", 11, "T, float?, float32?, int64? -> T", resize),
-    op("Upsample", 1, "T -> T", upsample_1),
-    op("Upsample", 7, "T -> T", upsample_7),
-    op("Upsample", 9, "T, float32 -> T", upsample_9),
+    op("Resize", 10, resize_10),
+    op("Resize", 11, resize),
+    signed("Upsample", 1, "T -> T", upsample_1),
+    op("Upsample", 7, upsample_7),
+    op("Upsample", 9, upsample_9),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];
@@ -62,7 +62,7 @@ impl Resizing {
             let message = "has a scale whose product ONNX Runtime can round up to the next size";
             node.warn(Code::RuntimesDiffer, message);
         }
-        one(Tensor::new(self.shape))
+        self.finish(node)
     }
 
     fn by_sizes(mut self, node: &Node, input: usize) -> Outputs {
@@ -95,6 +95,28 @@ impl Resizing {
                 "not_smaller" => candidates.fold(target, Size::max),
                 _ => target,
             };
+        }
+        self.finish(node)
+    }
+
+    /// ONNX Runtime interpolates only images, with the channels first or last.
+    fn finish(self, node: &Node) -> Outputs {
+        let mode = node.text("mode")?.filter(|&mode| !matches!(mode, "" | "nearest"));
+        if let Some((mode, source)) = mode.zip(node.ty(0).shape()) {
+            let keeps = |axis: usize| source[axis].equals(self.shape[axis]);
+            let is_supported = match (source.len(), mode == "cubic") {
+                (2, _) | (3, false) => Cond::True,
+                (4, _) => keeps(0).and(keeps(1).or(keeps(3))),
+                (5, false) => keeps(0).and(keeps(1)),
+                _ => Cond::False,
+            };
+            if node.proves(!is_supported) {
+                let (from, to) = (show(source), show(&self.shape));
+                node.runtime_refuses(format!(
+                    "is {mode} from {from} to {to}, and so over more than the axes of an image"
+                ));
+            }
+            node.unchecked_unless(is_supported);
         }
         one(Tensor::new(self.shape))
     }

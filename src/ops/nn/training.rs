@@ -3,10 +3,10 @@
 use crate::ops::prelude::*;
 
 pub const OPERATORS: &[Operator] = &[
-    op("ai.onnx.preview.training::Adagrad", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 1)),
-    op("ai.onnx.preview.training::Adam", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 2)),
-    op("ai.onnx.preview.training::Momentum", 1, "float, int64, T:float+ -> T+", momentum),
-    op("ai.onnx.preview.training::Gradient", 1, "any+ -> float+", gradient),
+    signed("ai.onnx.preview.training::Adagrad", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 1)),
+    signed("ai.onnx.preview.training::Adam", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 2)),
+    signed("ai.onnx.preview.training::Momentum", 1, "float, int64, T:float+ -> T+", momentum),
+    op("ai.onnx.preview.training::Gradient", 1, gradient),
 ];
 
 fn momentum(node: &Node) -> Outputs {

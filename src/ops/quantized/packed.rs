@@ -9,10 +9,10 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("Pack", 29, "uint8 -> uint8|uint32", pack),
-    op("Unpack", 29, "uint8|uint32, int64 -> uint8", unpack),
-    op("DequantizePacked", 29, "uint8 -> float", dequantize_packed),
-    op("com.microsoft::GatherBlockQuantized", 1, "Q:number, index, T:float, Q? -> T", gather_block_quantized),
+    op("Pack", 29, pack),
+    op("Unpack", 29, unpack),
+    op("DequantizePacked", 29, dequantize_packed),
+    op("com.microsoft::GatherBlockQuantized", 1, gather_block_quantized),
 ];
 
 /// The block formats of GGUF: name, elements per block and bytes per block.

@@ -6,36 +6,22 @@ use crate::ops::{
     prelude::*,
 };
 
-const FUSED: &str = "T:float, T -> T";
-
 pub const OPERATORS: &[Operator] = &[
-    op("MatMulInteger", 10, "A:int8|uint8, B:int8|uint8, A?, B? -> int32", |node| {
-        one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?))
+    op("MatMulInteger", 10, |node| one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?))),
+    signed("QLinearMatMul", 10, "A:number, S:float, A, B:number, S, B, S, Y:number -> Y", qlinear_matmul),
+    op("com.microsoft::MatMulIntegerToFloat", 1, |node| {
+        with_bias(node, scaled(node, quantized_product(node, [0, 4], [1, 5])?, &[2, 3])?, 6)
     }),
-    op("QLinearMatMul", 10, "A:number, S:float, A, B:number, S, B, S, Y:number -> Y", qlinear_matmul),
-    op(
-        "com.microsoft::MatMulIntegerToFloat",
-        1,
-        "A:int8|uint8, B:int8|uint8, T:float, T, A?, B?, T? -> T",
-        |node| with_bias(node, quantized_product(node, [0, 2, 4], [1, 3, 5])?, 6),
-    ),
-    op("com.microsoft::DynamicQuantizeMatMul", 1, "T:float, B:int8|uint8, T, B?, T? -> T", |node| {
-        with_bias(node, quantized_product(node, [0], [1, 2, 3])?, 4)
+    signed("com.microsoft::DynamicQuantizeMatMul", 1, "T:float, B:int8|uint8, T, B?, T? -> T", |node| {
+        with_bias(node, scaled(node, quantized_product(node, [0], [1, 3])?, &[2])?, 4)
     }),
-    op(
-        "com.microsoft::QGemm",
-        1,
-        "A:int8|uint8, float32, A, B:int8|uint8, float32, B, int32?, float32?, int8|uint8? -> _",
-        qgemm,
-    ),
-    op("com.microsoft::MatMulNBits", 1, "T:float, uint8, T, uint8|float?, int32?, T? -> T", matmul_n_bits),
-    op("com.microsoft::MatMulBnb4", 1, "T:float, uint8, T -> T", matmul_bnb4),
-    op("com.microsoft::FusedGemm", 1, "T:number, T, T? -> T", |node| {
-        one(Tensor::new(gemm_shape(node, 0, 1, 2)?))
-    }),
-    op("com.microsoft::FusedMatMul", 1, FUSED, fused_matmul),
-    op("com.microsoft::FusedMatMulActivation", 1, FUSED, fused_matmul),
-    op("com.microsoft::TransposeMatMul", 1, FUSED, fused_matmul),
+    op("com.microsoft::QGemm", 1, qgemm),
+    op("com.microsoft::MatMulNBits", 1, matmul_n_bits),
+    op("com.microsoft::MatMulBnb4", 1, matmul_bnb4),
+    op("com.microsoft::FusedGemm", 1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
+    op("com.microsoft::FusedMatMul", 1, fused_matmul),
+    op("com.microsoft::FusedMatMulActivation", 1, fused_matmul),
+    op("com.microsoft::TransposeMatMul", 1, fused_matmul),
 ];
 
 /// Each side lists its matrix, then its scale and zero point. Those are for the whole tensor, or
@@ -55,6 +41,25 @@ fn quantized_product<const L: usize, const R: usize>(
         for &input in parameters {
             expect_count(node, input, &[Size::ONE, lines, batch * lines], "the scale or zero point")?;
         }
+    }
+    Ok(shape)
+}
+
+/// ONNX Runtime multiplies the product by each scale, so its optimizer puts one in either slot.
+fn scaled(node: &Node, shape: Shape, scales: &[usize]) -> Checked<Shape> {
+    for &input in scales {
+        let Some(scale) = node.unless_unknown(node.shape(input))? else { continue };
+        let targets = shape.iter().rev().chain(std::iter::repeat(&Size::ONE));
+        let fits =
+            scale.iter().rev().zip(targets).map(|(size, &target)| size.equals(1).or(size.equals(target)));
+        // A matrix that is a vector loses its axis before the scale meets it.
+        if shape.len() < node.shape(1)?.len() && scale.len() > 1 {
+            node.leave_unchecked();
+            continue;
+        }
+        node.require(Cond::all(fits), Code::ShapeMismatch, || {
+            format!("needs a scale that broadcasts to {}, but gets {}", show(&shape), show(scale))
+        })?;
     }
     Ok(shape)
 }
@@ -88,6 +93,10 @@ fn packed_sizes(node: &Node) -> Checked<[Size; 3]> {
 fn matmul_n_bits(node: &Node) -> Outputs {
     let ([rows, columns, block], bits) = (packed_sizes(node)?, node.positive("bits", Some(4))?);
     let shape = product_shape(node, node.shape(0)?, &[rows, columns])?;
+    // Empty weights stand for a projection that is left out, and give zeros.
+    if node.tensor(1).rank() == Some(3) && node.tensor(1).count() == Size::ZERO {
+        return one(Tensor::new(shape));
+    }
     let blocks = rows.ceil_div(block);
     // Older quantizers stored the weights flat, and prepacking arranges them for one kernel.
     if node.tensor(1).rank() == Some(3) && !node.flag("weight_prepacked", false)? {

@@ -3,18 +3,16 @@
 use crate::ops::{kit::expect::expect_per_tensor, math::reduce::collapse, prelude::*, shape::join::concat};
 
 const UNARY: &str = "T:int8|uint8, float32, T?, float32, T? -> T";
-const BINARY: &str = "T:int8|uint8, float32, T?, T, float32, T?, float32, T? -> T";
-const WHERE: &str = "bool, T:int8|uint8, float32, T, T, float32, T, float32, T -> T";
 
 pub const OPERATORS: &[Operator] = &[
-    op("com.microsoft::QLinearAdd", 1, BINARY, |node| elementwise(node, &[0, 3])),
-    op("com.microsoft::QLinearMul", 1, BINARY, |node| elementwise(node, &[0, 3])),
-    op("com.microsoft::QLinearWhere", 1, WHERE, |node| elementwise(node, &[0, 1, 4])),
-    op("com.microsoft::QLinearLeakyRelu", 1, UNARY, |node| elementwise(node, &[0])),
-    op("com.microsoft::QLinearSigmoid", 1, UNARY, |node| elementwise(node, &[0])),
-    op("com.microsoft::QLinearSoftmax", 1, UNARY, softmax),
-    op("com.microsoft::QLinearReduceMean", 1, UNARY, reduce_mean),
-    op("com.microsoft::QLinearConcat", 1, "float32, T:int8|uint8, int8|uint8|float32+ -> T", join),
+    op("com.microsoft::QLinearAdd", 1, |node| elementwise(node, &[0, 3])),
+    op("com.microsoft::QLinearMul", 1, |node| elementwise(node, &[0, 3])),
+    op("com.microsoft::QLinearWhere", 1, |node| elementwise(node, &[0, 1, 4])),
+    op("com.microsoft::QLinearLeakyRelu", 1, |node| elementwise(node, &[0])),
+    op("com.microsoft::QLinearSigmoid", 1, |node| elementwise(node, &[0])),
+    signed("com.microsoft::QLinearSoftmax", 1, UNARY, softmax),
+    op("com.microsoft::QLinearReduceMean", 1, reduce_mean),
+    op("com.microsoft::QLinearConcat", 1, join),
 ];
 
 /// Every input but the operands is a scale or zero point.
@@ -39,7 +37,7 @@ fn reduce_mean(node: &Node) -> Outputs {
     let shape = node.shape(0)?;
     let axes = node.axes(node.needs("axes", Node::ints)?, shape.len())?;
     let reduced: Vec<bool> = (0..shape.len()).map(|axis| axes.is_empty() || axes.contains(&axis)).collect();
-    one(collapse(shape, &reduced, node.flag("keepdims", true)?))
+    one(collapse(shape, &reduced, node.flag_is_one("keepdims", true)?))
 }
 
 fn join(node: &Node) -> Outputs {

@@ -3,14 +3,14 @@
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
 pub const OPERATORS: &[Operator] = &[
-    op("QuantizeLinear", 10, "float32|int32, float32, int8|uint8? -> _", quantize),
-    op("QuantizeLinear", 19, "T:float|int32, T, number? -> _", quantize),
-    op("QuantizeLinear", 23, "float|int32, float|int32, number? -> _", quantize),
-    op("DequantizeLinear", 10, "Q:int8|uint8|int32, float32, Q? -> float32", dequantize),
-    op("DequantizeLinear", 19, "Q:number, float, Q? -> _", dequantize),
-    op("DynamicQuantizeLinear", 11, "float32 -> uint8, float32, uint8", dynamic_quantize),
-    op("com.microsoft::QuantizeLinear", 1, "T:float, T, integer? -> _", quantize),
-    op("com.microsoft::DequantizeLinear", 1, "Q:integer, float, Q? -> _", dequantize),
+    op("QuantizeLinear", 10, quantize),
+    op("QuantizeLinear", 19, quantize),
+    op("QuantizeLinear", 23, quantize),
+    signed("DequantizeLinear", 10, "Q:int8|uint8|int32, float32, Q? -> float32", dequantize),
+    op("DequantizeLinear", 19, dequantize),
+    op("DynamicQuantizeLinear", 11, dynamic_quantize),
+    op("com.microsoft::QuantizeLinear", 1, quantize),
+    op("com.microsoft::DequantizeLinear", 1, dequantize),
 ];
 
 fn quantize(node: &Node) -> Outputs {

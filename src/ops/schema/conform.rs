@@ -106,8 +106,10 @@ impl Usage<'_> {
                     )
                 }
                 None if !allowed.has(kind) => {
-                    let (listed, mend) =
-                        (allowed.listed(kind), self.elsewhere("takes it", |x| x.takes_kind(at, kind)));
+                    let (listed, mend) = (
+                        allowed.listed(kind),
+                        self.elsewhere(&format!("takes {kind}"), |x| x.takes_kind(at, kind)),
+                    );
                     format!("takes {listed} as input {at} at opset {}, not {kind}{mend}", self.opset)
                 }
                 earlier => {
@@ -125,8 +127,10 @@ impl Usage<'_> {
             |x: &Schema| slot_at(&x.outputs, at).is_none_or(|slot| x.variables[slot.variable].has(kind));
         let Some(slot) = slot_at(&self.schema.outputs, at) else { return Ok(()) };
         if !gives(self.schema) {
-            let (listed, mend) =
-                (self.schema.variables[slot.variable].listed(kind), self.elsewhere("gives it", gives));
+            let (listed, mend) = (
+                self.schema.variables[slot.variable].listed(kind),
+                self.elsewhere(&format!("gives {kind}"), gives),
+            );
             let message = format!("gives {listed} as output {at} at opset {}, not {kind}{mend}", self.opset);
             return Err((Code::SchemaDtype, message));
         }
@@ -197,7 +201,7 @@ impl Usage<'_> {
         let distance = |known: &&str| strsim::levenshtein(&name.to_lowercase(), &known.to_lowercase());
         let known = self.schema.attributes.iter().map(|known| known.name);
         match (
-            self.elsewhere("has it", |x| x.attribute(name.as_bytes()).is_some()),
+            self.elsewhere("has that", |x| x.attribute(name.as_bytes()).is_some()),
             known.min_by_key(distance),
         ) {
             (mend, _) if !mend.is_empty() => mend,

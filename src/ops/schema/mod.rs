@@ -10,6 +10,7 @@ pub use kinds::{Kind, Kinds};
 
 use crate::tensor::DType;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// One version of an operator. It holds until the next one.
 pub struct Schema {
@@ -38,7 +39,7 @@ pub enum Standing {
     Overlooked,
 }
 
-pub(super) struct Slot {
+pub struct Slot {
     name: &'static str,
     pub variable: usize,
     pub optional: bool,
@@ -67,6 +68,15 @@ impl Schema {
     /// The version in force at `opset`. The name is `Add`, or `com.microsoft::Gelu`.
     pub fn find(name: &str, opset: i64) -> Option<Self> {
         table::parse(lines(name).take_while(|line| table::since(line) <= Some(opset)).last()?)
+    }
+
+    /// The oldest and the newest of the versions in force at these opsets, but for deprecated ones.
+    pub fn ends(name: &str, opsets: Range<i64>) -> Option<[Self; 2]> {
+        let lines: SmallVec<[_; 16]> =
+            lines(name).take_while(|line| table::since(line) < Some(opsets.end)).collect();
+        let first = lines.iter().rposition(|line| table::since(line) <= Some(opsets.start)).unwrap_or(0);
+        let versions = || lines[first..].iter().filter_map(|line| table::parse(line));
+        Some([versions().next()?, versions().rfind(|version| version.runtime != Standing::Deprecated)?])
     }
 
     /// All versions, oldest first.

@@ -11,14 +11,14 @@ use crate::{
 use std::borrow::Cow;
 
 pub const OPERATORS: &[Operator] = &[
-    op("SequenceEmpty", 11, "-> _", empty),
-    op("SequenceConstruct", 11, "T+ -> _", construct),
-    op("SequenceAt", 11, "_, index -> any", at),
-    op("SequenceInsert", 11, "_, any, index? -> _", insert),
-    op("SequenceErase", 11, "_, index? -> _", erase),
-    op("SequenceLength", 11, "_ -> int64", length),
-    op("SplitToSequence", 11, "any, index? -> _", split),
-    op("ConcatFromSequence", 11, "_ -> any", join),
+    op("SequenceEmpty", 11, empty),
+    op("SequenceConstruct", 11, construct),
+    op("SequenceAt", 11, at),
+    op("SequenceInsert", 11, insert),
+    op("SequenceErase", 11, erase),
+    op("SequenceLength", 11, length),
+    op("SplitToSequence", 11, split),
+    op("ConcatFromSequence", 11, join),
 ];
 
 /// The sequence that holds copies of these items.
@@ -206,7 +206,7 @@ fn cut_evenly(node: &Node, total: Size, part: Size) -> Checked<Cut> {
 }
 
 fn cut_as_listed(node: &Node, total: Size) -> Checked<Cut> {
-    let lengths = node.sizes(1)?;
+    let lengths = node.sizes_of_any_rank(1)?;
     for length in &lengths {
         node.require(length.at_least(0), Code::BadValue, || {
             format!("cannot make a part of length {length}")
@@ -220,7 +220,7 @@ fn cut_as_listed(node: &Node, total: Size) -> Checked<Cut> {
 
 fn join(node: &Node) -> Outputs {
     let Sequence { length, element, items } = &*first_input(node)?;
-    let (axis, stacks) = (node.needs("axis", Node::int)?, node.flag("new_axis", false)?);
+    let (axis, stacks) = (node.needs("axis", Node::int)?, node.strict_flag("new_axis")?);
     node.require(length.at_least(1), Code::ShapeMismatch, || "cannot join an empty sequence".into())?;
     let part = |item: &Type| {
         let Some(mut view) = item.as_tensor().and_then(View::of) else {

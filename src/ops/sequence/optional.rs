@@ -3,10 +3,10 @@
 use crate::{model::AttributeValue, ops::prelude::*, tensor::Optional};
 
 pub const OPERATORS: &[Operator] = &[
-    op("Optional", 15, "_? -> _", wrap),
-    op("OptionalHasElement", 15, "_ -> bool", has_element),
-    op("OptionalHasElement", 18, "_? -> bool", has_element),
-    op("OptionalGetElement", 15, "_ -> _", element),
+    op("Optional", 15, wrap),
+    op("OptionalHasElement", 15, has_element),
+    op("OptionalHasElement", 18, has_element),
+    op("OptionalGetElement", 15, element),
 ];
 
 fn copy(ty: &Type) -> Type {

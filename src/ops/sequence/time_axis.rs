@@ -2,10 +2,8 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("ReverseSequence", 10, "T, int64 -> T", reverse),
-    op("TensorScatter", 24, "T, T, int64? -> T", update_cache),
-];
+pub const OPERATORS: &[Operator] =
+    &[op("ReverseSequence", 10, reverse), op("TensorScatter", 24, update_cache)];
 
 fn reverse(node: &Node) -> Outputs {
     let (batch, time) = match (node.int_or("batch_axis", 1)?, node.int_or("time_axis", 0)?) {

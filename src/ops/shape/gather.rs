@@ -8,11 +8,8 @@ use crate::{
     tensor::{Strided, flat_index},
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("Gather", 1, "T, index -> T", gather),
-    op("GatherElements", 11, "T, index -> T", gather_elements),
-    op("GatherND", 11, "T, index -> T", gather_nd),
-];
+pub const OPERATORS: &[Operator] =
+    &[op("Gather", 1, gather), op("GatherElements", 11, gather_elements), op("GatherND", 11, gather_nd)];
 
 fn gather(node: &Node) -> Outputs {
     let (data, indices) = (node.tensor(0), node.tensor(1));

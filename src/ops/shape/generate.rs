@@ -8,18 +8,18 @@ use crate::{
 use itertools::Itertools;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Constant", 1, "-> _", constant),
-    op("ConstantOfShape", 9, "int64 -> _", constant_of_shape),
-    op("Shape", 1, "any -> int64", shape),
-    op("Size", 1, "any -> int64", |node| one(Tensor::scalar(node.tensor(0).count()))),
-    op("EyeLike", 9, "any -> _", eye_like),
-    op("OneHot", 9, "number, number, T -> T", one_hot),
-    op("RandomNormal", 1, "-> _", random),
-    op("RandomUniform", 1, "-> _", random),
-    op("RandomNormalLike", 1, "any -> _", random_like),
-    op("RandomUniformLike", 1, "any -> _", random_like),
-    op("Bernoulli", 15, "float -> _", random_like),
-    op("Multinomial", 7, "float -> _", multinomial),
+    op("Constant", 1, constant),
+    op("ConstantOfShape", 9, constant_of_shape),
+    op("Shape", 1, shape),
+    op("Size", 1, |node| one(Tensor::scalar(node.tensor(0).count()))),
+    signed("EyeLike", 9, "any -> _", eye_like),
+    op("OneHot", 9, one_hot),
+    op("RandomNormal", 1, random),
+    op("RandomUniform", 1, random),
+    op("RandomNormalLike", 1, random_like),
+    op("RandomUniformLike", 1, random_like),
+    op("Bernoulli", 15, random_like),
+    op("Multinomial", 7, multinomial),
 ];
 
 fn constant(node: &Node) -> Outputs {
@@ -49,8 +49,11 @@ fn constant_of_shape(node: &Node) -> Outputs {
     let zero = || Tensor::new([]).of(DType::Float32).with_elements([Element::Float(0.0)]);
     let value = node.stored("value")?.unwrap_or_else(zero);
     node.require(value.count().equals(1), Code::BadAttribute, || "needs one element as `value`".into())?;
-    let output =
-        Tensor { shape: node.unless_unknown(node.target_shape(0))?, ..Tensor::unranked() }.of(value.dtype);
+    let output = Tensor {
+        shape: node.unless_unknown(node.sizes_of_any_rank(0).and_then(|sizes| node.as_target(sizes)))?,
+        ..Tensor::unranked()
+    }
+    .of(value.dtype);
     one(match (value.sole_element(), output.rank()) {
         (Some(Element::Int(offset)), Some(rank)) if output.small_count().is_none_or(|count| count > 16) => {
             output.with_values(Values::ramp(Strided { strides: Shape::from_elem(Size::ZERO, rank), offset }))

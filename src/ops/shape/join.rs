@@ -6,13 +6,13 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("Concat", 1, "T+ -> T", |node| concat_inputs(node, node.int_or("axis", 1)?)),
-    op("Concat", 4, "T+ -> T", |node| concat_inputs(node, node.needs("axis", Node::int)?)),
-    op("Tile", 1, "T, number, number -> T", tile_one_axis),
-    op("Tile", 6, "T, int64 -> T", tile),
-    op("Pad", 1, "T -> T", |node| pad(node, "paddings")),
-    op("Pad", 2, "T -> T", |node| pad(node, "pads")),
-    op("Pad", 11, "T, int64, T?, index? -> T", |node| pad(node, "pads")),
+    signed("Concat", 1, "T+ -> T", |node| concat_inputs(node, node.int_or("axis", 1)?)),
+    op("Concat", 4, |node| concat_inputs(node, node.needs("axis", Node::int)?)),
+    signed("Tile", 1, "T, number, number -> T", tile_one_axis),
+    op("Tile", 6, tile),
+    signed("Pad", 1, "T -> T", |node| pad(node, "paddings")),
+    signed("Pad", 2, "T -> T", |node| pad(node, "pads")),
+    op("Pad", 11, |node| pad(node, "pads")),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {

@@ -9,7 +9,7 @@ use crate::{
 };
 use num_integer::Integer;
 
-pub const OPERATORS: &[Operator] = &[op("Range", 11, "T:number, T, T -> T", range)];
+pub const OPERATORS: &[Operator] = &[op("Range", 11, range)];
 
 fn range(node: &Node) -> Outputs {
     let [start, limit, delta] = [node.scalar(0)?, node.scalar(1)?, node.scalar(2)?];

@@ -3,11 +3,8 @@
 use crate::{ops::prelude::*, tensor::Layout};
 use itertools::Itertools;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Reshape", 1, "T -> T", reshape),
-    op("Reshape", 5, "T, int64 -> T", reshape),
-    op("Flatten", 1, "T -> T", flatten),
-];
+pub const OPERATORS: &[Operator] =
+    &[signed("Reshape", 1, "T -> T", reshape), op("Reshape", 5, reshape), op("Flatten", 1, flatten)];
 
 const INFERRED: Size = Size::Int(-1);
 
@@ -43,7 +40,7 @@ fn reshape(node: &Node) -> Outputs {
     node.require(is_valid.and((inferred.len() < 2).into()), Code::BadValue, message)?;
 
     let mut new = target.clone();
-    if !node.flag("allowzero", false)? {
+    if !node.flag_is_one("allowzero", false)? {
         copy_zeros(node, old.as_deref(), &mut new, message)?;
     }
     let Some(old) = &old else {
@@ -138,7 +135,7 @@ fn remaining_size(
     }
     let (_, count, divisor) = cancel(old, &others);
     // With `allowzero`, ONNX Runtime finds the size also past a 0 that both shapes have.
-    if !node.flag("allowzero", false)? || !node.proves(count.at_least(1).and(divisor.at_least(1))) {
+    if node.int("allowzero")? != Some(1) || !node.proves(count.at_least(1).and(divisor.at_least(1))) {
         node.require(has_room, Code::ShapeMismatch, &message)?;
     } else if node.proves(!has_room) {
         let message = "has a 0 beside a -1, which ONNX Runtime takes only in a shape that is computed";

@@ -6,9 +6,9 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("Scatter", 9, "T, index, T -> T", scatter_elements),
-    op("ScatterElements", 11, "T, index, T -> T", scatter_elements),
-    op("ScatterND", 11, "T, index, T -> T", scatter_nd),
+    op("Scatter", 9, scatter_elements),
+    op("ScatterElements", 11, scatter_elements),
+    op("ScatterND", 11, scatter_nd),
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {

@@ -9,11 +9,11 @@ use crate::{
 };
 
 pub const OPERATORS: &[Operator] = &[
-    op("TopK", 1, "T:number -> T, int64", top_k),
-    op("TopK", 10, "T:number, int64 -> T, int64", top_k),
-    op("NonZero", 9, "any -> int64", non_zero),
-    op("Compress", 9, "T, bool -> T", compress),
-    op("Unique", 11, "T -> T, int64?, int64?, int64?", unique),
+    signed("TopK", 1, "T:number -> T, int64", top_k),
+    op("TopK", 10, top_k),
+    op("NonZero", 9, non_zero),
+    op("Compress", 9, compress),
+    op("Unique", 11, unique),
 ];
 
 fn top_k(node: &Node) -> Outputs {

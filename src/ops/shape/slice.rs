@@ -7,11 +7,11 @@ use crate::{
 use itertools::izip;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Slice", 1, "T -> T", slice),
-    op("Slice", 10, "T, index, index, index?, index? -> T", slice),
-    op("Step", 1, "T -> T", step),
-    op("migraphx::Step", 1, "T -> T", step),
-    op("Split", 1, "T, number? -> T+", split),
+    op("Slice", 1, slice),
+    signed("Slice", 10, "T, index, index, index?, index? -> T", slice),
+    signed("Step", 1, "T -> T", step),
+    signed("migraphx::Step", 1, "T -> T", step),
+    signed("Split", 1, "T, number? -> T+", split),
 ];
 
 /// No axis is this long, so a bound from here on means "to the end".

@@ -4,11 +4,11 @@ use crate::ops::{kit::operands::as_constants, prelude::*};
 use itertools::Itertools;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Identity", 1, "_ -> _", identity),
-    op("Transpose", 1, "T -> T", transpose),
-    op("Squeeze", 1, "T, int64? -> T", squeeze),
-    op("Unsqueeze", 1, "T, int64? -> T", unsqueeze),
-    op("Expand", 8, "T, int64 -> T", expand),
+    op("Identity", 1, identity),
+    op("Transpose", 1, transpose),
+    op("Squeeze", 1, squeeze),
+    op("Unsqueeze", 1, unsqueeze),
+    op("Expand", 8, expand),
 ];
 
 fn identity(node: &Node) -> Outputs {
@@ -87,7 +87,7 @@ fn reshaped_somehow(node: &Node, rank: usize) -> Tensor {
 }
 
 fn expand(node: &Node) -> Outputs {
-    let target = node.target_shape(1)?;
+    let target = node.as_target(node.sizes_of_any_rank(1)?)?;
     let mut view = node.view(0)?;
     view.broadcast(&node.broadcast(node.shape(0)?, &target)?);
     one(view.finish())

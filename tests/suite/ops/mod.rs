@@ -5,6 +5,7 @@ mod math;
 mod ml;
 mod nn;
 mod quantized;
+mod runtime;
 mod sequence;
 mod shape;
 mod signature;

@@ -68,3 +68,16 @@ fn the_suggested_rule_can_be_read() {
     folder.write("rules.toml", warning.split_once("--rules: ").unwrap().1);
     assert_eq!(folder.run("infer m.onnx --rules rules.toml").report().diagnostics("warning"), [""; 0]);
 }
+
+#[test]
+fn a_rule_that_nearly_fits_is_named() {
+    let rules = r#"ops."com.acme::Fold" = { inputs = ["T[n]"], outputs = ["T[n]"] }"#;
+    for (operator, words) in [
+        ("com.acme::fold", "the rule for `com.acme::Fold` at r.toml:1 differs in case"),
+        ("Fold", "the rule for `com.acme::Fold` at r.toml:1 differs in domain"),
+        ("com.acme::Relu", "the operator `Relu` differs in domain"),
+    ] {
+        let files = [("m.onnx", &*format!("{operator}(float32[2])")), ("r.toml", rules)];
+        crate::support::run_with(&files, "check m.onnx --rules r.toml").assert_says(0, words);
+    }
+}

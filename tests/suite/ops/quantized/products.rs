@@ -34,7 +34,7 @@ fn fused_integer_products_give_floats() {
         ),
     ]);
     refuses(&[
-        ("com.microsoft::DynamicQuantizeMatMul(float32[2, 3], int8[3, 4], float32[3])", "the scale"),
+        ("com.microsoft::DynamicQuantizeMatMul(float32[2, 3], int8[3, 4], float32[3])", "needs a scale"),
         (
             "com.microsoft::DynamicQuantizeMatMul(float32[2, 3], int8[3, 4], float32[], _, float32[3])",
             "the bias",
