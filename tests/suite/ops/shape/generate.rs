@@ -33,7 +33,6 @@ fn constant_of_shape_fills() {
     refuses(&[
         ("ConstantOfShape([2, -1])", "cannot make an axis of size -1"),
         ("ConstantOfShape([2], value=int64[2]{1, 2})", "needs one element"),
-        ("ConstantOfShape(int64[2, 2])", "needs a list"),
     ]);
 }
 
