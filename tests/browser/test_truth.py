@@ -44,6 +44,12 @@ def test_a_model_that_always_fails_says_so_at_any_size(show):
     expect(page.locator(".box.unknown")).to_contain_text("Odd")
 
 
+def test_a_model_that_does_not_load_accepts_no_size(show):
+    page = show(parse("g(float[n] x) => (float[?] y) { y = Relu <alpha = 1> (x) }"))
+    type_sizes(page, n=3)
+    expect(page.locator("#verdict")).to_contain_text("does not load")
+
+
 def test_there_are_no_numbers_after_the_node_that_fails(show):
     pool = "MaxPool <kernel_shape = [5]>"
     page = show(parse(f"g(float[1, 1, n] x) => (float[?, ?, ?] y) {{ a = {pool}(x) b = {pool}(a) y = {pool}(b) }}"))

@@ -19,6 +19,7 @@ pub struct Verdict {
     known: usize,
     /// Nodes that may refuse further sizes.
     unchecked: usize,
+    loads: bool,
     /// Whether it fails at every size that the flags leave.
     fails: bool,
     /// `None` if it fails whatever the flags say.
@@ -63,6 +64,7 @@ impl Verdict {
             tensors: interface.map_or(0, |x| x.tensors),
             known: interface.map_or(0, |x| x.known),
             unchecked: interface.map_or(0, |x| x.unchecked_nodes),
+            loads: !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema()),
             fails: stops_runs || accepts.is_none(),
             accepts,
             proved: checked.proved.iter().map(|text| plain(text)).collect(),

@@ -1,7 +1,7 @@
 // Which part of the chart is in the window. It never leaves the graph for empty canvas.
 
 import { heightWithLabels } from "./geometry.js";
-import { announce, selectedFrame, state, ui } from "./state.js";
+import { announce, on, selectedFrame, state, ui } from "./state.js";
 
 /** A point of the chart is at `x + zoom * its x` in the window. */
 export const camera = { x: 0, y: 0, zoom: 1 };
@@ -38,16 +38,10 @@ export function zoomToFit(box) {
 /** Keeps the chart in the window, and then a box of the rows that are in it. */
 function confine() {
   const [[width, height], { chart }, { zoom }] = [windowSize(), state, camera];
-  camera.x = clamp(
-    camera.x,
-    Math.min(MARGIN, width / 2 - chart.width * zoom),
-    Math.max(width / 2, width - MARGIN - chart.width * zoom),
-  );
-  camera.y = clamp(
-    camera.y,
-    Math.min(MARGIN, height / 2 - chart.height * zoom),
-    Math.max(height / 2, height - MARGIN - chart.height * zoom),
-  );
+  /** @type {(start: number, length: number, room: number) => number} */
+  const within = (start, length, room) =>
+    clamp(start, Math.min(0, 0.7 * room - length), Math.max(0.3 * room, room - length));
+  [camera.x, camera.y] = [within(camera.x, chart.width * zoom, width), within(camera.y, chart.height * zoom, height)];
   const seen = visibleBox();
   let shift = Infinity;
   for (const frame of chart.frames) {
@@ -123,4 +117,26 @@ export function fitChart(least = 0) {
   const { chart } = state;
   camera.zoom = Math.max(least, zoomToFit(chart));
   centreOn(chart.width / 2, Math.min(chart.height / 2, (windowSize()[1] / 2 - MARGIN) / camera.zoom));
+}
+
+/** @type {() => boolean} */
+export function isWhollySeen() {
+  const { x, y, width, height } = visibleBox();
+  return x <= 0 && y <= 0 && x + width >= state.chart.width && y + height >= state.chart.height;
+}
+
+/** Keeps the selection in view when the viewport changes, and an overview whole when the browser's window does. */
+export function followWindow() {
+  let [wasWhole, outer] = [isWhollySeen(), `${innerWidth} ${innerHeight}`];
+  const observer = new ResizeObserver(() => {
+    const isResized = outer !== `${innerWidth} ${innerHeight}`;
+    outer = `${innerWidth} ${innerHeight}`;
+    if (isResized && wasWhole) fitChart();
+    else keepInView(selectedFrame());
+  });
+  observer.observe(ui.viewport);
+  ui.signal.addEventListener("abort", () => observer.disconnect());
+  on(["camera"], () => {
+    wasWhole = isWhollySeen();
+  });
 }

@@ -52,7 +52,7 @@ export const conditionCard = (tone, word, condition, rest) =>
 
 /** @type {(need: Need, ...rest: Child[]) => HTMLElement} */
 export function needCard({ condition, certain }, ...rest) {
-  const value = judged.isTyped ? evaluate(condition, judged.sizes) : undefined;
+  const value = judged.sizes.size > 0 ? evaluate(condition, judged.sizes) : undefined;
   const [tone, word] =
     value === undefined
       ? ["", ""]

@@ -21,7 +21,10 @@ function ownMark(node) {
     if (isSkipped(index.graphOfNode[node])) return "skipped";
     if (judged.risks.some((need) => need.node === node)) return "risky";
   }
-  if (outcome === "failed") return problems ? "warning" : "error";
+  if (outcome === "failed" && !problems) {
+    // The fault is in its subgraph, or like one that is reported, or in a branch that need not run.
+    return subgraphsOf(node).length > 0 ? "after-fault" : data.check.fails ? "error" : "risky";
+  }
   if (outcome === "unknown") return "unknown";
   if (problems) return "warning";
   if (outcome === "after-fault") return outcome;

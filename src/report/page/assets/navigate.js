@@ -20,7 +20,7 @@ import { announce, selectedFrame, state } from "./state.js";
 import { groupsAround, treeOf } from "./tree.js";
 
 /** More nodes than this take too long to lay out all at once. */
-export const MOST_OPENED = 20_000;
+export const MOST_OPENED = 10_000;
 
 /** @type {(graph: number) => Tree} */
 function cachedTree(graph) {

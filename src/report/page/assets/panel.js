@@ -25,6 +25,7 @@ function notesOf(node) {
     isSkipped(index.graphOfNode[node]) && note("muted", "It does not run at these sizes."),
     outcome === "unknown" &&
       note("unknown", `Not fully known: ${why ?? "a size, the rank or the dtype could not be inferred"}.`),
+    outcome === "failed" && !index.problems.has(node) && note("error", "It fails whenever it runs."),
     outcome === "after-fault" && note("muted", `Not inferred: ${why}.`),
     outcome === "unchecked" &&
       note("muted", "A check of its operands met something unknown, so it may require more than is listed."),

@@ -1,5 +1,6 @@
 // The search field: finds sizes, modules, nodes by name or operator, and tensors, in every graph.
 
+import { breakable } from "./cards.js";
 import { fill, having, make } from "./dom.js";
 import { data, operatorOf } from "./model.js";
 import { select } from "./navigate.js";
@@ -38,7 +39,7 @@ export function buildSearch() {
     id: "search",
     type: "search",
     role: "combobox",
-    placeholder: "Search nodes, tensors, sizes  ( / )",
+    placeholder: "Search nodes, tensors, sizes",
     "aria-label": "Search nodes, operators, tensors, modules and sizes",
     "aria-controls": "matches",
     "aria-expanded": false,
@@ -61,7 +62,7 @@ export function buildSearch() {
   /** @type {(length: number) => void} */
   function growTo(length) {
     for (let at = list.childElementCount; at < Math.min(length, matches.length); at++) {
-      const option = make("li", "", make("b", "", matches[at].kind), make("span", "", matches[at].name));
+      const option = make("li", "", make("b", "", matches[at].kind), make("span", "", breakable(matches[at].name)));
       option.addEventListener("click", () => choose(at));
       list.append(
         having(option, { id: `match-${at}`, role: "option", "aria-setsize": matches.length, "aria-posinset": at + 1 }),

@@ -48,7 +48,7 @@ function buildTools() {
   on(["camera"], () => fill(actual, `${Number((100 * camera.zoom).toPrecision(camera.zoom < 0.995 ? 2 : 3))}%`));
   on(["chart"], () => {
     const { length } = data.graphs[state.graph].nodes.filter((node) => operatorOf(node).role === "arithmetic");
-    text.textContent = `Shape arithmetic (${length.toLocaleString("en")})`;
+    fill(text, "Shape arithmetic", make("span", "amount", ` (${length.toLocaleString("en")})`));
     [checkbox.checked, arithmetic.hidden] = [state.arithmetic, length === 0];
     [groups.hidden, unfold.hidden] = [state.tree.groups.size === 0, state.tree.nodes.size > MOST_OPENED];
   });

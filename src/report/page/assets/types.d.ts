@@ -27,6 +27,7 @@ interface Check {
   tensors: number;
   known: number;
   unchecked: number;
+  loads: boolean;
   fails: boolean;
   accepts?: Need[];
   proved: string[];

@@ -33,8 +33,9 @@ const isSurelyFirst = (refusal) =>
 
 /** @type {() => Child} */
 export function verdictOnSizes() {
-  const { fails, accepts, unchecked, verdict } = data.check;
+  const { loads, fails, accepts, unchecked, verdict } = data.check;
   const { refusal, risks, doubts, isTyped, sizes, faults } = judged;
+  if (!loads) return verdictCard("error", "The model does not load, so it fails at every size.");
   if (fails) {
     return verdictCard(
       "error",
@@ -73,11 +74,7 @@ export function verdictOnSizes() {
   if (isOpen && missing > 0)
     return verdictCard("muted", "Not decided yet.", "Some requirements need more of the sizes.");
   if (verdict === "failed")
-    return verdictCard(
-      "warning",
-      "These sizes break no known requirement,",
-      "but the model fails its check: see the errors.",
-    );
+    return verdictCard("warning", "The model fails its check.", "See the errors. The typed sizes add none.");
   if (isOpen || unchecked > 0) {
     return verdictCard(
       "muted",
@@ -94,7 +91,9 @@ export function verdictOnSizes() {
 
 /** @type {(needs: Need[]) => HTMLElement} */
 function needList(needs) {
-  const broken = new Set(needs.filter((need) => judged.isTyped && evaluate(need.condition, judged.sizes) === 0n));
+  const broken = new Set(
+    needs.filter((need) => judged.sizes.size > 0 && evaluate(need.condition, judged.sizes) === 0n),
+  );
   return longList([...broken, ...needs.filter((need) => !broken.has(need))], (need) =>
     needCard(need, nodeLink(need.node)),
   );

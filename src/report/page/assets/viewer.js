@@ -1,16 +1,17 @@
 // The entry point: shows a model's data in an element.
 
 import { keepAddress, readAddress } from "./address.js";
-import { keepInView } from "./camera.js";
+import { followWindow, isWhollySeen } from "./camera.js";
 import { make } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { loadModel } from "./model.js";
+import { select } from "./navigate.js";
 import { keepPanel } from "./panel.js";
 import { buildPicture } from "./picture.js";
 import { listenToPointer } from "./pointer.js";
 import { buildShell } from "./shell.js";
 import { judge } from "./sizes.js";
-import { announce, resetState, selectedFrame, state, ui } from "./state.js";
+import { announce, resetState, state, ui } from "./state.js";
 
 /** @type {(() => void) | undefined} */
 let unmountLast;
@@ -42,15 +43,15 @@ export function mount(parent, model, { actions = [] } = {}) {
   listenToKeys();
   keepAddress();
   readAddress();
+  const error = model.check.problems.find(({ severity, node }) => severity === "error" && node !== undefined);
+  if (error && !location.hash && !isWhollySeen()) select({ node: error.node }, { notice: null });
   ui.viewport.focus({ preventScroll: true });
 
-  const observer = new ResizeObserver(() => keepInView(selectedFrame()));
-  observer.observe(ui.viewport);
+  followWindow();
   const repaint = () => [announce("chart"), announce("camera")];
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint, { signal: ending.signal });
   unmountLast = () => {
     ending.abort();
-    observer.disconnect();
     root.remove();
   };
   return unmountLast;
