@@ -1,5 +1,6 @@
 """Models for the page's tests, and steps that many of them take."""
 
+import itertools
 from pathlib import Path
 
 import onnx
@@ -46,4 +47,13 @@ def is_within(inner, outer):
     a, b = inner.bounding_box(), outer.bounding_box()
     return all(
         b[at] - 1 <= a[at] and a[at] + a[size] <= b[at] + b[size] + 1 for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+def any_overlap(elements):
+    boxes = elements.evaluate_all("all => all.map(x => x.getBoundingClientRect().toJSON())")
+    sides = (("left", "right"), ("top", "bottom"))
+    return any(
+        all(max(a[start], b[start]) < min(a[end], b[end]) for start, end in sides)
+        for a, b in itertools.combinations(boxes, 2)
     )

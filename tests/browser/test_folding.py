@@ -1,11 +1,9 @@
 """A large graph is folded into modules and repeats."""
 # ruff: noqa: RUF001 (the page has these signs)
 
-import itertools
-
 import onnx
 import pytest
-from pages import MODELS, is_within, parse, search, stack
+from pages import MODELS, any_overlap, is_within, parse, search, stack
 from playwright.sync_api import expect
 
 
@@ -66,12 +64,8 @@ def test_boxes_and_labels_do_not_overlap(show, name):
     for tool in page.locator("#tools :text('Open all'):visible, #unfold:visible").all():
         tool.click()
     page.click("#tools :text('Fit')")
-    boxes = page.eval_on_selector_all(".box.closed, .label", "all => all.map(x => x.getBoundingClientRect().toJSON())")
-    assert len(boxes) > 50
-    for a, b in itertools.combinations(boxes, 2):
-        assert min(a["right"], b["right"]) <= max(a["left"], b["left"]) or min(a["bottom"], b["bottom"]) <= max(
-            a["top"], b["top"]
-        )
+    boxes = page.locator(".box.closed, .label")
+    assert boxes.count() > 50 and not any_overlap(boxes)
 
 
 def test_a_long_label_is_shown_whole(show):

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from pages import MODELS, is_within, parse, search, stack, type_sizes
+from pages import MODELS, any_overlap, is_within, parse, search, stack, type_sizes
 from playwright.sync_api import expect
 
 BRANCHES = "then_branch = a() => (p) { p = Relu(x) }, else_branch = b() => (q) { q = Neg(x) }"
@@ -37,6 +37,15 @@ def test_search_shows_all_its_results_within_the_window(show, width):
     page.eval_on_selector("#matches", "list => list.scrollTo(0, list.scrollHeight)")
     expect(page.get_by_role("option")).to_have_count(600)
     assert is_within(page.locator("#results"), page.locator(".viewer"))
+
+
+@pytest.mark.parametrize("width", [360, 699, 700, 1099, 1100])
+def test_no_part_of_the_page_covers_another(show, width):
+    page = show(stack(30), width=width)
+    for shown in ("#sidebar", "#panel"):
+        assert is_within(page.locator(shown), page.locator(".viewer"))
+        assert not any_overlap(page.locator("header, main, aside:visible"))
+        search(page, "Relu")
 
 
 def test_a_symbol_is_found_and_leads_to_its_origin(show):
