@@ -1,7 +1,7 @@
 //! Prints the seconds that each stage takes on one model, for `python -m tools.bench`.
 //!
-//! Sizes are interned for the life of a process, so the repeats of a benchmark loop find work done
-//! that a real run must do. This runs each stage once.
+//! The repeats of a benchmark loop find their formulas made and their memory mapped, which a real
+//! run does not. This runs each stage once.
 
 use anyhow::{Context, Result};
 use onnx_shapes::bench::Decoded;

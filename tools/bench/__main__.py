@@ -1,4 +1,4 @@
-"""Times onnx-shapes against its peers on published models, or on generated models that grow."""
+"""Times onnx-shapes against its peers on published models, and on generated models that strain it or grow."""
 
 import argparse
 import shutil
@@ -7,8 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import peers, programs, scaling
+from tools.bench import peers, programs, scaling, strain
 from tools.bench.process import FailedError
+
+TABLES = ("processes", "stages", "strain", "python")
+# Of the calls under strain, which take long.
+MAX_LONG_RUNS = 3
 
 
 def program(text: str) -> Path:
@@ -22,13 +26,15 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
     parser.add_argument("--binary", type=program, help="the onnx-shapes to time (default: build it)")
     parser.add_argument("--runs", type=int, default=11, help="timed runs of each command")
-    group = parser.add_argument_group("against the peers")
-    group.add_argument("--rten", type=program, help="the rten to time (default: install it in target/peers)")
-    group.add_argument("--processes-only", action="store_true", help="leave out the table of inference alone")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep generated models here, and reuse those it has"
+    )
+    parser.add_argument("--rten", type=program, help="the rten to time (default: install it in target/peers)")
+    parser.add_argument("--python", type=program, default=sys.executable, help="a Python that has onnx_shapes")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES, help="print only these")
     group = parser.add_argument_group("scaling")
-    group.add_argument("--scaling", nargs="*", choices=scaling.SERIES, help="time these series, or all")
+    group.add_argument("--scaling", nargs="*", choices=scaling.SERIES, help="time these series, or all, instead")
     group.add_argument("--commands", nargs="*", choices=scaling.COMMANDS, default=scaling.COMMANDS)
-    group.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the models here, and reuse those it has")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -37,30 +43,37 @@ def parse() -> argparse.Namespace:
     return options
 
 
-def against_peers(options: argparse.Namespace) -> bool:
-    binary, rten = options.binary or programs.onnx_shapes(), options.rten or programs.rten()
-    models = peers.download()
-    peers.compare_processes(models, binary, rten, options.runs)
-    if not options.processes_only:
-        peers.compare_inference(models, programs.time_stages(), options.runs)
+def print_tables(options: argparse.Namespace, folder: Path) -> bool:
+    binary = options.binary or programs.onnx_shapes()
+    if "processes" in options.tables:
+        peers.compare_processes(peers.download(), binary, options.rten or programs.rten(), options.runs)
+    if "stages" in options.tables:
+        peers.compare_inference(peers.download(), programs.time_stages(), options.runs)
+    if "strain" in options.tables:
+        strain.compare_calls(binary, folder, min(options.runs, MAX_LONG_RUNS))
+    if "python" in options.tables:
+        strain.compare_growth(options.python, folder)
     return True
 
 
-def as_models_grow(options: argparse.Namespace) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        models = [scaling.generate(series, folder) for series in options.scaling or scaling.SERIES]
-        if not options.commands:
-            return True
-        binary = options.binary or programs.onnx_shapes()
-        return scaling.Scaling(binary, options.runs, Path(scratch)).report(models, options.commands)
+def as_models_grow(options: argparse.Namespace, folder: Path, scratch: Path) -> bool:
+    models = [scaling.generate(series, folder) for series in options.scaling or scaling.SERIES]
+    if not options.commands:
+        return True
+    binary = options.binary or programs.onnx_shapes()
+    return scaling.Scaling(binary, options.runs, scratch).report(models, options.commands)
 
 
 def main() -> int:
     options = parse()
     try:
-        succeeded = against_peers(options) if options.scaling is None else as_models_grow(options)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = options.keep or Path(scratch)
+            folder.mkdir(parents=True, exist_ok=True)
+            if options.scaling is None:
+                succeeded = print_tables(options, folder)
+            else:
+                succeeded = as_models_grow(options, folder, Path(scratch))
     except (FailedError, subprocess.CalledProcessError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

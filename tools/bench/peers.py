@@ -34,10 +34,11 @@ def compare_processes(models: dict[str, Path], binary: Path, rten: Path, runs: i
         commands: dict[str, Command] = {
             "onnx-shapes": [binary, "infer", model],
             "rten": [rten, "-n", "0", "-q", "--infer-shapes", "on", model],
-            f"onnx {onnx.__version__}": [sys.executable, "-c", ONNX_SCRIPT, model],
         }
         results = measure(list(commands.values()), runs)
-        for program, figures in zip(commands, results, strict=True):
+        # It takes seconds, and so varies little.
+        results += measure([[sys.executable, "-c", ONNX_SCRIPT, model]], 1)
+        for program, figures in zip([*commands, f"onnx {onnx.__version__}"], results, strict=True):
             table.row(name, program, *figures.cells(), f"{figures.seconds / results[0].seconds:.1f}x")
 
 

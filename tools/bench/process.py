@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 120
 
 
 class FailedError(Exception):
-    """A command did not end with exit code 0, so its time means nothing."""
+    """A command ended with an unexpected exit code, so its time means nothing."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:,.1f} ms"
 
 
-def run_once(command: Command) -> tuple[float, float]:
+def run_once(command: Command, exits: Sequence[int]) -> tuple[float, float]:
     """Wall-clock and processor seconds of one run, with its output thrown away."""
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
@@ -49,7 +49,7 @@ def run_once(command: Command) -> tuple[float, float]:
         finally:
             timer.cancel()
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
+        if child.returncode not in exits:
             errors.seek(0)
             cause = errors.read(300).decode(errors="replace").strip()
             words = " ".join(map(str, command))
@@ -57,21 +57,22 @@ def run_once(command: Command) -> tuple[float, float]:
     return seconds, usage.ru_utime + usage.ru_stime
 
 
-def peak_megabytes(command: Command) -> float:
+def peak_megabytes(command: Command, exits: Sequence[int]) -> float:
     # A child's own figure starts at its parent's size, so the parent must be a small program.
     with tempfile.NamedTemporaryFile("r") as kibibytes:
-        run_once(["time", "--format=%M", f"--output={kibibytes.name}", *command])
+        run_once(["time", "--quiet", "--format=%M", f"--output={kibibytes.name}", *command], exits)
         return int(kibibytes.read()) * 1024 / 1e6
 
 
-def measure(commands: Sequence[Command], runs: int) -> list[Figures]:
-    """The commands take turns, so that a busy moment hits all alike. A first round warms the file cache."""
-    rounds = [[run_once(command) for command in commands] for _ in range(runs + 1)][1:]
+def measure(commands: Sequence[Command], runs: int, exits: Sequence[int] = (0,)) -> list[Figures]:
+    """The commands take turns, so that a busy moment hits all alike. The round for memory warms the file cache."""
+    peaks = [peak_megabytes(command, exits) for command in commands]
+    rounds = [[run_once(command, exits) for command in commands] for _ in range(runs)]
     return [
         Figures(
             seconds=statistics.median(times[at][0] for times in rounds),
             cpu_seconds=statistics.median(times[at][1] for times in rounds),
-            megabytes=peak_megabytes(command),
+            megabytes=peak,
         )
-        for at, command in enumerate(commands)
+        for at, peak in enumerate(peaks)
     ]

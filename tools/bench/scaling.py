@@ -18,7 +18,7 @@ Writer = Callable[[Path], None]
 
 
 def write_graph(kind: Callable[[int], onnx.GraphProto], count: int, path: Path) -> None:
-    onnx.save(graphs.model_of(kind(count)), path)
+    path.write_bytes(graphs.model_of(kind(count)).SerializeToString())
 
 
 # The models of a series are compared with its first.
@@ -30,17 +30,17 @@ SERIES: dict[str, dict[str, Writer]] = {
 }
 
 
+def generated(path: Path, write: Writer) -> Path:
+    """Writes the file, unless an earlier run has."""
+    if not path.exists():
+        unfinished = path.with_suffix(".part")
+        write(unfinished)
+        unfinished.rename(path)
+    return path
+
+
 def generate(series: str, folder: Path) -> list[Path]:
-    """Writes those models of a series that the folder does not have yet."""
-    paths = []
-    for name, write in SERIES[series].items():
-        path = folder / f"{series}-{name}.onnx"
-        if not path.exists():
-            unfinished = path.with_suffix(".part")
-            write(unfinished)
-            unfinished.rename(path)
-        paths.append(path)
-    return paths
+    return [generated(folder / f"{series}-{name}.onnx", write) for name, write in SERIES[series].items()]
 
 
 @dataclass(frozen=True)
