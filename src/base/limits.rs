@@ -1,5 +1,9 @@
 //! Limits that keep time and memory bounded on any file. `docs/limits.md` explains them to users.
 
+/// Nodes, subgraphs and functions in one file. A file with more is refused.
+pub const MAX_NODES: usize = 1_000_000;
+/// The same for inputs and initializers, outputs of nodes and graphs, and declared types.
+pub const MAX_NAMED_VALUES: usize = 2_000_000;
 /// Graphs nested in graphs, and functions calling functions. A deeper file is refused.
 pub const MAX_NESTING: usize = 64;
 /// The stack of a thread that reads or walks a model, enough for that nesting.

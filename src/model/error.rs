@@ -1,7 +1,7 @@
 //! Why a file is not a model, in words that point to the fix.
 
 use super::Source;
-use crate::base::limits::MAX_NESTING;
+use crate::base::limits::{MAX_NAMED_VALUES, MAX_NESTING, MAX_NODES};
 
 /// A model cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +26,8 @@ pub(super) enum Problem {
     TooLarge,
     NoGraph,
     TooDeep,
+    TooManyNodes,
+    TooManyValues,
 }
 
 impl From<prost::DecodeError> for Problem {
@@ -43,6 +45,12 @@ impl Problem {
         LoadError::Invalid(match (other_format(&file), self) {
             (_, Self::Io(error)) => return error.into(),
             (_, Self::TooDeep) => format!("graphs are nested more than {MAX_NESTING} deep"),
+            (_, Self::TooManyNodes) => {
+                format!("the model is past the limit of {MAX_NODES} nodes, subgraphs and functions")
+            }
+            (_, Self::TooManyValues) => format!(
+                "the model is past the limit of {MAX_NAMED_VALUES} inputs, outputs, initializers and declared types"
+            ),
             _ if file.is_empty() => "the file is empty".into(),
             (Some(format), _) => format!("not an ONNX model but {format}"),
             // A model starts with its IR version.

@@ -1,5 +1,7 @@
 //! From a source of bytes to a model, and from a model to a changed one.
 
+mod census;
+
 use super::{LoadError, ModelFile, Source, decode, outline};
 use bytes::Bytes;
 use std::sync::Arc;
@@ -7,7 +9,10 @@ use std::sync::Arc;
 impl ModelFile {
     /// Reads all but the weights. The source is kept, so that a rewritten model can copy them.
     pub fn read(source: Arc<dyn Source>) -> Result<Self, LoadError> {
-        let model = outline::read(&*source).and_then(|bytes| decode::model(bytes.into(), source.clone()));
+        let model = outline::read(&*source).and_then(|bytes| {
+            census::check(&bytes)?;
+            decode::model(bytes.into(), source.clone())
+        });
         model.map_err(|problem| problem.explain(&*source))
     }
 

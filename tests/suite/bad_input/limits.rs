@@ -1,6 +1,6 @@
 //! Without the limits, each of these would take far more time or memory than any machine has.
 
-use crate::support::{infer, rows::gives, run};
+use crate::support::{infer, rows::gives, run, run_in, wire::message};
 
 fn nested(depth: usize) -> String {
     let wrap =
@@ -39,6 +39,16 @@ fn operands_and_followed_elements_count_as_work() {
     for (body, depth) in [(wide, 12), (followed, 8)] {
         run(&["check", "-", "--complete"], &doubled(&body, 2)).assert_says(0, "");
         run(&["check", "-", "--complete"], &doubled(&body, depth)).assert_says(3, "limit-reached");
+    }
+}
+
+#[test]
+fn too_many_nodes_or_values_are_refused() {
+    for (field, count, limit) in
+        [(1, 1_000_001, "limit of 1000000 nodes"), (11, 2_000_001, "limit of 2000000 inputs")]
+    {
+        let model = message().int(1, 8).bytes(7, message().bytes(field, "").0.repeat(count));
+        run_in(".".as_ref(), &["check", "-"], &model.0).assert_says(2, limit);
     }
 }
 
