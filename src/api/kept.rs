@@ -63,3 +63,44 @@ impl<T: Symbolic> fmt::Debug for Kept<T> {
         fmt::Display::fmt(self, f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Model, Options, Report};
+
+    fn report(options: Options) -> Report {
+        Model::open("fixtures/models/unet.onnx").unwrap().infer(&options).unwrap()
+    }
+
+    #[test]
+    fn formulas_outlive_their_report_and_go_to_other_threads() {
+        let report = report(Options::default());
+        let (output, condition) = (report.outputs().next().unwrap(), report.requires().next().unwrap());
+        let (stride, texts) = (output.strides.unwrap().remove(1), condition.to_string());
+        std::thread::scope(|scope| {
+            let json = || report.write_json(std::io::sink()).unwrap();
+            [scope.spawn(json), scope.spawn(json)].map(|thread| thread.join().unwrap())
+        });
+        drop(report);
+        let sizes = [("height", 32), ("width", 64)];
+        let later = std::thread::spawn(move || {
+            (
+                stride.evaluate(&sizes).unwrap(),
+                stride.to_string(),
+                condition.evaluate(&sizes).unwrap(),
+                condition.to_string(),
+            )
+        });
+        assert_eq!(later.join().unwrap(), (2048, "height*width".into(), true, texts));
+    }
+
+    #[test]
+    fn formulas_of_two_reports_are_equal_if_they_mean_the_same() {
+        let shape = |options| report(options).outputs().next().unwrap().shape.unwrap();
+        let (usual, bounded) = (shape(Options::default()), shape(Options::default().dim("height", "16..64")));
+        assert_eq!(usual, shape(Options::default()));
+        assert_ne!(usual[2], usual[3]);
+        assert_ne!(usual[2], bounded[2]);
+        assert_eq!(usual[3], bounded[3]);
+    }
+}

@@ -73,7 +73,7 @@ impl Report {
 
     /// Whether the model is invalid or refuses the given sizes.
     pub fn has_errors(&self) -> bool {
-        self.inference.has_errors()
+        self.arena.enter(|| self.inference.has_errors())
     }
 
     /// Writes what `onnx-shapes infer` prints, in many small pieces.
