@@ -11,24 +11,40 @@ pub(super) enum Binding {
     Value(ValueId),
 }
 
+/// A [`Binding`] in a quarter of the room, since there is one for each name in the file.
+type Packed = u32;
+const UNDEFINED: Packed = 0;
+const ABSENT: Packed = 1;
+const FIRST_VALUE: Packed = 2;
+
 pub(super) struct Bindings {
     /// By the index of the name.
-    current: Vec<Binding>,
+    current: Vec<Packed>,
     /// For each subgraph that the walk is in, the bindings to put back when it ends.
-    shadowed: Vec<Vec<(Name, Binding)>>,
+    shadowed: Vec<Vec<(Name, Packed)>>,
 }
 
 impl Bindings {
     pub fn new(model: &ModelFile) -> Self {
-        Self { current: vec![Binding::Undefined; model.names.count()], shadowed: Vec::new() }
+        Self { current: vec![UNDEFINED; model.names.count()], shadowed: Vec::new() }
     }
 
     pub fn get(&self, name: Name) -> Binding {
-        if name.is_empty() { Binding::Absent } else { self.current[name.index()] }
+        match if name.is_empty() { ABSENT } else { self.current[name.index()] } {
+            UNDEFINED => Binding::Undefined,
+            ABSENT => Binding::Absent,
+            packed => Binding::Value(ValueId((packed - FIRST_VALUE) as usize)),
+        }
     }
 
     pub fn set(&mut self, name: Name, binding: Binding) {
-        let before = std::mem::replace(&mut self.current[name.index()], binding);
+        let packed = match binding {
+            Binding::Undefined => UNDEFINED,
+            Binding::Absent => ABSENT,
+            // The budget ends long before 32 bits do.
+            Binding::Value(value) => FIRST_VALUE + value.0 as Packed,
+        };
+        let before = std::mem::replace(&mut self.current[name.index()], packed);
         if let Some(shadowed) = self.shadowed.last_mut() {
             shadowed.push((name, before));
         }

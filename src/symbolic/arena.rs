@@ -9,7 +9,7 @@ use super::{
     cond::Logic,
     memo::Memos,
     size::Size,
-    summary::Summary,
+    summary::{Extent, Summary},
     symbol::Definition,
     term::Term,
 };
@@ -20,6 +20,8 @@ use std::{
     hash::Hash,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
+
+const SMALL: usize = 10_000;
 
 thread_local!(static CURRENT: RefCell<Tables> = RefCell::default());
 
@@ -44,6 +46,11 @@ impl Arena {
     /// A fork of the current arena, in which another thread can use this one's formulas.
     pub fn fork_current() -> Self {
         Self(Mutex::new(read(Tables::clone)).into())
+    }
+
+    /// The same, unless it has so many formulas that the copy would cost more than a thread saves.
+    pub fn fork_current_if_small() -> Option<Self> {
+        read(|tables| tables.sums.len() + tables.conds.len() < SMALL).then(Self::fork_current)
     }
 
     /// The tables only grow, so a panic leaves them of use.
@@ -78,7 +85,7 @@ pub(super) struct Tables {
     /// Of two or more atoms.
     pub products: Table<Atoms, ()>,
     pub sums: Table<SmallVec<[Term; 2]>, Summary>,
-    pub conds: Table<Logic, Summary>,
+    pub conds: Table<Logic, Extent>,
     pub memos: Memos,
 }
 

@@ -11,45 +11,14 @@ use super::{
     size::Size,
     symbol::Symbol,
     term::Term,
-    trail::TrailMap,
+    trail::{Latest, TrailMap},
 };
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::{
-    cell::{Cell, RefCell},
-    hash::Hash,
-};
+use std::cell::{Cell, RefCell};
 
 /// How many replacements one search may try.
 const FUEL: u32 = 24;
-/// How many known ranges are remembered per term.
-const RELATED: usize = 3;
-
-/// The few latest items under each key, latest first.
-pub struct Latest<K, V>(TrailMap<K, [Option<V>; RELATED]>);
-
-impl<K: Copy + Eq + Hash, V: Copy + Eq> Latest<K, V> {
-    pub fn get(&self, key: K) -> impl Iterator<Item = V> + use<K, V> {
-        self.0.get(key).unwrap_or([None; RELATED]).into_iter().flatten()
-    }
-
-    pub fn add(&mut self, key: K, item: V) {
-        let mut items = [item].into_iter().chain(self.get(key).filter(|&old| old != item));
-        self.0.insert(key, std::array::from_fn(|_| items.next()));
-    }
-}
-
-impl<K, V> Clone for Latest<K, V> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<K, V> Default for Latest<K, V> {
-    fn default() -> Self {
-        Self(TrailMap::default())
-    }
-}
 
 /// The values that some forms are known to take.
 #[derive(Default)]
@@ -108,6 +77,11 @@ impl KnownRanges {
     /// `false` if no known range has any of its symbols.
     pub fn may_concern(&self, size: Size) -> bool {
         size.any_symbol(&mut |symbol| self.mentioned.contains(symbol))
+    }
+
+    /// Whether a known range has the atom alone, or as a term.
+    pub fn has_term(&self, atom: Atom) -> bool {
+        self.ranges.contains(atom.into()) || self.related.get(atom.into()).next().is_some()
     }
 
     fn hull(&self, size: Size) -> Interval {
@@ -264,7 +238,10 @@ impl Search<'_> {
 impl Size {
     /// Bounds from each term alone. They are looser than [`Self::bounds`], and cost nothing.
     pub fn rough_bounds(self) -> Interval {
-        self.summary().bounds
+        match self {
+            Self::Formula(sum) if sum.constant == 0 => sum.read(|_, terms| terms.bounds),
+            _ => self.summary().bounds,
+        }
     }
 
     /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in it is.

@@ -1,6 +1,11 @@
-//! Solving an equation for one of its symbols.
+//! Equations: solving one for a symbol, and telling the kinds that need no solving.
 
-use super::{Cond, Size, Symbol, cond::Joint, term::Term};
+use super::{
+    Cond, Size, Symbol,
+    atom::{Atom, AtomKind},
+    cond::Joint,
+    term::Term,
+};
 
 impl Size {
     /// Each way to write `self == 0` as `symbol == formula`, where the formula is without that symbol.
@@ -32,6 +37,18 @@ impl Cond {
     pub fn formula_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
         let mut solved = self.parts(Joint::Or).into_iter().filter_map(|x| x.solved_for(&is_wanted));
         solved.find(|(_, value)| value.as_int().is_none())
+    }
+
+    /// Whether it just says that `symbol` is a multiple of a number.
+    pub(super) fn is_divisibility_of(self, symbol: Symbol) -> bool {
+        let Some((form, _)) = self.as_leaf() else { return false };
+        let [own @ Term { coefficient: 1, .. }, Term { product, coefficient }] = form.terms()[..] else {
+            return false;
+        };
+        own.as_linear() == Some(symbol.into())
+            && product.as_atom().map(Atom::get)
+                == Some(AtomKind::Quotient(symbol.into(), Size::Int(-coefficient)))
+            && self.as_zero() == Some(form)
     }
 
     /// The older and the newer symbol, if it just says that the two are equal.

@@ -18,6 +18,7 @@ pub struct Interval {
 impl Interval {
     pub const ALL: Self = Self { lo: -INFINITY, hi: INFINITY };
 
+    #[inline]
     pub fn new(lo: i128, hi: i128) -> Self {
         Self {
             lo: if lo <= -FINITE { -INFINITY } else { lo.min(FINITE) },
@@ -100,12 +101,15 @@ impl Add for Interval {
 impl Mul for Interval {
     type Output = Self;
     fn mul(self, other: Self) -> Self {
-        // A wide product that may overflow is slow, and a coefficient mostly needs none.
+        // A wide product that may overflow is slow, and a coefficient needs two at most.
         if self.lo == self.hi && !other.is_empty() {
             match self.lo {
                 1 => return other,
                 -1 => return Self::new(-other.hi, -other.lo),
-                _ => {}
+                factor => {
+                    let [a, b] = [other.lo, other.hi].map(|end| factor.saturating_mul(end));
+                    return Self::new(a.min(b), a.max(b));
+                }
             }
         }
         let [a, b] = [other.lo, other.hi].map(|end| self.lo.saturating_mul(end));

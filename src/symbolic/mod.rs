@@ -1,7 +1,8 @@
 //! Integer formulas, conditions on them, and what follows from known facts. Knows nothing of ONNX.
 //!
 //! Read in this order: [`size`] and [`atom`] (the normal form), [`divide`] and [`piecewise`] (how atoms
-//! are made), [`cond`], [`bounds`], [`facts`], and then [`solve`]. Invariants that all of them keep:
+//! are made), [`compare`] and [`cond`], [`bounds`], [`facts`], and then [`solve`].
+//! Invariants that all of them keep:
 //!
 //! 1. Every constructor keeps the value: wherever the symbols are within their own bounds and no
 //!    divisor is 0, the result evaluates to what Python gives for the same operation.
@@ -14,6 +15,7 @@
 mod arena;
 mod atom;
 mod bounds;
+mod compare;
 mod cond;
 mod divide;
 mod equal;

@@ -237,15 +237,21 @@ fn compare(form: Size, operator: &str, mut value: i128) -> Text {
     Text([&left, operator, &right].join(" "), Binding::Comparison)
 }
 
+impl Size {
+    /// Lends its text, which is remembered: a report repeats a few formulas thousands of times.
+    pub fn with_text<T>(self, look: impl FnOnce(&str) -> T) -> T {
+        match self.as_symbol() {
+            Some(symbol) => look(symbol.name()),
+            None => look(&remembered(|memos| &mut memos.texts, self, || size(self).0.into())),
+        }
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let Some(symbol) = self.as_symbol() {
-            return f.pad(symbol.name());
-        }
         match self {
             Self::Int(value) => value.fmt(f),
-            // A report repeats a few formulas thousands of times.
-            Self::Formula(_) => f.pad(&remembered(|memos| &mut memos.texts, *self, || size(*self).0.into())),
+            Self::Formula(_) => self.with_text(|text| f.pad(text)),
             Self::Unknown => f.pad("?"),
         }
     }

@@ -89,8 +89,11 @@ impl From<Interval> for Ranges {
 
 impl FromIterator<Interval> for Ranges {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
-        let mut parts: SmallVec<[Interval; 1]> =
-            intervals.into_iter().filter(|part| !part.is_empty()).collect();
+        let mut parts = SmallVec::<[Interval; 1]>::new();
+        intervals.into_iter().filter(|part| !part.is_empty()).for_each(|part| parts.push(part));
+        if parts.len() < 2 {
+            return Self(parts);
+        }
         parts.sort_unstable();
         parts.dedup_by(|next, kept| {
             let touches = next.lo <= kept.hi + 1;

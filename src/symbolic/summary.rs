@@ -37,3 +37,22 @@ impl Summary {
         self.symbols.map(|(_, last)| last)
     }
 }
+
+/// A summary without bounds, which a condition does not have.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    weight: u32,
+    symbols: Option<(Symbol, Symbol)>,
+}
+
+impl From<Summary> for Extent {
+    fn from(Summary { weight, symbols, .. }: Summary) -> Self {
+        Self { weight, symbols }
+    }
+}
+
+impl From<Extent> for Summary {
+    fn from(Extent { weight, symbols }: Extent) -> Self {
+        Self { bounds: Interval::ALL, weight, symbols }
+    }
+}

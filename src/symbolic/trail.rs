@@ -102,6 +102,34 @@ impl<K, V> Drop for Version<K, V> {
     }
 }
 
+const LATEST: usize = 3;
+
+/// The few latest items under each key, latest first.
+pub struct Latest<K, V>(TrailMap<K, [Option<V>; LATEST]>);
+
+impl<K: Copy + Eq + Hash, V: Copy + Eq> Latest<K, V> {
+    pub fn get(&self, key: K) -> impl Iterator<Item = V> + use<K, V> {
+        self.0.get(key).unwrap_or([None; LATEST]).into_iter().flatten()
+    }
+
+    pub fn add(&mut self, key: K, item: V) {
+        let mut items = [item].into_iter().chain(self.get(key).filter(|&old| old != item));
+        self.0.insert(key, std::array::from_fn(|_| items.next()));
+    }
+}
+
+impl<K, V> Clone for Latest<K, V> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K, V> Default for Latest<K, V> {
+    fn default() -> Self {
+        Self(TrailMap::default())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

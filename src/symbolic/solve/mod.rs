@@ -1,4 +1,7 @@
 //! Questions about many conditions at once: their shortest form, and the sizes that meet them all.
+//!
+//! [`shorten`] gives the list that reports show. [`search`] finds sizes or proves that there are none, and
+//! [`premises`] prepares its questions for a proof.
 
 mod groups;
 mod premises;

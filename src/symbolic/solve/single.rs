@@ -30,14 +30,11 @@ fn implies(symbol: Symbol, known: &[Cond], cond: Cond) -> bool {
 
 /// Whether it is a range or a remainder, and some size meets it.
 fn is_shortest(symbol: Symbol, cond: Cond) -> bool {
-    let Some((form, values)) = cond.as_leaf() else { return false };
-    let values = values.clip(form.bounds());
-    if form == symbol.into() {
-        return matches!(values.parts(), [only] if only.least().is_some());
-    }
-    let is_remainder = |modulus| form == Size::from(symbol).modulo(modulus);
     let is_open = symbol.bounds().greatest().is_none() && symbol.bounds().lo <= i32::MAX.into();
-    is_open && values.as_point() == Some(0) && form.period().is_some_and(is_remainder)
+    match cond.as_range() {
+        Some((_, values)) => matches!(values.parts(), [only] if only.least().is_some()),
+        None => is_open && cond.is_divisibility_of(symbol),
+    }
 }
 
 /// Also tells whether some size is known to meet them. The error is as for [`shorten`](super::shorten).
