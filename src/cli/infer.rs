@@ -1,8 +1,12 @@
 //! `onnx-shapes infer`
 
 use super::{Exit, model, output};
-use crate::{base::limits::MAX_RANK, report::json};
-use std::path::PathBuf;
+use crate::{
+    base::limits::{MAX_RANK, STACK_BYTES},
+    report::json,
+    symbolic::Arena,
+};
+use std::{path::PathBuf, thread};
 
 /// Print the graph as JSON, with every tensor's dtype, shape and strides
 #[derive(clap::Args)]
@@ -25,7 +29,15 @@ impl Args {
         let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
         let pad_rank = self.pad_rank.map(usize::from);
         let inputs = self.flags.inputs(&self.model, &inference.model);
-        output::save(&self.output, &inputs, |out| json::write(out, &inference, pad_rank))?;
+        thread::scope(|scope| {
+            // The diagnostics come last, so the model is validated while its graph is written. The
+            // inference keeps the result. Without this thread, the writer does the work.
+            if let Some(arena) = Arena::fork_current_if_small() {
+                let (thread, inference) = (thread::Builder::new().stack_size(STACK_BYTES), &inference);
+                let _ = thread.spawn_scoped(scope, move || arena.enter(|| drop(inference.reported())));
+            }
+            output::save(&self.output, &inputs, |out| json::write(out, &inference, pad_rank))
+        })?;
         let exit = model::tell_diagnostics(&inference);
         // The process ends here, which frees it faster.
         std::mem::forget(inference);

@@ -113,6 +113,11 @@ impl Names {
         self.by_bytes.find(hash, |&name| self.texts.bytes(name) == bytes).copied().ok_or(hash)
     }
 
+    /// All texts in a row, for a question that is asked once of them all.
+    pub fn joined(&self) -> &str {
+        &self.texts.joined
+    }
+
     pub fn count(&self) -> usize {
         self.texts.starts.len() - 1
     }

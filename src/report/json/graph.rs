@@ -22,7 +22,7 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(inference: &'a Inference, pad_rank: Option<usize>) -> Self {
-        Self { inference, pad_rank, quick: Quick::default() }
+        Self { inference, pad_rank, quick: Quick::new(inference) }
     }
 }
 

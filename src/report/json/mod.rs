@@ -44,7 +44,7 @@ pub fn write(out: impl io::Write, inference: &Inference, pad_rank: Option<usize>
             requires: inference.requires.iter().filter(|x| x.certain).map(requirement).collect(),
             assumptions: assumptions.collect(),
             graph: GraphJson::of(&Context::new(inference, pad_rank), inference.main()),
-            diagnostics: inference.reported().iter().map(|x| DiagnosticJson::of(inference, x)).collect(),
+            diagnostics: Diagnostics(inference),
         },
     )
 }
@@ -60,7 +60,7 @@ impl Serialize for Size {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Int(value) => serializer.serialize_i64(*value),
-            Self::Formula(_) => serializer.collect_str(self),
+            Self::Formula(_) => self.with_text(|text| serializer.serialize_str(text)),
             Self::Unknown => serializer.serialize_none(),
         }
     }
@@ -98,7 +98,16 @@ struct ReportJson<'a> {
     /// What the report takes on trust.
     assumptions: Vec<AssumptionJson<'a>>,
     graph: GraphJson<'a>,
-    diagnostics: Vec<DiagnosticJson<'a>>,
+    #[cfg_attr(test, schemars(with = "Vec<DiagnosticJson>"))]
+    diagnostics: Diagnostics<'a>,
+}
+
+struct Diagnostics<'a>(&'a Inference);
+
+impl Serialize for Diagnostics<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.reported().iter().map(|x| DiagnosticJson::of(self.0, x)))
+    }
 }
 
 struct Symbols<'a>(&'a Inference);
