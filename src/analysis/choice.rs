@@ -5,11 +5,13 @@ use crate::{
     infer::Inference,
     symbolic::{
         Cond, Size, Symbol,
-        solve::{Answer, Point, Solver, lowest},
+        solve::{Answer, Groups, Point, Solver, lowest},
     },
 };
+use std::{cell::RefCell, rc::Rc};
 
-const FUEL: usize = 20_000;
+/// For all questions to one choice and its copies. It bounds the time.
+const FUEL: usize = 40_000;
 
 /// The solver ran out of fuel.
 pub struct Undecided;
@@ -21,6 +23,7 @@ pub struct Choice {
     conditions: Vec<Cond>,
     pub open: Vec<Symbol>,
     pub picked: Point,
+    solver: Rc<RefCell<Solver>>,
 }
 
 impl Choice {
@@ -31,6 +34,7 @@ impl Choice {
             conditions: all.filter(|cond| !cond.symbols().into_iter().any(Symbol::is_derived)).collect(),
             open: symbols.filter(|symbol| !symbol.is_derived()).collect(),
             picked: Point::new(),
+            solver: Rc::new(Solver::new(FUEL).into()),
         }
     }
 
@@ -62,13 +66,17 @@ impl Choice {
 
     /// The first accepted value on the way from `start` to `end`.
     fn nearest(&self, symbol: Symbol, mut start: i64, end: i64) -> Result<Option<i64>, Undecided> {
-        if self.any_between(symbol, start, start)?.is_some() {
+        // The other conditions can be met whatever this size is.
+        let groups = Groups::new(&self.conditions);
+        let related = groups.of(symbol);
+        let any_between = |a, b| self.any_between(related, symbol, a, b);
+        if any_between(start, start)?.is_some() {
             return Ok(Some(start));
         }
-        let Some(mut found) = self.any_between(symbol, start, end)? else { return Ok(None) };
+        let Some(mut found) = any_between(start, end)? else { return Ok(None) };
         while start.abs_diff(found) > 1 {
             let middle = start.midpoint(found);
-            match self.any_between(symbol, start, middle)? {
+            match any_between(start, middle)? {
                 Some(nearer) => found = nearer,
                 None => start = middle,
             }
@@ -76,10 +84,16 @@ impl Choice {
         Ok(Some(found))
     }
 
-    fn any_between(&self, symbol: Symbol, a: i64, b: i64) -> Result<Option<i64>, Undecided> {
+    fn any_between(
+        &self,
+        related: &[Cond],
+        symbol: Symbol,
+        a: i64,
+        b: i64,
+    ) -> Result<Option<i64>, Undecided> {
         let (size, least, most) = (Size::from(symbol), a.min(b), a.max(b));
         let limits = [size.at_least(least), if most == i64::MAX { Cond::True } else { size.at_most(most) }];
-        match Solver::new(FUEL).find(&[&self.conditions[..], &limits].concat()) {
+        match self.solver.borrow_mut().find(&[related, &limits].concat()) {
             // A size that no condition has is left out of the point.
             Answer::Found(point) => {
                 Ok(Some(point.get(&symbol).copied().unwrap_or(least.max(lowest(symbol)))))

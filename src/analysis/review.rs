@@ -9,7 +9,7 @@ use super::{
 use crate::{
     infer::{Inference, Options, Source, infer},
     model::ModelFile,
-    ops::custom::qualified,
+    ops::{Traits, custom::qualified},
     symbolic::{Size, Symbol, solve::Point},
 };
 use foldhash::HashMap;
@@ -30,6 +30,8 @@ pub struct Figures {
     pub opsets: BTreeMap<String, i64>,
     /// How many nodes the file has of each.
     pub operators: BTreeMap<String, usize>,
+    /// Without those that only hold a constant.
+    pub nodes: usize,
     pub parameters: Amount,
     pub unpacked_parameters: Amount,
     pub parameter_bytes: Amount,
@@ -135,13 +137,19 @@ impl Subject {
         let model = &self.model;
         let domain = |name: &str| if name.is_empty() { "ai.onnx".into() } else { name.into() };
         let operators = model.nodes.iter().counts_by(|node| (node.domain, node.op));
+        let operators: BTreeMap<_, _> = operators
+            .into_iter()
+            .map(|((of, op), count)| (qualified(&model[of], &model[op]), count))
+            .collect();
         let weights = parameters::count(model);
         let mut figures = Figures {
             opsets: model.opsets.iter().map(|(&name, &version)| (domain(&model[name]), version)).collect(),
-            operators: operators
-                .into_iter()
-                .map(|((of, op), count)| (qualified(&model[of], &model[op]), count))
-                .collect(),
+            nodes: operators
+                .iter()
+                .filter(|(name, _)| !Traits::of(name).contains(Traits::CONSTANT))
+                .map(|(_, count)| count)
+                .sum(),
+            operators,
             parameters: Amount::of(&weights.stored),
             unpacked_parameters: Amount::of(&weights.unpacked),
             parameter_bytes: Amount::of(&weights.bytes),

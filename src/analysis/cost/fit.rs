@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// A size that still fits here has no bearing on the memory.
 const MAX_SIZE: i64 = 1 << 50;
-const NO_SIZES: &str = "no sizes were found that the model accepts";
+const NO_SIZES: &str = "the search for sizes that the model accepts gave up";
 const NO_BOUND: &str = "the data decides a size, and no limit to it is known";
 const GAPS: &str = "some tensors are not counted";
 

@@ -26,8 +26,7 @@ pub(super) fn table(Review { old, new }: &Review) -> Vec<[String; 4]> {
         let change = if old == new { "" } else { "changed" };
         [format!("opset {domain}"), old, new, change.into()]
     });
-    let nodes =
-        |x: &Figures| Amount::Exactly(x.operators.values().sum::<usize>().try_into().unwrap_or(i64::MAX));
+    let nodes = |x: &Figures| Amount::Exactly(x.nodes.try_into().unwrap_or(i64::MAX));
     let amounts = [
         ("nodes", nodes(old), nodes(new)),
         ("parameters", old.unpacked_parameters, new.unpacked_parameters),

@@ -51,6 +51,11 @@ impl Groups {
         Self { lists: lists.collect(), list_of }
     }
 
+    /// The group that has this symbol, or none.
+    pub fn of(&self, symbol: Symbol) -> &[Cond] {
+        self.list_of.get(&symbol).map_or(&[], |&at| &self.lists[at])
+    }
+
     /// The groups that have a symbol of `cond`.
     pub fn around(&self, cond: Cond) -> impl Iterator<Item = &[Cond]> {
         let lists = cond.symbols().into_iter().filter_map(|symbol| self.list_of.get(&symbol));
