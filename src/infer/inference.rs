@@ -4,7 +4,7 @@ use super::validate::Refusals;
 use crate::{
     diagnostic::{Diagnostic, Levels, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, Broadcast, Requirement, Traits},
+    ops::{Assumption, Broadcast, Requirement, Traits, custom::Rules},
     symbolic::{Cond, Size, Symbol},
     tensor::Type,
 };
@@ -39,6 +39,7 @@ pub struct Inference {
     pub diagnostics: Vec<Diagnostic>,
     pub(super) levels: Levels,
     pub(super) ignores_declared: bool,
+    pub(super) rules: Arc<Rules>,
     /// Found when they are first shown, since most inferences serve a proof.
     pub(super) refusals: OnceLock<Refusals>,
 }

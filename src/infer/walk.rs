@@ -82,6 +82,7 @@ impl<'a> Walk<'a> {
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
             levels: Default::default(),
+            rules: options.rules.clone(),
             ignores_declared: options.ignore_declared,
             refusals: Default::default(),
         };

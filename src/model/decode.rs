@@ -4,7 +4,7 @@ use super::{
     Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
     Node, NodeRef, Opsets, Source, Stored,
     error::Problem,
-    oddities::{Oddities, is_mistyped},
+    oddities::{Oddities, mistyping},
     order, proto,
     splice::Span,
 };
@@ -152,7 +152,8 @@ impl Decoder {
                         Some(plain) => plain?,
                         None => {
                             let message = proto::Attribute::decode(bytes.slice_ref(attribute))?;
-                            if is_mistyped(&message) {
+                            if let Some(has_own_value) = mistyping(&message) {
+                                node.has_unreadable_attribute |= !has_own_value;
                                 node.mistyped_attribute = self.names.add(message.name());
                             }
                             self.attribute(message)?

@@ -119,6 +119,8 @@ pub struct Node {
     pub in_cycle: bool,
     /// One whose stated kind is missing or wrong, if there is any.
     pub mistyped_attribute: Name,
+    /// Whether that one has no value of its stated kind.
+    pub has_unreadable_attribute: bool,
     /// Whether it has `ai.onnx` for the default domain.
     pub spells_out_domain: bool,
     bytes: Bytes,

@@ -13,8 +13,8 @@ pub struct Oddities {
     pub opaque: HashSet<Name>,
 }
 
-/// Whether an attribute lacks its kind, or has a value of another. A reference has no value.
-pub(super) fn is_mistyped(x: &proto::Attribute) -> bool {
+/// If an attribute lacks its kind or has a value of another: whether it has one of its own kind too.
+pub(super) fn mistyping(x: &proto::Attribute) -> Option<bool> {
     let values = [
         (1, x.float.is_some()),
         (2, x.int.is_some()),
@@ -27,5 +27,6 @@ pub(super) fn is_mistyped(x: &proto::Attribute) -> bool {
         (11, x.sparse_tensor.is_some()),
         (13, x.r#type.is_some()),
     ];
-    x.reference().is_empty() && (x.kind() == 0 || values.iter().any(|&(kind, has)| has && kind != x.kind()))
+    let is_mistyped = x.kind() == 0 || values.iter().any(|&(kind, has)| has && kind != x.kind());
+    (is_mistyped && x.reference().is_empty()).then(|| values.contains(&(x.kind(), true)))
 }

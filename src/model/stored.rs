@@ -23,6 +23,8 @@ pub struct Stored {
     pub dtype: Option<DType>,
     pub dims: SmallVec<[i64; 4]>,
     data: Data,
+    /// Whether it has typed data beside the raw, which counts.
+    has_spare_data: bool,
 }
 
 enum Data {
@@ -41,6 +43,7 @@ impl Stored {
             name: names.add(message.name()),
             dtype: DType::from_code(message.dtype().into()),
             dims: SmallVec::from_slice(&message.dims),
+            has_spare_data: !message.raw().is_empty() && data::has_typed_data(&bytes),
             data: match (message.location(), message.raw) {
                 (1, _) => Data::External(External::new(message.external).into()),
                 (_, Some(raw)) if !raw.is_empty() => Data::Raw(raw),
@@ -53,7 +56,13 @@ impl Stored {
         let values = Self::dense(message.values.unwrap_or_default(), names)?;
         let places = Self::dense(message.indices.unwrap_or_default(), names)?;
         let (name, dtype) = (values.name, values.dtype);
-        Ok(Self { name, dtype, dims: message.dims.into(), data: Data::Sparse([values, places].into()) })
+        Ok(Self {
+            name,
+            dtype,
+            dims: message.dims.into(),
+            has_spare_data: false,
+            data: Data::Sparse([values, places].into()),
+        })
     }
 
     /// Its type, with its elements if it is small and they can be read.

@@ -5,8 +5,10 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxruntime
+from onnx.helper import np_dtype_to_tensor_dtype
 
 from tools.truth.runtime import plain_options
 
@@ -33,15 +35,27 @@ def opinions(model: bytes, feeds: Feeds | None) -> Opinions:
     except Exception as error:
         runtime = str(error)
     else:
-        runs = feeds is not None and completes(session, feeds)
+        runs = feeds is not None and completes(session, onnx.ModelProto.FromString(model), feeds)
     return Opinions(checker, runtime, runs)
 
 
-def completes(session: Any, feeds: Feeds) -> bool:
+def completes(session: Any, model: onnx.ModelProto, feeds: Feeds) -> bool:
+    """Whether it runs, and its outputs are what the file declares."""
     try:
-        session.run(None, {x.name: feeds[x.name] for x in session.get_inputs()})
+        results = session.run([y.name for y in model.graph.output], {x.name: feeds[x.name] for x in session.get_inputs()})
     except Exception:
         return False
+    ports = [(x, feeds[x.name]) for x in model.graph.input if x.name in feeds]
+    sizes: dict[str, int] = {}
+    for port, array in [*ports, *zip(model.graph.output, results, strict=True)]:
+        declared = port.type.tensor_type
+        if isinstance(array, np.ndarray) and declared.HasField("shape"):
+            if len(declared.shape.dim) != array.ndim or declared.elem_type != np_dtype_to_tensor_dtype(array.dtype):
+                return False
+            for dim, size in zip(declared.shape.dim, array.shape, strict=True):
+                stated = sizes.setdefault(dim.dim_param, size) if dim.dim_param else dim.dim_value
+                if dim.WhichOneof("value") and stated != size:
+                    return False
     return True
 
 

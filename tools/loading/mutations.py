@@ -108,6 +108,19 @@ def retyped_attribute(e: Editor) -> None:
     attribute.CopyFrom(helper.make_attribute(attribute.name, e.rng.choice(VALUES)))
 
 
+@weight(3)
+def other_attribute_value(e: Editor) -> None:
+    attribute = e.attribute()
+    if attribute.type == attribute.INT:
+        attribute.i = e.rng.choice([-9, -1, 0, 1, 2, 9, 99])
+    elif attribute.type == attribute.STRING:
+        attribute.s = b"other"
+    elif e.rng.random() < 0.5:
+        e.drop(attribute.ints)
+    else:
+        attribute.ints.append(attribute.ints[-1])
+
+
 @weight(2)
 def dropped_attribute(e: Editor) -> None:
     e.drop(e.node("attribute").attribute)

@@ -48,9 +48,11 @@ class Trial:
         if self.says("onnx.checker and ONNX Runtime refuse") or self.says("another part of the model"):
             return WRONGLY_REFUSED
         if not self.found.runs:
-            return "does not run: error"
-        is_stale = errors == {"declared-mismatch"} and self.found.checker
-        return "an output is not as declared: error" if is_stale else WRONGLY_REFUSED
+            return "does not run as declared: error"
+        # docs/runtimes.md lists both: a Constant that is there twice, and shapes of the runtime's own.
+        is_twice = errors == {"redefined-name"} and self.found.checker
+        differs = errors == {"declared-mismatch"} and any(x["code"] == "runtimes-differ" for x in self.diagnostics)
+        return "the runtime departs from the specification: error" if is_twice or differs else WRONGLY_REFUSED
 
     def says(self, words: str) -> bool:
         return any(words in x["message"] for x in self.diagnostics)

@@ -35,7 +35,7 @@ impl Validator<'_> {
             let is_overruled = !is_outer && std::mem::replace(&mut binding.is_declared, true);
             let Some(kind) = binding.kind.filter(|&kind| kind != stated && !is_overruled) else { continue };
             let by = match binding.definer {
-                Definer::Input | Definer::Control if kind.unwrapped() == stated.unwrapped() => continue,
+                Definer::Input if kind.unwrapped() == stated.unwrapped() => continue,
                 Definer::Stored if !is_outer && graph.inputs.iter().all(|x| x.name != *name) => {
                     Loaders::CHECKER
                 }
@@ -62,8 +62,14 @@ impl Validator<'_> {
             let is_port = is_main && !noun.is_empty();
             for Declaration { name, declared } in list {
                 self.dtype_in_ir_version(Kind::declared(declared).map(|kind| kind.dtype), place);
-                let is_fed = self.scopes.get(*name).is_some_and(|binding| binding.definer == Definer::Input);
+                let binding = self.scopes.get(*name).copied();
+                let [is_fed, is_stored] =
+                    [Definer::Input, Definer::Stored].map(|x| binding.is_some_and(|own| own.definer == x));
+                let is_container =
+                    binding.and_then(|x| x.kind).is_some_and(|kind| kind != Kind::tensor(kind.dtype));
                 let (lack, by) = match declared {
+                    _ if is_stored && !is_port => continue,
+                    Declared::Tensor(None, _) if is_container => ("dtype", Loaders::all()),
                     _ if lacks_dtype(declared) => {
                         ("dtype", if is_port { Loaders::all() } else { Loaders::RUNTIME })
                     }
@@ -120,7 +126,9 @@ impl Validator<'_> {
                 None if (1..4).contains(&model.ir_version) && !stored.is_sparse() => {
                     let message =
                         "before IR version 4, each initializer must also be an input; raise `ir_version`";
-                    self.refuse(place, place.strict(), Code::IrVersion, message.into());
+                    let is_read = self.scopes.get(stored.name).is_some_and(|binding| binding.is_read);
+                    let by = if is_read { place.strict() } else { Loaders::all() };
+                    self.refuse(place, by, Code::IrVersion, message.into());
                 }
                 _ => {}
             }
@@ -138,29 +146,37 @@ impl Validator<'_> {
     /// `name` is what reads it go by.
     fn stored(&mut self, stored: &Stored, name: Name, spot: Spot) {
         self.dtype_in_ir_version(stored.dtype, spot.place);
-        let Some(fault) = stored.data_fault() else { return };
-        // ONNX Runtime drops the tensors that nothing reads before it looks at their data.
-        let is_used = self.scopes.get(name).is_some_and(|x| x.is_read || x.definer != Definer::Stored);
-        let if_used = if is_used { Loaders::RUNTIME } else { Loaders::empty() };
+        let (model, fault) = (self.model, stored.data_fault());
+        if fault.is_none() && !stored.has_spare_data() {
+            return;
+        }
+        // ONNX Runtime drops an initializer that nothing reads before it looks at its data.
+        let (is_read, is_of_node) =
+            self.scopes.get(name).map_or((false, true), |x| (x.is_read, x.definer != Definer::Stored));
+        let runtime = if is_read || is_of_node { Loaders::RUNTIME } else { Loaders::empty() };
+        let checker = if is_of_node { Loaders::all() } else { spot.place.strict() };
         let (problem, by) = match fault {
-            DataFault::NoDtype => ("no dtype that is known".into(), Loaders::all()),
-            DataFault::BadShape => (
-                format!("the impossible shape [{}]", stored.dims.iter().join(", ")),
-                spot.place.strict() | if_used,
-            ),
-            DataFault::WrongField => {
-                ("its data in a field that its dtype does not use".into(), spot.place.strict() | if_used)
+            Some(DataFault::NoDtype) => ("no dtype that is known".into(), Loaders::all()),
+            Some(DataFault::BadShape) => {
+                (format!("the impossible shape [{}]", stored.dims.iter().join(", ")), checker | runtime)
             }
-            DataFault::Length { has, needs, unit } => {
-                let by = if has < needs || needs == 0 { spot.place.strict() | if_used } else { if_used };
-                (format!("{has} {unit} of data, where its dtype and shape need {needs}"), by)
+            Some(DataFault::WrongField) => {
+                ("its data in a field that its dtype does not use".into(), checker | runtime)
             }
+            Some(DataFault::Length { has, needs, unit }) => {
+                let is_only_long = has > needs && needs > 0 && !stored.has_spare_data();
+                (
+                    format!("{has} {unit} of data, where its dtype and shape need {needs}"),
+                    if is_only_long { runtime } else { checker | runtime },
+                )
+            }
+            None => ("data in two fields; keep `raw_data` alone".into(), checker),
         };
         self.refuse(
             spot,
             by,
             Code::MalformedTensor,
-            format!("the stored tensor of `{}` has {problem}", &self.model[name]),
+            format!("the stored tensor of `{}` has {problem}", &model[name]),
         );
     }
 

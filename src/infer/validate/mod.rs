@@ -9,12 +9,14 @@
 //! | [`graph`] | scopes, and how names are defined and read in them |
 //! | [`versions`] | whether the imports have a node's operator |
 //! | [`node`] | a node against its operator's schema |
+//! | [`nested`] | calls and branches |
 //! | [`declarations`] | declared types and stored tensors |
 //! | [`refusals`] | who refuses what, and whether that is an error |
 
 mod declarations;
 mod graph;
 mod header;
+mod nested;
 mod node;
 mod refusals;
 mod scopes;
@@ -40,6 +42,8 @@ struct Validator<'a> {
     entered: HashSet<GraphRef>,
     /// The bodies of the functions that the pass is in.
     calls: Vec<GraphRef>,
+    /// Whether a branch or a loop has given an optional.
+    doubts_optionals: bool,
     refusals: Refusals,
 }
 
@@ -80,6 +84,7 @@ pub(super) fn validate(inference: &Inference) -> Refusals {
         failed: failed.filter_map(|x| x.node).collect(),
         entered: HashSet::default(),
         calls: Vec::new(),
+        doubts_optionals: false,
         refusals: Refusals::default(),
     };
     validator.header();

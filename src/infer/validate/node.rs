@@ -1,18 +1,18 @@
-//! One node: its operands and attributes, and the graphs that it holds or calls.
+//! One node: its operands and attributes.
 
 use super::{
     Loaders, Place, Validator, graph::KindList, refusals::Spot, scopes::Definer, versions::Operator,
 };
 use crate::{
     diagnostic::Code,
-    infer::{Role, Scope, call, callees::function_of},
-    model::{Attribute, AttributeValue, Function, GraphRef, Name, Node, NodeRef},
+    infer::{call, callees::function_of},
+    model::{Attribute, AttributeValue, Name, Node, NodeRef},
     ops::schema::{self, Kind, Standing, Usage},
 };
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
-impl<'a> Validator<'a> {
+impl Validator<'_> {
     /// Gives a type, if it can, for each output.
     pub(super) fn node(
         &mut self,
@@ -24,9 +24,12 @@ impl<'a> Validator<'a> {
         let walked = |at: usize| Kind::of(&inference[(*inference[spot.id?].outputs.get(at)?)?].ty);
         let mut outputs: KindList = (0..node.outputs.len()).map(walked).collect();
         let attributes = resolved(node, spot.place);
-        let operator = self.operator(node, spot);
+        let operator = self.operator(node, inputs, spot);
         let is_told = spot.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
-        let is_sound = !is_told && self.node_form(node, spot);
+        let is_constant = operator.as_ref().is_some_and(|operator| operator.is_constant);
+        // ONNX Runtime makes an initializer of a Constant, and never looks at the node.
+        let judges = if is_constant && !spot.place.is_subgraph { Loaders::CHECKER } else { Loaders::all() };
+        let is_sound = !is_told && self.node_form(node, spot, judges);
         let schema = operator.as_ref().and_then(|operator| operator.schema.as_ref());
         let is_built_in = schema.is_some_and(|schema| schema.runtime == Standing::Known);
         let inner = match function_of(self.model, node).filter(|_| !is_built_in) {
@@ -34,22 +37,30 @@ impl<'a> Validator<'a> {
             None => {
                 if let Some(operator) = operator.as_ref().filter(|_| is_sound) {
                     let usage = (node, &attributes[..], inputs);
-                    self.conform(operator, usage, &mut outputs, spot);
+                    self.conform(operator, usage, &mut outputs, spot, judges);
+                }
+                if is_constant && is_sound {
+                    self.constant(&attributes, spot);
+                }
+                if spot.id.is_none() && schema.is_none() {
+                    self.unknown_operator(node, spot);
                 }
                 self.subgraphs(node, spot, is_told)
             }
         };
         outputs.iter_mut().zip(inner).for_each(|(kind, inner)| *kind = kind.or(inner));
-        let definer = match operator {
-            Some(operator) if operator.is_constant => Definer::Stored,
-            _ if node.subgraphs().next().is_some() => Definer::Control,
-            _ => Definer::Node,
-        };
+        // The walk calls a value optional that is so on any trip or branch, and the loaders may not.
+        let is_optional = |kind: &Option<Kind>| kind.is_some_and(|kind| kind != kind.unwrapped());
+        self.doubts_optionals |= outputs.iter().any(is_optional) && node.subgraphs().next().is_some();
+        if self.doubts_optionals {
+            outputs.iter_mut().filter(|kind| is_optional(kind)).for_each(|kind| *kind = None);
+        }
+        let definer = if is_constant { Definer::Stored } else { Definer::Node };
         (outputs, definer)
     }
 
     /// What holds for any operator. Returns whether it does.
-    fn node_form(&mut self, node: &Node, spot: Spot) -> bool {
+    fn node_form(&mut self, node: &Node, spot: Spot, judges: Loaders) -> bool {
         let (model, op) = (self.model, &self.model[node.op]);
         let mut names: SmallVec<[Name; 8]> = node.attributes.iter().map(|attribute| attribute.name).collect();
         names.sort_unstable_by_key(|name| name.index());
@@ -68,8 +79,26 @@ impl<'a> Validator<'a> {
         } else {
             return true;
         };
-        self.refuse(spot, Loaders::all(), code, message);
+        self.refuse(spot, if node.has_unreadable_attribute { Loaders::all() } else { judges }, code, message);
         false
+    }
+
+    /// What a Constant needs beyond its schema.
+    fn constant(&mut self, attributes: &[Attribute], spot: Spot) {
+        let is_value = |x: &&Attribute| self.model[x.name].contains("value");
+        let (by, message) = match attributes.iter().filter(is_value).collect::<SmallVec<[_; 1]>>()[..] {
+            _ if attributes.is_empty() => (Loaders::all(), "Constant has no value"),
+            [] | [Attribute { value: AttributeValue::Tensor(_) | AttributeValue::Reference(_), .. }] => {
+                return;
+            }
+            [only] if spot.place.function.is_some() && &self.model[only.name] == "value" => {
+                (Loaders::RUNTIME, "Constant in a function has a `value` that is no tensor")
+            }
+            [_] => return,
+            _ if spot.place.function.is_some() => (Loaders::all(), "Constant has several values; keep one"),
+            _ => (Loaders::CHECKER, "Constant has several values; keep one"),
+        };
+        self.refuse(spot, by, Code::SchemaAttribute, message.into());
     }
 
     fn conform(
@@ -78,9 +107,8 @@ impl<'a> Validator<'a> {
         (node, attributes, inputs): (&Node, &[Attribute], &[Option<Kind>]),
         outputs: &mut KindList,
         spot: Spot,
+        mut judges: Loaders,
     ) {
-        let is_stored = operator.is_constant && !spot.place.is_subgraph;
-        let judges = if is_stored { Loaders::CHECKER } else { Loaders::all() };
         if let Some((by, code, message)) = &operator.refusal {
             self.refuse(spot, *by & judges, *code, message.clone());
         }
@@ -93,7 +121,11 @@ impl<'a> Validator<'a> {
             let mut bound = usage.inputs(inputs)?;
             for (at, kind) in outputs.iter_mut().enumerate().filter(|&(at, _)| !node.outputs[at].is_empty()) {
                 *kind = kind.or_else(|| usage.implied_output(at, &bound));
-                kind.map_or(Ok(()), |kind| usage.output(at, kind, &mut bound))?;
+                let Some(kind) = *kind else { continue };
+                // ONNX Runtime holds an output against its kernels alone.
+                let spare =
+                    |_: &_| judges.set(Loaders::RUNTIME, judges.is_all() && !usage.kernel_gives(at, kind));
+                usage.output(at, kind, &mut bound).inspect_err(spare)?;
             }
             Ok(bound)
         });
@@ -113,73 +145,6 @@ impl<'a> Validator<'a> {
             }
             Ok(_) => {}
         }
-    }
-
-    fn call(
-        &mut self,
-        function: &Function,
-        spot: Spot,
-        inputs: &[Option<Kind>],
-        attributes: &[Attribute],
-    ) -> KindList {
-        if self.calls.contains(&function.body) {
-            if !spot.id.is_some_and(|id| self.failed.contains(&id)) {
-                let place = Place { loaders: Loaders::all(), ..spot.place };
-                let message = format!("the function `{}` calls itself", &self.model[function.name]);
-                self.refuse(Spot { place, ..spot }, Loaders::all(), Code::MalformedGraph, message);
-            }
-            return KindList::new();
-        }
-        let is_used = !matches!(spot.place.function, Some((_, None)));
-        let function_and_call = Some((function, is_used.then_some(attributes)));
-        let place = Place {
-            parent: spot.id.or(spot.place.parent),
-            function: function_and_call,
-            is_subgraph: false,
-            ..spot.place
-        };
-        self.body(function, self.walked(spot, function.body), inputs, place)
-    }
-
-    /// Gives the types of the outputs, if the subgraphs are branches.
-    fn subgraphs(&mut self, node: &Node, spot: Spot, is_told: bool) -> KindList {
-        let (model, mut taken) = (self.model, KindList::new());
-        let place = Place { parent: spot.id.or(spot.place.parent), is_subgraph: true, ..spot.place };
-        for Attribute { name, value } in &node.attributes {
-            let AttributeValue::Graph(graph) = *value else { continue };
-            let kinds = self.graph(graph, self.walked(spot, graph), &[], place);
-            if is_told
-                || !node.domain.is_empty()
-                || [true, false].iter().all(|&x| Role::Branch(x).name() != &model[*name])
-            {
-                continue;
-            }
-            let (op, name, has, needs) =
-                (&model[node.op], &model[*name], model[graph].outputs.len(), node.outputs.len());
-            let pairs = taken.iter().zip(&kinds).filter_map(|(a, b)| a.zip(*b));
-            if has != needs {
-                self.refuse(
-                    spot,
-                    Loaders::all(),
-                    Code::SchemaArity,
-                    format!("{op} has {needs} outputs, but `{name}` has {has}"),
-                );
-            } else if let Some((a, b)) = pairs.into_iter().find(|(a, b)| a.unwrapped() != b.unwrapped()) {
-                let message = format!("{op} gives {a} in one branch and {b} in the other; cast one");
-                self.refuse(spot, Loaders::all(), Code::SchemaDtype, message);
-            }
-            taken = kinds;
-        }
-        taken
-    }
-
-    fn walked(&self, spot: Spot, graph: GraphRef) -> Option<&'a Scope> {
-        let inference = self.inference;
-        inference[spot.id?]
-            .subgraphs
-            .iter()
-            .map(|&(_, scope)| &inference[scope])
-            .rfind(|scope| scope.graph == graph)
     }
 }
 

@@ -9,7 +9,7 @@ use bitflags::bitflags;
 use foldhash::HashSet;
 
 bitflags! {
-    #[derive(Clone, Copy, PartialEq)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     pub(super) struct Loaders: u8 {
         const CHECKER = 1;
         const RUNTIME = 1 << 1;
@@ -35,7 +35,7 @@ impl<'a> From<Place<'a>> for Spot<'a> {
 pub struct Refusals {
     list: Vec<(Loaders, Diagnostic)>,
     /// A function's nodes are met once for each call.
-    told: HashSet<(Option<NodeRef>, String)>,
+    told: HashSet<(Option<NodeRef>, Loaders, String)>,
 }
 
 impl Validator<'_> {
@@ -44,10 +44,14 @@ impl Validator<'_> {
         // These are about an operator or the model, so the first node stands for all.
         let is_general = matches!(
             code,
-            Code::MissingImport | Code::SchemaOperator | Code::RuntimeOperator | Code::NoKernel
+            Code::MissingImport
+                | Code::SchemaOperator
+                | Code::RuntimeOperator
+                | Code::NoKernel
+                | Code::UnknownOperator
         );
         let by = by & place.loaders;
-        if by.is_empty() || !self.refusals.told.insert((node.filter(|_| !is_general), message.clone())) {
+        if by.is_empty() || !self.refusals.told.insert((node.filter(|_| !is_general), by, message.clone())) {
             return;
         }
         let inner = node.filter(|_| id.is_none()).map(|node| format!("at `{}` ", self.model.label(node)));
@@ -76,8 +80,8 @@ impl Refusals {
     /// Those that are not allowed, each saying who refuses it.
     pub fn diagnostics(&self, levels: &Levels) -> Vec<Diagnostic> {
         let heard = || self.list.iter().filter(|(_, x)| levels.severity(x.code, x.severity).is_some());
-        // Another provider may have the kernel, and a later runtime the opset.
-        let is_final = |code| !matches!(code, Code::NoKernel | Code::NewerOpset);
+        // Another provider may have the kernel, a later runtime the opset, and a plugin the operator.
+        let is_final = |code| !matches!(code, Code::NoKernel | Code::NewerOpset | Code::UnknownOperator);
         let partial = heard().filter(|(by, x)| !by.is_all() && is_final(x.code));
         let both_refuse = partial.map(|&(by, _)| by).collect::<Loaders>().is_all();
         let diagnostic = |&(by, ref found): &(Loaders, Diagnostic)| {

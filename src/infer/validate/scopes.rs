@@ -23,8 +23,6 @@ pub(super) enum Definer {
     /// An initializer or a Constant, which ONNX Runtime takes for one.
     Stored,
     Node,
-    /// A node with subgraphs, which may hand on an optional for its content.
-    Control,
 }
 
 pub(super) struct Scopes {

@@ -1,13 +1,13 @@
 //! Which version of its operator a node has, and whether the imports give it one.
 
-use super::{Loaders, Validator, header::domain_name, refusals::Spot};
+use super::{Loaders, Validator, graph::KindList, header::domain_name, refusals::Spot, scopes::Definer};
 use crate::{
     diagnostic::Code,
     model::{Name, Node},
     ops::{
         self, Traits,
         custom::qualified,
-        schema::{self, Schema, Standing},
+        schema::{self, Kind, Schema, Standing, Usage},
     },
 };
 use foldhash::HashMap;
@@ -29,10 +29,13 @@ impl Operator {
     fn new(domain: &str, op: &str, opset: i64) -> Self {
         let name = qualified(domain, op);
         let schema = Schema::find(&name, opset);
-        let is_constant = schema.as_ref().is_some_and(|x| x.least_inputs == 0)
-            && ops::find(domain, op, opset).is_some_and(|x| x.traits().contains(Traits::CONSTANT));
+        let is_constant = schema.as_ref().is_some_and(|x| x.least_inputs == 0) && is_constant(domain, op);
         Self { refusal: absence(&name, opset, schema.as_ref()), name, opset, schema, is_constant }
     }
+}
+
+fn is_constant(domain: &str, op: &str) -> bool {
+    ops::find(domain, op, 1).is_some_and(|operator| operator.traits().contains(Traits::CONSTANT))
 }
 
 /// An operator that is in no version of the table is left to the `unknown-operator` warning.
@@ -72,7 +75,12 @@ fn absence(name: &str, opset: i64, schema: Option<&Schema>) -> Option<(Loaders, 
 
 impl Validator<'_> {
     /// The version in force, if any is imported or assumed.
-    pub(super) fn operator(&mut self, node: &Node, spot: Spot) -> Option<Rc<Operator>> {
+    pub(super) fn operator(
+        &mut self,
+        node: &Node,
+        inputs: &[Option<Kind>],
+        spot: Spot,
+    ) -> Option<Rc<Operator>> {
         let (model, domain) = (self.model, &self.model[node.domain]);
         if node.spells_out_domain {
             let message = "a node has the domain `ai.onnx`; leave it empty".into();
@@ -83,8 +91,14 @@ impl Validator<'_> {
             if of_model.is_some() || model.opsets.is_empty() {
                 return of_model.map(|opset| self.at_opset(node, opset));
             }
-            let assumed = schema::runtime_opset(domain);
-            let by = if assumed.is_some() { Loaders::CHECKER } else { Loaders::all() };
+            let has_it = |&opset: &i64| Schema::find(&qualified(domain, &model[node.op]), opset).is_some();
+            let assumed = schema::runtime_opset(domain).filter(has_it);
+            // ONNX Runtime takes a Constant of any domain for one.
+            let by = if assumed.is_some() || is_constant("", &model[node.op]) {
+                Loaders::CHECKER
+            } else {
+                Loaders::all()
+            };
             let message =
                 format!("the domain `{}` is not imported; add it to `opset_import`", domain_name(domain));
             self.refuse(spot, by, Code::MissingImport, message);
@@ -107,9 +121,36 @@ impl Validator<'_> {
             let message = format!(
                 "the function `{name}` imports opset {own} and the model {opset}, between which {op} changed; import the same"
             );
-            self.refuse(spot, Loaders::CHECKER, Code::MissingImport, message);
+            let by = if self.fits_inside(node, inputs, &inside) { Loaders::CHECKER } else { Loaders::all() };
+            self.refuse(spot, by, Code::MissingImport, message);
         }
         Some(outside)
+    }
+
+    /// ONNX Runtime uses a function's own opset for its nodes' counts, and for the dtypes of its inputs.
+    fn fits_inside(&mut self, node: &Node, inputs: &[Option<Kind>], inside: &Operator) -> bool {
+        let Operator { name, opset, schema: Some(schema), .. } = inside else { return inside.opset > 0 };
+        let of_caller = |(&name, &kind): (&Name, &Option<Kind>)| {
+            kind.filter(|_| self.scopes.get(name).is_some_and(|binding| binding.definer == Definer::Input))
+        };
+        let inputs: KindList = node.inputs.iter().zip(inputs).map(of_caller).collect();
+        let usage = Usage { model: self.model, node, name, schema, opset: *opset, attributes: &[] };
+        usage.counts().is_ok() && usage.inputs(&inputs).is_ok()
+    }
+
+    /// The walk warns of those that it meets.
+    pub(super) fn unknown_operator(&mut self, node: &Node, spot: Spot) {
+        let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
+        let name = qualified(domain, op);
+        let is_known = self.inference.rules.find(domain, op).is_some() || ops::find(domain, op, 1).is_some();
+        if !is_known && Schema::history(&name).next().is_none() {
+            self.refuse(
+                spot,
+                Loaders::RUNTIME,
+                Code::UnknownOperator,
+                format!("the operator `{name}` is unknown"),
+            );
+        }
     }
 
     fn at_opset(&mut self, node: &Node, opset: i64) -> Rc<Operator> {

@@ -32,6 +32,10 @@ impl Stored {
         matches!(self.data, Data::Sparse(_))
     }
 
+    pub fn has_spare_data(&self) -> bool {
+        self.has_spare_data
+    }
+
     pub fn data_fault(&self) -> Option<DataFault> {
         let Some(dtype) = self.dtype else { return Some(DataFault::NoDtype) };
         let Some(count) = self.count() else { return Some(DataFault::BadShape) };
@@ -79,6 +83,12 @@ impl Stored {
             None => Some(DataFault::BadShape),
         }
     }
+}
+
+pub(super) fn has_typed_data(message: &[u8]) -> bool {
+    Span::of(message)
+        .fields()
+        .any(|x| matches!(x.number, FLOATS | INT32S | STRINGS | INT64S | DOUBLES | UINT64S))
 }
 
 /// The field for a dtype's elements, and how many values `count` of them take in it.

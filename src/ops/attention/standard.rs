@@ -15,6 +15,9 @@ fn attention(node: &Node) -> Outputs {
     let Some(rank) = node.tensors().take(3).find_map(Tensor::rank) else {
         return unknown("an input has an unknown rank");
     };
+    if node.output_count() == 2 {
+        return fail(Code::BadArity, "gives the present key only together with the present value");
+    }
     node.rank_within(0, 3..=4)?;
     let operand = |input, heads| match rank {
         3 => Heads::packed(node, input, node.positive(heads, None)?),

@@ -118,6 +118,21 @@ fn tree_regressor(node: &Node) -> Outputs {
 }
 
 fn tree_ensemble(node: &Node) -> Outputs {
+    for name in ["nodes_splits", "leaf_weights", "membership_values"] {
+        let dtypes = node.stored(name)?.and_then(|stored| stored.dtype).zip(node.tensor(0).dtype);
+        if let Some((stored, input)) = dtypes.filter(|(stored, input)| stored != input) {
+            return fail(Code::DtypeMismatch, format!("has `{name}` of {stored} for an input of {input}"));
+        }
+    }
+    let lists = ["featureids", "truenodeids", "falsenodeids", "trueleafs", "falseleafs"]
+        .map(|x| format!("nodes_{x}"));
+    if let Some(nodes) = node.stored("nodes_splits")?.and_then(|splits| splits.count().as_int()) {
+        for name in lists {
+            if let Some(length) = node.ints(&name)?.map(<[_]>::len).filter(|&length| length as i64 != nodes) {
+                return fail(Code::BadAttribute, format!("has {nodes} splits, but {length} in `{name}`"));
+            }
+        }
+    }
     node.shape_of(0, 2)?;
     one(Tensor::new([tree_rows(node, |_| true)?, tree_targets(node)?]))
 }

@@ -7,7 +7,14 @@ pub const OPERATORS: &[Operator] =
 
 /// The second output holds the log-probabilities.
 fn loss(node: &Node) -> Outputs {
-    let is_reduced = node.choice("reduction", &["mean", "sum", "none"])? != "none";
+    let reduction = node.text("reduction")?.unwrap_or("mean");
+    if !matches!(reduction, "mean" | "sum" | "none") {
+        let message = format!(
+            "has `reduction` \"{reduction}\", which is none of mean, sum, none; ONNX Runtime reduces"
+        );
+        node.warn(Code::RuntimesDiffer, message);
+    }
+    let is_reduced = reduction != "none";
     let scores = match (node.tensor(0).rank(), node.tensor(1).rank()) {
         (None, None) if is_reduced => {
             node.leave_unchecked();

@@ -52,7 +52,8 @@ fn batch_norm(node: &Node) -> Outputs {
 }
 
 fn batch_norm_14(node: &Node) -> Outputs {
-    if node.output_count() > 1 && !node.flag_is_one("training_mode", false)? {
+    let trains = node.flag_is_one("training_mode", false)? || node.flag("training_mode", false)?;
+    if node.output_count() > 1 && !trains {
         return fail(Code::BadArity, "gives running statistics only with `training_mode`");
     }
     batch_norm(node)

@@ -100,12 +100,12 @@ impl Usage<'_> {
             let Some(slot) = slot_at(&self.schema.inputs, at) else { continue };
             let allowed = &self.schema.variables[slot.variable];
             let message = match bound[slot.variable] {
-                Some((other, first)) if other != kind => {
+                Some((other, first)) if slot.is_tied && other != kind => {
                     format!(
                         "needs one dtype for inputs {first} and {at}, but gets {other} and {kind}; cast one"
                     )
                 }
-                None if !allowed.has(kind) => {
+                _ if !allowed.has(kind) => {
                     let (listed, mend) = (
                         allowed.listed(kind),
                         self.elsewhere(&format!("takes {kind}"), |x| x.takes_kind(at, kind)),
@@ -135,7 +135,7 @@ impl Usage<'_> {
             return Err((Code::SchemaDtype, message));
         }
         match &mut bound[slot.variable] {
-            Some((other, _)) if *other != kind => Err((
+            Some((other, _)) if slot.is_tied && *other != kind => Err((
                 Code::SchemaDtype,
                 format!("must give {other} as output {at} with these inputs, not {kind}"),
             )),
@@ -162,6 +162,14 @@ impl Usage<'_> {
         let by_attribute =
             || allowed.tensors_alone().and(self.attributes.iter().find_map(chosen)).map(Kind::tensor);
         bound[variable].map(|(kind, _)| kind).or_else(|| allowed.sole()).or_else(by_attribute)
+    }
+
+    /// Whether ONNX Runtime has a kernel that gives this, whatever the schema says.
+    pub fn kernel_gives(&self, at: usize, kind: Kind) -> bool {
+        let Kernels::For(kernels) = &self.schema.kernels else { return false };
+        let slot =
+            slot_at(&self.schema.outputs, at).filter(|slot| !self.schema.variables[slot.variable].has(kind));
+        slot.and_then(|slot| kernels.get(slot.variable)?.as_ref()).is_some_and(|served| served.has(kind))
     }
 
     /// What ONNX Runtime has no kernel for on the CPU: `at opset 6`, or `of int16`.

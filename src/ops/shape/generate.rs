@@ -5,10 +5,9 @@ use crate::{
     ops::{kit::arithmetic::float, prelude::*},
     tensor::Strided,
 };
-use itertools::Itertools;
 
 pub const OPERATORS: &[Operator] = &[
-    op("Constant", 1, constant),
+    signed("Constant", 1, "_* -> _", constant),
     op("ConstantOfShape", 9, constant_of_shape),
     op("Shape", 1, shape),
     op("Size", 1, |node| one(Tensor::scalar(node.tensor(0).count()))),
@@ -23,11 +22,18 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn constant(node: &Node) -> Outputs {
+    // ONNX Runtime takes the first attribute, whatever it is called. Validation tells of any other.
     let is_value = |name: &str| name.starts_with("value") || name == "sparse_value";
-    let values = node.attributes.iter().filter(|attribute| is_value(&node.model[attribute.name]));
-    let Ok(attribute) = values.exactly_one() else {
+    let value = node.attributes.iter().find(|attribute| is_value(&node.model[attribute.name]));
+    let Some(attribute) = value.or(node.attributes.first()) else {
         return fail(Code::BadAttribute, "needs exactly one value");
     };
+    if !std::ptr::eq(attribute, &node.attributes[0]) {
+        node.warn(
+            Code::RuntimesDiffer,
+            "has another attribute before its value, and ONNX Runtime takes the first",
+        );
+    }
     let list = |length: usize, dtype: DType| Tensor::new([Size::of(length)]).of(dtype);
     let float = |&value: &f32| Element::Float(value.into());
     one(match &attribute.value {
@@ -79,6 +85,7 @@ fn eye_like(node: &Node) -> Outputs {
 }
 
 fn one_hot(node: &Node) -> Outputs {
+    node.tensor(1).rank().map(|_| node.rank_within(1, 0..=1)).transpose()?;
     let depth = match node.scalar(1)? {
         Element::Int(depth) => depth,
         depth => float::rounded(node, depth, float::Rounding::TowardZero).unwrap_or(Size::Unknown),

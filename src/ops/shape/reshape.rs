@@ -10,6 +10,9 @@ const INFERRED: Size = Size::Int(-1);
 
 fn flatten(node: &Node) -> Outputs {
     let axis = node.int_or("axis", 1)?;
+    if axis < 0 && node.opset < 11 {
+        return fail(Code::BadAxis, format!("has axis {axis}, but counts from the end only since opset 11"));
+    }
     let Some(shape) = node.ty(0).shape() else {
         node.leave_unchecked();
         return one(regrouped(

@@ -19,10 +19,10 @@ fn a_domain_must_be_imported_unless_the_runtime_has_it() {
         of_domain("com.acme"),
         "1 error[missing-import]: ..`com.acme`.. warning[unknown-operator]: ",
     );
-    checks_bytes(
-        of_domain("com.microsoft.nchwc"),
-        "0 warning[missing-import]: ..(onnx.checker refuses this) warning[unknown-operator]: ",
-    );
+    checks_bytes(of_domain("com.microsoft.nchwc"), "1 error[missing-import]: .. warning[unknown-operator]: ");
+    let without_imports = message().int(1, 10).bytes(8, message().int(2, 21));
+    let graph = fields(&of_domain("com.microsoft"), 7).concat();
+    checks_bytes(without_imports.bytes(7, graph), "0 warning[missing-import]: ..(onnx.checker refuses this)");
     checks_bytes(of_domain("ai.onnx"), "0 warning[missing-import]: ..leave it empty");
     checks(&[("opset com.microsoft 9; Neg(float32[1])", "0 warning[newer-opset]: ..loads up to 1")]);
 }

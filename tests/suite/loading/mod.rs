@@ -8,7 +8,7 @@ use crate::support::{
     model,
     rows::check_rows,
     run_in,
-    wire::{Message, message, with_in_graph},
+    wire::{Message, fields, message, with_in_graph},
 };
 use std::path::Path;
 

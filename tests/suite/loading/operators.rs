@@ -60,6 +60,11 @@ fn attributes_are_those_of_the_version() {
             "LeakyRelu(float32[2], alpha=1)",
             "1 error[schema-attribute]: ..needs a float as attribute `alpha`, but has an integer",
         ),
+        (
+            "Constant(value_int=1, value_float=1.0)",
+            "0 warning[schema-attribute]: Constant has several values",
+        ),
+        ("opset 9; Flatten(float32[2, 3], axis=-1)", "1 error[bad-axis]: ..since opset 11"),
         ("LRN(float32[1, 2, 3, 3])", "1 error[..]: ..`size`"),
         ("Constant(value_int=1, other=1)", "0 warning[schema-attribute]: ..(onnx.checker refuses this)"),
     ]);
@@ -74,6 +79,7 @@ fn operands_are_those_of_the_version() {
             "opset 11; Min(int64[2], int64[2])",
             "1 error[schema-dtype]: ..not int64; it takes int64 from opset 12 on",
         ),
+        ("SequenceMap(sequence(float32[2]), body={ input a; b = Shape(a) })", "0"),
         ("opset 12; Min(int64[2], int64[2])", "0"),
         (
             "opset 13; Cast(float32[2], to=float8e5m2)",
@@ -84,6 +90,10 @@ fn operands_are_those_of_the_version() {
         (
             "opset 11; Squeeze(float32[1], [0])",
             "1 error[schema-arity]: ..at most 1 at opset 11; it takes that many from opset 13 on",
+        ),
+        (
+            "opset 13; input x: bfloat16[1]; If(true, then_branch={ a = Identity(x) }, else_branch={ b = Identity(x) })",
+            "0 warning[schema-dtype]: If gives..(onnx.checker refuses this)",
         ),
         ("Relu(float32[1], _)", "1 error[schema-arity]: "),
         ("opset 9; Gemm(float32[2, 2], float32[2, 2])", "1 error[schema-arity]: Gemm needs `C` as input 2"),
@@ -101,6 +111,7 @@ fn a_branch_that_is_never_taken_is_looked_at() {
     row("b = Abs(x, axis=1)", "1 error[schema-attribute]: at `b` in a subgraph");
     row("b = Cast(Sqrt(Neg(Cast(x, to=int64))), to=float32)", "1 error[schema-dtype]: ..Sqrt takes");
     row("b = Shape(x)", "1 error[schema-dtype]: If gives float32 in one branch and int64 in the other");
+    row("b = Odd(x)", "0 warning[unknown-operator]: ..`Odd`");
     row("b = Abs(nowhere)", "1 error[malformed-graph]: ..nothing defines `nowhere`");
     row("b = Abs(x); output b; output b", "1 error[..]: ..outputs");
 }

@@ -10,6 +10,7 @@ fn only_one_is_true_for_some_flags() {
         ("ArgMax(float32[2, 3], keepdims=2)", "int64[3]"),
         ("MaxPool(float32[1, 1, 11], kernel_shape=[2], strides=[2], ceil_mode=2)", "float32[1, 1, 5]"),
         ("Reshape(float32[2, 3], [0, 3], allowzero=2)", "float32[2, 3]"),
+        (r#"SoftmaxCrossEntropyLoss(float32[2, 5], int64[2], reduction="max")"#, "float32[]"),
         ("Mod(int64[2], int64[2], fmod=2)", "int64[2]"),
     ];
     gives(&rows);

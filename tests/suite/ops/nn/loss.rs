@@ -21,6 +21,5 @@ fn losses_check_their_operands() {
         ("NegativeLogLikelihoodLoss(float32[2, 5], int64[3])", "scores and labels"),
         ("NegativeLogLikelihoodLoss(float32[2, 5], int64[2], float32[4])", "the weights"),
         ("SoftmaxCrossEntropyLoss(float32[2, 5], float32[2])", "dtype-mismatch"),
-        (r#"SoftmaxCrossEntropyLoss(float32[2, 5], int64[2], reduction="max")"#, "bad-attribute"),
     ]);
 }

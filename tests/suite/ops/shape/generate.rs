@@ -14,10 +14,7 @@ fn a_constant_has_one_value_in_any_form() {
         (r#"Constant(value_strings=["a", "b"])"#, "string[2]"),
     ]);
     computes(&[("Constant(value_ints=[3, 4])", "[3, 4]"), ("Constant(value_floats=[2.0])", "[2]")]);
-    refuses(&[
-        ("Constant()", "exactly one value"),
-        ("Constant(value_int=1, value_float=1.0)", "exactly one"),
-    ]);
+    refuses(&[("Constant()", "exactly one value")]);
 }
 
 #[test]
