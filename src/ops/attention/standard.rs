@@ -15,7 +15,7 @@ fn attention(node: &Node) -> Outputs {
     let Some(rank) = node.tensors().take(3).find_map(Tensor::rank) else {
         return unknown("an input has an unknown rank");
     };
-    if node.output_count() == 2 {
+    if node.output_count() == 2 && node.opset >= 25 {
         return fail(Code::BadArity, "gives the present key only together with the present value");
     }
     node.rank_within(0, 3..=4)?;
