@@ -17,8 +17,10 @@ fn heads_may_be_apart_or_packed() {
             "float32[b, s, 24], float32[b, 2, t, 8]",
         ),
         (
-            &format!("{QKV}; y, keys = Attention(q, k, v, _, float32[b, 2, 0, 8], float16[b, 2, 0, 6])"),
-            "float32[b, 4, s, 6], float32[b, 2, t, 8]",
+            &format!(
+                "{QKV}; y, keys, values = Attention(q, k, v, _, float32[b, 2, 0, 8], float16[b, 2, 0, 6])"
+            ),
+            "float32[b, 4, s, 6], float32[b, 2, t, 8], float16[b, 2, t, 6]",
         ),
         (&format!("{QKV}; Attention(q, float32[...], v)"), "float32[b, 4, s, 6]"),
         (
