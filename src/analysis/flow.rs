@@ -2,7 +2,7 @@
 
 use crate::{
     diagnostic::NodeId,
-    infer::{Inference, Origin, Outcome, ScopeId, ValueId},
+    infer::{Inference, Outcome, ScopeId, ValueId},
     ops::Traits,
 };
 use foldhash::HashSet;
@@ -41,7 +41,7 @@ impl Flow {
             }
             let gives_up = matches!(visit.outcome, Outcome::Unknown(..) | Outcome::Failed);
             let is_held = |input: &ValueId| {
-                producer(inference, *input).is_none_or(|node| roles.get(node.0) == Some(&Role::Constant))
+                inference.producer(*input).is_none_or(|node| roles.get(node.0) == Some(&Role::Constant))
             };
             let role = match () {
                 _ if is_opaque || gives_up || outputs().any(|output| is_data[output.0]) => Role::Main,
@@ -53,7 +53,7 @@ impl Flow {
             roles.push(role);
         }
         let outputs = inference.scopes.iter().flat_map(|scope| scope.outputs.iter().flatten());
-        let producers = outputs.filter_map(|&output| producer(inference, output));
+        let producers = outputs.filter_map(|&output| inference.producer(output));
         for node in producers.chain(inference.diagnostics.iter().filter_map(|x| x.node)) {
             roles[node.0] = Role::Main;
         }
@@ -63,10 +63,6 @@ impl Flow {
     pub fn role(&self, node: NodeId) -> Role {
         self.roles[node.0]
     }
-}
-
-pub fn producer(inference: &Inference, value: ValueId) -> Option<NodeId> {
-    if let Origin::Node(node) = inference[value].origin { Some(node) } else { None }
 }
 
 /// The values from outside that a node's subgraphs read, at any depth, without repeats.

@@ -36,6 +36,8 @@ pub struct Options {
     pub firm: bool,
     /// An overridable initializer is a plain constant, unless a shape or a value is given for it.
     pub freeze_defaults: bool,
+    /// Walks the branches that are never taken too. The result only tells whether they would fail.
+    pub try_untaken: bool,
     /// For custom operators.
     pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.

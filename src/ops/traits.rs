@@ -58,6 +58,8 @@ bitflags! {
         const NEUTRAL_ONE = 1 << 50;
         /// Its operands after the first must have no axes.
         const TAKES_SCALARS = 1 << 51;
+        /// The first two inputs of its body are the number of the trip and the condition.
+        const COUNTS_TRIPS = 1 << 52;
     }
 }
 
@@ -99,6 +101,7 @@ const TABLE: &[(Traits, &str)] = &[
     (Traits::NEUTRAL_ZERO, "Add Sub Or"),
     (Traits::NEUTRAL_ONE, "Mul Div And"),
     (Traits::TAKES_SCALARS, "Clip"),
+    (Traits::COUNTS_TRIPS, "Loop"),
     (deciding(&[0]), "ConstantOfShape"),
     (deciding(&[1]), "Reshape Expand Tile Split TopK Squeeze Unsqueeze OneHot Upsample"),
     (deciding(&[0, 1, 2]), "Range"),

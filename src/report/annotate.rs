@@ -9,11 +9,16 @@ const MAX_ASSUMPTIONS: usize = 3;
 
 pub fn write_summary(out: &mut impl Write, annotation: &Annotation) -> io::Result<()> {
     let (inference, coverage) = (&annotation.inference, &annotation.coverage);
-    let all = counted(coverage.inferred + coverage.incomplete.len(), "tensor");
-    if coverage.incomplete.is_empty() {
+    let all = counted(coverage.inferred + coverage.incomplete.len() + coverage.withheld, "tensor");
+    if coverage.incomplete.is_empty() && coverage.withheld == 0 {
         writeln!(out, "stored the types of {all}")?;
     } else {
         writeln!(out, "stored the whole types of {} of {all}", coverage.inferred)?;
+    }
+    for note in &annotation.notes {
+        writeln!(out, "note: {}", plain(note))?;
+    }
+    if !coverage.incomplete.is_empty() {
         let names = listed(coverage.incomplete.iter().map(|&value| inference.name(value)));
         writeln!(out, "note: not fully inferred: {names}; `onnx-shapes explain` tells why")?;
     }

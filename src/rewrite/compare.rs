@@ -8,7 +8,10 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Source, ValueId},
     ops::Requirement,
-    symbolic::{Cond, Facts, Size, Symbol},
+    symbolic::{
+        Cond, Facts, Size, Symbol,
+        solve::{Answer, Premises, Solver},
+    },
     tensor::Tensor,
 };
 use foldhash::{HashMap, HashSet};
@@ -16,6 +19,9 @@ use itertools::Itertools;
 
 /// Sizes at which two formulas are evaluated if they can be shown neither equal nor different.
 const SAMPLES: [[i64; 3]; 6] = [[1, 1, 1], [2, 2, 2], [2, 3, 5], [7, 1, 4], [32, 64, 96], [0, 3, 0]];
+
+/// What the solver may spend on the requirements that the facts alone do not imply.
+const SOLVER_FUEL: usize = 4000;
 
 #[derive(Default)]
 pub struct Comparison {
@@ -119,11 +125,20 @@ fn uncovered(wanted: &[Requirement], given: &[Requirement]) -> Vec<Requirement> 
         conds.flat_map(|x| [x.condition, facts.simplify_cond(x.condition)]).collect()
     };
     let (certain, on_some_paths) = (stated(true), stated(false));
-    let is_covered = |x: &Requirement| {
+    let (mut premises, mut solver) = (None, Solver::new(SOLVER_FUEL));
+    let mut is_solved = |cond: Cond| {
+        let all = || given.iter().filter(|x| x.certain).map(|x| x.condition).collect_vec();
+        let denial = premises.get_or_insert_with(|| Premises::new(&all())).denial(cond, &mut solver);
+        denial.is_some_and(|denial| solver.find(&denial) == Answer::Never)
+    };
+    let mut is_covered = |x: &Requirement| {
         let is_among = |all: &HashSet<Cond>| {
             all.contains(&x.condition) || all.contains(&facts.simplify_cond(x.condition))
         };
-        is_among(&certain) || facts.implies(x.condition) || (!x.certain && is_among(&on_some_paths))
+        is_among(&certain)
+            || (!x.certain && is_among(&on_some_paths))
+            || facts.implies(x.condition)
+            || is_solved(x.condition)
     };
     wanted.iter().filter(|x| !is_covered(x)).copied().collect()
 }

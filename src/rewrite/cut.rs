@@ -55,7 +55,6 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
         return Ok(Simplification { inference: part, rewritten: None, summary });
     }
     let rewritten = Rewritten::new(part.model.clone());
-    summary.valid_only_for.clear();
     summary.after(&part, &rewritten);
     Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }

@@ -7,6 +7,7 @@ pub mod annotate;
 mod compare;
 pub mod cut;
 pub mod editor;
+mod fragile;
 mod pass;
 pub mod simplify;
 mod sizes;

@@ -8,6 +8,7 @@ mod formats;
 mod gate;
 mod loading;
 mod ops;
+mod rewrite;
 mod support;
 mod uses;
 mod walk;

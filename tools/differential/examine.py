@@ -1,7 +1,7 @@
 """Runs one case in the runtime and the tool, and collects what the tool got wrong."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from tools.differential.case import Case, Sizes, all_nodes, feeds
@@ -27,6 +27,10 @@ class Outcome:
     operators: set[str] = field(default_factory=set)
     finding: Finding | None = None
     complete: bool = False
+
+
+# Gives the outcome so far, after each stage.
+Examine = Callable[[Case], Iterator[Outcome]]
 
 
 class Examination:

@@ -7,18 +7,17 @@ import onnx
 from onnx import helper
 
 from tools.differential.case import Case, Sizes, all_nodes, assemble, feeds, size_names, with_nodes
-from tools.differential.examine import Examination, Finding
-from tools.differential.tool import Tool
+from tools.differential.examine import Examine, Finding
 from tools.truth.runtime import Arrays, RefusedError, Session
 
 MAX_CONSTANT_ELEMENTS = 16
 
 
-def shrink(tool: Tool, case: Case, finding: Finding) -> Iterator[tuple[Case, Finding]]:
+def shrink(examine: Examine, case: Case, finding: Finding) -> Iterator[tuple[Case, Finding]]:
     """Each smaller case in turn, so that the progress survives a crash of the runtime."""
     while True:
         for candidate in candidates(case, finding.sizes):
-            *_, outcome = Examination(tool, candidate).stages()
+            *_, outcome = examine(candidate)
             found = outcome.finding
             if found and found.kind == finding.kind:
                 case, finding = candidate, found

@@ -3,7 +3,7 @@
 import json
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -30,6 +30,10 @@ class Tool:
 
     def proves(self, model: bytes, flags: Sequence[str]) -> bool:
         return self.call("check", model, flags, allowed=(0, 1, 3)).returncode == 0
+
+    def refuses(self, model: bytes, sizes: Mapping[str, int]) -> bool:
+        flags = [f"--dim={name}={size}" for name, size in sizes.items()]
+        return self.call("infer", model, flags, allowed=(0, 1)).returncode == 1
 
     def call(
         self, command: str, model: bytes, flags: Sequence[str], allowed: Sequence[int]

@@ -8,10 +8,7 @@ use super::{
     sizes::{Samples, Sizes, bytes},
 };
 use crate::{
-    analysis::{
-        flow::producer,
-        liveness::{Liveness, owner},
-    },
+    analysis::liveness::{Liveness, owner},
     diagnostic::NodeId,
     infer::{Inference, Origin, Role, Scope, ValueId},
     ops::Traits,
@@ -84,7 +81,7 @@ pub(super) fn callers_values(inference: &Inference) -> HashSet<ValueId> {
             let handing_over = visit.subgraphs.iter().filter(|(role, _)| *role != Role::LoopBody);
             let results = handing_over.filter_map(|&(_, scope)| *inference[scope].outputs.get(position)?);
             // A branch may also hand over a tensor from outside, which stays where it is.
-            pending.extend(results.filter(|&result| producer(inference, result) > Some(node)));
+            pending.extend(results.filter(|&result| inference.producer(result) > Some(node)));
         }
     }
     held

@@ -9,6 +9,7 @@ mod exit;
 mod loops;
 mod scan;
 mod trial;
+mod untaken;
 
 use super::{
     visit::Site,
@@ -25,7 +26,9 @@ use crate::{
 pub(super) fn apply(walk: &mut Walk, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
     walk.check_limits(site, 0)?;
     match kind {
-        Control::If => branch::branch(walk, site, trace),
+        Control::If => branch::branch(walk, site, trace).inspect(|_| {
+            walk.options.try_untaken.then(|| untaken::walk_too(walk, site));
+        }),
         Control::Loop => loops::run_loop(walk, site, trace),
         Control::Scan => scan::scan(walk, site, trace),
         Control::SequenceMap => scan::map_sequence(walk, site, trace),

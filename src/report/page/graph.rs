@@ -201,7 +201,7 @@ impl State {
 impl Subgraph {
     /// As the main graph. A node that owns it adds the rest.
     fn of(inference: &Inference, scope: &Scope) -> Self {
-        let given = scope.values.iter().filter(|&&value| flow::producer(inference, value).is_none());
+        let given = scope.values.iter().filter(|&&value| inference.producer(value).is_none());
         Self {
             name: "main graph",
             parent: None,

@@ -4,14 +4,17 @@
 //! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows,
 //! and [`from_declared`] infers on from that.
 
+mod dead_branches;
 mod from_declared;
 mod labels;
 mod merge;
 
+use super::fragile;
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Options, Origin, Role, Scope, Source, UsageError, ValueId, infer},
-    model::{Declaration, Declared, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
+    model::{Declaration, Declared, Dim, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
+    ops::Traits,
     symbolic::{Facts, Interval, Symbol},
 };
 use foldhash::{HashMap, HashSet};
@@ -23,6 +26,7 @@ pub struct Annotation {
     /// `None` if the inference has errors.
     pub rewritten: Option<Rewritten>,
     pub coverage: Coverage,
+    pub notes: Vec<String>,
 }
 
 /// How far inference reached among the outputs of nodes.
@@ -33,6 +37,8 @@ pub struct Coverage {
     pub incomplete: Vec<ValueId>,
     /// How many of those rest in part on what the file declares.
     pub kept: usize,
+    /// Those that a runtime must not know.
+    pub withheld: usize,
 }
 
 pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation, UsageError> {
@@ -40,20 +46,46 @@ pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation,
     let options = &Options { ignore_labels: true, ..options.clone() };
     let inference = infer(model, &Options { ignore_declared: true, ..options.clone() })?;
     if inference.has_errors() {
-        return Ok(Annotation { inference, rewritten: None, coverage: Coverage::default() });
+        return Ok(Annotation {
+            inference,
+            rewritten: None,
+            coverage: Coverage::default(),
+            notes: Vec::new(),
+        });
     }
-    let Typed { model, coverage } = store_types(&inference, options)?;
-    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model)), coverage })
+    let (inference, mut all_notes) = match dead_branches::without(&inference, options)? {
+        Some((model, notes)) => {
+            (infer(&model, &Options { ignore_declared: true, ..options.clone() })?, notes)
+        }
+        None => (inference, Vec::new()),
+    };
+    let Typed { model, coverage, notes } = store_types(&inference, options)?;
+    all_notes.extend(notes);
+    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model)), coverage, notes: all_notes })
 }
 
 pub struct Typed {
     pub model: Arc<ModelFile>,
+    /// What is not stored, because the model would no longer load.
+    pub notes: Vec<String>,
     coverage: Coverage,
 }
 
 /// `inference` was made with these options, but without the declared types, and has no errors.
 pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, UsageError> {
+    let fragile = fragile::nodes(inference, options)?;
+    let notes = fragile.first().map(|&node| {
+        let node = inference.label(node);
+        format!("the shapes that lead to `{node}` are not stored: a runtime that knew them would refuse its subgraphs")
+    });
     let mut planner = Planner {
+        withheld: fragile::values(inference, &fragile),
+        defaults: inference.model[inference.model.main]
+            .initializers
+            .iter()
+            .map(|x| (x.name, &x.dims[..]))
+            .collect(),
+        notes: notes.into_iter().collect(),
         inference,
         options,
         labels: Labels::new(inference, if options.firm { inference.facts() } else { Facts::default() }),
@@ -63,7 +95,7 @@ pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, Us
     };
     planner.scope(inference.main(), None, None);
     let model = inference.model.with_types(&planner.edits).map_err(|error| UsageError(error.to_string()))?;
-    Ok(Typed { model: model.into(), coverage: planner.coverage })
+    Ok(Typed { model: model.into(), notes: planner.notes, coverage: planner.coverage })
 }
 
 impl Annotation {
@@ -78,6 +110,10 @@ struct Planner<'a> {
     inference: &'a Inference,
     options: &'a Options,
     labels: Labels<'a>,
+    withheld: HashSet<ValueId>,
+    /// The sizes of the main graph's initializers.
+    defaults: HashMap<Name, &'a [i64]>,
+    notes: Vec<String>,
     from_declared: from_declared::FromDeclared,
     edits: HashMap<GraphRef, GraphEdit>,
     coverage: Coverage,
@@ -108,12 +144,18 @@ impl Planner<'_> {
             let inferred =
                 if trip_inputs.contains(&id) { Declared::Nothing } else { self.inferred(id, in_loop) };
             let old = declared.get(&value.name).map_or(Declared::Nothing, |old| self.labels.carry_over(old));
-            let trusted = match self.from_declared.get(&(scope.graph, value.name)).filter(|_| is_made) {
+            let trusted = match self
+                .from_declared
+                .get(&(scope.graph, value.name))
+                .filter(|_| is_made && !self.withheld.contains(&id))
+            {
                 Some(from_declared) => merge::merge(&self.labels.of(from_declared, in_loop), &old),
                 None => old,
             };
             let ty = merge::merge(&inferred, &trusted);
-            if is_made && value.basis == Basis::Inferred && inference.is_known(&value.ty) {
+            if self.withheld.contains(&id) {
+                self.coverage.withheld += usize::from(is_made);
+            } else if is_made && value.basis == Basis::Inferred && inference.is_known(&value.ty) {
                 self.coverage.inferred += 1;
             } else if is_made {
                 self.coverage.incomplete.push(id);
@@ -139,13 +181,39 @@ impl Planner<'_> {
     }
 
     fn inferred(&mut self, value: ValueId, in_loop: Option<NodeId>) -> NewType {
-        let value = &self.inference[value];
-        if value.basis == Basis::Inferred { self.labels.of(&value.ty, in_loop) } else { Declared::Nothing }
+        let (is_withheld, value) = (self.withheld.contains(&value), &self.inference[value]);
+        if value.basis == Basis::Inferred && !is_withheld {
+            self.labels.of(&value.ty, in_loop)
+        } else {
+            Declared::Nothing
+        }
+    }
+
+    /// Runtimes refuse an input that is fixed against its own initializer, so such an axis stays as it is.
+    fn fitting_default(&mut self, input: Name, mut ty: NewType, old: &NewType) -> NewType {
+        let (Declared::Tensor(_, Some(dims)), Some(default)) = (&mut ty, self.defaults.get(&input)) else {
+            return ty;
+        };
+        let name = &self.inference.model[input];
+        if dims.len() != default.len() {
+            self.notes.push(format!("the shape of `{name}` stays open, since its default has another rank"));
+            return old.clone();
+        }
+        for (axis, (dim, &own)) in dims.iter_mut().zip(*default).enumerate() {
+            let before = if let Declared::Tensor(_, Some(old)) = old { old.get(axis) } else { None };
+            if matches!(*dim, Dim::Fixed(size) if size != own) && before != Some(dim) {
+                *dim = before.cloned().unwrap_or(Dim::Open);
+                self.notes.push(format!(
+                    "axis {axis} of `{name}` stays open, since its default has the size {own} there"
+                ));
+            }
+        }
+        ty
     }
 
     /// A Loop body's trip number and condition. Runtimes feed them at the rank that is declared.
     fn trip_inputs<'s>(&self, scope: &'s Scope, owner: Option<NodeId>) -> &'s [ValueId] {
-        let is_loop = owner.is_some_and(|node| self.inference.op(node) == "Loop");
+        let is_loop = owner.is_some_and(|node| self.inference.is(node, Traits::COUNTS_TRIPS));
         scope.inputs.get(..2).filter(|_| is_loop).unwrap_or_default()
     }
 
@@ -168,7 +236,8 @@ impl Planner<'_> {
                 // Only `--shape` can give an open axis a name that matters.
                 None => {
                     let is_given = self.options.gives_shape(inference.name(id));
-                    merge::narrow_input(&inferred, &self.labels.verbatim(old), is_given)
+                    let old = self.labels.verbatim(old);
+                    merge::narrow_input(&self.fitting_default(name, inferred, &old), &old, is_given)
                 }
             };
             edits.extend(ty.map(|ty| (name, ty)));

@@ -315,6 +315,10 @@ impl<'a> Editor<'a> {
         self.graphs[graph.0].nodes = nodes;
     }
 
+    pub fn pin_all(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.is_pinned = true);
+    }
+
     /// Lets nodes without a rule go too, if nothing reads them.
     pub fn unpin(&mut self, graph: GraphKey) {
         self.graphs[graph.0].nodes.iter().for_each(|node| self.nodes[node.0].is_pinned = false);

@@ -4,7 +4,7 @@
 //! passes, infers their result and compares it with the model before. Rounds go on while they shrink it.
 
 mod arithmetic;
-mod branches;
+pub(super) mod branches;
 mod chains;
 mod constants;
 mod duplicates;
@@ -59,7 +59,8 @@ pub fn simplify(
         latest = Some(smaller);
     }
     let latest = latest.as_ref().unwrap_or(&inference);
-    let mut result = annotate::store_types(latest, &options)?.model;
+    let annotate::Typed { model: mut result, notes, .. } = annotate::store_types(latest, &options)?;
+    summary.notes.extend(notes);
     if settings.drop_unused_inputs || options.freeze_defaults {
         result = with_fewer_inputs(result, &options, settings, &mut summary)?;
     }

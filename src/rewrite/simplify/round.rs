@@ -9,6 +9,7 @@ use crate::{
     rewrite::{
         compare::{Comparison, compare},
         editor::{Editor, Lineage},
+        fragile,
         pass::Pass,
     },
     symbolic::Facts,
@@ -32,8 +33,12 @@ enum Boldness {
 /// The inference of a smaller model that does the same, if there is one.
 pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, UsageError> {
     let (all_facts, no_facts) = (old.facts(), Facts::default());
+    // An If that is decided goes, with its fragile branch.
+    let undecided = fragile::among_walked(old);
+    let fragile: HashSet<_> =
+        fragile::values(old, &undecided).into_iter().filter_map(|x| old.producer(x)).collect();
     for boldness in [Boldness::AllFacts, Boldness::EarlierFacts, Boldness::Tidy] {
-        let mut kept = HashSet::default();
+        let mut kept = fragile.clone();
         for _ in 0..MAX_TRIES {
             let facts = if boldness == Boldness::AllFacts { &all_facts } else { &no_facts };
             let mut pass = Pass::new(Editor::open(old), facts, &kept);
@@ -56,6 +61,12 @@ pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, 
                 return Ok(Some(new));
             }
             let count = kept.len();
+            // A requirement is stated in terms of the earlier ones, so it may only come back with them.
+            let still_lost = comparison.lost.iter().filter(|lost| kept.contains(&lost.node));
+            let symbols: HashSet<_> = still_lost.flat_map(|lost| lost.condition.symbols()).collect();
+            let related =
+                old.requirements.iter().filter(|x| x.condition.symbols().iter().any(|x| symbols.contains(x)));
+            comparison.suspects.extend(related.map(|x| x.node));
             keep(old, &comparison, &live, &survivors, &mut kept);
             if kept.len() == count {
                 break;

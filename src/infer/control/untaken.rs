@@ -1,0 +1,20 @@
+//! The branch of an If that is never taken. It is no part of any run, but a runtime infers it on loading.
+
+use super::trial;
+use crate::{
+    infer::{Role, visit::Site, walk::Walk},
+    model::AttributeValue,
+    symbolic::Cond,
+};
+
+/// Walks it as a runtime would, without regard to the condition, and lists it among the subgraphs.
+pub(super) fn walk_too(walk: &mut Walk, site: &Site) -> Option<()> {
+    let [(Role::Branch(taken), _)] = walk.out[site.id].subgraphs[..] else { return None };
+    let role = Role::Branch(!taken);
+    let attribute = site.attributes.iter().find(|attribute| &walk.model[attribute.name] == role.name())?;
+    let AttributeValue::Graph(graph) = attribute.value else { return None };
+    let first_symbol = walk.symbols.mark();
+    let scope = trial::run(walk, (site.id, graph), Vec::new(), Cond::True, first_symbol).scope;
+    walk.out.nodes[site.id.0].subgraphs.push((role, scope));
+    Some(())
+}

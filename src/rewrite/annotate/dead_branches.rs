@@ -1,0 +1,43 @@
+//! Fixed input sizes cannot be kept from a runtime, so a branch that it would then refuse has to go.
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Options, UsageError, infer},
+    model::ModelFile,
+    rewrite::{editor::Editor, fragile, pass::Pass, simplify::branches},
+    symbolic::Facts,
+};
+use foldhash::HashSet;
+use std::sync::Arc;
+
+type Changed = (Arc<ModelFile>, Vec<String>);
+
+/// The model with each such If replaced by the branch that it always takes, and a note on each.
+pub(super) fn without(usual: &Inference, options: &Options) -> Result<Option<Changed>, UsageError> {
+    let has_decided = (0..usual.nodes.len()).any(|node| fragile::is_decided(usual, NodeId(node)));
+    if !has_decided || !options.has_sizes() || usual.model.hidden_references().is_some() {
+        return Ok(None);
+    }
+    let options = Options { firm: true, ..options.clone() };
+    let firm = infer(&usual.model, &options)?;
+    let mut decided = fragile::nodes(&firm, &options)?;
+    decided.retain(|&node| fragile::is_decided(&firm, node));
+    let others: HashSet<_> =
+        (0..firm.nodes.len()).map(NodeId).filter(|node| decided.binary_search(node).is_err()).collect();
+    if decided.is_empty() || firm.has_errors() {
+        return Ok(None);
+    }
+    let facts = Facts::default();
+    let mut pass = Pass::new(Editor::open(&firm), &facts, &others);
+    branches::inline(&mut pass, Editor::MAIN);
+    let note = |&node: &NodeId| {
+        let node = firm.label(node);
+        format!(
+            "`{node}` is replaced by the branch that it takes: at these sizes, runtimes refuse the other one"
+        )
+    };
+    let notes = decided.iter().filter(|node| pass.absorbed.contains(node)).map(note).collect();
+    // Nothing else goes, also if nothing reads it.
+    pass.editor.pin_all();
+    Ok(Some((pass.editor.finish()?.model, notes)))
+}

@@ -1,0 +1,88 @@
+//! Subgraphs that a runtime refuses once it knows their shapes.
+//!
+//! On loading, a runtime infers every subgraph, also one that never runs. A branch that does not fit
+//! the sizes then fails the whole model, although the original loaded because the runtime knew less.
+//! So nothing that such a subgraph reads may become better known.
+
+use crate::{
+    diagnostic::NodeId,
+    infer::{Inference, Options, Outcome, Role, UsageError, ValueId, infer},
+    model::Name,
+    symbolic::Size,
+    tensor::Type,
+};
+use foldhash::{HashMap, HashSet};
+
+/// Before this opset, both branches of an If must give the same shapes.
+const SHAPES_MAY_DIFFER: i64 = 11;
+
+/// The nodes that have such a subgraph. `inference` was made with these options.
+pub fn nodes(inference: &Inference, options: &Options) -> Result<Vec<NodeId>, UsageError> {
+    let all = || (0..inference.nodes.len()).map(NodeId);
+    if !all().any(|node| is_decided(inference, node)) {
+        return Ok(among_walked(inference));
+    }
+    let probe =
+        infer(&inference.model, &Options { try_untaken: true, ignore_declared: true, ..options.clone() })?;
+    // One inside a branch that is never taken counts for the nodes around it.
+    let walked: HashSet<_> = inference.nodes.iter().map(|visit| visit.node).collect();
+    let around = |node: NodeId| {
+        std::iter::successors(Some(node), |&node| probe[node].parent).map(|node| probe[node].node)
+    };
+    let found: HashSet<_> =
+        among_walked(&probe).into_iter().filter_map(|x| around(x).find(|x| walked.contains(x))).collect();
+    Ok(all().filter(|&node| found.contains(&inference[node].node)).collect())
+}
+
+/// Those whose fragile subgraph the inference has walked.
+pub fn among_walked(inference: &Inference) -> Vec<NodeId> {
+    let is_strict = inference.model.opsets.get(&Name::EMPTY).is_some_and(|&opset| opset < SHAPES_MAY_DIFFER);
+    let fragile = |node: NodeId| match inference[node].subgraphs[..] {
+        _ if inference[node].outcome == Outcome::Failed => inference[node].parent,
+        [(_, a), (_, b)] if is_strict => {
+            let mut pairs = inference[a].outputs.iter().flatten().zip(inference[b].outputs.iter().flatten());
+            pairs.any(|(&a, &b)| may_clash(&inference[a].ty, &inference[b].ty)).then_some(node)
+        }
+        _ => None,
+    };
+    (0..inference.nodes.len()).map(NodeId).filter_map(fragile).collect()
+}
+
+/// Whether it is an If that always takes the same branch.
+pub fn is_decided(inference: &Inference, node: NodeId) -> bool {
+    matches!(inference[node].subgraphs[..], [(Role::Branch(_), _)])
+}
+
+fn may_clash(a: &Type, b: &Type) -> bool {
+    let differ = |(a, b): (&Size, &Size)| a.as_int().zip(b.as_int()).is_some_and(|(a, b)| a != b);
+    a.shape().zip(b.shape()).is_some_and(|(a, b)| a.len() != b.len() || a.iter().zip(b).any(differ))
+}
+
+/// All values that those nodes read or make, and what these come from.
+pub fn values(inference: &Inference, nodes: &[NodeId]) -> HashSet<ValueId> {
+    let mut found = HashSet::default();
+    if nodes.is_empty() {
+        return found;
+    }
+    // A branch that is never taken tells what it reads by name alone.
+    let mut named = HashMap::<Name, Vec<ValueId>>::default();
+    (0..inference.values.len())
+        .map(ValueId)
+        .for_each(|value| named.entry(inference[value].name).or_default().push(value));
+    let (model, mut pending, mut seen) = (&inference.model, nodes.to_vec(), HashSet::default());
+    while let Some(node) = pending.pop() {
+        let visit = &inference[node];
+        if !seen.insert(node) {
+            continue;
+        }
+        let captured = model[visit.node].subgraphs().flat_map(|graph| &model[graph].captured);
+        let captured = captured.filter_map(|name| named.get(name)).flatten();
+        let inner = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].values);
+        let read = visit.inputs.iter().flatten().chain(captured).chain(inner);
+        for &value in read.chain(visit.outputs.iter().flatten()).filter(|&&value| found.insert(value)) {
+            // The inputs of a subgraph come from those of its node.
+            pending.extend(inference.producer(value).or(visit.parent));
+        }
+    }
+    found
+}

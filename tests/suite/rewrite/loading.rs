@@ -1,0 +1,57 @@
+//! A written model must load, although a runtime infers even the branches that never run.
+
+use super::{Written, simplified, text, written};
+use crate::support::wire::fields;
+
+/// A Squeeze of axis 0, in the way of PyTorch's exporter.
+fn squeezing(input: &str) -> String {
+    format!(
+        "input x: {input}; t = Relu(x)
+        w = If(Equal(Gather(Shape(t), 0), 1), then_branch={{ p = Squeeze(t, [0]); output p }}, else_branch={{ q = Identity(t); output q }})
+        y = Neg(w); z = Abs(y)"
+    )
+}
+
+fn typed(result: &Written) -> Vec<String> {
+    fields(&result.graph(), 13).iter().map(|info| text(fields(info, 1)[0])).collect()
+}
+
+#[test]
+fn no_shape_is_stored_that_reaches_a_branch_which_it_does_not_fit() {
+    let result = written("annotate", &squeezing("float32[2, 3]"), "");
+    assert_eq!(typed(&result), ["y"]);
+    assert!(result.said.contains("the shapes that lead to `w` are not stored"), "{}", result.said);
+    assert!(typed(&written("annotate", &squeezing("float32[n, 3]"), "")).contains(&"t".into()));
+}
+
+#[test]
+fn such_a_branch_goes_if_the_flags_fix_the_input() {
+    let result = written("annotate", &squeezing("float32[n, 3]"), "--dim n=2");
+    assert_eq!(result.program(), "Abs(Neg(Identity(Relu(x))))");
+    assert!(result.said.contains("`w` is replaced by the branch that it takes"), "{}", result.said);
+    assert_eq!(simplified(&squeezing("float32[2, 3]"), "").program(), "Abs(Neg(Relu(x)))");
+}
+
+#[test]
+fn before_opset_11_branches_of_different_shapes_stay_as_unclear_as_they_are() {
+    let branch = |sizes| format!("{{ r = Reshape(x, Concat({sizes}, Shape(Shape(x)), axis=0)); output r }}");
+    let graph = format!(
+        "input x: float32[4, 4]; input c: bool[]; If(c, then_branch={}, else_branch={})",
+        branch("[2, 4]"),
+        branch("[4, 2]")
+    );
+    let has_arithmetic =
+        |opset| simplified(&format!("opset {opset}; {graph}"), "").graph().windows(6).any(|x| x == b"Concat");
+    assert_eq!([10, 11].map(has_arithmetic), [true, false]);
+}
+
+#[test]
+fn an_input_is_not_fixed_against_its_own_default() {
+    let graph = "input x: float32[n, 2]; input p: float32[n, 2]; weight p: float32[1, 2]{1, 1}; Add(x, p)";
+    for command in ["annotate", "simplify"] {
+        let result = written(command, graph, "--dim n=5");
+        let report = result.infer("--ignore-declared").report();
+        assert_eq!([report.ty("x"), report.ty("p")], ["float32[5, 2]", "float32[n, 2]"]);
+        assert!(result.said.contains("axis 0 of `p` stays open"), "{}", result.said);
+    }
+}

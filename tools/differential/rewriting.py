@@ -1,0 +1,169 @@
+"""Runs a case before and after `simplify`. The results must agree to the bit."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from tools.differential.case import Case, Sizes, all_nodes, feeds
+from tools.differential.departures import departs, departs_inside
+from tools.differential.examine import Finding, Outcome
+from tools.differential.proofs import shape_failure
+from tools.differential.tool import MisbehavedError, Tool
+from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers, plain_options
+
+RANDOM = ("Random", "Bernoulli", "Multinomial")
+PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum")
+# The sizes of a run, with the model's outputs unless it is refused.
+Run = tuple[Sizes, list[Any] | None]
+
+
+@dataclass(frozen=True)
+class Simplified:
+    model: bytes
+    session: Any
+    is_said_to_accept_more: bool
+
+
+class Rewriting:
+    def __init__(self, tool: Tool, case: Case) -> None:
+        self.tool, self.case, self.model = tool, case, case.model
+        self.outcome = Outcome(operators={node.op_type for node in all_nodes(case.model.graph.node)})
+        self.rewritten: Simplified | None = None
+
+    def stages(self) -> Iterator[Outcome]:
+        """Empty tensors come last, since they can crash the runtime."""
+        try:
+            session = Session(self.model)
+        except RefusedError:
+            self.outcome.counts["graphs that the runtime does not load"] += 1
+        else:
+            for is_empty in (False, True):
+                runs = list(self.runs(session, [x for x in self.case.trials if (0 in x.values()) == is_empty]))
+                passed, refused = ([run for run in runs if (run[1] is None) == fails] for fails in (False, True))
+                self.outcome.counts["graphs run"] += bool(passed) and not is_empty
+                if passed:
+                    # This stands if the worker dies on a run that the original got through.
+                    self.outcome.finding = Finding("crash", "the runtime died", passed[0][0], "simplify MODEL")
+                    yield self.outcome
+                self.outcome.finding = (None if is_empty else self.check_static(passed)) or self.check_runs(passed)
+                yield self.outcome
+                self.outcome.finding = self.outcome.finding or self.check_refusals(session, refused)
+                if self.outcome.finding:
+                    break
+                yield self.outcome
+        self.outcome.complete = True
+        yield self.outcome
+
+    def runs(self, session: Session, trials: list[Sizes]) -> Iterator[Run]:
+        for sizes in trials:
+            inputs = feeds(self.model, sizes)
+            try:
+                values = initializers(self.model) | inputs | session.run_all(inputs)
+            except RefusedError:
+                yield sizes, None
+                continue
+            if departs(self.model, values) or is_uninitialized(self.model, values):
+                self.outcome.counts["runs at a departure"] += 1
+            else:
+                yield sizes, [values[output.name] for output in self.model.graph.output]
+
+    def check_static(self, runs: list[Run]) -> Finding | None:
+        if not (self.case.fixed and runs):
+            return None
+        sizes, expected = runs[self.case.fixed % len(runs)]
+        flags = [f"--dim={name}={size}" for name, size in sizes.items()]
+        try:
+            return self.compare(self.simplified(flags).session, sizes, expected or [], flags)
+        except MisbehavedError as error:
+            return self.finding("static", str(error), sizes, flags)
+
+    def check_runs(self, runs: list[Run]) -> Finding | None:
+        for sizes, expected in runs:
+            # A model that works only when it is empty is refused.
+            if self.rewritten is None and 0 in sizes.values():
+                return None
+            try:
+                self.rewritten = self.rewritten or self.simplified([])
+            except MisbehavedError as error:
+                return self.finding("dynamic", str(error), sizes, [])
+            if finding := self.compare(self.rewritten.session, sizes, expected or [], []):
+                return finding
+        return None
+
+    def check_refusals(self, session: Session, runs: list[Run]) -> Finding | None:
+        after = self.rewritten
+        if after is None or after.is_said_to_accept_more:
+            return None
+        for sizes, _ in runs:
+            refusal = self.accepts(after.session, sizes) and shape_failure(self.model, session, sizes)
+            # Where the specification still forbids the run, the runtime only lets it pass.
+            if refusal and not self.tool.refuses(after.model, sizes):
+                return self.finding("widened", refusal.detail, sizes, [])
+        return None
+
+    def simplified(self, flags: list[str]) -> Simplified:
+        done = self.tool.call("simplify", self.model.SerializeToString(), ["-o-", "--format=json", *flags], (0,))
+        summary = json.JSONDecoder().raw_decode(text := done.stderr.decode(), text.index('{\n  "format"'))[0]
+        self.outcome.counts.update({f"nodes {side}": count for side, count in summary["nodes"].items()})
+        if self.tool.call("simplify", done.stdout, ["-o-"], (0,)).stdout != done.stdout:
+            raise MisbehavedError("twice: simplifying again changes the model")
+        options = plain_options()
+        # The runtime shares buffers by the stored sizes, which puts those to the test.
+        options.enable_mem_reuse = True
+        try:
+            session = onnxruntime.InferenceSession(done.stdout, options, ["CPUExecutionProvider"], enable_fallback=0)
+        except Exception as error:
+            raise MisbehavedError(f"load: {error}") from error
+        return Simplified(done.stdout, session, bool(summary["widened"]))
+
+    def accepts(self, after: Any, sizes: Sizes) -> bool:
+        self.outcome.counts["refused runs compared"] += 1
+        try:
+            after.run(None, feeds(self.model, sizes))
+        except Exception:
+            return False
+        return True
+
+    def compare(self, after: Any, sizes: Sizes, expected: list[Any], flags: list[str]) -> Finding | None:
+        self.outcome.counts["runs compared at an empty size" if 0 in sizes.values() else "runs compared"] += 1
+        try:
+            results = after.run(None, feeds(self.model, sizes))
+        except Exception as error:
+            return self.finding("fails", str(error), sizes, flags)
+        is_random = any(op.startswith(RANDOM) for op in self.outcome.operators)
+        for output, old, new in zip(self.model.graph.output, expected, results, strict=True):
+            if not (is_random or are_equal(old, new)):
+                return self.finding("differs", f"{output.name} was {old!r:.200} and is {new!r:.200}", sizes, flags)
+        return None
+
+    def finding(self, kind: str, detail: str, sizes: Sizes, flags: list[str]) -> Finding | None:
+        if departs_inside(self.model, feeds(self.model, sizes)):
+            self.outcome.counts["runs at a departure in a subgraph or sequence"] += 1
+            return None
+        kind += f"-{detail.split()[0].rstrip(':')}" if kind in ("static", "dynamic") else ""
+        return Finding(kind, detail, sizes, " ".join(["simplify MODEL -o after.onnx", *flags]))
+
+
+def is_uninitialized(model: onnx.ModelProto, values: Arrays) -> bool:
+    """The runtime does not fill a product of empty operands, nor the last element of a rotated head of odd size."""
+
+    def leaves_gaps(node: onnx.NodeProto) -> bool:
+        if node.op_type == "RotaryEmbedding":
+            return bool(values[node.input[0]].shape[-1] // attributes(node).get("num_heads", 1) % 2)
+        is_product = any(word in node.op_type for word in PRODUCTS)
+        return is_product and values[node.output[0]].size > 0 and not all(values[x].size for x in node.input if x)
+
+    return any(map(leaves_gaps, model.graph.node))
+
+
+def are_equal(old: Any, new: Any) -> bool:
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(are_equal, old, new))
+    if not isinstance(old, np.ndarray):
+        return bool(old == new)
+    return bool(old.dtype == new.dtype and np.array_equal(old, new, equal_nan=old.dtype.kind == "f"))

@@ -1,0 +1,1 @@
+"""Holds `simplify` against published models, and against its peers."""
