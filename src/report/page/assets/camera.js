@@ -3,8 +3,8 @@
 import { heightWithLabels } from "./geometry.js";
 import { announce, on, selectedFrame, state, ui } from "./state.js";
 
-/** A point of the chart is at `x + zoom * its x` in the window. */
-export const camera = { x: 0, y: 0, zoom: 1 };
+/** A point of the chart is at `x + zoom * its x` in the window, while that is `width` wide. */
+export const camera = { x: 0, y: 0, zoom: 1, width: 0 };
 
 export const READABLE_ZOOM = 0.7;
 const GREATEST_ZOOM = 3;
@@ -17,6 +17,12 @@ const clamp = (value, least, greatest) => Math.max(least, Math.min(greatest, val
 
 /** @type {() => [number, number]} */
 export const windowSize = () => [Math.max(1, ui.viewport.clientWidth), Math.max(1, ui.viewport.clientHeight)];
+
+/** Keeps the middle in the middle after the panel or the sidebar has changed the width of the window. */
+function recentre() {
+  const [width] = windowSize();
+  [camera.x, camera.width] = [camera.x + (width - camera.width) / 2, width];
+}
 
 /** The part of the chart that is in the window.
  * @type {() => Box} */
@@ -77,6 +83,7 @@ export function zoomAbout(zoom, x, y) {
 /** Moves as little as brings a frame into the window. Of one that is too high, that is the top.
  * @type {(frame: Frame | undefined) => void} */
 export function keepInView(frame) {
+  recentre();
   if (!frame) return confine();
   const [[width, height], { x, y, zoom }] = [windowSize(), camera];
   const [left, top, wide, high] = [
@@ -86,13 +93,15 @@ export function keepInView(frame) {
     heightWithLabels(frame) * zoom,
   ];
   const leftWanted = wide > width - 2 * MARGIN ? (width - wide) / 2 : clamp(left, MARGIN, width - MARGIN - wide);
-  const topWanted = clamp(top, frame.depth > 2 ? TOP_MARGIN : MARGIN, height - MARGIN - high);
+  const floor = leftWanted + wide > ui.minimap.offsetLeft && !frame.children ? ui.minimap.offsetTop : height - MARGIN;
+  const topWanted = clamp(top, frame.depth > 2 ? TOP_MARGIN : MARGIN, floor - high);
   return panBy(leftWanted - left, topWanted - top);
 }
 
 /** Shows a frame at a size that can be read, in the middle unless it was in view.
  * @type {(frame: Frame | undefined) => void} */
 export function bringUp(frame) {
+  recentre();
   if (frame && (camera.zoom < READABLE_ZOOM || !overlaps(frame, visibleBox()))) {
     camera.zoom = Math.max(camera.zoom, READABLE_ZOOM, zoomToFit(frame));
     centreOn(frame.x + frame.width / 2, frame.y + frame.height / 2);
@@ -115,6 +124,7 @@ export function zoomBy(factor, point) {
  * @type {(least?: number) => void} */
 export function fitChart(least = 0) {
   const { chart } = state;
+  recentre();
   camera.zoom = Math.max(least, zoomToFit(chart));
   centreOn(chart.width / 2, Math.min(chart.height / 2, (windowSize()[1] / 2 - MARGIN) / camera.zoom));
 }

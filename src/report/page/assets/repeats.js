@@ -7,8 +7,8 @@ import { operatorOf } from "./model.js";
 export const SMALL_GRAPH = 40;
 /** The longest run of units that is looked for again. */
 const LONGEST_PERIOD = 400;
-/** Fewer nodes than this are a block only if they are a module. */
-const SMALLEST_BLOCK = 4;
+/** Without a module, a block or a repeat of fewer nodes than these is chance. */
+const [SMALLEST_BLOCK, SMALLEST_REPEAT] = [4, 20];
 /** The most units in a part, and the most layers in a repeat, before those are divided in turn. */
 const [MOST_IN_PART, MOST_LAYERS] = [80, 40];
 const MOST_PARTS = 8;
@@ -54,12 +54,10 @@ function stretches(units, isCrowded) {
     for (let start = 0; start + 2 * period <= tokens.length; start++) {
       let at = start;
       while (at + period < tokens.length && tokens[at] === tokens[at + period]) at++;
-      const repeats = at - start >= period;
-      if (
-        repeats &&
-        ((isCrowded && period >= SMALLEST_BLOCK) || units.slice(start, start + period).some((unit) => unit.children))
-      ) {
-        found.push({ start, end: at + period, period });
+      const end = at + period;
+      const isLong = isCrowded && period >= SMALLEST_BLOCK && end - start >= SMALLEST_REPEAT;
+      if (at - start >= period && (isLong || units.slice(start, start + period).some((unit) => unit.children))) {
+        found.push({ start, end, period });
       }
       start = at;
     }

@@ -90,10 +90,11 @@ export function buildShell(actions) {
     button("skip", () => ui.viewport.focus(), "Skip to the graph"),
     menu,
     make("h1", "", data.title),
-    having(make("div", "", summary()), { id: "summary" }),
+    having(make("div", "", summary()), { id: "summary", title: "What onnx-shapes check says of the model" }),
     buildSearch(),
     having(make("div", "", actions), { id: "actions" }),
   );
-  const stage = make("div", "stage", buildWhereabouts(), ui.viewport, buildMinimap());
+  ui.minimap = buildMinimap();
+  const stage = make("div", "stage", buildWhereabouts(), ui.viewport, ui.minimap);
   fill(ui.root, header, sidebar, make("main", "", buildTools(), buildTrail(), stage), ui.panel);
 }

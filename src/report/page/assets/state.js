@@ -4,8 +4,8 @@
 export let state;
 
 /** The parts of the page that several scripts use. `shell.js` makes them.
- * @type {{root: HTMLElement, viewport: HTMLElement, panel: HTMLElement, search: HTMLInputElement, signal: AbortSignal}} */
-export const ui = { root: null, viewport: null, panel: null, search: null, signal: null };
+ * @type {{root: HTMLElement, viewport: HTMLElement, panel: HTMLElement, minimap: HTMLElement, search: HTMLInputElement, signal: AbortSignal}} */
+export const ui = { root: null, viewport: null, panel: null, minimap: null, search: null, signal: null };
 
 function freshState() {
   return {

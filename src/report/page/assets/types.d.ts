@@ -284,6 +284,6 @@ interface Chart {
 
 interface View {
   open: Set<string>;
-  camera: { x: number; y: number; zoom: number };
+  camera: { x: number; y: number; zoom: number; width: number };
   selection: Target | null;
 }
