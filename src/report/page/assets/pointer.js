@@ -58,12 +58,21 @@ export function listenToPointer() {
     viewport.addEventListener(type, (event) => points.delete(event.pointerId));
   }
   viewport.addEventListener("click", (event) => {
-    if (travel > CLICK_SLACK) return;
-    // The first click may have moved the chart to make room for the panel, so the second acts on what that selected.
-    if (event.detail === 2) return wasOnBox ? toggle(state.unit) : undefined;
+    if (travel > CLICK_SLACK || event.detail === 2) return;
     wasOnBox = !(/** @type {Element} */ (event.target).closest(".sign, .label"));
-    return click(event);
+    click(event);
   });
+  /** The first click of two opens the panel, so the second may land anywhere. It acts on what the first selected.
+   * @type {(event: MouseEvent) => void} */
+  const secondClick = (event) => {
+    if (event.detail === 2 && wasOnBox) {
+      event.stopPropagation();
+      viewport.focus();
+      toggle(state.unit);
+    }
+    wasOnBox = false;
+  };
+  ui.root.addEventListener("click", secondClick, { capture: true });
   /** @type {(event: WheelEvent) => void} */
   const wheel = (event) => {
     event.preventDefault();
