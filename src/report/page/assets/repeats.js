@@ -68,12 +68,11 @@ function stretches(units, isCrowded) {
 /** `layers.0–31`, or `conv … pool`.
  * @type {(first: string, last: string) => string} */
 function spanName(first, last) {
-  const [stem, number] = last.split(/(\d+)$/);
-  return first === last
-    ? first
-    : number && first.replace(/\d+$/, "") === stem
-      ? `${first}–${number}`
-      : `${first} … ${last}`;
+  const [start, end] = [first, last].map((name) => name.split(/(\d+)/));
+  const differing = [...start.keys()].filter((at) => start[at] !== end[at]);
+  const isOneNumber = start.length === end.length && differing.length <= 1 && differing.every((at) => at % 2 === 1);
+  if (!isOneNumber) return `${first} … ${last}`;
+  return start.map((part, at) => (part === end[at] ? part : `${part}–${end[at]}`)).join("");
 }
 
 /** @type {(unit: Unit) => string} */
