@@ -3,6 +3,7 @@
 pub mod annotate;
 #[cfg(not(target_family = "wasm"))]
 pub mod cost;
+#[cfg(not(target_family = "wasm"))]
 pub mod diff;
 pub mod gate;
 pub mod json;
