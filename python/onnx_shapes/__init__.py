@@ -10,13 +10,16 @@ from ._native import (
     ModelError,
     ModelWarning,
     Report,
+    Summary,
     Tensor,
     UndecidedError,
     UsageError,
     __version__,
     annotate,
     check,
+    cut,
     infer,
+    simplify,
 )
 
 __all__ = [
@@ -28,11 +31,14 @@ __all__ = [
     "ModelError",
     "ModelWarning",
     "Report",
+    "Summary",
     "Tensor",
     "UndecidedError",
     "UsageError",
     "__version__",
     "annotate",
     "check",
+    "cut",
     "infer",
+    "simplify",
 ]

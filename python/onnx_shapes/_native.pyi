@@ -13,14 +13,17 @@ __all__ = [
     "ModelError",
     "ModelWarning",
     "Report",
+    "Summary",
     "Tensor",
     "UndecidedError",
     "UsageError",
     "__version__",
     "annotate",
     "check",
+    "cut",
     "infer",
     "run_command",
+    "simplify",
 ]
 __version__: str
 
@@ -32,6 +35,8 @@ _Model: TypeAlias = _Path | bytes | bytearray | _ModelProto
 _Values: TypeAlias = SupportsIndex | range | str
 _Shapes: TypeAlias = Mapping[str, Iterable[SupportsIndex | str | None]]
 _Rules: TypeAlias = _Path | Sequence[_Path]
+_Texts: TypeAlias = str | Iterable[str]
+_Elements: TypeAlias = Mapping[str, object]
 _Size: TypeAlias = int | Formula | None
 
 def infer(
@@ -40,7 +45,10 @@ def infer(
     *,
     strict: bool = True,
     shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
     ignore_declared: bool = False,
     **sizes: _Values,
 ) -> Report:
@@ -54,7 +62,10 @@ def check(
     complete: bool = False,
     deny_warnings: bool = False,
     shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
     ignore_declared: bool = False,
     **sizes: _Values,
 ) -> Check:
@@ -67,7 +78,10 @@ def annotate(
     output: None = None,
     *,
     shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
     ignore_declared: bool = False,
     **sizes: _Values,
 ) -> bytes:
@@ -80,11 +94,86 @@ def annotate(
     output: _Path,
     *,
     shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
     ignore_declared: bool = False,
     **sizes: _Values,
 ) -> None:
     """Writes the model with the inferred shapes stored in it."""
+
+@overload
+def simplify(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    freeze_defaults: bool = False,
+    drop_unused_inputs: bool = False,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the model without the work that its shapes make needless."""
+
+@overload
+def simplify(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    freeze_defaults: bool = False,
+    drop_unused_inputs: bool = False,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the model without the work that its shapes make needless."""
+
+@overload
+def cut(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    from_: _Texts | None = None,
+    to: _Texts | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the part of the model between these tensors."""
+
+@overload
+def cut(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    from_: _Texts | None = None,
+    to: _Texts | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the part of the model between these tensors."""
 
 def run_command(arguments: Sequence[str]) -> int: ...
 
@@ -145,6 +234,10 @@ class Condition:
 class Check:
     @property
     def diagnostics(self) -> list[Diagnostic]: ...
+    def to_json(self) -> str: ...
+
+@final
+class Summary:
     def to_json(self) -> str: ...
 
 @final

@@ -11,6 +11,8 @@ use std::path::PathBuf;
 
 /// The keyword arguments that name sizes.
 pub type Sizes<'py> = Bound<'py, PyDict>;
+/// Those, and the options that all functions share.
+pub type Keywords<'py> = Bound<'py, PyDict>;
 
 /// A model that can be loaded without the interpreter.
 pub enum Source {
@@ -35,28 +37,61 @@ impl Source {
     }
 }
 
-pub fn options(
-    sizes: Option<&Sizes>,
-    shapes: Option<&Bound<PyAny>>,
-    rules: Option<&Bound<PyAny>>,
-) -> PyResult<Options> {
-    let mut options = Options::default();
-    for (name, values) in sizes.into_iter().flatten() {
+/// Any keyword that is no option is a size.
+pub fn options(keywords: Option<&Keywords>) -> PyResult<Options> {
+    keywords.into_iter().flatten().try_fold(Options::default(), |options, (name, value)| {
         let name = name.to_string();
-        options = options.dim(&name, size_text(&name, &values)?);
+        Ok(match &*name {
+            "shapes" | "values" | "rules" | "allow" | "deny" if value.is_none() => options,
+            "shapes" => by_input(&name, &value)?.into_iter().try_fold(options, |all, (input, shape)| {
+                axes(&input, &shape).map(|x| all.shape(&input, x))
+            })?,
+            // A size may have this name, too.
+            "values" if size_text(&name, &value).is_err() => by_input(&name, &value)?
+                .into_iter()
+                .try_fold(options, |all, (input, x)| elements(&x).map(|x| all.value(&input, x)))?,
+            "rules" => {
+                let paths = value.extract::<PathBuf>().map(|path| vec![path]).or_else(|_| value.extract());
+                let paths = paths.map_err(|_| wrong_type("`rules`", "a path or a list of paths", &value))?;
+                paths.into_iter().fold(options, Options::rules)
+            }
+            "allow" => texts(&name, Some(&value))?.iter().fold(options, |all, code| all.allow(code)),
+            "deny" => texts(&name, Some(&value))?.iter().fold(options, |all, code| all.deny(code)),
+            "ignore_declared" => options.ignore_declared(
+                value.extract().map_err(|_| wrong_type("`ignore_declared`", "a bool", &value))?,
+            ),
+            _ => options.dim(&name, size_text(&name, &value)?),
+        })
+    })
+}
+
+fn by_input<'py>(keyword: &str, value: &Bound<'py, PyAny>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+    let mapping =
+        value.cast::<PyMapping>().map_err(|_| wrong_type(&format!("`{keyword}`"), "a mapping", value))?;
+    mapping.items()?.extract()
+}
+
+/// One text, or any number of them.
+pub fn texts(keyword: &str, value: Option<&Bound<PyAny>>) -> PyResult<Vec<String>> {
+    let Some(value) = value else { return Ok(Vec::new()) };
+    let texts = value.extract::<String>().map(|text| vec![text]);
+    let texts = texts.or_else(|_| value.try_iter()?.map(|item| item?.extract()).collect::<PyResult<_>>());
+    texts.map_err(|_| wrong_type(&format!("`{keyword}`"), "a text or a list of texts", value))
+}
+
+/// The elements of an input, as `--value` takes them. The library says whether they fit.
+fn elements(value: &Bound<PyAny>) -> PyResult<String> {
+    let plain = if value.hasattr("tolist")? { value.call_method0("tolist")? } else { value.clone() };
+    if plain.is_instance_of::<PyString>() {
+        return plain.extract();
     }
-    if let Some(shapes) = shapes {
-        let shapes = shapes.cast::<PyMapping>().map_err(|_| wrong_type("`shapes`", "a mapping", shapes))?;
-        for (input, shape) in shapes.items()?.extract::<Vec<(String, Bound<PyAny>)>>()? {
-            options = options.shape(&input, axes(&input, &shape)?);
+    Ok(match plain.try_iter() {
+        Ok(items) => {
+            let items = items.map(|item| Ok(elements(&item?)?.trim_matches(['[', ']']).to_owned()));
+            format!("[{}]", items.collect::<PyResult<Vec<_>>>()?.join(", "))
         }
-    }
-    if let Some(rules) = rules {
-        let paths = rules.extract::<PathBuf>().map(|path| vec![path]).or_else(|_| rules.extract());
-        let paths = paths.map_err(|_| wrong_type("`rules`", "a path or a list of paths", rules))?;
-        options = paths.into_iter().fold(options, Options::rules);
-    }
-    Ok(options)
+        Err(_) => plain.to_string().to_lowercase(),
+    })
 }
 
 /// The values of a size, as `--dim` takes them.

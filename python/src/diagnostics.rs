@@ -100,7 +100,12 @@ pub fn exception(error: onnx_shapes::Error) -> PyErr {
 
 /// Issues each warning among the diagnostics through Python's `warnings`.
 pub fn warn(py: Python, diagnostics: &[Diagnostic]) -> PyResult<()> {
-    diagnostics.iter().filter(|diagnostic| diagnostic.severity == "warning").try_for_each(|warning| {
-        py.import("warnings")?.call_method1("warn", (&warning.text, py.get_type::<ModelWarning>())).map(drop)
-    })
+    let mut warnings = diagnostics.iter().filter(|diagnostic| diagnostic.severity == "warning");
+    warnings.try_for_each(|warning| ModelWarning::issue(py, &warning.text))
+}
+
+impl ModelWarning {
+    pub fn issue(py: Python, text: &str) -> PyResult<()> {
+        py.import("warnings")?.call_method1("warn", (text, py.get_type::<Self>())).map(drop)
+    }
 }

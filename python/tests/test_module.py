@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import jsonschema
+import numpy
 import onnx
 import pytest
 
@@ -19,7 +20,7 @@ def parse(graph):
     return onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 21, "com.acme": 1]>' + graph)
 
 
-BROKEN = parse("g(float[n, 4] x, float[5, 2] w) => (y) { [product] y = MatMul(x, w) }")
+BROKEN = parse("g(float[n, 4] x, float[5, 2] w) => (float[n, 2] y) { [product] y = MatMul(x, w) }")
 CUSTOM = parse("g(float[3, h, w] x) => (y) { y = com.acme.Fold(x) }")
 
 
@@ -72,6 +73,52 @@ def test_annotate_gives_bytes_or_a_file(tmp_path):
     with pytest.raises(onnx_shapes.ModelError):
         onnx_shapes.annotate(BROKEN, tmp_path / "broken.onnx")
     assert not (tmp_path / "broken.onnx").exists()
+
+
+def operators(data):
+    return [node.op_type for node in onnx.load_from_string(data).graph.node]
+
+
+def test_simplify_gives_bytes_or_a_file_and_a_summary(tmp_path):
+    model = parse("""g(float[n, 4] x, float[2] idle) => (float[?, ?] y) {
+        s = Shape(x) r = Relu(x) y = Reshape(r, s) }""")
+    data = onnx_shapes.simplify(model, n=7)
+    assert operators(data) == ["Relu"]
+    summary = onnx_shapes.simplify(model, tmp_path / "simple.onnx", n=7)
+    assert (tmp_path / "simple.onnx").read_bytes() == data
+    assert json.loads(summary.to_json())["nodes"] == {"before": 3, "after": 1} and "static" in str(summary)
+    with pytest.warns(onnx_shapes.ModelWarning, match="`idle`"):
+        assert len(onnx.load_from_string(onnx_shapes.simplify(model, drop_unused_inputs=True)).graph.input) == 1
+    with pytest.raises(onnx_shapes.ModelError):
+        onnx_shapes.simplify(BROKEN)
+
+
+def test_cut_takes_a_name_or_several():
+    model = parse("g(float[n] x) => (float[n] y) { a = Relu(x) b = Neg(a) c = Abs(b) y = Exp(c) }")
+    assert operators(onnx_shapes.cut(model, from_="a", to=["b", "c"])) == ["Neg", "Abs"]
+    with pytest.raises(onnx_shapes.UsageError, match="nearest"):
+        onnx_shapes.cut(model, to="bb")
+
+
+def test_values_and_formulas_are_options():
+    model = parse("g(float[values] x, int64[2] s, float[total] m) => (y, z) { y = Expand(x, s) z = Relu(m) }")
+    for value in ([3, 1], numpy.array([3, 1]), "[3, 1]"):
+        assert onnx_shapes.infer(model, values={"s": value}).outputs["y"].shape == (3, "values")
+    assert onnx_shapes.infer(model, values=5).inputs["x"].shape == (5,)
+    assert onnx_shapes.infer(model, total="2 * values").outputs["z"].shape == ("2*values",)
+
+
+def test_codes_are_allowed_or_denied():
+    assert onnx_shapes.infer(CUSTOM, allow="unknown-operator").diagnostics == []
+    with pytest.raises(onnx_shapes.ModelError, match="unknown-operator"):
+        onnx_shapes.infer(CUSTOM, deny=["unknown-operator"])
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="it counts open files as Linux lists them")
+def test_a_report_does_not_hold_its_file_open():
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    reports = [onnx_shapes.infer(UNET) for _ in range(20)]
+    assert (len(reports), len(list(Path("/proc/self/fd").iterdir()))) == (20, before)
 
 
 @pytest.mark.parametrize(
