@@ -46,7 +46,7 @@ impl Check {
 
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        super::show(f, |out| human::write_check(out, &self.0, false))
+        super::show(f, |out| human::write_check(out, &self.0, human::Detail::default()))
     }
 }
 

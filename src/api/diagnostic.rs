@@ -19,7 +19,7 @@ pub enum Severity {
 
 impl Diagnostic {
     pub(super) fn all(inference: &Inference) -> Vec<Self> {
-        inference.reported().iter().map(|diagnostic| Self(Finding::of(inference, diagnostic))).collect()
+        Finding::all(inference, &inference.reported()).into_iter().map(Self).collect()
     }
 
     /// Whether it fails the model.

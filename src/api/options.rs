@@ -65,6 +65,19 @@ impl Options {
         Self { ignore_declared, ..self }
     }
 
+    /// Both together, as if their flags stood on one command line.
+    pub(crate) fn and(self, more: Self) -> Self {
+        Self {
+            dims: [self.dims, more.dims].concat(),
+            shapes: [self.shapes, more.shapes].concat(),
+            values: [self.values, more.values].concat(),
+            rules: self.rules.into_iter().chain(more.rules).unique().collect(),
+            ignore_declared: self.ignore_declared || more.ignore_declared,
+            allowed: [self.allowed, more.allowed].concat(),
+            denied: [self.denied, more.denied].concat(),
+        }
+    }
+
     /// The files that [`read`](Self::read) reads. No output may replace them.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         self.rules.clone()
@@ -104,6 +117,11 @@ impl Setting {
     /// The values of a flag on a command line.
     pub(crate) fn typed(flag: &str, texts: &[String]) -> Vec<Self> {
         texts.iter().map(|text| Self { text: text.clone(), place: flag.into() }).collect()
+    }
+
+    /// One that a file has at this place.
+    pub(crate) fn at(place: String, text: String) -> Self {
+        Self { text, place }
     }
 
     fn named(kind: &str, name: &str, value: impl Display) -> Self {

@@ -1,6 +1,8 @@
 //! Names of inputs and outputs in which `*` matches any text.
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
+use std::hash::Hash;
 
 pub fn matches(pattern: &str, name: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
@@ -24,6 +26,49 @@ pub fn assign(keys: &[&str], names: &[&str]) -> Vec<Vec<usize>> {
         }
     };
     keys.iter().map(meant).collect()
+}
+
+/// Names that differ only in numbers.
+pub struct Family {
+    /// With `*` where they differ. It is the name itself if there is only one.
+    pub pattern: String,
+    /// Their places among all names.
+    pub members: Vec<usize>,
+    /// Whether the pattern stands for no other name.
+    pub is_exact: bool,
+}
+
+/// Sorts names into families whose members have the same `kind`, in the order of their first members.
+pub fn families<K: Hash + Eq>(names: &[&str], kind: impl Fn(usize) -> K) -> Vec<Family> {
+    let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
+    for (at, name) in names.iter().enumerate() {
+        let words: Vec<_> = runs(name).map(|(run, is_number)| (!is_number).then_some(run)).collect();
+        let stands_alone = words.len() < 2 || name.contains('*');
+        groups.entry((words, kind(at), stands_alone.then_some(at))).or_default().push(at);
+    }
+    let family = |members: Vec<usize>| {
+        let mut parts: Vec<&str> = runs(names[members[0]]).map(|(run, _)| run).collect();
+        for &member in &members[1..] {
+            let own = parts.iter_mut().zip(runs(names[member]));
+            own.filter(|(part, (run, _))| *part != run).for_each(|(part, _)| *part = "*");
+        }
+        let pattern = parts.concat();
+        let is_exact = members.len() == 1
+            || names.iter().filter(|name| matches(&pattern, name)).count() == members.len();
+        Family { pattern, members, is_exact }
+    };
+    groups.into_values().map(family).collect()
+}
+
+/// The runs of digits and of other characters, and whether each is a number.
+pub fn runs(mut text: &str) -> impl Iterator<Item = (&str, bool)> {
+    std::iter::from_fn(move || {
+        let is_number = text.chars().next()?.is_ascii_digit();
+        let run;
+        (run, text) =
+            text.split_at(text.find(|c: char| c.is_ascii_digit() != is_number).unwrap_or(text.len()));
+        Some((run, is_number))
+    })
 }
 
 #[cfg(test)]

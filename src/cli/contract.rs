@@ -24,6 +24,7 @@ impl Args {
         let exit = model::tell_diagnostics(&inference);
         if exit == Exit::Ok {
             let made = Contract::of(&inference, &options)?;
+            let made = if self.flags.verbose { made } else { made.with_patterns(&inference) };
             let inputs = self.flags.inputs(&self.model, &inference.model);
             output::save(&self.output, &inputs, |out| contract::write(out, &made))?;
         }

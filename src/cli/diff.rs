@@ -47,7 +47,7 @@ impl Args {
             Format::Github => output::print(|out| github::write(out, &compared))?,
             Format::Markdown => output::print(|out| markdown::write(out, &compared))?,
             Format::Human => {
-                check::tell_findings(&compared.diff.diagnostics, None);
+                check::tell_findings(&compared.diff.diagnostics, None, self.flags.verbose);
                 output::print_styled(|out| human::write(out, &compared))?;
             }
         }

@@ -2,11 +2,11 @@
 
 use super::Exit;
 use crate::{
+    analysis::gate::Finding,
     api::{self, Setting},
     files::guard::Inputs,
     infer::{Inference, Options, infer},
     model::ModelFile,
-    report::terminal,
 };
 use anyhow::{Context, Result};
 use std::{
@@ -39,6 +39,9 @@ pub struct Flags {
     /// Make the warnings that have this code errors: `runtimes-differ`
     #[arg(long, value_name = "CODE")]
     pub deny: Vec<String>,
+    /// Show each of the diagnostics, inputs and outputs that differ only in a number
+    #[arg(short, long)]
+    pub verbose: bool,
 }
 
 impl Flags {
@@ -62,7 +65,7 @@ impl Flags {
     }
 
     pub fn options(&self) -> Result<Options> {
-        Ok(self.builder().read()?)
+        Ok(Options { verbose: self.verbose, ..self.builder().read()? })
     }
 }
 
@@ -82,9 +85,7 @@ pub fn load_and_infer(path: &Path, options: &Options) -> Result<Inference> {
 
 /// Shows the diagnostics on standard error, and says whether there is an error among them.
 pub fn tell_diagnostics(inference: &Inference) -> Exit {
-    let mut stderr = anstream::stderr().lock();
-    for diagnostic in &inference.reported() {
-        let _ = terminal::write_diagnostic(&mut stderr, inference, diagnostic);
-    }
+    let findings = Finding::all(inference, &inference.reported());
+    super::check::tell_findings(&findings, None, inference.options.verbose);
     if inference.has_errors() { Exit::Failed } else { Exit::Ok }
 }

@@ -67,7 +67,7 @@ pub fn model(bytes: &[u8]) {
         3 => {
             for &output in inference.main().outputs.iter().flatten().take(4) {
                 let explanation = explain(&inference, inference.name(output)).unwrap();
-                human::write_explanation(&mut sink(), &explanation, false).unwrap();
+                human::write_explanations(&mut sink(), &explanation, false).unwrap();
             }
         }
         _ => {
@@ -149,8 +149,10 @@ fn check_and_print(model: &Arc<ModelFile>, options: &Options, demands: Demands) 
     for finding in &models[0].checked.diagnostics {
         terminal::write_finding(&mut sink(), finding, None).unwrap();
     }
-    human::write_check(&mut sink(), &models[0], true).unwrap();
-    github::write(&mut sink(), &models).and_then(|()| sarif::write(&mut sink(), &models)).unwrap();
+    human::write_check(&mut sink(), &models[0], human::Detail { why: true, verbose: false }).unwrap();
+    github::write(&mut sink(), &models, human::Detail::default())
+        .and_then(|()| sarif::write(&mut sink(), &models))
+        .unwrap();
     models[0].checked.verdict
 }
 

@@ -41,6 +41,17 @@ enum Verdict {
     Contradicts,
 }
 
+impl Verdict {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Sometimes(a), Self::Sometimes(b)) if matches!(a.and(b), Cond::Formula(_)) => {
+                Self::Sometimes(a.and(b))
+            }
+            (a, b) => a.max(b),
+        }
+    }
+}
+
 /// Reads declared types in the sizes of the inputs, and holds them against what the walk has found.
 pub(super) struct DeclaredTypes<'a> {
     pub model: &'a ModelFile,
@@ -100,10 +111,14 @@ impl DeclaredTypes<'_> {
             let kind = if is_output { "the output " } else { "" };
             let message = format!("{kind}`{name}` is declared as {stated}, but is {}", value.ty);
             let diagnostic = match verdict {
-                Verdict::Sometimes(cond) => Diagnostic::warning(
-                    Code::DeclaredMismatch,
-                    format!("{message}; that agrees only where {cond}"),
-                ),
+                // Elsewhere it would be an error, so a proof has to cover that.
+                Verdict::Sometimes(cond) => Diagnostic {
+                    condition: (value.basis == Basis::Inferred).then_some(cond),
+                    ..Diagnostic::warning(
+                        Code::DeclaredMismatch,
+                        format!("{message}; that agrees only where {cond}"),
+                    )
+                },
                 _ if is_output && value.basis == Basis::Inferred => {
                     Diagnostic::error(Code::DeclaredMismatch, message)
                 }
@@ -142,7 +157,7 @@ impl DeclaredTypes<'_> {
             cond => Verdict::Sometimes(cond),
         };
         if a.len() == b.len() {
-            a.iter().zip(b).map(axis).max().unwrap_or(Verdict::Fits)
+            a.iter().zip(b).map(axis).fold(Verdict::Fits, Verdict::and)
         } else {
             Verdict::Contradicts
         }

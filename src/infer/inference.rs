@@ -2,9 +2,9 @@
 
 use super::validate::Refusals;
 use crate::{
-    diagnostic::{Diagnostic, Levels, NodeId},
+    diagnostic::{Diagnostic, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, Broadcast, Requirement, Traits, custom::Rules},
+    ops::{Assumption, Broadcast, Requirement, Traits},
     symbolic::{Cond, Size, Symbol},
     tensor::Type,
 };
@@ -37,11 +37,10 @@ pub struct Inference {
     pub assumptions: Vec<Assumption>,
     /// As the walk found them. Whatever shows them takes [`Self::reported`].
     pub diagnostics: Vec<Diagnostic>,
-    pub(super) levels: Levels,
-    pub(super) ignores_declared: bool,
-    pub(super) rules: Arc<Rules>,
     /// Found when they are first shown, since most inferences serve a proof.
     pub(super) refusals: OnceLock<Refusals>,
+    /// Those that it was inferred with.
+    pub options: super::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

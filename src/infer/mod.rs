@@ -24,6 +24,7 @@ mod duplicates;
 mod empty;
 mod flaws;
 mod grounds;
+mod implied;
 mod inference;
 mod inputs;
 mod options;
@@ -50,7 +51,7 @@ pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, Usa
         return infer(model, &Options { ignore_labels: true, ..options.clone() });
     }
     let mut inference = empty::reconsider(&usual, options).unwrap_or(usual);
+    inference.requirements.extend(implied::on_inputs(&inference));
     inference.requires = accepted::solve(&mut inference);
-    inference.levels = options.levels.clone();
     Ok(inference)
 }

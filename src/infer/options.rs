@@ -44,6 +44,8 @@ pub struct Options {
     pub count_work: bool,
     /// The codes that are allowed or denied.
     pub levels: Levels,
+    /// Whether to show each of the diagnostics that differ only in a number.
+    pub verbose: bool,
 }
 
 /// The options are malformed, or name something that the model does not have.

@@ -10,10 +10,10 @@ impl Inference {
         // These say nothing about shapes, and would only be in the way.
         let is_for_check = |x: &Diagnostic| {
             let is_formality = matches!(x.code, Code::MissingType | Code::NoKernel | Code::NewerOpset);
-            (is_formality && !x.is_error()) || (x.code == Code::DeclaredDtype && self.ignores_declared)
+            (is_formality && !x.is_error()) || (x.code == Code::DeclaredDtype && self.options.ignore_declared)
         };
         let mut refusals = self.refusals();
-        refusals.retain(|x| !is_for_check(x) || self.levels.denies(x.code));
+        refusals.retain(|x| !is_for_check(x) || self.options.levels.denies(x.code));
         refusals.iter_mut().for_each(|x| x.severity = Severity::Warning);
         self.merged(refusals)
     }
@@ -28,11 +28,11 @@ impl Inference {
     /// Whether [`Self::reported`] has an error.
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
-            || (self.levels.denies_any() && self.reported().iter().any(Diagnostic::is_error))
+            || (self.options.levels.denies_any() && self.reported().iter().any(Diagnostic::is_error))
     }
 
     fn refusals(&self) -> Vec<Diagnostic> {
-        self.refusals.get_or_init(|| validate(self)).diagnostics(&self.levels)
+        self.refusals.get_or_init(|| validate(self)).diagnostics(&self.options.levels)
     }
 
     /// The refusals and then the walk's diagnostics, after `--allow` and `--deny`.
@@ -47,7 +47,7 @@ impl Inference {
         let walked =
             self.diagnostics.iter().filter(|x| !is_stale(x) || x.is_error() || !mistyped.contains(&x.node));
         let level = |found: Diagnostic| {
-            Some(Diagnostic { severity: self.levels.severity(found.code, found.severity)?, ..found })
+            Some(Diagnostic { severity: self.options.levels.severity(found.code, found.severity)?, ..found })
         };
         refusals.chain(walked.cloned()).filter_map(level).collect()
     }

@@ -81,9 +81,7 @@ impl<'a> Walk<'a> {
             requires: Vec::new(),
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
-            levels: Default::default(),
-            rules: options.rules.clone(),
-            ignores_declared: options.ignore_declared,
+            options: options.clone(),
             refusals: Default::default(),
         };
         Self {

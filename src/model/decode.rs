@@ -247,7 +247,7 @@ impl Decoder {
     fn dim(&mut self, dim: &proto::Dim) -> Dim {
         match (dim.value, dim.name()) {
             (Some(value @ 0..), _) => Dim::Fixed(value),
-            (_, b"" | b"?" | b"-1") => Dim::Open,
+            (_, b"" | b"?" | b"-1" | b"None" | b"none") => Dim::Open,
             (_, name) => Dim::Named(self.names.add(name)),
         }
     }

@@ -60,6 +60,16 @@ bitflags! {
         const TAKES_SCALARS = 1 << 51;
         /// The first two inputs of its body are the number of the trip and the condition.
         const COUNTS_TRIPS = 1 << 52;
+        /// It is the matrix product of its first two operands.
+        const MULTIPLIES = 1 << 26;
+        /// It slides a window over the axes after the batch and the channels.
+        const SLIDES = 1 << 27;
+        /// Its second operand has the channels of its result on axis 0, and those of its first on axis 1.
+        const CONVOLVES = 1 << 28;
+        /// The same the other way round, as in a transposed convolution.
+        const SPREADS = 1 << 29;
+        /// Each axis of its results is that axis of its first operand, perhaps at another size.
+        const KEEPS_AXES = 1 << 30;
     }
 }
 
@@ -77,6 +87,17 @@ const TABLE: &[(Traits, &str)] = &[
     (Traits::IDENTITY, "Identity"),
     (Traits::REGROUPS, "Identity Reshape Flatten Squeeze Unsqueeze"),
     (Traits::TAKES_TARGET, "Reshape Expand"),
+    (Traits::MULTIPLIES, "MatMul Gemm"),
+    (
+        Traits::SLIDES,
+        "Conv ConvInteger ConvTranspose DeformConv QLinearConv AveragePool LpPool MaxPool com.microsoft::FusedConv",
+    ),
+    (Traits::CONVOLVES, "Conv ConvInteger DeformConv com.microsoft::FusedConv"),
+    (Traits::SPREADS, "ConvTranspose"),
+    (
+        Traits::KEEPS_AXES,
+        "Pad Resize Slice Split Step Tile Upsample GlobalAveragePool GlobalLpPool GlobalMaxPool",
+    ),
     (Traits::GATHERS, "Gather"),
     (Traits::SLICES, "Slice"),
     (

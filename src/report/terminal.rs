@@ -1,10 +1,7 @@
 //! Text for a terminal. Styles are always written; the stream drops them where they do not belong.
 
-use crate::{
-    analysis::gate::Finding,
-    diagnostic::{Diagnostic, Severity},
-    infer::Inference,
-};
+use super::gate::alike;
+use crate::{analysis::gate::Finding, diagnostic::Severity};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, Write};
 
@@ -52,12 +49,14 @@ pub fn write_rows(out: &mut impl Write, rows: &[(String, String)]) -> io::Result
         .try_for_each(|(label, text)| writeln!(out, "  {LABEL}{label:width$}{LABEL:#}  {}", plain(text)))
 }
 
-pub fn write_diagnostic(
+/// Shows a fault that is repeated once, unless `verbose`.
+pub fn write_findings(
     out: &mut impl Write,
-    inference: &Inference,
-    diagnostic: &Diagnostic,
+    all: &[Finding],
+    model: Option<&str>,
+    verbose: bool,
 ) -> io::Result<()> {
-    write_finding(out, &Finding::of(inference, diagnostic), None)
+    alike::findings(all, verbose).iter().try_for_each(|finding| write_finding(out, finding, model))
 }
 
 /// `model` names the file, for when there are several.
@@ -76,16 +75,20 @@ pub fn details(finding: &Finding) -> Vec<(String, String)> {
         let elements = operand.elements.as_ref().map(|elements| format!(" = {elements}")).unwrap_or_default();
         (format!("{}{elements}", operand.ty), operand.origin.clone())
     }));
+    let line = finding.contract.as_ref().map(|at| format!("{}:{}", at.file, at.line));
+    let (at, more) = (finding.node.clone().or(line), finding.repeats);
     let place = [
-        row("at", finding.node.clone()),
-        row("at", finding.contract.as_ref().map(|at| format!("{}:{}", at.file, at.line))),
+        row("and", (more > 0 && at.is_none()).then(|| format!("{more} more like it"))),
+        row("at", at.map(|at| at + &alike::and_more(more))),
         row("inside", Some(finding.within.join(" > ")).filter(|path| !path.is_empty())),
         row("module", finding.module.clone()),
         row("source", finding.source.clone()),
     ];
     let advice = [
         row("when", (!finding.sizes.is_empty()).then(|| finding.sizes.to_string())),
-        row("needs", finding.condition.clone()),
+        // A declaration's message has its condition.
+        row("needs", finding.condition.clone().filter(|_| finding.is_error())),
+        row("cause", finding.cause.as_ref().map(|cause| cause.text.clone())),
         row("hint", finding.hint.clone()),
     ];
     let operands = finding.operands.iter().map(|operand| operand.role.clone()).zip(operands);

@@ -2,19 +2,20 @@
 
 use super::{
     Contract, Finding, Sizes,
-    accepted::{is_on_inputs, pinned_sizes},
+    accepted::pinned_sizes,
     cause,
     claim::Claim,
+    interface::{Interface, is_inferred},
     obstacle,
     proof::{Proof, failures, prove},
 };
 use crate::{
     analysis::unrolled::unrolled_batch,
     diagnostic::{Code, Diagnostic, Severity},
-    infer::{Basis, Inference, Options, Origin, Source, UsageError, ValueId, infer},
+    infer::{Inference, Options, UsageError, infer},
     model::ModelFile,
     ops::Assumption,
-    symbolic::{identifier, solve::shorten},
+    symbolic::{Cond, Facts, Size, solve::shorten},
 };
 use itertools::Itertools;
 use serde::Serialize;
@@ -56,38 +57,6 @@ pub struct Checked {
 }
 
 #[derive(Serialize)]
-pub struct Interface {
-    pub tensors: usize,
-    /// Those whose dtype and sizes are all inferred.
-    pub known: usize,
-    pub inputs: Vec<Port>,
-    pub outputs: Vec<Port>,
-    /// `None` if the model fails at every size.
-    pub accepts: Option<Vec<Condition>>,
-    /// Nodes that may refuse further sizes, because they are unchecked or the data has a say.
-    pub unchecked_nodes: usize,
-}
-
-#[derive(Serialize)]
-pub struct Port {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub ty: String,
-    /// An input that the caller may leave out.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub has_default: bool,
-    /// An output whose type rests on what the file declares.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub declared: bool,
-}
-
-#[derive(Serialize)]
-pub struct Condition {
-    pub condition: String,
-    pub node: String,
-}
-
-#[derive(Serialize)]
 pub struct Refused {
     pub sizes: Sizes,
     /// Whether all smaller sizes of the range are proved to work.
@@ -99,31 +68,32 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     // Bounds would hide the conditions that they prove, so the accepted sizes come from without them.
     let general = infer(model, &options.without_ranges())?;
     let mut interface = Interface::of(&general);
-    let mut checked = Checked::new(Verdict::Ok);
-    checked.diagnostics = general.reported_by_check().iter().map(|x| Finding::of(&general, x)).collect();
-    // Nothing is proved of a model that does not load.
-    let loads = !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema());
     let runs = interface.accepts.is_some();
-    if runs {
-        checked.diagnostics.extend(pinned_sizes(&general).iter().map(|x| Finding::of(&general, x)));
-    } else if options.has_sizes() {
-        let free = infer(model, &options.without_sizes())?;
-        interface = Interface::of(&free);
+    let pinned = if runs { pinned_sizes(&general) } else { Vec::new() };
+    let mut checked = Checked::new(Verdict::Ok);
+    checked.diagnostics = Finding::all(&general, &[general.reported_by_check(), pinned].concat());
+    if !runs && options.has_sizes() {
+        interface = Interface::of(&infer(model, &options.without_sizes())?);
     }
-    let mut narrowest = general;
-    if runs && loads && !options.ranged.is_empty() {
-        narrowest = infer(model, options)?;
-        let claim = claim_of(&narrowest, options);
-        let proof = prove(&narrowest, options, &claim);
-        let ranges = options.dims.iter().filter(|(name, _)| options.ranged.contains(name));
-        checked.take(&narrowest, proof, ranges.map(|(name, values)| format!("{name} = {values}")).collect());
+    // Nothing is proved of a model that does not load.
+    let is_sound = runs && !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema());
+    let is_as_declared = !general.diagnostics.iter().any(Diagnostic::is_error);
+    let narrowest = if options.ranged.is_empty() {
+        general
+    } else {
+        drop(general);
+        infer(model, options)?
+    };
+    if is_sound && is_as_declared && !options.ranged.is_empty() {
+        checked.take(&narrowest, prove(&narrowest, options, &claim_of(&narrowest)), ranges(&narrowest));
+        checked.given.extend(relations(&narrowest).filter(|_| !checked.proved.is_empty()));
     } else {
         checked.assumes = narrowest.assumptions.iter().map(describe).collect();
     }
     if runs {
         checked.diagnostics.extend(unrolled_batch(&narrowest).iter().map(|x| Finding::of(&narrowest, x)));
     }
-    if let (Some(contract), true) = (demands.contract, runs && loads) {
+    if let Some(contract) = demands.contract.filter(|_| is_sound) {
         contract.check(model, options, &mut checked)?;
     }
     if demands.complete && failures(&narrowest).next().is_none() {
@@ -143,32 +113,43 @@ fn verdict_of(finding: &Finding, demands: Demands) -> Verdict {
     }
 }
 
-/// The symbols that the options give a range, under their own name, the file's or an alias.
-fn claim_of(inference: &Inference, options: &Options) -> Claim {
-    let names: foldhash::HashSet<String> = options.ranged.iter().cloned().collect();
-    let is_ranged = |info: &&crate::infer::SymbolInfo| match info.source {
-        Source::Input { name, .. } => {
-            names.contains(info.symbol.name())
-                || name.is_some_and(|name| names.contains(&inference.model[name]))
-        }
-        _ => false,
+/// The model runs at the sizes that the options give a range, and its outputs are as declared there.
+fn claim_of(inference: &Inference) -> Claim {
+    let outputs = inference.model[inference.model.main].outputs.iter();
+    Claim {
+        ranged: inference.ranged.iter().flat_map(|(_, size)| size.symbols()).collect(),
+        narrowing: inference.narrowing.clone(),
+        covers_formulas: false,
+        declared_outputs: outputs.map(|output| output.name).collect(),
+    }
+}
+
+/// The values that all flags together leave each size that has a range.
+fn ranges(inference: &Inference) -> Vec<String> {
+    let mut facts = Facts::default();
+    for &cond in &inference.narrowing {
+        let parts = cond.symbols().into_iter().map(|symbol| cond.projected(|other| other == symbol));
+        parts.chain([cond]).for_each(|part| _ = facts.try_learn(part));
+    }
+    let range =
+        |(name, size): &(String, Size)| format!("{name} = {}", facts.bounds(*size).intersect(size.bounds()));
+    inference.ranged.iter().map(range).collect()
+}
+
+/// What else the flags say of those sizes.
+fn relations(inference: &Inference) -> impl Iterator<Item = String> {
+    let is_formula = |(_, size): &&(String, Size)| size.as_int().is_none();
+    let formulas = inference.fixed.iter().filter(is_formula).filter(|(_, size)| size.as_symbol().is_none());
+    let is_told = |cond: &&Cond| {
+        let on = |(_, size): &(String, Size)| size.symbols() == cond.symbols();
+        cond.is_ceiling() && inference.ranged.iter().any(on)
     };
-    let aliases: foldhash::HashSet<String> = names.iter().flat_map(|x| [x.clone(), identifier(x)]).collect();
-    let aliased = inference
-        .fixed
-        .iter()
-        .filter(|(name, _)| aliases.contains(name))
-        .flat_map(|(_, size)| size.symbols());
-    let ranged = inference.symbols.iter().filter(is_ranged).map(|info| info.symbol).chain(aliased).collect();
-    Claim { ranged, ..Claim::default() }
+    let formulas = formulas.map(|(name, size)| format!("{name} == {size}"));
+    formulas.chain(inference.narrowing.iter().filter(move |cond| !is_told(cond)).map(Cond::to_string))
 }
 
 pub fn describe(assumption: &Assumption) -> String {
     assumption.condition.map_or(assumption.text.clone(), |cond| format!("{cond} ({})", assumption.text))
-}
-
-fn is_inferred(inference: &Inference, value: ValueId) -> bool {
-    inference[value].basis == Basis::Inferred && inference.is_known(&inference[value].ty)
 }
 
 fn incomplete(inference: &Inference) -> Option<Finding> {
@@ -196,42 +177,20 @@ impl Checked {
             let node = refusal.errors.first().and_then(|error| error.node.clone());
             let refused = Refused { sizes: Sizes::of(&refusal.point), smallest: refusal.is_least, node };
             self.refuses = self.refuses.take().or(Some(refused).filter(|x| !x.sizes.is_empty()));
+            // The error says all that a warning of the same fault did.
+            let is_told = |x: &Finding| {
+                refusal.errors.iter().any(|error| (error.code, &error.node) == (x.code, &x.node))
+            };
+            self.diagnostics.retain(|x| x.is_error() || !is_told(x));
             return self.diagnostics.extend(refusal.errors);
         }
         if !proof.obstacles.is_empty() {
             return self.diagnostics.extend(obstacle::findings(inference, &proof.obstacles));
         }
-        let given = proof.given.iter().map(|x| x.condition).collect_vec();
+        let given = proof.given;
         let short = shorten(&given).map(|short| short.iter().map(|x| x.condition).collect());
         self.given.extend(short.unwrap_or(given).iter().map(ToString::to_string));
         self.assumes.extend(proof.assumed.iter().map(describe));
         self.proved.extend(claims);
-    }
-}
-
-impl Interface {
-    fn of(inference: &Inference) -> Self {
-        let (main, model) = (inference.main(), &inference.model);
-        let port = |name: &str, value: Option<ValueId>| Port {
-            name: name.into(),
-            ty: value.map_or("?".into(), |value| inference[value].ty.to_string()),
-            has_default: value.is_some_and(|value| inference[value].origin == Origin::DefaultedInput),
-            declared: value
-                .is_some_and(|x| matches!(inference[x].basis, Basis::Declared | Basis::FromDeclared)),
-        };
-        let outputs = model[main.graph].outputs.iter().zip(&main.outputs);
-        let accepts = inference.requires.iter().filter(|x| is_on_inputs(x.condition));
-        let accepts = accepts
-            .map(|x| Condition { condition: x.condition.to_string(), node: inference.label(x.node).into() });
-        let on_data = inference.requirements.iter().filter(|x| !x.certain || !is_on_inputs(x.condition));
-        let unchecked = obstacle::unchecked_nodes(inference).filter_map(|obstacle| obstacle.node);
-        Self {
-            tensors: main.values.len(),
-            known: main.values.iter().filter(|&&value| is_inferred(inference, value)).count(),
-            inputs: main.inputs.iter().map(|&input| port(inference.name(input), Some(input))).collect(),
-            outputs: outputs.map(|(output, &value)| port(&model[output.name], value)).collect(),
-            accepts: failures(inference).next().is_none().then(|| accepts.collect()),
-            unchecked_nodes: unchecked.chain(on_data.map(|x| x.node)).unique().count(),
-        }
     }
 }

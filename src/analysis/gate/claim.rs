@@ -1,18 +1,21 @@
 //! Holds the conditions of one inference against the claim that the model runs at a set of sizes.
 //!
 //! A size that has no range is not claimed. The conditions on such sizes alone are taken as given,
-//! and so is an equation that determines one. All other conditions must hold wherever those do.
+//! and so is an equation that determines one. All other conditions must hold wherever those do,
+//! and some sizes must be found at which they do: else the claim would be true for saying nothing.
 
 use super::{
-    accepted::is_on_inputs,
+    accepted::{as_declared, is_on_inputs},
     obstacle::{self, Kind, Obstacle},
 };
 use crate::{
+    diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Source},
+    model::Name,
     ops::{Assumption, Requirement},
     symbolic::{
         Cond, Size, Symbol,
-        solve::{Answer, Groups, Point, Solver, lowest},
+        solve::{Answer, Groups, Point, Premises, Solver, lowest, shorten},
     },
 };
 use foldhash::{HashMap, HashSet};
@@ -31,6 +34,8 @@ pub(super) struct Claim {
     pub narrowing: Vec<Cond>,
     /// It also says that the formulas are right at all those sizes.
     pub covers_formulas: bool,
+    /// It also says that these outputs are as the file declares.
+    pub declared_outputs: HashSet<Name>,
 }
 
 /// Sizes within the claim at which a requirement is false.
@@ -46,7 +51,7 @@ pub(super) struct Assessment {
     pub violation: Option<Violation>,
     pub obstacles: Vec<Obstacle>,
     /// The requirements that are left to the caller.
-    pub given: Vec<Requirement>,
+    pub given: Vec<Cond>,
     /// The assumptions that a pass rests on.
     pub assumed: Vec<Assumption>,
 }
@@ -55,7 +60,7 @@ struct Assessor<'a> {
     claim: &'a Claim,
     /// Sizes without a range, as the formulas that the model makes them equal to.
     ties: HashMap<Symbol, Size>,
-    known: Groups,
+    known: Premises,
     solver: Solver,
     out: Assessment,
 }
@@ -63,35 +68,59 @@ struct Assessor<'a> {
 impl Claim {
     pub fn assess(&self, inference: &Inference) -> Assessment {
         let (ties, tying) = self.ties(inference);
-        let mut assessor = Assessor {
-            claim: self,
-            ties,
-            known: Groups::default(),
-            solver: Solver::new(FUEL),
-            out: Assessment::default(),
-        };
-        let (mut known, mut duties) = (self.narrowing.clone(), Vec::new());
+        let (known, out) = Default::default();
+        let mut assessor = Assessor { claim: self, ties, known, solver: Solver::new(FUEL), out };
+        let (mut left, mut duties) = (Vec::new(), Vec::new());
         for (at, &requirement) in inference.requirements.iter().enumerate() {
             let cond = assessor.tied(requirement.condition);
-            match tying.get(&at) {
-                Some(&symbol) => {
-                    assessor.out.given.push(requirement);
-                    duties.push((requirement, assessor.ties[&symbol].within(&symbol.bounds().into())));
-                }
-                None if requirement.certain && self.leaves_to_caller(cond) => {
-                    assessor.out.given.push(requirement);
-                    known.push(cond);
-                }
-                None => duties.push((requirement, cond)),
+            if let Some(&symbol) = tying.get(&at) {
+                let value = assessor.ties[&symbol];
+                assessor.out.given.push(value.equals(symbol));
+                duties.push((requirement, value.within(&symbol.bounds().into())));
+            } else {
+                if self.leaves_to_caller(cond) { &mut left } else { &mut duties }.push((requirement, cond));
             }
         }
-        known.extend(data_limits(inference).map(|cond| assessor.tied(cond)));
+        let narrowing = self.narrowing.iter().map(|&cond| assessor.tied(cond)).collect_vec();
+        // What one branch needs is left to the caller too, unless another needs the opposite.
+        if left.iter().any(|(x, _)| !x.certain) && unmet(&narrowing, &left).is_some() {
+            duties.extend(left.extract_if(.., |(x, _)| !x.certain));
+        }
+        assessor.out.obstacles.extend(unmet(&narrowing, &left));
+        assessor.out.given.extend(left.iter().map(|(requirement, _)| requirement.condition));
+        let limits = data_limits(inference).map(|cond| assessor.tied(cond));
+        let mut known = itertools::chain!(narrowing, left.iter().map(|x| x.1), limits).collect_vec();
         known.retain(|&cond| cond != Cond::Unknown);
-        assessor.known = Groups::new(&known);
+        assessor.known = Premises::new(&known);
+        duties.extend(self.declarations(inference));
         duties.into_iter().for_each(|(requirement, cond)| assessor.requirement(requirement, cond));
         inference.assumptions.iter().for_each(|assumption| assessor.assumption(assumption));
-        assessor.out.obstacles.extend(obstacle::unchecked_nodes(inference));
+        assessor
+            .out
+            .obstacles
+            .extend(obstacle::unchecked_nodes(inference).chain(obstacle::limits(inference)));
         assessor.out
+    }
+
+    /// Whether the diagnostic shows that the claim is false.
+    pub fn is_refuted_by(&self, inference: &Inference, diagnostic: &Diagnostic) -> bool {
+        let is_held =
+            || diagnostic.node.map_or(!self.declared_outputs.is_empty(), |x| self.holds(inference, x));
+        diagnostic.is_error() && (diagnostic.code != Code::DeclaredMismatch || is_held())
+    }
+
+    /// Whether the node makes an output that must be as declared.
+    fn holds(&self, inference: &Inference, node: NodeId) -> bool {
+        inference[node].outputs.iter().flatten().any(|&x| self.declared_outputs.contains(&inference[x].name))
+    }
+
+    /// A declaration is an error at the claimed sizes for which no others make it true.
+    fn declarations(&self, inference: &Inference) -> Vec<(Requirement, Cond)> {
+        let duty = |(node, cond): (NodeId, Cond)| {
+            let condition = cond.projected(|symbol| self.ranged.contains(&symbol));
+            (Requirement { condition, node, certain: true }, condition)
+        };
+        as_declared(inference).filter(|&(node, _)| self.holds(inference, node)).map(duty).collect()
     }
 
     /// The least sizes that it claims, unless the solver finds none.
@@ -115,11 +144,17 @@ impl Claim {
         let (mut ties, mut tying) = (HashMap::<Symbol, Size>::default(), HashMap::default());
         // No tied symbol is in another's formula, so one substitution is enough.
         let mut in_formulas = HashSet::default();
+        let labelled = inference.unbelieved_labels();
         for _ in 0..TIE_ROUNDS {
             let before = ties.len();
             for (at, requirement) in inference.requirements.iter().enumerate().filter(|(_, x)| x.certain) {
                 let cond = requirement.condition.substitute(&|symbol| ties.get(&symbol).copied());
-                let solved = cond.solved_for(|x| self.is_unranged(x) && !in_formulas.contains(&x));
+                let is_open = |x| self.is_unranged(x) && !in_formulas.contains(&x);
+                // An axis that is named as a formula is meant to follow the others, and not to broadcast.
+                let solved = cond.solved_for(is_open).or_else(|| {
+                    (!labelled.is_empty())
+                        .then(|| cond.formula_for(|x| is_open(x) && labelled.contains_key(&x)))?
+                });
                 if let Some((symbol, value)) =
                     solved.filter(|_| is_on_inputs(cond) && !self.leaves_to_caller(cond))
                 {
@@ -134,6 +169,27 @@ impl Claim {
         }
         (ties, tying)
     }
+}
+
+/// One of the requirements that are `left` to the caller, unless sizes are found that meet them all.
+fn unmet(narrowing: &[Cond], left: &[(Requirement, Cond)]) -> Option<Obstacle> {
+    let conds = left.iter().map(|x| x.1).collect_vec();
+    let at = match shorten(&conds) {
+        Err(at) => at,
+        Ok(short) => {
+            let groups = Groups::new(
+                &short.iter().map(|x| x.condition).chain(narrowing.iter().copied()).collect_vec(),
+            );
+            let from: HashMap<Cond, usize> = short.iter().map(|x| (x.condition, x.from)).collect();
+            let mut solver = Solver::new(FUEL);
+            groups.lists.iter().find_map(|group| {
+                let last = group.iter().rev().find_map(|cond| from.get(cond).copied())?;
+                (!matches!(solver.find(group), Answer::Found(_))).then_some(last)
+            })?
+        }
+    };
+    let Requirement { condition, node, .. } = left[at].0;
+    Some(Obstacle { node: Some(node), kind: Kind::Unmet(condition), lead: None })
 }
 
 /// What is known of the sizes that the data decides, beyond their bounds.
@@ -153,12 +209,6 @@ pub(super) fn rank_of(point: &Point) -> Vec<(Reverse<Symbol>, i64)> {
     raised.map(|(&symbol, &value)| (Reverse(symbol), value)).collect()
 }
 
-/// The conditions for `cond` to be false where `known` holds, unless they are too many for the solver.
-pub(super) fn denial(known: &Groups, cond: Cond, solver: &Solver) -> Option<Vec<Cond>> {
-    let count = known.around(cond).map(<[Cond]>::len).sum();
-    solver.affords(count).then(|| known.around(cond).flatten().copied().chain([!cond]).collect())
-}
-
 impl Assessor<'_> {
     fn tied(&self, cond: Cond) -> Cond {
         cond.substitute(&|symbol| self.ties.get(&symbol).copied())
@@ -166,7 +216,7 @@ impl Assessor<'_> {
 
     /// Sizes at which the condition is false, and whether they are the least. `Err` is no answer.
     fn refute(&mut self, cond: Cond) -> Result<Option<(Point, bool)>, ()> {
-        let conds = denial(&self.known, cond, &self.solver).ok_or(())?;
+        let conds = self.known.denial(cond, &mut self.solver).ok_or(())?;
         match self.solver.find(&conds) {
             Answer::Never => Ok(None),
             Answer::Unknown => Err(()),

@@ -4,12 +4,14 @@
 //! axis or as an element, was handed on. Any other was changed, from the operand's size most like it.
 
 pub mod chains;
+mod subjects;
 
 use super::cause::{self, Cause};
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Origin, Source, UsageError, ValueId},
     model::AttributeValue,
+    ops::Traits,
     symbolic::Size,
 };
 use foldhash::HashMap;
@@ -17,9 +19,12 @@ use itertools::Itertools;
 
 pub struct Explanation {
     pub name: String,
+    /// A tensor's type, a node's operator, or what a symbol stands for.
     pub ty: String,
     /// Why the dtype or the rank is unknown or only declared, or what makes a value that has no axes.
     pub remark: Option<String>,
+    /// Labels and texts.
+    pub facts: Vec<(String, String)>,
     /// For each axis, the steps from the tensor backwards.
     pub axes: Vec<Vec<Step>>,
 }
@@ -54,28 +59,30 @@ struct Tracer<'a> {
     callers: HashMap<ValueId, NodeId>,
 }
 
-/// `name` is a tensor's, or else that of the node whose first output is meant.
-pub fn explain(inference: &Inference, name: &str) -> Result<Explanation, UsageError> {
+/// `name` is a tensor's, or else a node's, which comes with its first output. It may be a symbol's as well.
+pub fn explain(inference: &Inference, name: &str) -> Result<Vec<Explanation>, UsageError> {
     let values = || inference.main().values.iter().copied().chain((0..inference.values.len()).map(ValueId));
-    let of_node = || {
-        let node = (0..inference.nodes.len()).map(NodeId).find(|&node| inference.label(node) == name)?;
-        inference[node].outputs.iter().flatten().next().copied()
-    };
-    let value = values().find(|&value| inference.name(value) == name).or_else(of_node);
-    let value = value
-        .ok_or_else(|| UsageError::no_such("tensor", name, values().map(|x| inference.name(x)).unique()))?;
-    let (tracer, ty) = (Tracer::of(inference), &inference[value].ty);
-    let axes = tracer.axes(value).map(|spot| tracer.chain(spot)).collect_vec();
-    let is_unknown = !inference.is_known(ty) && (ty.dtype().is_none() || ty.shape().is_none());
-    let remark = match inference[value].origin {
-        _ if is_unknown => Some(tracer.lost("unknown", cause::lost_type(inference, value))),
-        _ if inference[value].basis == Basis::Declared => {
-            Some(tracer.lost("as the file declares; unknown", cause::lost_type(inference, value)))
-        }
-        Origin::Node(node) if axes.is_empty() => Some(format!("made by {}", tracer.node(node))),
-        _ => None,
-    };
-    Ok(Explanation { name: inference.name(value).into(), ty: ty.to_string(), remark, axes })
+    let nodes = || (0..inference.nodes.len()).map(NodeId);
+    let (tracer, mut all) = (Tracer::of(inference), Vec::new());
+    if let Some(value) = values().find(|&value| inference.name(value) == name) {
+        all.push(tracer.tensor(value));
+    } else if let Some(node) = nodes().find(|&node| inference.label(node) == name) {
+        all.push(tracer.visit(node));
+        all.extend(inference[node].outputs.iter().flatten().next().map(|&value| tracer.tensor(value)));
+    }
+    let in_file =
+        |source| matches!(source, Source::Input { name: Some(own), .. } if inference.model[own] == *name);
+    let symbol = inference.symbols.iter().find(|info| info.symbol.name() == name || in_file(info.source));
+    all.extend(symbol.map(|info| tracer.symbol(info)));
+    all.extend(inference.fixed.iter().find(|(fixed, _)| fixed == name).map(|fixed| tracer.fixed(fixed)));
+    if all.is_empty() {
+        let labels = nodes().map(|node| inference.label(node)).collect_vec();
+        let symbols = inference.symbols.iter().map(|info| info.symbol.name());
+        let known =
+            itertools::chain!(values().map(|x| inference.name(x)), symbols, labels.iter().map(|x| &**x));
+        return Err(UsageError::no_such("tensor, node or symbol", name, known));
+    }
+    Ok(all)
 }
 
 impl<'a> Tracer<'a> {
@@ -86,6 +93,25 @@ impl<'a> Tracer<'a> {
             callers.extend(inputs.map(|&input| (input, NodeId(at))));
         }
         Self { inference, callers }
+    }
+
+    fn tensor(&self, value: ValueId) -> Explanation {
+        let (inference, ty) = (self.inference, &self.inference[value].ty);
+        let axes = self.axes(value).map(|spot| self.chain(spot)).collect_vec();
+        let is_unknown = !inference.is_known(ty) && (ty.dtype().is_none() || ty.shape().is_none());
+        let remark = match inference[value].origin {
+            _ if is_unknown => Some(self.lost("unknown", cause::lost_type(inference, value))),
+            _ if inference[value].basis == Basis::Declared => {
+                Some(self.lost("as the file declares; unknown", cause::lost_type(inference, value)))
+            }
+            Origin::Node(node) if axes.is_empty() => Some(format!("made by {}", self.node(node))),
+            _ => None,
+        };
+        let facts = super::finding::elements(inference, value)
+            .map(|list| ("value".into(), list))
+            .into_iter()
+            .collect();
+        Explanation { name: inference.name(value).into(), ty: ty.to_string(), remark, facts, axes }
     }
 
     fn node(&self, node: NodeId) -> String {
@@ -203,7 +229,7 @@ impl<'a> Tracer<'a> {
             // Equal numbers are often unrelated, so what the operator does counts for more.
             let is_plausible = |other: &&Spot| {
                 other.size == spot.size
-                    && (!spot.is_element || other.is_element || self.inference.op(node) == "Shape")
+                    && (!spot.is_element || other.is_element || self.inference.is(node, Traits::READS_SHAPE))
             };
             let in_place = all.iter().find(|other| is_in_place(other));
             let same_place = |other: &&Spot| other.at != spot.at;
@@ -228,11 +254,10 @@ impl<'a> Tracer<'a> {
         let (inference, model) = (self.inference, &self.inference.model);
         let rank_of = |value: ValueId| inference[value].ty.shape().map(<[Size]>::len);
         let input = |at: usize| *inference[node].inputs.get(at)?;
-        let (op, rank) = (inference.op(node), rank_of(spot.value).filter(|_| !spot.is_element)?);
-        let keeps_axes =
-            ["Concat", "Pad", "Resize", "Slice", "Split", "Step", "Tile", "Upsample"].contains(&op);
-        match op {
-            "Transpose" => {
+        let (is, rank) =
+            (|traits| inference.is(node, traits), rank_of(spot.value).filter(|_| !spot.is_element)?);
+        match spot.at {
+            _ if is(Traits::PERMUTES) => {
                 let perm = model[inference[node].node].attributes.iter().find_map(|x| match &x.value {
                     AttributeValue::Ints(perm) if &model[x.name] == "perm" => {
                         usize::try_from(*perm.get(spot.at)?).ok()
@@ -241,11 +266,17 @@ impl<'a> Tracer<'a> {
                 });
                 Some((input(0)?, perm.unwrap_or(rank - 1 - spot.at)))
             }
-            "MatMul" if spot.at + 1 == rank && rank_of(input(1)?)? > 1 => {
+            at if is(Traits::MULTIPLIES)
+                && is(Traits::BINARY)
+                && at + 1 == rank
+                && rank_of(input(1)?)? > 1 =>
+            {
                 Some((input(1)?, rank_of(input(1)?)? - 1))
             }
-            "Conv" | "ConvTranspose" if spot.at == 1 => Some((input(1)?, usize::from(op != "Conv"))),
-            _ if keeps_axes || op.contains("Conv") || op.ends_with("Pool") => Some((input(0)?, spot.at)),
+            1 if is(Traits::CONVOLVES | Traits::SPREADS) => {
+                Some((input(1)?, usize::from(is(Traits::SPREADS))))
+            }
+            at if is(Traits::KEEPS_AXES | Traits::JOINS | Traits::SLIDES) => Some((input(0)?, at)),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! A diagnostic with all that a reader needs around it: the operands, the sizes and a hint.
 
-use super::hint::{exporter_notes, hint};
+use super::hint::{Clues, exporter_notes, hint};
 use crate::{
     diagnostic::{Code, Diagnostic, Levels, NodeId, Severity},
     infer::{Inference, Origin, ValueId},
@@ -37,7 +37,19 @@ pub struct Finding {
     pub sizes: Sizes,
     /// What would have to hold.
     pub condition: Option<String>,
+    pub cause: Option<Culprit>,
     pub hint: Option<String>,
+    /// How many more it stands for, where one fault is shown once.
+    #[serde(skip)]
+    pub repeats: usize,
+}
+
+/// The constant that bakes in the size which a finding is about.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize)]
+pub struct Culprit {
+    pub node: Option<String>,
+    pub text: String,
 }
 
 #[derive(Clone, Serialize)]
@@ -109,10 +121,13 @@ impl Finding {
             operands: Vec::new(),
             sizes: Sizes::default(),
             condition: None,
+            cause: None,
             hint: None,
+            repeats: 0,
         }
     }
 
+    /// [`Self::all`] finds more.
     pub fn of(inference: &Inference, diagnostic: &Diagnostic) -> Self {
         let is_about_sizes = diagnostic.is_error() && is_about_operands(diagnostic.code);
         let sizes = if is_about_sizes { Sizes::fixed_in(inference) } else { Sizes::default() };
@@ -120,8 +135,9 @@ impl Finding {
     }
 
     pub(super) fn at_sizes(inference: &Inference, diagnostic: &Diagnostic, sizes: Sizes) -> Self {
+        let clues = Clues { at_all_sizes: sizes.is_empty(), needs: diagnostic.condition, baked_batch: None };
         let bare = Self {
-            hint: hint(inference, diagnostic, !sizes.is_empty()).map(String::from),
+            hint: hint(inference, diagnostic, &clues).map(String::from),
             condition: diagnostic.condition.map(|cond| cond.to_string()),
             sizes,
             ..Self::new(diagnostic.severity, diagnostic.code, &diagnostic.message)
@@ -147,7 +163,7 @@ impl Finding {
     }
 }
 
-fn is_about_operands(code: Code) -> bool {
+pub(super) fn is_about_operands(code: Code) -> bool {
     use Code::*;
     matches!(
         code,
@@ -177,7 +193,7 @@ fn operands(inference: &Inference, node: NodeId) -> Vec<Operand> {
     inputs.iter().enumerate().filter_map(operand).take(MAX_SHOWN).collect()
 }
 
-fn elements(inference: &Inference, value: ValueId) -> Option<String> {
+pub(super) fn elements(inference: &Inference, value: ValueId) -> Option<String> {
     let tensor = inference[value].ty.as_tensor().filter(|tensor| tensor.rank() <= Some(1))?;
     let sizes = tensor.elements()?.iter().map(|element| element.size()).collect_vec();
     let list = sizes.iter().format(", ");

@@ -1,21 +1,65 @@
 //! Help towards a fix: the usual cause of a fault, and the place in the source that a node came from.
 
+use super::baked::pinned_by;
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, Value},
     ops::Traits,
+    symbolic::{Cond, Size, solve::lowest},
 };
 
 const BAKED_IN: &str = "the target shape is a constant, so a size was probably baked in at export; \
-    compute it from the input's shape, or use -1";
+    compute it from the input's shape, or try `onnx-shapes free`";
 
-/// `at_some_sizes` tells that the sizes were chosen, so the model may well run at others.
-pub(super) fn hint(
-    inference: &Inference,
-    diagnostic: &Diagnostic,
-    at_some_sizes: bool,
-) -> Option<&'static str> {
+/// What the model with all sizes open says of a node. A hint must not contradict it.
+#[derive(Default)]
+pub(super) struct Clues {
+    /// The node fails at every size.
+    pub at_all_sizes: bool,
+    /// What it needs of the sizes, and does not get.
+    pub needs: Option<Cond>,
+    /// A constant bakes a size in, and whether that is the batch.
+    pub baked_batch: Option<bool>,
+}
+
+/// The kinds of conditions that have a usual cause.
+#[derive(PartialEq)]
+enum Need {
+    OneSize,
+    AtMost,
+    AtLeast,
+    Multiple,
+}
+
+impl Need {
+    fn of(cond: Cond) -> Option<Self> {
+        const ROUND: i64 = 1 << 16;
+        let at = |size: i64| cond.evaluate(&|symbol| Some(lowest(symbol).max(size)));
+        Some(match cond {
+            _ if pinned_by(cond).is_some() || cond.pins_a_product() => Self::OneSize,
+            _ if cond.is_ceiling() => Self::AtMost,
+            _ if (!cond).is_ceiling() => Self::AtLeast,
+            _ if at(ROUND) == Some(true) && (0..12).any(|bit| at(ROUND + (1 << bit)) == Some(false)) => {
+                Self::Multiple
+            }
+            // A limit, or else what broadcasts.
+            _ if cond.sole_symbol().is_some() && at(0) == Some(true) && at(1 << 24) == Some(false) => {
+                Self::AtMost
+            }
+            _ => return None,
+        })
+    }
+}
+
+pub(super) fn hint(inference: &Inference, diagnostic: &Diagnostic, clues: &Clues) -> Option<&'static str> {
     match diagnostic.code {
+        _ if clues.baked_batch == Some(true) => Some("`onnx-shapes free MODEL -o OUT` can rewrite it"),
+        _ if clues.baked_batch == Some(false) => {
+            Some("compute it from the input's shape at export, or try `onnx-shapes free --axis`")
+        }
+        Code::DeclaredMismatch if clues.needs.is_some() => {
+            Some("the declaration holds for some sizes only; --ignore-declared disregards it")
+        }
         Code::DeclaredMismatch => {
             Some("if the graph was edited, the declaration is stale; --ignore-declared disregards it")
         }
@@ -27,7 +71,7 @@ pub(super) fn hint(
             Some("further samples get no results and no error; export with the largest batch that is needed")
         }
         Code::ShapeMismatch | Code::IndexOutOfRange | Code::BadValue => {
-            about_sizes(inference, diagnostic.code, diagnostic.node?, at_some_sizes)
+            about_sizes(inference, diagnostic.code, diagnostic.node?, clues)
         }
         _ => None,
     }
@@ -50,34 +94,33 @@ fn has_constant_target(inference: &Inference, node: NodeId) -> bool {
         && operand(inference, node, 1).is_some_and(|target| is_stored(inference, target))
 }
 
-fn about_sizes(inference: &Inference, code: Code, node: NodeId, at_some_sizes: bool) -> Option<&'static str> {
-    let (op, first) = (inference.op(node), operand(inference, node, 0)?);
-    let second = operand(inference, node, 1);
+fn about_sizes(inference: &Inference, code: Code, node: NodeId, clues: &Clues) -> Option<&'static str> {
+    let (first, second) = (operand(inference, node, 0)?, operand(inference, node, 1));
+    let is = |traits: Traits| inference.is(node, traits);
     let has_weight = second.is_some_and(|value| is_stored(inference, value));
-    let is_window = op.contains("Conv") || op.ends_with("Pool");
-    let channels = |value: &Value| value.ty.shape()?.get(1)?.as_int();
-    Some(match op {
-        _ if has_constant_target(inference, node) => BAKED_IN,
-        "Gather" if code == Code::IndexOutOfRange && !first.from_data => {
+    let channels = |value: &Value| value.ty.shape()?.get(1).copied().and_then(Size::as_int);
+    Some(match clues.needs.and_then(Need::of).filter(|_| !clues.at_all_sizes) {
+        Some(Need::OneSize) if has_constant_target(inference, node) => BAKED_IN,
+        Some(Need::AtMost) if is(Traits::GATHERS) && code == Code::IndexOutOfRange && !first.from_data => {
             "the index runs past a stored table; if it holds positions, its length is the longest input"
         }
-        "Concat" if at_some_sizes && first.ty.shape()?.len() > 2 => {
+        Some(Need::AtMost) if is(Traits::ELEMENTWISE) && first.from_data != second?.from_data => {
+            "one operand does not come from the data; if it is a position table or a mask, it limits the input"
+        }
+        Some(Need::Multiple) if is(Traits::JOINS) && first.ty.shape()?.len() > 2 => {
             "a skip connection needs sizes that survive scaling down and up again; pad the input to one"
         }
-        "MatMul" | "Gemm" if has_weight && !at_some_sizes => {
-            "the weight may be transposed, or come from another variant of the model"
-        }
-        "Conv" if first.origin == Origin::Input && channels(first) != second.and_then(channels) => {
-            "Conv takes channels first, and the weight's axis 1 is the channels divided by `group`"
-        }
-        _ if is_window
-            && at_some_sizes
-            && second.is_none_or(|weight| channels(first) == channels(weight)) =>
-        {
+        Some(Need::AtLeast) if is(Traits::SLIDES) => {
             "the input is too small for the strides and windows up to here; pad it"
         }
-        "Add" | "Sub" | "Mul" if at_some_sizes && first.from_data != second?.from_data => {
-            "one operand does not come from the data; if it is a position table or a mask, it limits the input"
+        None if clues.at_all_sizes && is(Traits::MULTIPLIES) && has_weight => {
+            "the weight may be transposed, or come from another variant of the model"
+        }
+        _ if is(Traits::CONVOLVES)
+            && first.origin == Origin::Input
+            && channels(first).zip(second.and_then(channels)).is_some_and(|(own, needed)| own != needed) =>
+        {
+            "Conv takes channels first, and the weight's axis 1 is the channels divided by `group`"
         }
         _ => return None,
     })

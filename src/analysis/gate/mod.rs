@@ -5,19 +5,23 @@
 //! outlive the inference that they come from.
 
 mod accepted;
+mod baked;
 mod cause;
 mod check;
 mod claim;
 mod contract;
+mod diagnose;
 mod diff;
 mod explain;
 mod finding;
 mod hint;
+mod interface;
 mod obstacle;
 mod proof;
 
-pub use check::{Checked, Condition, Demands, Interface, Port, Verdict, check, describe};
+pub use check::{Checked, Demands, Verdict, check, describe};
 pub use contract::Contract;
 pub use diff::{Diff, Effect, diff};
 pub use explain::{Explanation, chains::Chains, explain};
 pub use finding::{Finding, Sizes};
+pub use interface::{Condition, Interface, Port, Unchecked};

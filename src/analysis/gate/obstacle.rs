@@ -1,9 +1,10 @@
 //! What keeps a proof from going through, short of a size that fails.
 
-use super::{Finding, Sizes, cause};
+use super::{Finding, Sizes, accepted::is_on_inputs, cause};
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Outcome},
+    ops::Requirement,
     symbolic::{Cond, solve::Point},
 };
 use itertools::Itertools;
@@ -29,11 +30,35 @@ pub(super) enum Kind {
     OnSomePaths(Cond),
     /// The formulas rest on it, for this reason.
     Assumed(Cond, String),
+    /// It is left to the caller, but no sizes are known at which it holds along with the rest.
+    Unmet(Cond),
+    /// A part of the model was not followed.
+    Limit,
 }
 
 pub(super) fn unchecked_nodes(inference: &Inference) -> impl Iterator<Item = Obstacle> {
     let nodes = inference.nodes.iter().positions(|visit| visit.outcome != Outcome::Checked);
     nodes.map(|at| Obstacle { node: Some(NodeId(at)), kind: Kind::Unchecked, lead: None })
+}
+
+/// Whatever a limit has cut short, it may have hidden a requirement.
+pub(super) fn limits(inference: &Inference) -> impl Iterator<Item = Obstacle> {
+    let is_told = |node: NodeId| inference[node].outcome != Outcome::Checked;
+    let reached = inference.diagnostics.iter().filter(|x| x.code == Code::LimitReached);
+    let untold = reached.filter(move |x| !x.node.is_some_and(is_told));
+    untold.map(|x| Obstacle { node: x.node, kind: Kind::Limit, lead: None })
+}
+
+/// The requirements that the input sizes alone do not decide.
+pub(super) fn left_to_the_data(inference: &Inference) -> impl Iterator<Item = Obstacle> {
+    inference.requirements.iter().filter_map(|&Requirement { condition, node, certain }| {
+        let kind = match is_on_inputs(condition) {
+            true if certain => return None,
+            true => Kind::OnSomePaths(condition),
+            false => Kind::OnData(condition),
+        };
+        Some(Obstacle { node: Some(node), kind, lead: None })
+    })
 }
 
 impl Obstacle {
@@ -49,9 +74,12 @@ impl Obstacle {
                 let inputs = self.node.iter().flat_map(|&node| &inference[node].inputs).flatten();
                 inputs.map(|&input| format!("{:?}", inference[input].ty.shape())).join(", ")
             }
-            Kind::Unsolved(cond) | Kind::OnData(cond) | Kind::OnSomePaths(cond) | Kind::Assumed(cond, _) => {
-                cond.to_string()
-            }
+            Kind::Unsolved(cond)
+            | Kind::OnData(cond)
+            | Kind::OnSomePaths(cond)
+            | Kind::Assumed(cond, _)
+            | Kind::Unmet(cond) => cond.to_string(),
+            Kind::Limit => String::new(),
         };
         format!("{} {subject}", self.op(inference))
     }
@@ -62,17 +90,32 @@ impl Obstacle {
             && self.node.is_some_and(|node| cause::unknown_operand(inference, node).is_some())
     }
 
-    fn finding(&self, inference: &Inference) -> Finding {
-        let op = self.op(inference);
-        let message = match &self.kind {
-            Kind::Unchecked => {
-                let reason = self.node.map(|node| cause::unchecked_reason(inference, node));
-                format!("cannot tell at which sizes {op} runs: {}", reason.unwrap_or_default())
+    /// What is in the way. A condition continues the operator's name.
+    pub fn reason(&self, inference: &Inference) -> String {
+        match &self.kind {
+            Kind::Unchecked if self.is_inherited(inference) => {
+                "the type of an operand is not fully known".into()
             }
-            Kind::Unsolved(cond) => format!("{op} needs {cond}, which could be neither proved nor refuted"),
-            Kind::OnData(cond) => format!("{op} needs {cond}, which the input sizes do not decide"),
-            Kind::OnSomePaths(cond) => format!("{op} needs {cond} if the data takes the run there"),
+            Kind::Unchecked => {
+                self.node.map(|node| cause::unchecked_reason(inference, node)).unwrap_or_default()
+            }
+            Kind::Limit => "a limit is reached".into(),
+            Kind::Unsolved(cond) => format!("needs {cond}, which could be neither proved nor refuted"),
+            Kind::OnData(cond) => format!("needs {cond}, which the input sizes do not decide"),
+            Kind::OnSomePaths(cond) => format!("needs {cond} if the data takes the run there"),
+            Kind::Unmet(cond) => {
+                format!("needs {cond}, and no sizes were found that meet that and all the rest")
+            }
             Kind::Assumed(cond, why) => format!("the formulas assume {cond} ({why}), which is not proved"),
+        }
+    }
+
+    fn finding(&self, inference: &Inference) -> Finding {
+        let (op, reason) = (self.op(inference), self.reason(inference));
+        let message = match &self.kind {
+            Kind::Unchecked | Kind::Limit => format!("cannot tell at which sizes {op} runs: {reason}"),
+            Kind::Assumed(..) => reason,
+            _ => format!("{op} {reason}"),
         };
         let hint = match self.kind {
             Kind::Unsolved(_) | Kind::Assumed(..) => Some("a narrower range may be decided".into()),

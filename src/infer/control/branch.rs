@@ -10,9 +10,10 @@ use crate::{
     diagnostic::{Code, NodeId},
     infer::{Role, visit::Site, walk::Walk},
     ops::{Outputs, Requirement, Stop, Trace, fail},
-    symbolic::Cond,
+    symbolic::{Cond, Symbol},
     tensor::Type,
 };
+use std::collections::BTreeMap;
 
 const BRANCHES: [Role; 2] = [Role::Branch(true), Role::Branch(false)];
 
@@ -48,6 +49,9 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
         let results = walk.results(only.scope);
         return Ok(results.iter().map(|ty| exit.leave(&walk.symbols, ty, [ty, ty], trace)).collect());
     }
+    if when == Cond::Unknown {
+        require_either(walk, [&valid[0].1, &valid[1].1], &exit)?;
+    }
     for at in 0..2 {
         export(walk, &valid[at], &valid[1 - at].1, &exit, trace)?;
     }
@@ -82,4 +86,28 @@ fn export(
         trace.unchecked |= !remember_where(walk, guard.may, condition, node);
     }
     Ok(())
+}
+
+/// Where both branches limit a size, each in its own way, the wider limit is needed everywhere:
+/// `tokens <= 16` beside `cached + tokens <= 16`.
+fn require_either(walk: &mut Walk, trials: [&Trial; 2], exit: &Exit) -> crate::ops::Checked<()> {
+    let [then, otherwise] = trials.map(|trial| {
+        let mut limits = BTreeMap::<Symbol, (Cond, NodeId)>::new();
+        for requirement in trial.requirements.iter().filter(|x| x.certain) {
+            for symbol in requirement.condition.symbols().into_iter().filter(|&x| exit.lets_out(x.into())) {
+                let limit = requirement.condition.projected(|other| other == symbol);
+                if limit.as_range().is_some() {
+                    let known = limits.entry(symbol).or_insert((limit, requirement.node));
+                    known.0 = known.0.and(limit);
+                }
+            }
+        }
+        limits
+    });
+    let mut shared =
+        then.iter().filter_map(|(symbol, &(a, node))| Some((a.or(otherwise.get(symbol)?.0), node)));
+    match shared.all(|(either, node)| require_where(walk, Cond::True, either, node)) {
+        true => Ok(()),
+        false => Err(Stop::FaultInside),
+    }
 }

@@ -7,7 +7,7 @@ use super::{declared_dims, written::names_in};
 use crate::{
     infer::{Inference, Options, Source, walk::Walk},
     model::{Dim, ModelFile, Name},
-    symbolic::{Cond, Size, Symbol, parse_size, solve::lowest},
+    symbolic::{Cond, Size, Symbol, parse_size},
 };
 use foldhash::{HashMap, HashSet};
 
@@ -35,9 +35,8 @@ pub(super) fn read(model: &ModelFile, label: Name, size_of: impl Fn(Name) -> Opt
 /// Whether an inference that believed the labels was wrong to. The sizes in the options have no say in that.
 pub(in crate::infer) fn are_false(believing: &Inference, options: &Options) -> bool {
     // A false label shows as a failure, or as a demand that is more than a roomy upper limit.
-    let is_roomy =
-        |cond: Cond| cond.is_ceiling() && cond.evaluate(&|x| lowest(x).checked_add(2)) == Some(true);
-    let is_suspect = believing.has_errors() || !believing.requirements.iter().all(|x| is_roomy(x.condition));
+    let is_suspect =
+        believing.has_errors() || !believing.requirements.iter().all(|x| x.condition.is_roomy_ceiling());
     if !is_suspect || !options.reads_labels() || of(&believing.model).is_empty() {
         return false;
     }

@@ -7,9 +7,9 @@ use crate::{
     model::ModelFile,
 };
 use foldhash::HashSet;
+use itertools::Itertools;
 
 /// The names that flags may use, for one model or for any of several.
-#[derive(Default)]
 pub struct Vocabulary {
     inputs: Vec<String>,
     sizes: Vec<String>,
@@ -32,9 +32,10 @@ impl Vocabulary {
         Self { sizes, ..vocabulary }
     }
 
-    pub fn union(all: impl IntoIterator<Item = Self>) -> Self {
-        let (inputs, sizes): (Vec<_>, Vec<_>) = all.into_iter().map(|x| (x.inputs, x.sizes)).unzip();
-        Self { inputs: inputs.concat(), sizes: sizes.concat() }
+    pub fn union(all: Vec<&Self>) -> Self {
+        let joined =
+            |list: fn(&Self) -> &[String]| all.iter().flat_map(|x| list(x)).unique().cloned().collect();
+        Self { inputs: joined(|x| &x.inputs), sizes: joined(|x| &x.sizes) }
     }
 
     fn has_input(&self, key: &str) -> bool {

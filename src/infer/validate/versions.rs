@@ -142,7 +142,8 @@ impl Validator<'_> {
     pub(super) fn unknown_operator(&mut self, node: &Node, spot: Spot) {
         let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
         let name = qualified(domain, op);
-        let is_known = self.inference.rules.find(domain, op).is_some() || ops::find(domain, op, 1).is_some();
+        let is_known =
+            self.inference.options.rules.find(domain, op).is_some() || ops::find(domain, op, 1).is_some();
         if !is_known && Schema::history(&name).next().is_none() {
             self.refuse(
                 spot,

@@ -17,6 +17,14 @@ impl Node<'_> {
         else {
             if !self.is_data(input) {
                 self.trust("indices that are not followed are within their axis");
+                // They are too many to follow, and the same at every size, so some sizes may well be too small.
+                let (indices, size) = (self.tensor(input), self.simplify(size));
+                if indices.count().as_int().is_some()
+                    && indices.small_count().is_none()
+                    && size.as_int().is_none()
+                {
+                    self.leave_unchecked();
+                }
             }
             let message = || "has indices into an empty axis".into();
             return self.require(size.at_least(1).or(unused), Code::IndexOutOfRange, message);

@@ -29,6 +29,10 @@ pub fn write(out: &mut impl Write, contract: &Contract) -> io::Result<()> {
             .iter()
             .try_for_each(|term| writeln!(out, "{} = {}", key(&term.name), quoted(&term.ty.to_string())))?;
     }
+    if !contract.counts.is_empty() {
+        writeln!(out, "\n[counts]  # how many names each `*` stands for")?;
+    }
+    contract.counts.iter().try_for_each(|(name, count)| writeln!(out, "{} = {count}", key(name)))?;
     if !contract.ranges.is_empty() {
         writeln!(out, "\n[sizes]  # the model must accept all of these")?;
     }

@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use super::{Named, annotation, human, place};
+use super::{Named, alike, annotation, human, place};
 use crate::{analysis::gate::Verdict, report::terminal::plain};
 use itertools::Itertools;
 use std::io::{self, Write};
@@ -14,10 +14,10 @@ pub(in crate::report) fn escape_property(text: &str) -> String {
 }
 
 /// Every name is inside a command, so none can start a line and become a command itself.
-pub fn write(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
+pub fn write(out: &mut impl Write, models: &[Named], detail: human::Detail) -> io::Result<()> {
     for model in models {
         let checked = &model.checked;
-        for finding in &checked.diagnostics {
+        for finding in &alike::findings(&checked.diagnostics, detail.verbose) {
             let (file, line) = place(model, finding);
             let (file, line) =
                 (escape_property(file), line.map(|line| format!(",line={line}")).unwrap_or_default());
@@ -25,8 +25,8 @@ pub fn write(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
             writeln!(out, "::{} file={file}{line},title={}::{text}", finding.severity, finding.code.name())?;
         }
         if checked.verdict == Verdict::Ok {
-            let headline = format!("{}{}", human::word(checked.verdict), human::tally(checked));
-            let rows = human::sizes(checked, false)
+            let headline = format!("{}{}", human::word(checked.verdict), human::tally(checked, detail));
+            let rows = human::sizes(checked, detail)
                 .into_iter()
                 .map(|(label, text)| plain(&format!("{label} {text}")));
             let text = escape_text(&[headline].into_iter().chain(rows).join("\n"));

@@ -1,8 +1,12 @@
 //! Results for people.
 
-use super::Named;
+use super::{
+    Named,
+    alike::{self, and_more},
+    ports,
+};
 use crate::{
-    analysis::gate::{Checked, Condition, Explanation, Interface, Port, Verdict},
+    analysis::gate::{Checked, Condition, Explanation, Interface, Unchecked, Verdict},
     diagnostic::Code,
     report::terminal::{BAD, BOLD, DOUBTFUL, GOOD, aligned, counted, plain, write_rows},
 };
@@ -10,13 +14,20 @@ use anstyle::Style;
 use itertools::Itertools;
 use std::io::{self, Write};
 
-/// More inputs with defaults than this are weights, and are only counted.
-const MAX_DEFAULTED: usize = 6;
 const MAX_ASSUMPTIONS: usize = 4;
 /// Conditions that are longer than this together get a line each.
 const MAX_LINE: usize = 96;
 /// A longer chain of `explain` loses its middle.
 const MAX_STEPS: usize = 12;
+
+/// How much to show.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    /// Names the node that needs each condition, and lists every assumption and every unchecked node.
+    pub why: bool,
+    /// Shows each of the things that differ only in a number.
+    pub verbose: bool,
+}
 
 type Rows = Vec<(String, String)>;
 
@@ -38,10 +49,10 @@ pub(super) fn word(verdict: Verdict) -> &'static str {
 }
 
 /// What follows the verdict: `, 1 warning, 118 of 118 tensors known`.
-pub(super) fn tally(checked: &Checked) -> String {
+pub(super) fn tally(checked: &Checked, detail: Detail) -> String {
     let Some(Interface { known, tensors, .. }) = checked.interface else { return String::new() };
-    let decided =
-        checked.diagnostics.iter().filter(|x| !matches!(x.code, Code::Undecided | Code::Incomplete));
+    let shown = alike::findings(&checked.diagnostics, detail.verbose);
+    let decided = shown.iter().filter(|x| !matches!(x.code, Code::Undecided | Code::Incomplete));
     let (errors, warnings): (Vec<_>, Vec<_>) = decided.partition(|finding| finding.is_error());
     let counts =
         [(errors.len(), "error"), (warnings.len(), "warning")].into_iter().filter(|&(count, _)| count > 0);
@@ -49,77 +60,80 @@ pub(super) fn tally(checked: &Checked) -> String {
     format!("{counts}, {known} of {} known", counted(tensors, "tensor"))
 }
 
-/// The interface and the sizes. `why` names the node that needs each condition.
-pub fn write_check(out: &mut impl Write, Named { file, checked }: &Named, why: bool) -> io::Result<()> {
+/// The interface and the sizes.
+pub fn write_check(out: &mut impl Write, Named { file, checked }: &Named, detail: Detail) -> io::Result<()> {
     let (style, word) = (style(checked.verdict), word(checked.verdict));
-    writeln!(out, "{BOLD}{}{BOLD:#}: {style}{word}{style:#}{}", plain(file), tally(checked))?;
-    let ports = checked.interface.iter().flat_map(ports);
-    write_rows(out, &ports.chain(sizes(checked, why)).collect_vec())
-}
-
-fn ports(interface: &Interface) -> Rows {
-    let defaulted = interface.inputs.iter().filter(|port| port.has_default).count();
-    let inputs = interface.inputs.iter().filter(|port| !port.has_default || defaulted <= MAX_DEFAULTED);
-    let ports =
-        inputs.map(|port| ("input", port)).chain(interface.outputs.iter().map(|port| ("output", port)));
-    let (labels, ports): (Vec<&str>, Vec<&Port>) = ports.unzip();
-    let texts = aligned(ports.iter().map(|port| {
-        let remarks =
-            [(port.has_default, "  (has a default)"), (port.declared, "  (as declared, not inferred)")];
-        (port.name.clone(), port.ty.clone() + &remarks.iter().filter(|x| x.0).map(|x| x.1).join(""))
-    }));
-    let mut rows: Rows = labels.iter().map(|&label| label.into()).zip(texts).collect();
-    if defaulted > MAX_DEFAULTED {
-        let at = interface.inputs.len() - defaulted;
-        rows.insert(at, ("input".into(), format!("and {defaulted} more that have defaults")));
-    }
-    rows
+    writeln!(out, "{BOLD}{}{BOLD:#}: {style}{word}{style:#}{}", plain(file), tally(checked, detail))?;
+    let ports = checked.interface.iter().flat_map(|interface| ports::rows(interface, detail.verbose));
+    write_rows(out, &ports.chain(sizes(checked, detail)).collect_vec())
 }
 
 /// The accepted sizes, and what was proved or refuted.
-pub(super) fn sizes(checked: &Checked, why: bool) -> Rows {
+pub(super) fn sizes(checked: &Checked, detail: Detail) -> Rows {
+    let Detail { why, verbose } = detail;
     let mut rows = Rows::new();
     let mut add = |label: &str, lines: Vec<String>| {
         rows.extend(
             lines.into_iter().enumerate().map(|(at, line)| (if at == 0 { label } else { "" }.into(), line)),
         );
     };
-    if let Some(Interface { accepts: Some(accepts), unchecked_nodes, .. }) = &checked.interface {
-        add("accepts", accepted(accepts, *unchecked_nodes, why));
+    if let Some(Interface { accepts: Some(accepts), unchecked, .. }) = &checked.interface {
+        add("accepts", accepted(accepts, unchecked.len(), detail));
+        add("unchecked", if why { unchecked_nodes(unchecked, verbose) } else { Vec::new() });
     }
-    add("proved", one_line_or_many(checked.proved.clone()));
-    add("given", one_line_or_many(checked.given.clone()));
+    add("proved", one_line_or_many(&checked.proved, verbose));
+    add("given", one_line_or_many(&checked.given, verbose));
     if let Some(refused) = &checked.refuses {
         let node = refused.node.as_ref().map(|node| format!(" at {node}")).unwrap_or_default();
         let remark = if refused.smallest { "the smallest that fails" } else { "smaller sizes may fail too" };
         add("refuses", vec![format!("{}{node} ({remark})", refused.sizes)]);
     }
+    let key = |(at, text): &(usize, &String)| (verbose.then_some(*at), alike::without_quoted_numbers(text));
+    let assumes = alike::counted_by(checked.assumes.iter().enumerate(), key);
     let shown =
-        if why || checked.assumes.len() <= MAX_ASSUMPTIONS + 1 { usize::MAX } else { MAX_ASSUMPTIONS };
-    let more =
-        checked.assumes.len().checked_sub(shown).map(|more| format!("and {more} more; --why lists them"));
-    add("assumes", checked.assumes.iter().take(shown).cloned().chain(more).collect());
+        if why || verbose || assumes.len() <= MAX_ASSUMPTIONS + 1 { usize::MAX } else { MAX_ASSUMPTIONS };
+    let more = assumes.len().checked_sub(shown).map(|more| format!("and {more} more; --why lists them"));
+    let lines = assumes.iter().take(shown).map(|((_, text), more)| format!("{text}{}", and_more(*more)));
+    add("assumes", lines.chain(more).collect());
     rows
 }
 
-fn accepted(accepts: &[Condition], unchecked_nodes: usize, why: bool) -> Vec<String> {
+fn accepted(accepts: &[Condition], unchecked_nodes: usize, Detail { why, verbose }: Detail) -> Vec<String> {
+    let row = |(x, more): (&Condition, _)| (x.condition.clone(), format!("for {}{}", x.node, and_more(more)));
     let mut lines = match why {
-        true => aligned(accepts.iter().map(|x| (x.condition.clone(), format!("for {}", x.node)))),
-        false => one_line_or_many(accepts.iter().map(|x| x.condition.clone()).collect()),
+        true => aligned(
+            alike::conditions(accepts.iter().collect(), |x| &x.condition, verbose).into_iter().map(row),
+        ),
+        false => one_line_or_many(&accepts.iter().map(|x| x.condition.clone()).collect_vec(), verbose),
     };
-    let unchecked = counted(unchecked_nodes, "node");
+    let advice = if why { "" } else { "; --why tells more" };
+    let unchecked = format!("{} cannot be fully checked{advice}", counted(unchecked_nodes, "node"));
     match (lines.is_empty(), unchecked_nodes) {
         (true, 0) => lines.push("all sizes that fit the inputs' shapes".into()),
-        (true, _) => lines.push(format!("no limit is known, but {unchecked} cannot be fully checked")),
+        (true, _) => lines.push(format!("no limit is known, but {unchecked}")),
         (false, 0) => {}
-        (false, _) => lines.push(format!("and perhaps less: {unchecked} cannot be fully checked")),
+        (false, _) => lines.push(format!("and perhaps less: {unchecked}")),
     }
     lines
 }
 
-fn one_line_or_many(items: Vec<String>) -> Vec<String> {
-    let line = items.join(", ");
-    if items.is_empty() || line.len() > MAX_LINE { items } else { vec![line] }
+/// Nodes of one operator that are unchecked for a like reason share a line.
+fn unchecked_nodes(nodes: &[Unchecked], verbose: bool) -> Vec<String> {
+    let key = |(at, node): &(usize, &Unchecked)| {
+        let reason = alike::without_numbers_in_sizes(&node.reason, |_, _| true);
+        (verbose.then_some(*at), node.op.clone(), reason.split('`').step_by(2).join(""))
+    };
+    let line = |((_, x), more): ((_, &Unchecked), _)| {
+        format!("{} at {}{}: {}", x.op, x.node, and_more(more), x.reason)
+    };
+    alike::counted_by(nodes.iter().enumerate(), key).into_iter().map(line).collect()
+}
+
+fn one_line_or_many(items: &[String], verbose: bool) -> Vec<String> {
+    let shown = alike::conditions(items.iter().collect(), |item| item, verbose);
+    let lines = shown.iter().map(|(item, more)| format!("{item}{}", and_more(*more))).collect_vec();
+    let line = lines.join(", ");
+    if items.is_empty() || line.len() > MAX_LINE || shown.len() < items.len() { lines } else { vec![line] }
 }
 
 /// `3 models: 2 ok, 1 failed`
@@ -130,7 +144,11 @@ pub fn write_summary(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
 }
 
 /// `in_full` keeps the middle of long chains.
-pub fn write_explanation(out: &mut impl Write, explanation: &Explanation, in_full: bool) -> io::Result<()> {
+pub fn write_explanations(out: &mut impl Write, all: &[Explanation], in_full: bool) -> io::Result<()> {
+    all.iter().try_for_each(|explanation| write_explanation(out, explanation, in_full))
+}
+
+fn write_explanation(out: &mut impl Write, explanation: &Explanation, in_full: bool) -> io::Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}: {}", plain(&explanation.name), plain(&explanation.ty))?;
     explanation.remark.iter().try_for_each(|remark| writeln!(out, "  {}", plain(remark)))?;
     let (mut labels, mut cells) = (Vec::new(), Vec::new());
@@ -143,5 +161,8 @@ pub fn write_explanation(out: &mut impl Write, explanation: &Explanation, in_ful
         labels.extend((0..rows.len()).map(|at| if at == 0 { format!("axis {axis}") } else { String::new() }));
         cells.extend(rows);
     }
-    write_rows(out, &labels.into_iter().zip(aligned(cells)).collect_vec())
+    write_rows(
+        out,
+        &explanation.facts.iter().cloned().chain(labels.into_iter().zip(aligned(cells))).collect_vec(),
+    )
 }

@@ -1,9 +1,11 @@
 //! The results of `check`, `contract` and `explain`, for people and for CI.
 
+pub(super) mod alike;
 pub mod contract;
 pub mod github;
 pub mod human;
 pub mod json;
+mod ports;
 pub mod sarif;
 
 use super::terminal::{details, plain};

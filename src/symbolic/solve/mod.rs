@@ -5,6 +5,7 @@
 
 mod groups;
 mod premises;
+mod project;
 mod search;
 mod shorten;
 mod single;

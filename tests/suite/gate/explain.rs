@@ -35,3 +35,19 @@ fn a_wrong_name_lists_the_nearest() {
     let text = explain(UNET, "msk");
     assert!(text.contains("nearest: `mask`") && text.ends_with("exit 2"), "{text}");
 }
+
+#[test]
+fn a_symbol_and_a_node_are_explained_too() {
+    let graph = "input x: float32[n, 4]; input c: bool[]; found = NonZero(x); _, third = Split(found, [1, 1])
+        y = If(c, then_branch={ a = Relu(x) }, else_branch={ b = Gather(x, [2]) }); output y; output third";
+    let shown = |name| run(&["explain", "-", name], graph).stdout;
+    insta::assert_snapshot!(["n", "nonzero0", "if_0", "Split#1"].map(shown).concat());
+    assert_eq!(run(&["explain", "-", "n", "--dim=n=3"], graph).stdout, "n: 3, as given\n");
+    run(&["explain", "-", "nonzero"], graph).assert_says(2, "nearest: `nonzero0`");
+}
+
+#[test]
+fn a_model_that_no_size_fits_fails_here_too() {
+    let graph = "input x: float32[a, b]; Gather(x, 1, axis=0); g = Gather(x, 1, axis=1); y = Reshape(x, [7])";
+    run(&["explain", "-", "y"], graph).assert_says(1, "no-size-fits");
+}

@@ -1,14 +1,18 @@
 //! `check`, `contract`, `diff` and `explain`.
 
 mod accepted;
+mod causes;
 mod contract;
+mod decoders;
 mod diff;
 mod docs;
 mod explain;
 mod formats;
 mod people;
+mod project;
 mod ranges;
 mod review;
+mod sound;
 mod unrolled;
 
 use crate::support::{Run, json, model, run, run_in, run_with, screen};

@@ -92,7 +92,7 @@ fn a_condition_on_the_data_is_undecided() {
     let graph = "input x: float32[n]; y = Gather(NonZero(x), 2, axis=1)";
     let (exit, report) = check(graph, "--dim n=5..9");
     assert_eq!((exit, each(&report["diagnostics"], "code")), (3, vec!["undecided"]));
-    assert_eq!(report["accepts"], json!([]));
+    assert_eq!(each(&report["accepts"], "condition"), ["n >= 3"]);
     assert_eq!(check("input x: float32[n]; y = Relu(NonZero(x))", "--dim n=5..9").0, 0);
 }
 

@@ -2,14 +2,11 @@
 
 use super::{Contract, Term};
 use crate::{
-    analysis::gate::{
-        accepted::is_on_inputs,
-        claim::{FUEL, denial},
-    },
+    analysis::gate::{accepted::is_on_inputs, claim::FUEL},
     infer::{Inference, Origin},
     symbolic::{
         Cond, Size, Symbol,
-        solve::{Answer, Groups, Point, Solver},
+        solve::{Answer, Point, Premises, Solver},
     },
     tensor::{DType, Tensor, Type},
 };
@@ -34,6 +31,11 @@ pub struct Breach {
 pub enum Fault {
     /// Only the contract has it.
     Missing,
+    /// A name with a `*` stands for another number of them.
+    Count {
+        actual: usize,
+        expected: usize,
+    },
     /// Only the model has it.
     Extra(Type),
     /// `at` has sizes at which they differ, if only their sizes do.
@@ -117,13 +119,13 @@ impl Pairing {
 
 struct Comparer {
     side: Side,
-    known: Groups,
+    known: Premises,
     solver: Solver,
 }
 
 impl Comparer {
     fn new(side: Side, known: &[Cond]) -> Self {
-        Self { side, known: Groups::new(known), solver: Solver::new(FUEL) }
+        Self { side, known: Premises::new(known), solver: Solver::new(FUEL) }
     }
 
     /// `needs` says what has to hold for an actual and an expected size to agree.
@@ -171,7 +173,7 @@ impl Comparer {
         // An input of which the model declares nothing takes anything.
         let mut is_unsure = pairing.is_open && self.side == Side::Output;
         for cond in pairing.sizes.into_iter().map(|(a, b)| needs(a, b)).filter(|&cond| cond != Cond::True) {
-            let conds = denial(&self.known, cond, &self.solver).unwrap_or(vec![Cond::Unknown]);
+            let conds = self.known.denial(cond, &mut self.solver).unwrap_or(vec![Cond::Unknown]);
             match self.solver.find(&conds) {
                 Answer::Never => {}
                 Answer::Found(point) if is_on_inputs(cond) => {

@@ -4,28 +4,34 @@ use super::{Contract, FORMAT, Term};
 use crate::{
     analysis::gate::{Checked, Verdict, accepted::is_on_inputs},
     infer::{Inference, Options, Origin, UsageError},
-    symbolic::{Cond, Interval, Size, Symbol},
+    symbolic::{
+        Cond, Interval, Size, Symbol,
+        solve::{Groups, shorten},
+    },
     tensor::Type,
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 impl Contract {
-    /// The strongest contract that the model passes. `requires` are its solved requirements.
+    /// The strongest contract that the model passes. It has no patterns.
     pub fn of(inference: &Inference, options: &Options) -> Result<Self, UsageError> {
         let is_kept = |contract: &Self| {
             let mut checked = Checked::new(Verdict::Ok);
             contract.check(&inference.model, options, &mut checked).map(|()| checked.diagnostics.is_empty())
         };
         let accepted = inference.requires.iter().map(|x| x.condition).collect_vec();
-        let assumed = inference.assumptions.iter().filter_map(|x| x.condition);
-        let mut contract = Self::describing(inference, &accepted, false);
-        if !is_kept(&contract)? {
-            contract =
-                Self::describing(inference, &accepted.iter().copied().chain(assumed).collect_vec(), false);
-        }
-        if is_kept(&contract)? {
-            return Ok(contract);
+        let accepted = [accepted, inference.narrowing.clone()].concat();
+        let assumed = inference.assumptions.iter().filter_map(|x| x.condition).collect_vec();
+        let on_some_paths = inference.requirements.iter().filter(|x| !x.certain).map(|x| x.condition);
+        // Each further kind of condition is added only if the proof needs it.
+        let on_all_paths = shortened(accepted.iter().copied().chain(on_some_paths).collect());
+        let lists = [Some(accepted.clone()), on_all_paths].into_iter().flatten();
+        for conds in lists.flat_map(|conds| [conds.clone(), [conds, assumed.clone()].concat()]).unique() {
+            let contract = Self::describing(inference, &conds, false);
+            if is_kept(&contract)? {
+                return Ok(contract);
+            }
         }
         // The bounds of the sizes go with their ranges, so the formulas are made anew without them.
         let free = crate::infer::infer(&inference.model, &options.without_sizes())?;
@@ -34,7 +40,7 @@ impl Contract {
             cond.as_range().is_some_and(|(size, values)| values.clip(size.bounds()).as_point() == Some(0))
         };
         let zeros = accepted.into_iter().filter(is_zero).collect_vec();
-        contract = Self {
+        let mut contract = Self {
             ranges: Vec::new(),
             remark: Some("No sizes are listed, because no range can be proved for this model."),
             ..Self::describing(&free, &zeros, false)
@@ -56,6 +62,9 @@ impl Contract {
         let mut bounds: HashMap<Symbol, Interval> = HashMap::default();
         let conds =
             conds.iter().flat_map(|cond| cond.conjuncts()).filter(|&cond| is_on_inputs(cond)).collect_vec();
+        let firsts = first_equals(&conds);
+        let conds = conds.iter().map(|x| x.substitute(&|symbol| Some((*firsts.get(&symbol)?).into())));
+        let conds = conds.collect_vec();
         for (symbol, values) in conds.iter().filter_map(|cond| cond.as_range()) {
             let known = bounds.entry(symbol).or_insert(symbol.bounds());
             *known = values.clip(*known).hull().unwrap_or(*known);
@@ -64,6 +73,10 @@ impl Contract {
         let names: HashSet<&str> = free.clone().map(Symbol::name).collect();
         let (mut symbols, mut own) = (Vec::new(), HashMap::<Symbol, Size>::default());
         for symbol in free {
+            if let Some(first) = firsts.get(&symbol) {
+                own.insert(symbol, own[first]);
+                continue;
+            }
             let bounds = bounds.get(&symbol).copied().unwrap_or(symbol.bounds());
             let size = bounds.as_point().map(Size::Int).unwrap_or_else(|| {
                 let renamed = Symbol::free(&key_for(symbol.name(), &names), symbols.len(), bounds);
@@ -103,9 +116,30 @@ impl Contract {
             ranges: symbols.iter().map(|symbol| (symbol.name().into(), symbol.bounds())).collect(),
             narrowing: narrowing.filter(|cond| matches!(cond, Cond::Formula(_))).unique().collect(),
             symbols,
+            counts: Vec::new(),
             remark: None,
         }
     }
+}
+
+/// `None` if no sizes meet them all.
+fn shortened(mut conds: Vec<Cond>) -> Option<Vec<Cond>> {
+    conds.retain(|&cond| cond != Cond::Unknown && is_on_inputs(cond));
+    Some(shorten(&conds).ok()?.iter().map(|x| x.condition).collect())
+}
+
+/// For each size that must equal an earlier one with the same bounds, the first such. They share its name.
+fn first_equals(conds: &[Cond]) -> HashMap<Symbol, Symbol> {
+    let is_plain = |cond: &Cond| {
+        let pair = cond.solved_for(|_| true).and_then(|(a, b)| Some((a, b.as_symbol()?)));
+        pair.is_some_and(|(a, b)| a.bounds() == b.bounds())
+    };
+    let mut firsts = HashMap::default();
+    for group in Groups::new(&conds.iter().copied().filter(is_plain).collect_vec()).lists {
+        let symbols = group.iter().flat_map(|cond| cond.symbols()).sorted().dedup().collect_vec();
+        firsts.extend(symbols[1..].iter().map(|&symbol| (symbol, symbols[0])));
+    }
+    firsts
 }
 
 /// `where` is no size in the `[sizes]` table.

@@ -2,6 +2,7 @@
 
 mod compare;
 mod derive;
+mod patterns;
 mod read;
 
 pub(super) use compare::{Breach, Fault, Side};
@@ -37,6 +38,8 @@ pub struct Contract {
     /// The `[sizes]` table, without `where`.
     pub ranges: Vec<(String, Interval)>,
     pub narrowing: Vec<Cond>,
+    /// How many inputs or outputs a name with a `*` must stand for.
+    pub counts: Vec<(String, usize)>,
     /// What a contract that was made from a model leaves out, and why.
     pub remark: Option<&'static str>,
 }
@@ -63,14 +66,18 @@ impl Contract {
         let listed: foldhash::HashSet<&str> = self.ranges.iter().map(|(name, _)| name.as_str()).collect();
         let listed = self.symbols.iter().copied().filter(|symbol| listed.contains(symbol.name()));
         let ranged = listed.chain(self.narrowing.iter().flat_map(|cond| cond.symbols())).collect();
-        Claim { ranged, narrowing: self.narrowing.clone(), covers_formulas: true }
+        Claim { ranged, narrowing: self.narrowing.clone(), covers_formulas: true, ..Claim::default() }
     }
 
     /// Of the options, only those that are not about sizes count.
     pub(super) fn standing(&self, model: &Arc<ModelFile>, options: &Options) -> Result<Standing, UsageError> {
         let options = options.without_sizes();
-        let declared = infer(model, &Options { ignore_labels: true, ..options.clone() })?;
-        let mut breaches = self.compare_inputs(&declared);
+        self.judge(infer(model, &Options { ignore_labels: true, ..options.clone() })?, options, self.claim())
+    }
+
+    /// `declared` has the model's own sizes, each as a symbol.
+    fn judge(&self, declared: Inference, options: Options, claim: Claim) -> Result<Standing, UsageError> {
+        let (model, mut breaches) = (&declared.model, self.compare_inputs(&declared));
         if !breaches.is_empty() {
             breaches.extend(self.compare_outputs(&declared, false));
             return Ok(Standing { breaches, inference: declared, proof: None });
@@ -79,7 +86,7 @@ impl Contract {
         let own_shapes = self.inputs.iter().filter_map(shape).collect();
         let options = Options { own_sizes: self.symbols.clone(), own_shapes, ..options };
         let inference = infer(model, &options)?;
-        let proof = prove(&inference, &options, &self.claim());
+        let proof = prove(&inference, &options, &claim);
         breaches = match failures(&inference).next() {
             Some(_) => self.compare_outputs(&declared, false),
             None => self.compare_outputs(&inference, true),
@@ -94,13 +101,23 @@ impl Contract {
         options: &Options,
         checked: &mut Checked,
     ) -> Result<(), UsageError> {
-        let Standing { breaches, inference, proof } = self.standing(model, options)?;
+        let options = options.without_sizes();
+        let declared = infer(model, &Options { ignore_labels: true, ..options.clone() })?;
+        let (spelt, miscounted) = self.spelt_out(&declared);
+        // What the contract says of an output takes the place of what the file declares.
+        let listed: foldhash::HashSet<&str> = spelt.outputs.iter().map(|term| term.name.as_str()).collect();
+        let outputs = model[model.main].outputs.iter().map(|output| output.name);
+        let declared_outputs = outputs.filter(|&name| !listed.contains(&model[name])).collect();
+        let claim = Claim { declared_outputs, ..self.claim() };
+        let Standing { mut breaches, inference, proof } = spelt.judge(declared, options, claim)?;
+        breaches.extend(miscounted);
         let is_kept = breaches.iter().all(Breach::is_harmless);
         checked.diagnostics.extend(breaches.iter().map(|breach| self.finding(breach)));
         let Some(mut proof) = proof else { return Ok(()) };
         if self.ranges.is_empty() && self.narrowing.is_empty() {
             // It claims no sizes, so only sizes that surely fail count against it.
             (proof.obstacles, proof.given) = (Vec::new(), Vec::new());
+            proof.refusal = proof.refusal.filter(|refusal| refusal.point.is_empty());
             checked.assumes.extend(inference.assumptions.iter().map(describe));
         }
         let name = format!("the contract {}", self.file.as_deref().unwrap_or_default());
@@ -112,6 +129,9 @@ impl Contract {
         let (side, name) = (breach.side, &breach.name);
         let message = match &breach.fault {
             Fault::Missing => format!("the model has no {side} `{name}`"),
+            Fault::Count { actual, expected } => {
+                format!("the contract has {expected} {side}s `{name}`, but the model has {actual}")
+            }
             Fault::Extra(ty) => format!("the {side} `{name}`, {ty}, is not in the contract"),
             Fault::Differs { actual, expected, .. } => {
                 format!("the {side} `{name}` is {actual}, but the contract says {expected}")

@@ -38,6 +38,8 @@ struct Written {
     outputs: Table<Value>,
     #[serde(default)]
     sizes: Table<Value>,
+    #[serde(default)]
+    counts: Table<usize>,
 }
 
 /// The `where` list again, for the line of each item.
@@ -94,8 +96,13 @@ impl Contract {
                 return Err(file.error(key, "expected a list, such as `where = [\"n % 8 == 0\"]`"));
             }
         };
+        let is_listed = |key: &str| inputs.iter().chain(&outputs).any(|term| term.name == key);
+        if let Some(key) = written.counts.keys().find(|key| !is_listed(key.get_ref())) {
+            return Err(file.error(key, format!("no input or output is listed as `{key}`")));
+        }
+        let counts = written.counts.into_iter().map(|(key, count)| (key.into_inner(), count)).collect();
         let (file, symbols) = (Some(file.name().into()), names.symbols);
-        Ok(Self { format: FORMAT, file, inputs, outputs, symbols, ranges, narrowing, remark: None })
+        Ok(Self { format: FORMAT, file, inputs, outputs, symbols, ranges, narrowing, counts, remark: None })
     }
 }
 

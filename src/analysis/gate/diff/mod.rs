@@ -118,7 +118,7 @@ impl Diff {
     fn forwards(&mut self, old: &Version, new: &Version, standing: Standing, blind_spots: &HashSet<String>) {
         for breach in &standing.breaches {
             let (effect, text) = match &breach.fault {
-                Fault::Missing => (Effect::Breaks, "is removed".into()),
+                Fault::Missing | Fault::Count { .. } => (Effect::Breaks, "is removed".into()),
                 Fault::Extra(ty) if breach.is_harmless() => (Effect::Harmless, format!("is added, {ty}")),
                 Fault::Extra(ty) => (Effect::Breaks, format!("is added, {ty}, and must be fed")),
                 Fault::Differs { actual, expected, .. } => {

@@ -56,7 +56,7 @@ impl Version {
             model: model.clone(),
             options: options.without_sizes(),
             accepts,
-            errors: failures(&inference).map(|x| Finding::of(&inference, x)).collect(),
+            errors: Finding::all(&inference, &failures(&inference).cloned().collect::<Vec<_>>()),
             inputs: inference.main().inputs.iter().map(input).collect(),
             open_outputs: contract.outputs.iter().positions(|term| !inference.is_known(&term.ty)).collect(),
             subject: Subject::of(&inference, options),

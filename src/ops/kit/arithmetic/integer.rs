@@ -1,7 +1,10 @@
 //! Integer and bool elements, with ONNX's rounding and the range of their dtype.
 
 use super::{Binary, truth};
-use crate::{ops::prelude::*, symbolic::Interval};
+use crate::{
+    ops::prelude::*,
+    symbolic::{Interval, Symbol, solve::lowest},
+};
 
 pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) -> Size {
     if let Some(cond) = operation.compare(a, b) {
@@ -50,10 +53,28 @@ pub fn fit(node: &Node, value: Size, dtype: DType) -> Size {
     let within = || value.within(&range.into());
     let fits = match (value, dtype) {
         (Size::Unknown, _) | (Size::Int(_), DType::Int64) => true,
-        // No tensor is so large that its sizes overflow, unless a huge constant is involved.
-        (_, DType::Int64) => Interval::new(-(1 << 62), 1 << 62).covers(value.at_small_sizes()),
+        (_, DType::Int64) if !may_wrap(value) || node.proves(within()) => true,
+        (_, DType::Int64) => {
+            // It is no mere formality, so no proof may rest on it.
+            node.leave_unchecked();
+            Interval::new(-(1 << 62), 1 << 62).covers(value.at_small_sizes())
+                && node.assume(within(), "shape arithmetic does not overflow an int64")
+        }
         (_, DType::Int32) => node.assume(within(), "sizes fit in an int32"),
         _ => node.proves(within()),
     };
     if fits { value } else { Size::Unknown }
+}
+
+/// No tensor is so large that its sizes overflow an int64, unless a huge constant or range is involved.
+fn may_wrap(value: Size) -> bool {
+    const MODEST: i64 = 64;
+    if Interval::new(i64::MIN.into(), i64::MAX.into()).covers(value.rough_bounds()) {
+        return false;
+    }
+    let small = value.at_small_sizes();
+    let end = |symbol: Symbol| symbol.bounds().greatest().filter(|_| !symbol.is_derived());
+    small.hi - small.lo > 1 << 32
+        || !Interval::new(-(1 << 62), 1 << 62).covers(small)
+        || value.evaluate(&|symbol| Some(end(symbol).unwrap_or(lowest(symbol).max(MODEST)))).is_none()
 }

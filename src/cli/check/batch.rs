@@ -1,0 +1,112 @@
+//! Checks the models of a command line or a project file. Each flag applies to the models that have
+//! what it names, and must apply to at least one.
+
+use super::project::{Group, Project};
+use crate::{
+    analysis::gate::{Checked, Contract, Demands, check},
+    base::limits::STACK_BYTES,
+    cli::model,
+    infer::{Options, Vocabulary},
+    report::gate::Named,
+    symbolic::Arena,
+};
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+/// What the groups that a model is in ask of it together, with the files read.
+struct Task {
+    options: Options,
+    contract: Option<Contract>,
+    complete: bool,
+    deny_warnings: bool,
+}
+
+/// A model's result, and its names if it could be read.
+type Done = (Named, Option<Vocabulary>);
+
+pub fn check_group(group: &Group) -> Result<Vec<Named>> {
+    let task = Task::of(&[group])?;
+    if let [only] = &group.models[..] {
+        return Ok(vec![task.run(only, false).0]);
+    }
+    let mut done = in_parallel(&group.models.iter().map(|path| (path, &task)).collect_vec())?;
+    require_names(group, &mut done)?;
+    Ok(done.into_iter().map(|(named, _)| named).collect())
+}
+
+/// The `flags` of the command line hold for all its models.
+pub fn check_project(Project { shared, entries }: &Project, flags: &Group) -> Result<Vec<Named>> {
+    let tasks: Vec<Task> = entries.iter().map(|entry| Task::of(&[shared, entry, flags])).try_collect()?;
+    let jobs =
+        entries.iter().zip(&tasks).flat_map(|(entry, task)| entry.models.iter().map(move |x| (x, task)));
+    let mut done = in_parallel(&jobs.collect_vec())?;
+    [shared, flags].into_iter().try_for_each(|group| require_names(group, &mut done))?;
+    let mut rest = &mut done[..];
+    for entry in entries {
+        let own;
+        (own, rest) = rest.split_at_mut(entry.models.len());
+        require_names(entry, own)?;
+    }
+    Ok(done.into_iter().map(|(named, _)| named).collect())
+}
+
+impl Task {
+    /// Of several contracts, the last counts.
+    fn of(groups: &[&Group]) -> Result<Self> {
+        let options = groups.iter().map(|group| group.options.clone()).reduce(|all, more| all.and(more));
+        let contract = groups.iter().rev().find_map(|group| group.contract.as_deref());
+        Ok(Self {
+            options: options.unwrap_or_default().read()?,
+            contract: contract.map(Contract::read).transpose()?,
+            complete: groups.iter().any(|group| group.complete),
+            deny_warnings: groups.iter().any(|group| group.deny_warnings),
+        })
+    }
+
+    fn run(&self, path: &Path, is_one_of_several: bool) -> Done {
+        let (file, &Self { complete, deny_warnings, .. }) = (path.display().to_string(), self);
+        let demands = Demands { contract: self.contract.as_ref(), complete, deny_warnings };
+        let mut names = None;
+        let checked = model::load(path).and_then(|model| {
+            names = is_one_of_several.then(|| Vocabulary::of(&model, &self.options));
+            let own = names.as_ref().map(|names| names.restrict(&self.options));
+            check(&model, own.as_ref().unwrap_or(&self.options), demands).context(file.clone())
+        });
+        let checked = checked.unwrap_or_else(|error| Checked::unusable(format!("{error:#}")));
+        (Named { file, checked }, names)
+    }
+}
+
+/// A name that none of the group's models has may be a typo, so they do not count as checked.
+fn require_names(group: &Group, done: &mut [Done]) -> Result<()> {
+    // A file that cannot be read may have it, and fails the call anyway.
+    let Some(names) = done.iter().map(|(_, names)| names.as_ref()).collect::<Option<Vec<_>>>() else {
+        return Ok(());
+    };
+    if let Err(error) = Vocabulary::union(names).require(&group.options.read()?) {
+        let message = group.place.as_ref().map_or(error.to_string(), |place| format!("{place}: {error}"));
+        done.iter_mut().for_each(|(named, _)| named.checked = Checked::unusable(message.clone()));
+    }
+    Ok(())
+}
+
+/// The results are in the order of the jobs.
+fn in_parallel(jobs: &[(&PathBuf, &Task)]) -> Result<Vec<Done>> {
+    // The bar draws nothing unless standard error is a terminal.
+    let bar = ProgressBar::new(jobs.len() as u64);
+    bar.set_style(ProgressStyle::with_template("checking {wide_bar} {pos}/{len}")?);
+    // The options and the contracts have formulas.
+    let arena = Arena::fork_current();
+    let check = |(path, task): &(&PathBuf, &Task)| {
+        let done = arena.fork().enter(|| task.run(path, true));
+        bar.inc(1);
+        done
+    };
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    let done = threads.install(|| jobs.par_iter().map(check).collect());
+    bar.finish_and_clear();
+    Ok(done)
+}

@@ -1,0 +1,81 @@
+//! Takes symbols out of a condition, keeping what it says of the others.
+
+use super::lowest;
+use crate::symbolic::{
+    Cond, Interval, Ranges, Size, Symbol,
+    cond::{Joint, Logic},
+};
+
+/// A condition on more symbols than this is not taken apart.
+const MAX_REMOVED: usize = 8;
+
+impl Cond {
+    /// A condition without `symbol` that holds wherever this one does for some value of it from
+    /// `least` to `most`, either of which may be unknown. It may hold elsewhere too.
+    pub fn for_some(self, symbol: Symbol, [least, most]: [Size; 2]) -> Self {
+        let weaker = match self.logic() {
+            _ if !self.symbols().contains(&symbol) => Some(self),
+            Some(Logic::Joined(joint, parts)) => {
+                Some(Self::join(joint, parts.iter().map(|part| part.for_some(symbol, [least, most]))))
+            }
+            Some(Logic::Within(form, values)) => reaches(form, &values, symbol, [least, most]),
+            None => None,
+        };
+        weaker.map_or(Self::True, or_true)
+    }
+
+    /// [`Self::for_some`] value within its bounds of each symbol that is not kept.
+    pub fn projected(self, is_kept: impl Fn(Symbol) -> bool) -> Self {
+        let others: Vec<Symbol> = self.symbols().into_iter().filter(|&symbol| !is_kept(symbol)).collect();
+        let remove = |cond: Self, symbol: Symbol| {
+            let most = symbol.bounds().greatest().map_or(Size::Unknown, Size::Int);
+            cond.for_some(symbol, [symbol.bounds().least().map_or(Size::Unknown, Size::Int), most])
+        };
+        if others.len() > MAX_REMOVED { Self::True } else { others.into_iter().fold(self, remove) }
+    }
+
+    /// Whether it leaves a product of sizes a few values at most, as `height * width == 256` does.
+    pub fn pins_a_product(self) -> bool {
+        let pins = |part: Self| {
+            part.as_leaf().is_some_and(|(form, values)| {
+                let is_few = |run: &Interval| run.as_point().is_some();
+                form.terms().iter().all(|term| term.coefficient > 0)
+                    && form.terms().iter().any(|term| term.as_linear().is_none())
+                    && values.clip(form.bounds()).parts().iter().all(is_few)
+            })
+        };
+        // Beside a product of 196, broadcasting lets the few sizes through at which it is 1.
+        let is_bounded = |part: Self| {
+            let has_end = |limit: Self| {
+                limit.as_range().is_some_and(|(_, x)| x.hull().and_then(Interval::greatest).is_some())
+            };
+            part.conjuncts().into_iter().all(has_end)
+        };
+        let parts = self.parts(Joint::Or);
+        parts.iter().any(|&part| pins(part)) && parts.iter().all(|&part| pins(part) || is_bounded(part))
+    }
+
+    /// Whether it is an upper limit that leaves its symbols more than their least values.
+    pub fn is_roomy_ceiling(self) -> bool {
+        self.is_ceiling() && self.evaluate(&|symbol| lowest(symbol).checked_add(2)) == Some(true)
+    }
+}
+
+/// Where a form that is linear in the symbol can get between the least and the greatest of the values.
+fn reaches(form: Size, values: &Ranges, symbol: Symbol, mut ends: [Size; 2]) -> Option<Cond> {
+    let (factor, rest) = form.split_on(Size::from(symbol).as_atom()?);
+    let slope = factor.bounds();
+    if [factor, rest].iter().any(|part| part.symbols().contains(&symbol)) || (slope.lo < 0 && slope.hi > 0) {
+        return None;
+    }
+    if slope.lo < 0 {
+        ends.reverse();
+    }
+    let ([low, high], hull) = (ends.map(|end| factor * end + rest), values.hull()?);
+    let low_enough = or_true(low.within(&Interval::at_most(hull.hi).into()));
+    Some(low_enough.and(or_true(high.within(&Interval::at_least(hull.lo).into()))))
+}
+
+fn or_true(cond: Cond) -> Cond {
+    if cond == Cond::Unknown { Cond::True } else { cond }
+}
