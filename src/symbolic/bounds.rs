@@ -19,6 +19,8 @@ use std::cell::{Cell, RefCell};
 
 /// How many replacements one search may try.
 const FUEL: u32 = 24;
+/// How many known ranges one sum is held against. The longest forms come first.
+const MAX_RELATED: usize = 16;
 
 /// The values that some forms are known to take.
 #[derive(Default)]
@@ -176,19 +178,23 @@ impl Search<'_> {
 
     /// Writes the size as a multiple of a form with a known range, plus a rest.
     fn through_related(&self, known: &KnownRanges, size: Size) -> Interval {
-        let (mut best, mut tried) = (Interval::ALL, SmallVec::<[_; 8]>::new());
+        // A long sum meets the same form under each of its terms.
+        let mut multiples = SmallVec::<[(Size, i64); 8]>::new();
         for term in &size.terms() {
             for form in known.related.get(term.product) {
                 let own = form.coefficient_of(term.product).filter(|own| term.coefficient % own == 0);
-                let times = own.map(|own| term.coefficient / own);
-                // A long sum meets the same form under each of its terms.
-                if let Some(times) = times.filter(|&times| !tried.contains(&(form, times))) {
-                    tried.push((form, times));
-                    let search = Search { known: self.known, fuel: Cell::new(2) };
-                    let rest = search.bounds(size.combined(1, form, -times), false);
-                    best = best.intersect(known.hull(form) * Interval::point(times) + rest);
-                }
+                let multiple = own.map(|own| (form, term.coefficient / own));
+                multiples.extend(multiple.filter(|multiple| !multiples.contains(multiple)));
             }
+        }
+        if multiples.len() > MAX_RELATED {
+            multiples.sort_by_key(|(form, _)| std::cmp::Reverse(form.weight()));
+        }
+        let mut best = Interval::ALL;
+        for &(form, times) in multiples.iter().take(MAX_RELATED) {
+            let search = Search { known: self.known, fuel: Cell::new(2) };
+            let rest = search.bounds(size.combined(1, form, -times), false);
+            best = best.intersect(known.hull(form) * Interval::point(times) + rest);
         }
         best
     }

@@ -18,6 +18,10 @@ const POINTS_PER_FUEL: usize = 64;
 /// Fuel that each question adds, so that easy ones are answered after hard ones used up the rest.
 const FUEL_PER_QUESTION: usize = 40;
 const MAX_DEPTH: usize = 160;
+/// With more symbols, halving their ranges one by one gets nowhere, so large sizes are tried at once.
+const MANY_SYMBOLS: usize = 16;
+/// The size that is tried for an open end.
+const LARGE: i64 = 1 << 31;
 
 pub type Point = BTreeMap<Symbol, i64>;
 
@@ -51,6 +55,33 @@ fn truth(conds: &[Cond], point: &Point) -> Option<bool> {
         }
     }
     result
+}
+
+/// The corner opposite to that of the least values, if the symbols are many and it is a solution.
+fn far_corner(conds: &[Cond], symbols: &BTreeSet<Symbol>) -> Option<Point> {
+    let large = |&symbol: &Symbol| (symbol, symbol.bounds().greatest().unwrap_or(LARGE.max(lowest(symbol))));
+    let corner = (symbols.len() > MANY_SYMBOLS).then(|| symbols.iter().map(large).collect())?;
+    (truth(conds, &corner) == Some(true)).then_some(corner)
+}
+
+/// Lowers each symbol of a solution in turn, as far as trying points with the others fixed gets it.
+fn descend(conds: &[Cond], symbols: &BTreeSet<Symbol>, point: &mut Point) {
+    let users =
+        conds.iter().flat_map(|&cond| cond.symbols().into_iter().map(move |x| (x, cond))).into_group_map();
+    for &symbol in symbols {
+        let (mut floor, mut best) = (lowest(symbol), point.get(&symbol).copied().unwrap_or(lowest(symbol)));
+        let mut tried = floor;
+        while floor < best {
+            point.insert(symbol, tried);
+            if truth(&users[&symbol], point) == Some(true) {
+                best = tried
+            } else {
+                floor = tried + 1
+            }
+            tried = floor.midpoint(best - 1);
+        }
+        point.insert(symbol, best);
+    }
 }
 
 fn symbols_of(conds: &[Cond]) -> BTreeSet<Symbol> {
@@ -91,11 +122,18 @@ impl Solver {
     /// Lowers a point that [`Self::find`] gave, first symbol first. Tells whether it is now the least.
     pub fn lower(&mut self, conds: &[Cond], mut point: Point) -> (Point, bool) {
         let (mut conds, mut is_least) = (conds.to_vec(), true);
-        for symbol in symbols_of(&conds) {
+        let symbols = symbols_of(&conds);
+        let has_descended = symbols.len() > MANY_SYMBOLS;
+        if has_descended {
+            descend(&conds, &symbols, &mut point);
+        }
+        for symbol in symbols {
+            let mut is_likely_least = has_descended;
             let value = |point: &Point| point.get(&symbol).copied().unwrap_or(lowest(symbol));
             let mut floor = lowest(symbol);
             while floor < value(&point) {
-                let middle = floor.midpoint(value(&point) - 1);
+                let below = value(&point) - 1;
+                let middle = if std::mem::take(&mut is_likely_least) { below } else { floor.midpoint(below) };
                 match self.find(&[&conds[..], &[Size::from(symbol).at_most(middle)]].concat()) {
                     Answer::Found(lower) => point = lower,
                     Answer::Never => floor = middle + 1,
@@ -133,7 +171,8 @@ impl Solver {
         let answer = match truth(&open, &corner) {
             Some(true) => Answer::Found(corner),
             _ if !has_fuel || depth > MAX_DEPTH => Answer::Unknown,
-            _ => self.divide(&open, &symbols, depth + 1),
+            _ => far_corner(&open, &symbols)
+                .map_or_else(|| self.divide(&open, &symbols, depth + 1), Answer::Found),
         };
         if is_blind && answer != Answer::Never { Answer::Unknown } else { answer }
     }

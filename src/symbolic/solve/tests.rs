@@ -153,3 +153,13 @@ fn equal_sizes_take_no_fuel() {
     let Answer::Found(point) = Solver::new(12_000).find(&conds) else { panic!("no sizes are found") };
     assert!(point.len() == 2000 && holds(&conds, &point));
 }
+
+#[test]
+fn the_least_point_of_a_long_sum_is_found() {
+    let sizes = (0..100).map(|at| Size::from(Symbol::free(&format!("n{at}"), at, Interval::new(2, 1000))));
+    let (conds, mut solver) = ([sizes.sum::<Size>().at_least(2500)], Solver::new(12_000));
+    let Answer::Found(point) = solver.find(&conds) else { panic!("no sizes are found") };
+    let (point, is_least) = solver.lower(&conds, point);
+    assert!(is_least);
+    assert_eq!(point.into_values().collect_vec(), [&[2; 97][..], &[306, 1000, 1000]].concat());
+}
