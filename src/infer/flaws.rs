@@ -7,6 +7,9 @@ use crate::{
 use foldhash::HashMap;
 use itertools::Itertools;
 
+/// Each error shows its node, and one node can define a name a million times.
+const MAX_PER_NODE: usize = 8;
+
 /// `nodes` are the visits of the graph's nodes.
 pub(super) fn diagnose(model: &ModelFile, graph: &Graph, nodes: &[NodeId]) -> Vec<Diagnostic> {
     if graph.flaws.is_empty() {
@@ -16,7 +19,14 @@ pub(super) fn diagnose(model: &ModelFile, graph: &Graph, nodes: &[NodeId]) -> Ve
     let diagnostic = |(node, fault): (Option<NodeRef>, Diagnostic)| {
         fault.at(node.and_then(|node| ids.get(&node)).copied())
     };
-    graph.flaws.iter().map(|flaw| describe(model, flaw)).map(diagnostic).collect()
+    let mut told = HashMap::<NodeRef, usize>::default();
+    let is_worth_telling = |flaw: &&Flaw| match flaw {
+        Flaw::Redefined(.., Some(node)) => {
+            *told.entry(*node).and_modify(|count| *count += 1).or_insert(1) <= MAX_PER_NODE
+        }
+        _ => true,
+    };
+    graph.flaws.iter().filter(is_worth_telling).map(|flaw| describe(model, flaw)).map(diagnostic).collect()
 }
 
 /// The node to blame, and the error.

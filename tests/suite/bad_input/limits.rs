@@ -53,6 +53,14 @@ fn too_many_nodes_or_values_are_refused() {
 }
 
 #[test]
+fn a_node_that_defines_one_name_many_times_gets_a_few_errors() {
+    let node = message().bytes(4, "Split").each(2, ["a"; 5000]);
+    let model = message().int(1, 8).bytes(7, message().bytes(1, node));
+    let report = run_in(".".as_ref(), &["infer", "-"], &model.0);
+    assert_eq!(report.stdout.matches("redefined-name").count(), 8);
+}
+
+#[test]
 fn a_huge_tensor_costs_nothing() {
     gives(&[
         ("weight w: int64[1000000000000]; Neg(w)", "int64[1000000000000]"),
