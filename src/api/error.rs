@@ -21,7 +21,7 @@ pub enum Error {
     /// The bytes are no model, a contract or rules file is at fault, or an argument does not fit.
     #[error("{0}")]
     Usage(String),
-    /// The model has errors, so it cannot be annotated. Other calls give diagnostics in their result.
+    /// The model has errors, or nodes that forbid it, so it cannot be rewritten. Other calls give diagnostics in their result.
     #[error("{}", .0.iter().format("\n"))]
     Invalid(Vec<Diagnostic>),
 }

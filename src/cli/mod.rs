@@ -7,6 +7,7 @@ mod cost;
 mod cut;
 mod diff;
 mod explain;
+mod free;
 mod infer;
 mod model;
 mod output;
@@ -42,6 +43,7 @@ enum Command {
     Annotate(annotate::Args),
     Simplify(simplify::Args),
     Cut(cut::Args),
+    Free(free::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  onnx-shapes completions bash > onnx-shapes.bash")]
     Completions {
@@ -115,6 +117,7 @@ impl Command {
             Self::Annotate(args) => args.run(),
             Self::Simplify(args) => args.run(),
             Self::Cut(args) => args.run(),
+            Self::Free(args) => args.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "onnx-shapes", &mut script);

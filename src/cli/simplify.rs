@@ -1,15 +1,15 @@
-//! `onnx-shapes simplify`, and what `cut` shares with it.
+//! `onnx-shapes simplify`, and what `cut` and `free` share with it.
 
 use super::{Exit, model, output, rewritten::Target};
 use crate::{
     infer::{Options, UsageError},
-    model::ModelFile,
+    model::{ModelFile, Rewritten},
     report::rewrite::{write_human, write_json},
     rewrite::simplify::{Settings, Simplification, simplify},
 };
 use anyhow::{Context, Result};
 use std::{
-    io::{Write, stderr},
+    io::{self, Write},
     path::PathBuf,
     sync::Arc,
 };
@@ -32,14 +32,14 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct Rewrite {
     /// The .onnx file, or - for standard input
-    model: PathBuf,
+    pub(super) model: PathBuf,
     #[command(flatten)]
     target: Target,
     /// How to print what changed
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    flags: model::Flags,
+    pub(super) flags: model::Flags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,19 +66,32 @@ impl Rewrite {
             rewrite(&model, &options).with_context(|| self.model.display().to_string())?;
         let exit = model::tell_diagnostics(&inference);
         let Some(rewritten) = rewritten else { return Ok(exit) };
+        drop(inference);
+        self.save(model, rewritten, |out| write_human(out, &summary), |out| write_json(out, &summary))?;
+        Ok(exit)
+    }
+
+    /// Writes the new model, and then tells what changed in the format that was asked for.
+    pub(super) fn save(
+        self,
+        model: Arc<ModelFile>,
+        rewritten: Rewritten,
+        human: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+        json: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> Result<()> {
         let inputs = self.flags.inputs(&self.model, &model);
-        drop((model, inference));
+        drop(model);
         let saved = self.target.save(&inputs, rewritten)?;
         let mut text = Vec::new();
         match self.format {
-            Format::Human => write_human(&mut text, &summary)?,
-            Format::Json => write_json(&mut text, &summary)?,
+            Format::Human => human(&mut text)?,
+            Format::Json => json(&mut text)?,
         }
         match self.target.is_standard_output() {
-            true => _ = stderr().write_all(&text),
-            false => output::print(|out| out.write_all(&text))?,
+            true => _ = anstream::stderr().write_all(&text),
+            false => output::print_styled(|out| out.write_all(&text))?,
         }
         saved.tell();
-        Ok(exit)
+        Ok(())
     }
 }

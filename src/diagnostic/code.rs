@@ -45,6 +45,9 @@ codes! {
     ContractMismatch = "contract-mismatch", "An input or output is not what the contract says.";
     PinnedSize = "pinned-size", "An axis is declared dynamic, but only one size works.";
     UnrolledBatch = "unrolled-batch", "The batch is dynamic, but an output is made from a fixed number of its samples.";
+    MixedSamples = "mixed-samples", "`free` meets a node that mixes the samples, treats them differently, or gives them different shapes.";
+    StoredSize = "stored-size", "`free` meets stored data that pins a size, or a constant that can be read in two ways.";
+    CannotFree = "cannot-free", "`free` cannot tell what a node does to a batch or at other sizes.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.";
     Undecided = "undecided", "A range or a contract could be neither proved nor refuted.";
     Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.";

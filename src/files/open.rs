@@ -46,13 +46,13 @@ impl ModelFile {
         }
         let mut model = Self::read(source(path)?)?;
         // Links are not resolved: in a cache of links, the data is beside the link.
-        if let Some(folder) = path.parent() {
-            model.link_external(&|location| {
+        if let Some(folder) = path.parent().map(Path::to_owned) {
+            model.link_and_keep(Arc::new(move |location| {
                 Some(folder.join(location))
                     .filter(|path| path.is_file())
                     .map(|path| source(&path))
                     .transpose()
-            });
+            }));
         }
         Ok(model)
     }

@@ -14,8 +14,15 @@ use std::{
 /// Further faults are left out.
 const MAX_FAULTS: usize = 4;
 
-/// The bytes of the small tensors, by file and place.
-pub(super) type SmallTensors = Arc<HashMap<(Vec<u8>, Range<u64>), Bytes>>;
+#[derive(Clone, Default)]
+pub(super) struct SmallTensors {
+    /// Their bytes, by file and place.
+    bytes: Arc<HashMap<(Vec<u8>, Range<u64>), Bytes>>,
+    /// For the rare rewrite that has to read a larger one.
+    reopen: Option<Arc<Reopen>>,
+}
+
+type Reopen = dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>> + Send + Sync;
 
 /// Opens a file by the name that the model has for it. `None` is a file that is absent.
 type Open<'a> = &'a dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>>;
@@ -81,7 +88,26 @@ impl ModelFile {
             }
         }
         faults.truncate(MAX_FAULTS);
-        self.link(small.into(), faults);
+        self.link(SmallTensors { bytes: small.into(), reopen: None }, faults);
+    }
+
+    /// The same, and keeps the means to open the files again.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn link_and_keep(&mut self, open: Arc<Reopen>) {
+        self.link_external(&*open);
+        self.small_external.reopen = Some(open);
+    }
+
+    /// The file of a tensor's data and its place there, if the files are at hand and sound.
+    pub(super) fn find_external(
+        &self,
+        external: &External,
+        length: u64,
+    ) -> Option<(Arc<dyn Source>, Range<u64>)> {
+        let location =
+            std::str::from_utf8(external.location()).ok().filter(|name| stays_inside(Path::new(name)))?;
+        let open = self.small_external.reopen.as_ref().filter(|_| self.data_faults.is_empty())?;
+        Some((open(location).ok()??, external.span(Some(length)).ok()?))
     }
 
     /// For a model that is made from `other`.
@@ -92,7 +118,7 @@ impl ModelFile {
     fn link(&mut self, small: SmallTensors, faults: Vec<String>) {
         for (stored, external) in self.stored().flat_map(Stored::external_parts) {
             let place = external.span(stored.raw_length()).map(|span| (external.location().to_vec(), span));
-            if let Some(bytes) = place.ok().and_then(|place| small.get(&place)) {
+            if let Some(bytes) = place.ok().and_then(|place| small.bytes.get(&place)) {
                 let _ = external.bytes.set(bytes.clone());
             }
         }

@@ -11,6 +11,7 @@ mod names;
 mod oddities;
 mod order;
 mod outline;
+mod packed;
 mod parts;
 mod read;
 mod relocate;

@@ -4,6 +4,7 @@
 //! which checks the counts and dtypes of the operands and gives the outputs their dtypes.
 
 mod attention;
+pub mod batching;
 pub mod custom;
 mod kit;
 #[cfg(test)]

@@ -5,6 +5,7 @@ pub mod annotate;
 pub mod cost;
 #[cfg(not(target_family = "wasm"))]
 pub mod diff;
+pub mod free;
 pub mod gate;
 pub mod json;
 pub mod page;

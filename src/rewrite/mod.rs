@@ -8,6 +8,7 @@ mod compare;
 pub mod cut;
 pub mod editor;
 mod fragile;
+pub mod free;
 mod pass;
 pub mod simplify;
 mod sizes;

@@ -64,6 +64,10 @@ pub(super) fn tally(checked: &Checked, detail: Detail) -> String {
 pub fn write_check(out: &mut impl Write, Named { file, checked }: &Named, detail: Detail) -> io::Result<()> {
     let (style, word) = (style(checked.verdict), word(checked.verdict));
     writeln!(out, "{BOLD}{}{BOLD:#}: {style}{word}{style:#}{}", plain(file), tally(checked, detail))?;
+    write_interface(out, checked, detail)
+}
+
+pub fn write_interface(out: &mut impl Write, checked: &Checked, detail: Detail) -> io::Result<()> {
     let ports = checked.interface.iter().flat_map(|interface| ports::rows(interface, detail.verbose));
     write_rows(out, &ports.chain(sizes(checked, detail)).collect_vec())
 }

@@ -12,7 +12,7 @@ mod names;
 mod open;
 mod settle;
 
-pub use finish::Lineage;
+pub use finish::{Edited, Lineage};
 pub use settle::Readers;
 
 use crate::{

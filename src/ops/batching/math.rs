@@ -1,0 +1,256 @@
+//! Elementwise operators, reductions and products, with their fused and quantized forms.
+
+use super::{
+    At,
+    Batching::{Converts, Forbids, Lanes},
+    Call, Edit, Lane, Rules, Take,
+    call::from_front,
+    lane::{across, before_last, broadcast, first_axis},
+};
+use crate::{model::AttributeValue, symbolic::Size, tensor::Shape};
+use itertools::Itertools;
+
+pub(super) const RULES: Rules = &[
+    ("StringConcat SwiGLU GeGLU", Lanes(elementwise)),
+    (
+        "Identity Clip BitCast RegexFullMatch com.microsoft::QLinearLeakyRelu \
+         com.microsoft::QLinearSigmoid ai.onnx.ml::Binarizer ai.onnx.ml::LabelEncoder ai.onnx.ml::CategoryMapper",
+        Lanes(|call| before_last(call, 0, &[0])),
+    ),
+    ("CastLike", Converts),
+    ("PRelu", Lanes(prelu)),
+    ("Dropout", Lanes(dropout)),
+    ("com.microsoft::QLinearAdd com.microsoft::QLinearMul", Lanes(|call| broadcast(call, &[0, 3]))),
+    ("com.microsoft::QLinearWhere", Lanes(|call| broadcast(call, &[0, 1, 4]))),
+    (
+        "com.microsoft::FastGelu com.microsoft::BiasGelu com.microsoft::MatMulNBits com.microsoft::MatMulBnb4",
+        Lanes(|call| before_last(call, 1, &[0])),
+    ),
+    (
+        "QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear",
+        Lanes(quantize),
+    ),
+    (
+        "DynamicQuantizeLinear com.microsoft::DynamicQuantizeMatMul com.microsoft::DynamicQuantizeLSTM",
+        Forbids("takes one scale from the whole tensor, which all samples would share"),
+    ),
+    ("Softmax LogSoftmax Hardmax", Lanes(|call| softmax(call, call.opset))),
+    ("com.microsoft::QLinearSoftmax", Lanes(|call| softmax(call, call.int("opset", 13)))),
+    ("LpNormalization", Lanes(|call| across(call, -1, &[0]))),
+    ("LogCumSumExp", Lanes(|call| across(call, 0, &[0]))),
+    ("CumSum CumProd", Lanes(cumulative)),
+    ("ReduceSum", Lanes(|call| reduce(call, 13))),
+    (
+        "ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare",
+        Lanes(|call| reduce(call, 18)),
+    ),
+    ("ArgMax ArgMin", Lanes(arg_extreme)),
+    ("Trilu Det", Lanes(|call| before_last(call, 2, &[0]))),
+    ("DFT", Lanes(dft)),
+    ("STFT com.microsoft::CDist", Lanes(|call| first_axis(call, &[0]))),
+    ("MatMul", Lanes(|call| matmul(call, 1, &[]))),
+    ("MatMulInteger", Lanes(|call| matmul(call, 1, &[2]))),
+    ("QLinearMatMul", Lanes(|call| matmul(call, 3, &[1, 2, 6, 7]))),
+    ("com.microsoft::MatMulIntegerToFloat", Lanes(|call| matmul(call, 1, &[2, 4]))),
+    ("com.microsoft::GemmFastGelu", Lanes(|call| matmul(call, 1, &[]))),
+    ("com.microsoft::FusedMatMul com.microsoft::TransposeMatMul", Lanes(fused_matmul)),
+    ("Gemm com.microsoft::FusedGemm", Lanes(|call| gemm(call, 1, 2))),
+    ("com.microsoft::QGemm", Lanes(|call| Some(gemm(call, 3, 6)?.into_iter().take(1).collect()))),
+    ("Einsum", Lanes(einsum)),
+];
+
+pub(super) fn elementwise(call: &Call) -> Option<Vec<Lane>> {
+    broadcast(call, &(0..call.operands.len()).collect_vec())
+}
+
+/// Only the slope is broadcast.
+fn prelu(call: &Call) -> Option<Vec<Lane>> {
+    let rank = call.rank(0)?;
+    At::all(rank).map(|at| Lane::new(at, [0]).broadcasting(call, 1, at, rank)).collect()
+}
+
+/// In training it is random.
+fn dropout(call: &Call) -> Option<Vec<Lane>> {
+    before_last(call, 0, &[0]).filter(|_| !call.has(2) || call.numbers(2) == Some(vec![0]))
+}
+
+fn quantize(call: &Call) -> Option<Vec<Lane>> {
+    match call.int("block_size", 0) {
+        0 if call.is_single(1) => before_last(call, 0, &[0]),
+        0 => across(call, 1, &[0]),
+        _ => across(call, 1, &[0, 1, 2]),
+    }
+}
+
+/// Before opset 13 it works on all axes from `axis` on.
+fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
+    if opset >= 13 {
+        return across(call, -1, &[0]);
+    }
+    let axis = call.axis("axis", 1)?;
+    Some(At::all(axis).map(|at| Lane::new(at, [0]).shifting("axis", axis)).collect())
+}
+
+fn cumulative(call: &Call) -> Option<Vec<Lane>> {
+    let rank = call.rank(0)?;
+    let axis = from_front(*call.numbers(1)?.first()?, rank)?;
+    let others = (0..rank).filter(|&other| other != axis).map(|other| Lane::new(At::Axis(other), [0]));
+    Some(others.chain([Lane::new(At::New, [0]).editing(Edit::Scalar(1, axis + 1))]).collect())
+}
+
+/// The lanes on the axes that a reduction leaves.
+fn unreduced(call: &Call, axes: &[usize]) -> Option<Vec<Lane>> {
+    let keeps = call.int("keepdims", 1) != 0;
+    let left = (0..call.rank(0)?).filter(|axis| !axes.contains(axis)).enumerate();
+    Some(
+        left.map(|(nth, axis)| {
+            Lane::new(At::Axis(axis), [0]).giving([At::Axis(if keeps { axis } else { nth })])
+        })
+        .collect(),
+    )
+}
+
+/// `since` is the opset from which the axes are an operand.
+fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
+    let (shape, operand) = (call.shape(0)?, (call.opset >= since).then_some(1));
+    let axes = match call.axes(1, shape.len())?.filter(|axes| !axes.is_empty()) {
+        Some(axes) => axes,
+        None if call.int("noop_with_empty_axes", 0) != 0 => return before_last(call, 0, &[0]),
+        None => (0..shape.len()).collect(),
+    };
+    let keeps = call.int("keepdims", 1) != 0;
+    if axes.is_empty() {
+        let lane = Lane::new(At::New, []).with(0, Take { at: At::New, added: (1, 0), broadcasts: false });
+        let padded = keeps.then(|| Shape::from_elem(Size::ONE, 1));
+        return Some(vec![Lane { padded, ..lane.editing(Edit::axes(operand, [1])) }]);
+    }
+    let mut lanes = unreduced(call, &axes)?;
+    // Reducing an axis of size 1 adds nothing to reducing the others.
+    for &axis in axes.iter().filter(|&&axis| shape[axis] == Size::ONE) {
+        let others = axes.iter().copied().filter(|&other| other != axis).collect_vec();
+        if !others.is_empty() && (keeps || (0..axis).all(|before| axes.contains(&before))) {
+            let lane = Lane::new(At::Axis(axis), [0]).editing(Edit::axes(operand, others));
+            lanes.push(if keeps { lane } else { lane.giving([At::New]) });
+        }
+    }
+    lanes.push(Lane::new(At::New, [0]).editing(Edit::axes(operand, axes.iter().map(|axis| axis + 1))));
+    Some(lanes)
+}
+
+fn arg_extreme(call: &Call) -> Option<Vec<Lane>> {
+    let axis = call.axis("axis", 0)?;
+    Some([unreduced(call, &[axis])?, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
+}
+
+fn dft(call: &Call) -> Option<Vec<Lane>> {
+    let axis = match call.opset {
+        ..20 => call.int("axis", 1),
+        _ if call.has(2) => *call.numbers(2)?.first()?,
+        _ => -2,
+    };
+    first_axis(call, &[0])
+        .filter(|_| call.rank(0).and_then(|rank| from_front(axis, rank)).is_some_and(|axis| axis > 0))
+}
+
+/// `right` is the operand that has the second factor. The operands `per_row` may have a value for each row.
+fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>> {
+    let (ranks, result) = ([call.rank(0)?, call.rank(right)?], call.result?);
+    let is_quantized = !per_row.is_empty();
+    let has_plain_scales = |at: usize| at == 0 || at == right || !call.has(at) || call.rank(at) <= Some(1);
+    if !per_row.iter().all(|&at| call.is_single(at)) || !(0..call.operands.len()).all(has_plain_scales) {
+        return None;
+    }
+    let rank = ranks[0].max(ranks[1]).max(2);
+    let stacked = |at| Lane::new(at, []).broadcasting(call, 0, at, rank)?.broadcasting(call, right, at, rank);
+    let mut lanes = match ranks {
+        [_, 1] => before_last(call, 1, &[0])?,
+        [1, 2] => vec![Lane::new(At::New, [0])],
+        [1, _] => Vec::new(),
+        _ => {
+            let rows = Lane::new(At::Axis(ranks[0].checked_sub(2)?), [0]).giving([At::Axis(rank - 2)]);
+            At::all(rank - 2).map(stacked).chain([Some(rows)]).collect::<Option<_>>()?
+        }
+    };
+    if ranks[1] > 1 && !is_quantized && call.operands.len() == 2 {
+        lanes.push(
+            Lane::new(At::Axis(ranks[1] - 1), [right]).giving([At::Axis(result.len().checked_sub(1)?)]),
+        );
+    }
+    if ranks.contains(&1) {
+        // A vector that gets a batch axis would be taken for a matrix, so it is made one.
+        let take = |own: usize, after: usize| Take {
+            at: At::New,
+            added: (rank - own - after, after),
+            broadcasts: true,
+        };
+        let is_column = ranks[1] == 1 && call.varies(right);
+        let mut padded = Shape::from(result);
+        if ranks[0] == 1 && call.varies(0) {
+            padded.insert(padded.len().checked_sub((ranks[1] > 1).into())?, Size::ONE);
+        }
+        padded.extend(is_column.then_some(Size::ONE));
+        let lane =
+            Lane::new(At::New, []).with(0, take(ranks[0], 0)).with(right, take(ranks[1], is_column.into()));
+        lanes.push(Lane { padded: Some(padded), ..lane });
+    }
+    Some(lanes)
+}
+
+fn fused_matmul(call: &Call) -> Option<Vec<Lane>> {
+    let (left, rank) = (call.rank(0)?, call.result?.len());
+    if call.int("transBatchA", 0) != 0 || call.int("transBatchB", 0) != 0 || left.min(call.rank(1)?) < 2 {
+        return None;
+    }
+    let rows = At::Axis(left - 2 + usize::from(call.int("transA", 0) != 0));
+    let rows = Lane::new(rows, [0]).giving([At::Axis(rank.checked_sub(2)?)]);
+    let stacked = |at| Lane::new(at, []).broadcasting(call, 0, at, rank)?.broadcasting(call, 1, at, rank);
+    At::all(rank - 2).map(stacked).chain([Some(rows)]).collect()
+}
+
+/// The rows of the result, and its columns.
+fn gemm(call: &Call, right: usize, bias: usize) -> Option<Vec<Lane>> {
+    if call.rank(0)? != 2 || call.rank(right)? != 2 {
+        return None;
+    }
+    let lane = |operand, flag, axis: usize| {
+        let own = At::Axis(axis ^ usize::from(call.int(flag, 0) != 0));
+        Lane::new(own, [operand]).giving([At::Axis(axis)]).broadcasting(call, bias, At::Axis(axis), 2)
+    };
+    Some(vec![lane(0, "transA", 0)?, lane(right, "transB", 1)?])
+}
+
+fn einsum(call: &Call) -> Option<Vec<Lane>> {
+    let equation = call.text("equation")?.replace(' ', "");
+    let (given, result) = equation.split_once("->").map_or((&*equation, None), |(a, b)| (a, Some(b)));
+    let once =
+        given.chars().filter(|&letter| letter.is_ascii_alphabetic() && given.matches(letter).count() == 1);
+    let dots = if given.contains("...") { "..." } else { "" };
+    let result = result.map_or_else(|| dots.chars().chain(once.sorted()).collect(), str::to_owned);
+    let terms = given.split(',').enumerate().map(|(at, term)| labels(term, call.rank(at)?));
+    let terms: Vec<_> = terms.collect::<Option<_>>()?;
+    let mut lanes = Vec::new();
+    for (axis, label) in labels(&result, call.result?.len())?.into_iter().enumerate() {
+        let places =
+            terms.iter().map(|term| term.iter().positions(|&other| other == label).at_most_one().ok());
+        if let Some(places) = places.collect::<Option<Vec<_>>>() {
+            let takes = places.into_iter().enumerate().filter_map(|(operand, own)| Some((operand, own?)));
+            lanes.push(
+                takes.fold(Lane::new(At::Axis(axis), []), |lane, (at, own)| lane.taking(at, At::Axis(own))),
+            );
+        }
+    }
+    if let Some(letter) = ('a'..='z').rev().find(|&letter| !equation.to_lowercase().contains(letter)) {
+        let term = |(at, term)| if call.varies(at) { format!("{letter}{term}") } else { String::from(term) };
+        let equation = format!("{}->{letter}{result}", given.split(',').enumerate().map(term).join(","));
+        let lane = Lane::new(At::New, (0..terms.len()).filter(|&at| call.varies(at)));
+        lanes.push(lane.editing(Edit::Attribute("equation", AttributeValue::Text(equation.into()))));
+    }
+    Some(lanes)
+}
+
+/// For each axis its letter, or its place from the end of the ellipsis.
+fn labels(term: &str, rank: usize) -> Option<Vec<Result<char, usize>>> {
+    let (before, after) = term.split_once("...").unwrap_or((term, ""));
+    let dots = (0..rank.checked_sub(before.len() + after.len())?).rev().map(Err);
+    Some(before.chars().map(Ok).chain(dots).chain(after.chars().map(Ok)).collect())
+}

@@ -1,0 +1,125 @@
+//! How each operator takes a batch axis, for `free`.
+//!
+//! Most rules list a node's [`Lane`]s: the axes along which it treats every position alike and
+//! apart from the others. A batch can ride on any of them. An operator that has no rule here is
+//! declined, and so is a node none of whose lanes fits, so a gap never gives a wrong model.
+
+mod attention;
+mod call;
+mod indexing;
+mod lane;
+mod math;
+mod nn;
+mod shape;
+
+pub use call::{Argument, Call, from_front};
+pub use lane::{At, Edit, Item, Lane, Take};
+
+use super::Traits;
+use foldhash::HashMap;
+use std::sync::LazyLock;
+
+/// `None` if a rank or an operand that the lanes depend on is unknown.
+pub type Lanes = fn(&Call) -> Option<Vec<Lane>>;
+
+#[derive(Clone, Copy)]
+pub enum Batching {
+    Lanes(Lanes),
+    /// It keeps the order of the elements, so the batch can be followed off its lanes too.
+    Regroups(Lanes),
+    /// Off its lanes, it repeats its first operand.
+    Repeats(Lanes),
+    /// Its second operand lists places in its first.
+    Indexes(Indexing, Lanes),
+    /// Off its lanes, each size of its result follows from the same axis of its first operand.
+    Windows(Lanes),
+    /// The same, and a window that covers an axis may be meant as a mean of all of it.
+    Averages(Lanes),
+    /// The same, or its fourth operand lists those sizes.
+    Resizes(Lanes),
+    /// Off its lanes, it puts its operands one after the other.
+    Joins(Lanes),
+    /// Off its lanes, its results are its first operand's parts, one after the other.
+    Parts(Lanes),
+    /// It takes nothing but a dtype from its second operand.
+    Converts,
+    /// All elements of its result are the same.
+    Fills,
+    /// It lists the sizes of its operand.
+    Measures,
+    /// It counts the elements of its operand.
+    Counts,
+    /// No batch can pass it, for this reason.
+    Forbids(&'static str),
+    Branches,
+    Loops,
+    Scans,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Indexing {
+    /// It reads positions on one axis.
+    Axis,
+    /// It reads at coordinates.
+    Read,
+    /// It writes at coordinates.
+    Write,
+}
+
+/// Operators, by their names in the registry, with the rule that they share.
+type Rules = &'static [(&'static str, Batching)];
+
+const CONTROL: Rules = &[("If", Batching::Branches), ("Loop", Batching::Loops), ("Scan", Batching::Scans)];
+
+fn listed() -> impl Iterator<Item = (&'static str, Batching)> {
+    let families = [math::RULES, shape::RULES, indexing::RULES, nn::RULES, attention::RULES, CONTROL];
+    families.into_iter().flatten().flat_map(|&(names, rule)| names.split(' ').map(move |name| (name, rule)))
+}
+
+impl Batching {
+    /// The rule of a built-in operator that has these traits.
+    pub fn of(domain: &str, op: &str, traits: Traits) -> Option<Self> {
+        static RULES: LazyLock<HashMap<&str, Batching>> = LazyLock::new(|| listed().collect());
+        let own = if domain.is_empty() { RULES.get(op) } else { RULES.get(&*format!("{domain}::{op}")) };
+        let elementwise = traits.contains(Traits::ELEMENTWISE).then_some(Self::Lanes(math::elementwise));
+        own.copied().or(elementwise)
+    }
+
+    /// Whether each axis of its result stems from the same one of its first operand.
+    pub fn keeps_axes(self) -> bool {
+        matches!(
+            self,
+            Self::Windows(_)
+                | Self::Averages(_)
+                | Self::Resizes(_)
+                | Self::Joins(_)
+                | Self::Parts(_)
+                | Self::Repeats(_)
+        )
+    }
+
+    pub fn lanes(self) -> Option<Lanes> {
+        match self {
+            Self::Lanes(rule)
+            | Self::Regroups(rule)
+            | Self::Repeats(rule)
+            | Self::Indexes(_, rule)
+            | Self::Averages(rule)
+            | Self::Resizes(rule)
+            | Self::Joins(rule)
+            | Self::Parts(rule)
+            | Self::Windows(rule) => Some(rule),
+            Self::Converts => Some(|call| lane::before_last(call, 0, &[0])),
+            _ => None,
+        }
+    }
+}
+
+#[test]
+fn every_rule_is_for_one_operator_of_the_registry() {
+    use itertools::Itertools;
+    for (name, _) in listed() {
+        assert!(super::registry::operators().any(|operator| operator.name == name), "{name}");
+    }
+    assert_eq!(listed().map(|(name, _)| name).duplicates().collect_vec(), [""; 0]);
+}
