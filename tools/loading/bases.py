@@ -23,7 +23,7 @@ def operator_tests() -> list[list[Any]]:
     groups: dict[frozenset[str], list[Any]] = {}
     with warnings.catch_warnings(action="ignore"):
         for case in sorted(collect_testcases(None), key=lambda case: case.name):
-            if case.model.ByteSize() < MAX_BYTES and "_expanded" not in case.name:
+            if case.model and case.model.ByteSize() < MAX_BYTES and "_expanded" not in case.name:
                 groups.setdefault(frozenset(node.op_type for node in case.model.graph.node), []).append(case)
     return list(groups.values())
 

@@ -42,7 +42,9 @@ def opinions(model: bytes, feeds: Feeds | None) -> Opinions:
 def completes(session: Any, model: onnx.ModelProto, feeds: Feeds) -> bool:
     """Whether it runs, and its outputs are what the file declares."""
     try:
-        results = session.run([y.name for y in model.graph.output], {x.name: feeds[x.name] for x in session.get_inputs()})
+        results = session.run(
+            [y.name for y in model.graph.output], {x.name: feeds[x.name] for x in session.get_inputs()}
+        )
     except Exception:
         return False
     ports = [(x, feeds[x.name]) for x in model.graph.input if x.name in feeds]

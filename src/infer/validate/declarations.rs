@@ -36,7 +36,11 @@ impl Validator<'_> {
             let Some(kind) = binding.kind.filter(|&kind| kind != stated && !is_overruled) else { continue };
             let by = match binding.definer {
                 Definer::Input if kind.unwrapped() == stated.unwrapped() => continue,
-                Definer::Stored if !is_outer && graph.inputs.iter().all(|x| x.name != *name) => {
+                Definer::Stored
+                    if !is_outer
+                        && place.function.is_none()
+                        && graph.inputs.iter().all(|x| x.name != *name) =>
+                {
                     Loaders::CHECKER
                 }
                 _ => Loaders::all(),
@@ -123,7 +127,7 @@ impl Validator<'_> {
                     );
                     self.refuse(place, Loaders::all(), Code::MalformedTensor, message);
                 }
-                None if (1..4).contains(&model.ir_version) && !stored.is_sparse() => {
+                None if model.ir_version < 4 && !model.oddities.lacks_ir_version && !stored.is_sparse() => {
                     let message =
                         "before IR version 4, each initializer must also be an input; raise `ir_version`";
                     let is_read = self.scopes.get(stored.name).is_some_and(|binding| binding.is_read);

@@ -9,6 +9,7 @@ use crate::{
     model::{Attribute, AttributeValue, Name, Node, NodeRef},
     ops::schema::{self, Kind, Standing, Usage},
 };
+use itertools::Itertools;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -23,6 +24,12 @@ impl Validator<'_> {
         let (node, inference) = (&self.model[reference], self.inference);
         let walked = |at: usize| Kind::of(&inference[(*inference[spot.id?].outputs.get(at)?)?].ty);
         let mut outputs: KindList = (0..node.outputs.len()).map(walked).collect();
+        // The walk calls a value optional that is so on any trip or branch, and the loaders may not.
+        let is_optional = |kind: &Option<Kind>| kind.is_some_and(|kind| kind != kind.unwrapped());
+        self.doubts_optionals |= outputs.iter().any(is_optional) && node.subgraphs().next().is_some();
+        if self.doubts_optionals {
+            outputs.iter_mut().filter(|kind| is_optional(kind)).for_each(|kind| *kind = None);
+        }
         let attributes = resolved(node, spot.place);
         let operator = self.operator(node, inputs, spot);
         let is_told = spot.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
@@ -49,12 +56,6 @@ impl Validator<'_> {
             }
         };
         outputs.iter_mut().zip(inner).for_each(|(kind, inner)| *kind = kind.or(inner));
-        // The walk calls a value optional that is so on any trip or branch, and the loaders may not.
-        let is_optional = |kind: &Option<Kind>| kind.is_some_and(|kind| kind != kind.unwrapped());
-        self.doubts_optionals |= outputs.iter().any(is_optional) && node.subgraphs().next().is_some();
-        if self.doubts_optionals {
-            outputs.iter_mut().filter(|kind| is_optional(kind)).for_each(|kind| *kind = None);
-        }
         let definer = if is_constant { Definer::Stored } else { Definer::Node };
         (outputs, definer)
     }
@@ -79,6 +80,9 @@ impl Validator<'_> {
         } else {
             return true;
         };
+        // ONNX Runtime keeps one of each attribute when it expands a function.
+        let is_merged = spot.place.function.is_some() && !names.iter().all_unique();
+        let judges = if is_merged { Loaders::CHECKER } else { judges };
         self.refuse(spot, if node.has_unreadable_attribute { Loaders::all() } else { judges }, code, message);
         false
     }

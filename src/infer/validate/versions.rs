@@ -135,7 +135,9 @@ impl Validator<'_> {
         };
         let inputs: KindList = node.inputs.iter().zip(inputs).map(of_caller).collect();
         let usage = Usage { model: self.model, node, name, schema, opset: *opset, attributes: &[] };
-        usage.counts().is_ok() && usage.inputs(&inputs).is_ok()
+        let is_released =
+            schema::runtime_opset(&self.model[node.domain]).is_none_or(|newest| *opset <= newest);
+        is_released && usage.counts().is_ok() && usage.inputs(&inputs).is_ok()
     }
 
     /// The walk warns of those that it meets.

@@ -108,7 +108,7 @@ impl Usage<'_> {
                 _ if !allowed.has(kind) => {
                     let (listed, mend) = (
                         allowed.listed(kind),
-                        self.elsewhere(&format!("takes {kind}"), |x| x.takes_kind(at, kind)),
+                        self.elsewhere(&format!("takes {kind}"), |x| x.takes(at, kind)),
                     );
                     format!("takes {listed} as input {at} at opset {}, not {kind}{mend}", self.opset)
                 }

@@ -8,7 +8,6 @@ mod table;
 pub use conform::Usage;
 pub use kinds::{Kind, Kinds};
 
-use crate::tensor::DType;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -84,12 +83,8 @@ impl Schema {
         lines(name).filter_map(table::parse)
     }
 
-    /// Whether an input may be a tensor of this dtype.
-    pub fn takes(&self, input: usize, dtype: DType) -> bool {
-        self.takes_kind(input, Kind::tensor(dtype))
-    }
-
-    fn takes_kind(&self, input: usize, kind: Kind) -> bool {
+    /// Whether an input may be of this type.
+    pub fn takes(&self, input: usize, kind: Kind) -> bool {
         slot_at(&self.inputs, input).is_some_and(|slot| self.variables[slot.variable].has(kind))
     }
 
