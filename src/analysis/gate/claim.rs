@@ -241,7 +241,8 @@ impl Assessor<'_> {
 
     fn requirement(&mut self, requirement: Requirement, cond: Cond) {
         let stated = requirement.condition;
-        let (kind, lead) = match self.refute(cond) {
+        let is_plain = requirement.certain && is_on_inputs(stated);
+        let (kind, lead) = match self.refute(if is_plain { self.before_violation(cond) } else { cond }) {
             Ok(None) => return,
             _ if !is_on_inputs(stated) => (Kind::OnData(stated), None),
             Err(()) => (Kind::Unsolved(stated), None),
@@ -256,6 +257,20 @@ impl Assessor<'_> {
             }
         };
         self.out.obstacles.push(Obstacle { node: Some(requirement.node), kind, lead });
+    }
+
+    /// Once sizes are known to fail, only smaller ones matter, and those leave the solver few symbols.
+    /// The result is false just where the condition is false and the leading sizes are no greater.
+    fn before_violation(&self, cond: Cond) -> Cond {
+        let Some(Violation { point, .. }) = &self.out.violation else { return cond };
+        let first_raised = point.iter().find(|&(&symbol, &value)| value != lowest(symbol));
+        let Some((&first, &value)) = first_raised else { return Cond::True };
+        let symbols = cond.symbols();
+        let leading = symbols.range(..first).map(|&symbol| (symbol, lowest(symbol)));
+        let limits = leading.chain(symbols.contains(&first).then_some((first, value)));
+        let at_lowest = cond.substitute(&|symbol| (symbol < first).then(|| lowest(symbol).into()));
+        let narrower = Cond::any(limits.map(|(x, most)| !Size::from(x).at_most(most)).chain([at_lowest]));
+        if narrower == Cond::Unknown { cond } else { narrower }
     }
 
     fn assumption(&mut self, assumption: &Assumption) {

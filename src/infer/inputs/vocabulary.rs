@@ -44,13 +44,22 @@ impl Vocabulary {
 
     /// The options without the flags that name something else.
     pub fn restrict(&self, options: &Options) -> Options {
+        self.select(options, true)
+    }
+
+    /// The options with only the sizes that name something else. The values of inputs stay.
+    pub fn leave(&self, options: &Options) -> Options {
+        Options { values: options.values.clone(), ..self.select(options, false) }
+    }
+
+    fn select(&self, options: &Options, known: bool) -> Options {
         let sizes: HashSet<&String> = self.sizes.iter().collect();
         let mut options = options.clone();
-        options.shapes.retain(|(key, _)| self.has_input(key));
-        options.values.retain(|(key, _)| self.has_input(key));
-        options.dims.retain(|(name, _)| sizes.contains(name));
-        options.formulas.retain(|(name, _)| sizes.contains(name));
-        options.ranged.retain(|name| sizes.contains(name));
+        options.shapes.retain(|(key, _)| self.has_input(key) == known);
+        options.values.retain(|(key, _)| self.has_input(key) == known);
+        options.dims.retain(|(name, _)| sizes.contains(name) == known);
+        options.formulas.retain(|(name, _)| sizes.contains(name) == known);
+        options.ranged.retain(|name| sizes.contains(name) == known);
         options
     }
 

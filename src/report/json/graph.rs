@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     diagnostic::NodeId,
-    infer::{Basis, Inference, Outcome, Scope, ValueId},
+    infer::{Basis, Inference, Outcome, Scope, Value, ValueId},
     ops::Broadcast,
     symbolic::Size,
     tensor::{DType, Shape, Tensor, Type, row_major},
@@ -91,7 +91,12 @@ impl Serialize for TensorLine<'_> {
         let (value, json) = (&inference[id], || TypeJson::of_value(context, id));
         let Some(tensor) = value.ty.as_tensor() else { return serializer.serialize_bytes(&inline(&json())) };
         let owner = value.view_of.map(|owner| inference.name(owner));
-        quick.tensor(serializer, (tensor, value.basis), || TypeJson { view_of: None, ..json() }, owner)
+        quick.tensor(
+            serializer,
+            (tensor, value.basis, followed(value)),
+            || TypeJson { view_of: None, ..json() },
+            owner,
+        )
     }
 }
 
@@ -162,6 +167,8 @@ struct TypeJson<'a> {
     offset: Option<Size>,
     /// With `--pad-rank`: row-major strides, padded on the left with the element count.
     pitches: Option<Shape>,
+    /// The elements of a small integer or bool tensor, in row-major order, as far as they are followed.
+    value: Option<Shape>,
     /// Its type is taken from the file.
     declared: Option<bool>,
     /// Its type is inferred from one that is taken from the file.
@@ -184,6 +191,7 @@ impl<'a> TypeJson<'a> {
         Self {
             view_of: value.view_of.map(|owner| context.inference.name(owner)),
             pitches: context.pad_rank.zip(value.ty.shape()).map(|(rank, shape)| pitches(shape, rank)),
+            value: followed(value),
             declared: (value.basis == Basis::Declared).then_some(true),
             from_declared: (value.basis == Basis::FromDeclared).then_some(true),
             ..Self::of(&value.ty)
@@ -215,6 +223,13 @@ impl<'a> TypeJson<'a> {
             ..Self::default()
         }
     }
+}
+
+/// Elements that rest on the default of an input are left out, since a caller may feed others.
+fn followed(value: &Value) -> Option<Shape> {
+    let tensor = value.ty.as_tensor().filter(|_| value.defaults.is_none())?;
+    tensor.dtype?.range()?;
+    Some(tensor.elements()?.iter().map(|element| element.size()).collect())
 }
 
 /// Row-major strides, padded on the left with the element count.

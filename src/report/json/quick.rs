@@ -22,7 +22,7 @@ use std::cell::RefCell;
 const MAX_TYPES: usize = 3000;
 
 /// All that a tensor's line depends on, but for its owner.
-type Form = (Option<DType>, Option<Shape>, Layout, Basis);
+type Form = (Option<DType>, Option<Shape>, Layout, Basis, Option<Shape>);
 
 pub(super) struct Quick {
     /// No name in the model needs escapes.
@@ -71,7 +71,7 @@ impl Quick {
     pub fn tensor<S: Serializer, T: Serialize>(
         &self,
         serializer: S,
-        (tensor, basis): (&Tensor, Basis),
+        (tensor, basis, value): (&Tensor, Basis, Option<Shape>),
         json: impl FnOnce() -> T,
         owner: Option<&str>,
     ) -> Result<S::Ok, S::Error> {
@@ -79,8 +79,13 @@ impl Quick {
         if types.len() >= MAX_TYPES {
             types.clear();
         }
-        let form =
-            (tensor.dtype, tensor.shape.as_deref().map(Shape::from_slice), tensor.layout.clone(), basis);
+        let form = (
+            tensor.dtype,
+            tensor.shape.as_deref().map(Shape::from_slice),
+            tensor.layout.clone(),
+            basis,
+            value,
+        );
         let text = types.entry(form).or_insert_with(|| inline(&json()));
         let Some((owner, open)) = owner.zip(text.strip_suffix(b"}")) else {
             return serializer.serialize_bytes(text);

@@ -77,3 +77,11 @@ fn a_slip_in_the_project_file_turns_no_check_off() {
     }
     Folder::with(&[]).run("check").assert_says(2, "there is no onnx-shapes.toml");
 }
+
+#[test]
+fn diff_takes_a_size_that_only_one_of_its_models_has() {
+    let folder =
+        Folder::with(&[("old.onnx", POSITIONS), ("new.onnx", &POSITIONS.replace("tokens", "length"))]);
+    assert_eq!(folder.run("diff old.onnx new.onnx --dim tokens=1..64 --dim length=1..64").exit, 0);
+    folder.run("diff old.onnx new.onnx --dim lenght=1").assert_says(2, "nearest: `length`");
+}

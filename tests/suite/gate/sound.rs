@@ -142,3 +142,15 @@ fn what_holds_at_any_fed_offset_is_a_requirement() {
         Concat(new, Slice(table, at, Add(at, Shape(new, end=1))), axis=1)";
     assert_eq!(each(&check(graph, "").1["accepts"], "condition"), ["tokens <= 16"]);
 }
+
+#[test]
+fn the_least_of_a_hundred_coupled_sizes_is_found() {
+    let part = |at| format!("input x{at}: float32[n{at}]; r{at} = Reshape(x{at}, [-1, 2])\n");
+    let parts: String = (0..100).map(part).collect();
+    let joined: String = (0..100).map(|at| format!("x{at}, ")).collect();
+    let graph =
+        format!("{parts} all = Concat({joined}axis=0); Add(all, Slice(float32[1000000], [0], Shape(all)))");
+    let flags: String = (0..100).map(|at| format!("--dim n{at}=2..100000 ")).collect();
+    let refuses = &check(&graph, &flags).1["refuses"];
+    assert_eq!((&refuses["sizes"], &refuses["smallest"]), (&json!({"n99": 3}), &json!(true)));
+}

@@ -108,3 +108,17 @@ fn a_default_without_rows_lifts_the_least_size() {
     let report = infer("input p: int8[n, 3]; weight p: int8[0, 3]; Slice(p, [0], [1])");
     assert_eq!(report.outputs(), "int8[min(n, 1), 3]");
 }
+
+#[test]
+fn the_report_has_the_elements_that_are_followed() {
+    let report = infer(
+        "input x: float32[n, 4]; input fed: int64[1]; input kept: int64[1]; weight kept: int64[1]{2}
+        size = Shape(x); mixed = Concat(size, fed, axis=0); wide = Greater(size, 3); scale = Cast(size, to=1)",
+    );
+    let values = ["size", "mixed", "wide", "scale", "fed", "kept"]
+        .map(|name| report.tensor(name)["value"].to_string());
+    assert_eq!(
+        values,
+        [r#"["n",4]"#, r#"["n",4,null]"#, r#"["1 if n >= 4 else 0",1]"#, "null", "null", "null"]
+    );
+}

@@ -21,7 +21,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 use std::sync::Arc;
-use version::{Input, Version, general_options};
+use version::{Input, Version, divide};
 
 #[derive(Serialize)]
 pub struct Diff {
@@ -53,16 +53,18 @@ pub struct Change {
     pub example: Option<Vec<String>>,
 }
 
-/// Sizes in the options are the old model's, and narrow the calls that count.
+/// Sizes in the options narrow the calls that count. Those that only the new model has apply to it.
 pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Result<Diff, UsageError> {
-    let (old, new) = (Version::of(old, options)?, Version::of(new, &general_options(new, options))?);
+    let [for_old, for_new] = divide([old, new], options)?;
+    let (old, new) = (Version::of(old, &for_old)?, Version::of(new, &for_new)?);
     let review = Review::of(&old.subject, &new.subject);
     let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new(), review };
     if !old.errors.is_empty() {
         diff.add(Effect::Unsure, "the old model fails, so there is no call to compare".into(), None);
         diff.diagnostics = old.errors;
     } else if !new.errors.is_empty() {
-        diff.add(Effect::Breaks, "the new model fails at every size".into(), old.call(&Point::new()));
+        let sizes = if for_new.has_sizes() { "the given sizes" } else { "every size" };
+        diff.add(Effect::Breaks, format!("the new model fails at {sizes}"), old.call(&Point::new()));
         diff.diagnostics = new.errors;
     } else {
         // Each step drops its inference before the next one makes its own.

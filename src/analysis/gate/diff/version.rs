@@ -33,10 +33,11 @@ pub(super) struct Input {
     pub has_default: bool,
 }
 
-/// The options without sizes, and without the values of inputs that the model does not have.
-pub(super) fn general_options(model: &ModelFile, options: &Options) -> Options {
-    let options = options.without_sizes();
-    Vocabulary::of(model, &options).restrict(&options)
+/// The options for the old and for the new model. A size that both have narrows the old one's calls alone.
+pub(super) fn divide(models: [&ModelFile; 2], options: &Options) -> Result<[Options; 2], UsageError> {
+    let [old, new] = models.map(|model| Vocabulary::of(model, options));
+    Vocabulary::union(vec![&old, &new]).require(options)?;
+    Ok([old.restrict(options), new.restrict(&old.leave(options))])
 }
 
 impl Version {
