@@ -30,11 +30,15 @@ impl Choice {
     pub fn of(inference: &Inference) -> Self {
         let all = inference.requires.iter().map(|x| x.condition).chain(inference.narrowing.iter().copied());
         let symbols = inference.symbols.iter().map(|info| info.symbol);
+        let conditions: Vec<_> =
+            all.filter(|cond| !cond.symbols().into_iter().any(Symbol::is_derived)).collect();
+        // The solver charges the same for a condition on a hundred sizes as for one on two.
+        let widest = conditions.iter().map(|cond| cond.symbols().len()).fold(1, usize::max);
         Self {
-            conditions: all.filter(|cond| !cond.symbols().into_iter().any(Symbol::is_derived)).collect(),
+            conditions,
             open: symbols.filter(|symbol| !symbol.is_derived()).collect(),
             picked: Point::new(),
-            solver: Rc::new(Solver::new(FUEL).into()),
+            solver: Rc::new(Solver::new(FUEL / widest).into()),
         }
     }
 
