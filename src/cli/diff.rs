@@ -41,7 +41,7 @@ impl Args {
         let [old, new] = [&self.old, &self.new].map(|path| path.display().to_string());
         let options = self.flags.options()?;
         let diff = diff(&model::load(&self.old)?, &model::load(&self.new)?, &options).context(old.clone())?;
-        let compared = Compared { old, new, diff };
+        let compared = Compared { old, new, diff, in_full: self.flags.verbose };
         match self.format {
             Format::Json => output::print(|out| json::write(out, &compared.diff))?,
             Format::Github => output::print(|out| github::write(out, &compared))?,

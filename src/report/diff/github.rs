@@ -15,12 +15,13 @@ use itertools::Itertools;
 use std::io::{self, Write};
 
 /// Every name is inside a command, so none can start a line and become a command itself.
-pub fn write(out: &mut impl Write, Compared { old, new, diff }: &Compared) -> io::Result<()> {
+pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
+    let Compared { old, new, diff, .. } = compared;
     let file = escape_property(new);
     let mut annotate = |level: &str, title: &str, text: &str| {
         writeln!(out, "::{level} file={file},title={title}::{}", escape_text(text))
     };
-    for line in lines(diff) {
+    for line in lines(compared) {
         let level = match line.effect {
             Effect::Breaks => "error",
             Effect::Unsure => "warning",

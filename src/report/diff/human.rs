@@ -9,10 +9,11 @@ use itertools::Itertools;
 use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
-pub fn write(out: &mut impl Write, Compared { old, new, diff }: &Compared) -> io::Result<()> {
+pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
+    let Compared { old, new, diff, .. } = compared;
     let (style, headline) = (style(diff.verdict), headline(diff));
     writeln!(out, "{BOLD}{} -> {}{BOLD:#}: {style}{headline}{style:#}", plain(old), plain(new))?;
-    let rows = lines(diff).into_iter().flat_map(|line| {
+    let rows = lines(compared).into_iter().flat_map(|line| {
         let example = line.example.map(|flags| (String::new(), format!("for example {flags}")));
         [(label(line.effect).into(), line.text)].into_iter().chain(example)
     });

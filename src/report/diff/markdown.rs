@@ -14,9 +14,10 @@ const MAX_FINDINGS: usize = 3;
 const MAX_FINDING_LINES: usize = 16;
 const MAX_CHARS: usize = 300;
 
-pub fn write(out: &mut impl Write, Compared { old, new, diff }: &Compared) -> io::Result<()> {
+pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
+    let Compared { old, new, diff, .. } = compared;
     writeln!(out, "### {} → {}: {}\n", code(old), code(new), headline(diff))?;
-    let lines = lines(diff);
+    let lines = lines(compared);
     for line in lines.iter().take(MAX_CHANGES) {
         let example = line.example.as_ref().map(|flags| format!(", for example {}", code(flags)));
         writeln!(

@@ -9,10 +9,9 @@ pub mod markdown;
 use super::terminal::counted;
 use crate::{
     analysis::gate::{Diff, Effect, Verdict},
-    base::pattern::matches,
+    base::pattern::{Family, families},
 };
 use foldhash::HashSet;
-use indexmap::IndexMap;
 use itertools::Itertools;
 
 /// The names of the two files, and how they differ.
@@ -20,6 +19,8 @@ pub struct Compared {
     pub old: String,
     pub new: String,
     pub diff: Diff,
+    /// Whether each change gets a line of its own.
+    pub in_full: bool,
 }
 
 /// A change, or several that differ only in the numbers in a name.
@@ -50,48 +51,38 @@ fn headline(diff: &Diff) -> String {
 }
 
 /// A decoder has the same change in each of its layers.
-fn lines(diff: &Diff) -> Vec<Line> {
-    let mut alike = IndexMap::<_, Vec<_>>::new();
-    for change in &diff.changes {
-        let mut parts = change.text.splitn(3, '`').map(String::from).collect_vec();
-        if let Some(name) = parts.get_mut(1) {
-            *name = starred(name);
-        }
-        alike.entry((label(change.effect), parts.join("`"))).or_default().push(change);
-    }
+fn lines(Compared { diff, in_full, .. }: &Compared) -> Vec<Line> {
+    // A change to an input or output has its name in backticks.
+    let parts = diff
+        .changes
+        .iter()
+        .map(|x| x.text.splitn(3, '`').collect_tuple().unwrap_or((x.text.as_str(), "", "")));
+    let parts = parts.collect_vec();
+    let kind = |at: usize| (label(diff.changes[at].effect), parts[at].0, parts[at].2, in_full.then_some(at));
     let mut shown = HashSet::default();
-    let lines = alike.into_iter().map(|((_, text), changes)| Line {
-        effect: changes[0].effect,
-        text: match changes.len() {
-            1 => changes[0].text.clone(),
-            count => format!("{text} ({count} times)"),
-        },
-        example: changes[0].example.as_deref().map(flags).filter(|flags| shown.insert(flags.clone())),
-    });
-    lines.collect()
-}
-
-/// The name with a `*` for each number in it.
-fn starred(name: &str) -> String {
-    let chars = name.chars().map(|c| if c.is_ascii_digit() { '*' } else { c });
-    chars.dedup_by(|&a, &b| a == '*' && b == '*').collect()
+    let line = |Family { pattern, members, .. }| {
+        let (first, (before, _, after)) = (&diff.changes[members[0]], parts[members[0]]);
+        Line {
+            effect: first.effect,
+            text: match members.len() {
+                1 => first.text.clone(),
+                count => format!("{before}`{pattern}`{after} ({count} times)"),
+            },
+            example: first.example.as_deref().map(flags).filter(|flags| shown.insert(flags.clone())),
+        }
+    };
+    families(&parts.iter().map(|part| part.1).collect_vec(), kind).into_iter().map(line).collect()
 }
 
 /// Inputs that differ only in a number share a flag, if they all have the same shape.
-fn flags(shapes: &[String]) -> String {
-    let mut alike = IndexMap::<_, Vec<_>>::new();
-    for (name, shape) in shapes.iter().filter_map(|given| given.rsplit_once('=')) {
-        alike.entry(starred(name)).or_default().push((name, shape));
-    }
-    let names = alike.values().flatten().map(|&(name, _)| name).collect_vec();
-    let flags = alike.iter().flat_map(|(pattern, inputs)| {
-        let is_shared = inputs.len() > 2
-            && inputs.iter().map(|(_, shape)| shape).all_equal()
-            && names.iter().filter(|name| matches(pattern, name)).count() == inputs.len();
-        match is_shared {
-            true => vec![format!("--shape '{pattern}={}'", inputs[0].1)],
-            false => inputs.iter().map(|(name, shape)| format!("--shape {name}={shape}")).collect(),
-        }
-    });
+fn flags(call: &[String]) -> String {
+    let (names, shapes): (Vec<_>, Vec<_>) = call.iter().filter_map(|given| given.rsplit_once('=')).unzip();
+    let flags =
+        families(&names, |at| shapes[at]).into_iter().flat_map(|Family { pattern, members, is_exact }| {
+            match is_exact && members.len() > 2 {
+                true => vec![format!("--shape '{pattern}={}'", shapes[members[0]])],
+                false => members.iter().map(|&at| format!("--shape {}={}", names[at], shapes[at])).collect(),
+            }
+        });
     flags.format(" ").to_string()
 }

@@ -68,6 +68,7 @@ fn the_layers_of_a_decoder_share_a_line() {
         ),
         "{text}"
     );
+    assert!(diff(&decoder("float32"), &decoder("float16"), "--verbose").stdout.contains("`past11`"));
     assert_eq!(
         json(&diff(&decoder("float32"), &decoder("float16"), "--format json"))["changes"]
             .as_array()

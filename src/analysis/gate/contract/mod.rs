@@ -77,18 +77,22 @@ impl Contract {
 
     /// `declared` has the model's own sizes, each as a symbol.
     fn judge(&self, declared: Inference, options: Options, claim: Claim) -> Result<Standing, UsageError> {
-        let (model, mut breaches) = (&declared.model, self.compare_inputs(&declared));
+        let (mut breaches, in_numbers) =
+            (self.compare_inputs(&declared), self.compare_outputs(&declared, false));
         if !breaches.is_empty() {
-            breaches.extend(self.compare_outputs(&declared, false));
+            breaches.extend(in_numbers);
             return Ok(Standing { breaches, inference: declared, proof: None });
         }
         let shape = |term: &Term| Some((term.name.clone(), compare::shape_of(&term.ty)?.to_vec()));
         let own_shapes = self.inputs.iter().filter_map(shape).collect();
         let options = Options { own_sizes: self.symbols.clone(), own_shapes, ..options };
-        let inference = infer(model, &options)?;
+        // One inference at a time is enough, and each is as large as the model.
+        let model = declared.model.clone();
+        drop(declared);
+        let inference = infer(&model, &options)?;
         let proof = prove(&inference, &options, &claim);
         breaches = match failures(&inference).next() {
-            Some(_) => self.compare_outputs(&declared, false),
+            Some(_) => in_numbers,
             None => self.compare_outputs(&inference, true),
         };
         Ok(Standing { breaches, inference, proof: Some(proof) })
