@@ -18,6 +18,9 @@ const MAX_COLUMN: usize = 56;
 pub fn plain(text: &str) -> String {
     let is_hidden =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
