@@ -83,7 +83,8 @@ impl Decoder {
 
     fn function(&mut self, function: proto::Function) -> Decoded<Function> {
         let untyped = |names: &[Bytes]| {
-            names.iter().map(|name| proto::ValueInfo { name: Some(name.clone()), r#type: None }).collect()
+            let info = |name: &Bytes| proto::ValueInfo { name: Some(name.clone()), r#type: None };
+            names.iter().map(|name| info(name).encode_to_vec().into()).collect()
         };
         let (inputs, outputs) = (untyped(&function.inputs), untyped(&function.outputs));
         Ok(Function {
@@ -108,10 +109,10 @@ impl Decoder {
         let is_main = self.depth == 0 && self.graphs.is_empty();
         self.depth += 1;
         let mut graph = Graph {
-            inputs: self.declarations(&message.inputs),
-            outputs: self.declarations(&message.outputs),
-            value_info: self.declarations(&message.value_info),
-            is_named: !message.name().is_empty(),
+            inputs: self.declarations(message.inputs)?,
+            outputs: self.declarations(message.outputs)?,
+            value_info: self.declarations(message.value_info)?,
+            is_named: message.name.is_some_and(|name| !name.is_empty()),
             ..Graph::default()
         };
         for bytes in message.initializers {
@@ -218,13 +219,14 @@ impl Decoder {
         Ok(Attribute { name, value })
     }
 
-    fn declarations(&mut self, infos: &[proto::ValueInfo]) -> Vec<Declaration> {
-        let declaration = |info: &proto::ValueInfo| {
+    fn declarations(&mut self, infos: Vec<Bytes>) -> Decoded<Vec<Declaration>> {
+        let declaration = |bytes: Bytes| {
+            let info = proto::ValueInfo::decode(bytes)?;
             let name = self.names.add(info.name());
             self.oddities.opaque.extend(info.r#type.as_ref().and_then(|ty| ty.opaque.as_ref()).map(|_| name));
-            Declaration { name, declared: self.declared(info.r#type.as_ref()) }
+            Ok(Declaration { name, declared: self.declared(info.r#type.as_ref()) })
         };
-        infos.iter().map(declaration).collect()
+        infos.into_iter().map(declaration).collect()
     }
 
     fn declared(&mut self, ty: Option<&proto::Type>) -> Declared {
