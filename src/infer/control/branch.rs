@@ -76,12 +76,15 @@ fn export(
     exit: &Exit,
     trace: &mut Trace,
 ) -> crate::ops::Checked<()> {
-    for &Requirement { condition, node, certain } in &trial.requirements {
-        if certain && exit.lets_out_cond(condition) {
-            let surely = if other.facts.implies(condition) { Cond::True } else { guard.surely };
-            if !require_where(walk, surely, condition, node) {
-                return Err(Stop::FaultInside);
-            }
+    let needed_where = |&Requirement { condition, certain, .. }: &Requirement| {
+        let surely = || if other.facts.implies(condition) { Cond::True } else { guard.surely };
+        (certain && exit.lets_out_cond(condition)).then(surely)
+    };
+    // All at once: each turn between the other branch's facts and the walk's replays a trail.
+    let places: Vec<_> = trial.requirements.iter().map(needed_where).collect();
+    for (&Requirement { condition, node, .. }, surely) in trial.requirements.iter().zip(places) {
+        if surely.is_some_and(|surely| !require_where(walk, surely, condition, node)) {
+            return Err(Stop::FaultInside);
         }
         trace.unchecked |= !remember_where(walk, guard.may, condition, node);
     }
