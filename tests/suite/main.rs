@@ -5,6 +5,7 @@ mod commands;
 mod docs;
 mod files;
 mod formats;
+mod free;
 mod gate;
 mod loading;
 mod ops;

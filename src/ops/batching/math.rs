@@ -2,8 +2,8 @@
 
 use super::{
     At,
-    Batching::{Converts, Forbids, Lanes},
-    Call, Edit, Lane, Rules, Take,
+    Batching::{Converts, Forbids, Lanes, Recasts},
+    Call, Edit, Lane, Recast, Rules, Take,
     call::from_front,
     lane::{across, before_last, broadcast, first_axis},
 };
@@ -13,11 +13,12 @@ use itertools::Itertools;
 pub(super) const RULES: Rules = &[
     ("StringConcat SwiGLU GeGLU", Lanes(elementwise)),
     (
-        "Identity Clip BitCast RegexFullMatch com.microsoft::QLinearLeakyRelu \
+        "Identity BitCast RegexFullMatch com.microsoft::QLinearLeakyRelu \
          com.microsoft::QLinearSigmoid ai.onnx.ml::Binarizer ai.onnx.ml::LabelEncoder ai.onnx.ml::CategoryMapper",
         Lanes(|call| before_last(call, 0, &[0])),
     ),
     ("CastLike", Converts),
+    ("Clip", Recasts(Recast::Bounds, |call| before_last(call, 0, &[0]))),
     ("PRelu", Lanes(prelu)),
     ("Dropout", Lanes(dropout)),
     ("com.microsoft::QLinearAdd com.microsoft::QLinearMul", Lanes(|call| broadcast(call, &[0, 3]))),
@@ -54,7 +55,8 @@ pub(super) const RULES: Rules = &[
     ("com.microsoft::MatMulIntegerToFloat", Lanes(|call| matmul(call, 1, &[2, 4]))),
     ("com.microsoft::GemmFastGelu", Lanes(|call| matmul(call, 1, &[]))),
     ("com.microsoft::FusedMatMul com.microsoft::TransposeMatMul", Lanes(fused_matmul)),
-    ("Gemm com.microsoft::FusedGemm", Lanes(|call| gemm(call, 1, 2))),
+    ("Gemm", Recasts(Recast::Product, |call| gemm(call, 1, 2))),
+    ("com.microsoft::FusedGemm", Lanes(|call| gemm(call, 1, 2))),
     ("com.microsoft::QGemm", Lanes(|call| Some(gemm(call, 3, 6)?.into_iter().take(1).collect()))),
     ("Einsum", Lanes(einsum)),
 ];

@@ -37,6 +37,8 @@ pub enum Batching {
     Averages(Lanes),
     /// The same, or its fourth operand lists those sizes.
     Resizes(Lanes),
+    /// Where no lane fits, other nodes can do its work.
+    Recasts(Recast, Lanes),
     /// Off its lanes, it puts its operands one after the other.
     Joins(Lanes),
     /// Off its lanes, its results are its first operand's parts, one after the other.
@@ -49,6 +51,8 @@ pub enum Batching {
     Measures,
     /// It counts the elements of its operand.
     Counts,
+    /// It counts the items of a sequence, which are as many for each sample.
+    CountsItems,
     /// No batch can pass it, for this reason.
     Forbids(&'static str),
     Branches,
@@ -64,6 +68,16 @@ pub enum Indexing {
     Read,
     /// It writes at coordinates.
     Write,
+}
+
+#[derive(Clone, Copy)]
+pub enum Recast {
+    /// Its further operands are a least and a greatest value.
+    Bounds,
+    /// It is `alpha * A * B + beta * C`.
+    Product,
+    /// Its second result has flat positions in its operand.
+    Positions,
 }
 
 /// Operators, by their names in the registry, with the rule that they share.
@@ -89,7 +103,8 @@ impl Batching {
     pub fn keeps_axes(self) -> bool {
         matches!(
             self,
-            Self::Windows(_)
+            Self::Recasts(Recast::Positions, _)
+                | Self::Windows(_)
                 | Self::Averages(_)
                 | Self::Resizes(_)
                 | Self::Joins(_)
@@ -104,6 +119,7 @@ impl Batching {
             | Self::Regroups(rule)
             | Self::Repeats(rule)
             | Self::Indexes(_, rule)
+            | Self::Recasts(_, rule)
             | Self::Averages(rule)
             | Self::Resizes(rule)
             | Self::Joins(rule)

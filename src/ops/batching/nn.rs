@@ -2,8 +2,8 @@
 
 use super::{
     At,
-    Batching::{Averages, Lanes, Resizes, Windows},
-    Call, Edit, Item, Lane, Rules,
+    Batching::{Averages, Lanes, Recasts, Resizes, Windows},
+    Call, Edit, Item, Lane, Recast, Rules,
     lane::{before_last, first_axis},
 };
 use crate::{model::AttributeValue, symbolic::Size, tensor::Element};
@@ -18,8 +18,7 @@ pub(super) const RULES: Rules = &[
     ),
     ("com.microsoft::FusedConv", Windows(|call| first_axis(call, &[0, 3]))),
     ("AveragePool", Averages(|call| first_axis(call, &[0]))),
-    // Its indices count through the whole batch.
-    ("MaxPool", Windows(|_| Some(vec![Lane::new(At::Axis(0), [0])]))),
+    ("MaxPool", Recasts(Recast::Positions, |_| Some(vec![Lane::new(At::Axis(0), [0])]))),
     (
         "GlobalAveragePool GlobalMaxPool GlobalLpPool Col2Im com.microsoft::QLinearGlobalAveragePool",
         Lanes(|call| first_axis(call, &[0])),
@@ -80,8 +79,11 @@ fn resize(call: &Call) -> Option<Vec<Lane>> {
     let (shape, result) = (call.shape(0)?, call.result?);
     let axes = call.axes(usize::MAX, shape.len())?.unwrap_or_else(|| (0..shape.len()).collect());
     let mode = call.text("coordinate_transformation_mode").unwrap_or_default();
-    let is_plain =
-        !mode.starts_with("tf_") && call.text("keep_aspect_ratio_policy").is_none_or(|x| x == "stretch");
+    let rounds_back = mode == "tf_half_pixel_for_nn"
+        && call.text("mode").is_none_or(|x| x == "nearest")
+        && call.text("nearest_mode").is_some_and(|x| x == "floor");
+    let is_plain = (rounds_back || !mode.starts_with("tf_"))
+        && call.text("keep_aspect_ratio_policy").is_none_or(|x| x == "stretch");
     let has_sizes = call.elements(3).is_some_and(|sizes| !sizes.is_empty());
     let scales = match (call.attributes)("scales") {
         Some(AttributeValue::Floats(scales)) => scales.iter().map(|&x| Element::Float(x.into())).collect(),

@@ -2,7 +2,7 @@
 
 use super::{
     At,
-    Batching::{Counts, Fills, Joins, Lanes, Measures, Parts, Regroups, Repeats, Windows},
+    Batching::{Counts, CountsItems, Fills, Joins, Lanes, Measures, Parts, Regroups, Repeats, Windows},
     Call, Edit, Item, Lane, Rules,
     call::from_front,
     lane::{across, before_last},
@@ -13,6 +13,7 @@ use itertools::Itertools;
 pub(super) const RULES: Rules = &[
     ("Shape", Measures),
     ("Size", Counts),
+    ("SequenceLength", CountsItems),
     ("ConstantOfShape", Fills),
     ("Reshape", Regroups(|_| Some(Vec::new()))),
     ("Flatten", Regroups(flatten)),

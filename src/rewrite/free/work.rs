@@ -198,7 +198,7 @@ impl<'a> Work<'a> {
         let mut parts = Vec::new();
         for run in extents.chunk_by(|a, b| a.as_int().and(b.as_int()).is_some()) {
             let numbers = run.iter().map(|extent| extent.number).collect_vec();
-            let factors = run[0].factors.iter().copied().filter(|_| numbers != [0]).collect_vec();
+            let factors = run[0].factors.iter().copied().filter(|_| run[0].as_int().is_none()).collect_vec();
             let number = (factors.is_empty() || numbers != [1]).then(|| self.ints(&numbers));
             parts.extend(factors.into_iter().chain(number).reduce(|a, b| self.add("Mul", &[a, b])));
         }

@@ -6,7 +6,7 @@ use crate::{
     ops::batching::{Indexing, from_front},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::{Attempt, unclear},
+        free::work::{Attempt, Extent, unclear},
     },
     symbolic::Size,
     tensor::{DType, Shape, Tensor, indices},
@@ -64,6 +64,15 @@ impl Mapper<'_, '_> {
                 self.work.editor.set_attribute(node, "batch_dims", AttributeValue::Int(1));
                 self.give(result, Place::On { axis: own.axis, outer: own.outer })
             }
+            (Indexing::Write, _, Some(listed)) if self.count == 1 => {
+                let [Some(updates)] = *updates else { return Err(obstacle) };
+                let (data, updates) =
+                    (self.brought(data, Place::Front)?, self.brought(updates, Place::Front)?);
+                let coordinates = self.with_sample(&listed)?;
+                self.work.editor.set_inputs(node, [data.value, coordinates, updates.value].map(Some));
+                self.work.tell("its coordinates start with the number of the sample");
+                self.record(result, result, Place::Front, false)
+            }
             (Indexing::Write, Some(tensor), None) => {
                 let [Some(updates)] = *updates else { return Err(obstacle) };
                 let own = self.own_indices(listed, &tensor, tensor.place.axis())?;
@@ -75,6 +84,22 @@ impl Mapper<'_, '_> {
             }
             _ => Err(obstacle),
         }
+    }
+
+    /// Coordinates with the batch in front, each of which starts with the number of its sample.
+    fn with_sample(&mut self, listed: &Batched) -> Attempt<ValueKey> {
+        let listed = self.moved(listed, Place::Front)?;
+        let (batch, [zero, one]) =
+            (self.work.list(std::slice::from_ref(&self.batch)), [0, 1].map(|x| self.work.scalar(x)));
+        let limit = self.work.add("Gather", &[batch, zero]);
+        let (numbers, shape) = (self.work.add("Range", &[zero, limit, one]), Shape::new());
+        let numbers = Batched { value: numbers, place: Place::Front, shape, is_dropped: false };
+        let numbers = self.moved_as(&numbers, &vec![Size::ONE; listed.shape.len()], Place::Front)?;
+        let mut sizes = self.extents(&listed);
+        sizes.last_mut().into_iter().for_each(|last| *last = Extent::fixed(1));
+        let sizes = self.work.list(&sizes);
+        let numbers = self.work.add("Expand", &[numbers.value, sizes]);
+        Ok(self.work.add_with("Concat", &[numbers, listed.value], "axis", -1))
     }
 
     /// With the batch on a further axis, after those of a sample.

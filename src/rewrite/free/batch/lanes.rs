@@ -14,6 +14,7 @@ use crate::{
 
 // What a change costs, about in proportion to the nodes and the copies that it takes.
 const EDIT: usize = 1;
+const MERGE: usize = 3;
 const RESHAPE: usize = 4;
 const EXPAND: usize = 6;
 const TRANSPOSE: usize = 12;
@@ -115,7 +116,8 @@ impl Mapper<'_, '_> {
                 (Step::Spread, _) => EXPAND,
             };
         }
-        // A further axis is a burden to the nodes that follow.
+        // A further axis is a burden to the nodes that follow, and a newly merged one is a greater.
+        cost += usize::from(in_place.is_none() && size != Size::ONE) * MERGE;
         cost += usize::from(cost > 0 && leading.at == At::New && self.batched[&leader].place != Place::Front)
             * EDIT;
         (self.count == 1 || (lane.padded.is_none() && !lane.gives.contains(&At::New))).then_some(Choice {
@@ -149,8 +151,8 @@ impl Mapper<'_, '_> {
         let &Choice { ref lane, outer, .. } = choice;
         let batched = || operands.iter().flatten().filter_map(|operand| self.batched.get(operand));
         let is_dropped = batched().all(|tensor| tensor.is_dropped);
-        let unit_axis =
-            batched().filter_map(|x| Some((x.place.unit_axis(&x.shape)?, x.shape.len()))).max_by_key(|x| x.1);
+        let was_alone = batched().any(|tensor| tensor.place.unit_axis(&tensor.shape).is_some());
+        let rank = batched().map(|tensor| tensor.shape.len()).max().unwrap_or(0);
         for &(at, take) in &lane.takes {
             let Some(operand) = operands.get(at).copied().flatten() else { continue };
             let value = self.supply(operand, take, outer)?;
@@ -160,8 +162,8 @@ impl Mapper<'_, '_> {
         for (output, &at) in self.work.editor[node].outputs.clone().into_iter().zip(&lane.gives) {
             let Some(output) = output else { continue };
             let (mut value, mut place, shape) = (output, Place::at(at, outer), self.work.shape(output)?);
-            let is_dropped =
-                is_dropped || (at == At::New && unit_axis.is_some_and(|(_, rank)| shape.len() < rank));
+            let loses_axis = shape.len() < rank && self.count == 1 && place.unit_axis(&shape).is_none();
+            let is_dropped = is_dropped || (loses_axis && (was_alone || at == At::New));
             if let Some(padded) = &lane.padded {
                 let tensor = Batched { value, place, shape: padded.clone(), is_dropped };
                 place = Place::usual(&shape);

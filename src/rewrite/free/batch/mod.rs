@@ -3,7 +3,7 @@
 //!
 //! Most nodes let the batch pass on one of their [`lanes`], after their operands have been brought
 //! there by [`moves`]. [`regroup`] follows it through reshapes, [`indices`] through lookups, and
-//! [`control`] into subgraphs and functions.
+//! [`control`] and [`loops`] into subgraphs and functions.
 //!
 //! An original with a batch of one is a function of one sample by definition. One with a larger
 //! batch has to be shown to be a map already: the batch may then only pass where it lies, and what
@@ -13,12 +13,15 @@
 mod control;
 mod indices;
 mod lanes;
+mod loops;
 mod moves;
 mod outputs;
 mod place;
+mod recast;
 mod regroup;
 mod repeats;
 mod runs;
+mod varying;
 
 use super::work::{Attempt, Extent, Obstacle, Work, unclear};
 use crate::{
@@ -124,11 +127,18 @@ impl Mapper<'_, '_> {
             (Some(Batching::Scans), _) => self.scans(node),
             (Some(Batching::Measures), Some(operand)) => self.measure(node, &operand),
             (Some(Batching::Counts), Some(operand)) => self.count_elements(node, &operand),
+            (Some(Batching::CountsItems), Some(operand)) => {
+                self.work.editor.set_input(node, 0, operand.value);
+                Ok(())
+            }
             (Some(Batching::Regroups(_)), _) => self.regroup(node, &operands),
             (Some(Batching::Indexes(how, _)), _) => self.index(node, &operands, how),
             _ => match self.best_lane(node, &operands) {
                 Ok(choice) => self.pass(node, &operands, &choice),
-                Err(obstacle) => self.along_runs(node, &operands).unwrap_or(Err(obstacle)),
+                Err(obstacle) => match rule {
+                    Some(Batching::Recasts(how, _)) => self.recast(node, &operands, how, obstacle),
+                    _ => self.along_runs(node, &operands).unwrap_or(Err(obstacle)),
+                },
             },
         }
     }
@@ -138,6 +148,8 @@ impl Mapper<'_, '_> {
         for output in self.work.editor[node].outputs.clone().into_iter().flatten() {
             let shape = self.work.shape(output).ok().filter(|_| self.count == 1);
             match shape.filter(|shape| shape.iter().all(|size| size.is_known())) {
+                // A scale or a zero point would only put its readers in the way too.
+                Some(shape) if shape.is_empty() => {}
                 Some(shape) => _ = self.record(output, output, Place::usual(&shape), false),
                 None => _ = self.lost.insert(output),
             }

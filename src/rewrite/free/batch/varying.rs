@@ -1,0 +1,85 @@
+//! Finds, ahead of the walk, which values in subgraphs may depend on the samples.
+
+use super::Mapper;
+use crate::{
+    ops::{Traits, batching::Batching},
+    rewrite::editor::{Editor, GraphKey, NodeKey, ValueKey},
+};
+use itertools::Itertools;
+
+impl Mapper<'_, '_> {
+    pub(super) fn find_varying(&mut self) {
+        self.varying.extend(self.batched.keys());
+        let has_bodies = self.work.editor.graphs().len() > 1;
+        while has_bodies && self.mark(Editor::MAIN) {}
+    }
+
+    /// Says whether it found more that varies. It may mark too much, which only costs an Expand.
+    fn mark(&mut self, graph: GraphKey) -> bool {
+        let before = self.varying.len();
+        for node in self.work.editor[graph].nodes.clone() {
+            let (operands, rule) = (self.work.operands(node), self.work.rule(node));
+            let read = if matches!(rule, Some(Batching::Converts)) { 1 } else { operands.len() };
+            let outputs = self.work.editor[node].outputs.clone();
+            for body in self.work.editor[node].bodies.clone() {
+                let (inputs, results) = self.ports(body);
+                // A loop's first result is its condition, which is its body's second input.
+                let skipped = usize::from(matches!(rule, Some(Batching::Loops)));
+                let carried = self.carried(node, inputs.len());
+                self.follow(operands.iter().copied(), inputs.iter().copied().map(Some));
+                self.mark(body);
+                self.follow(
+                    results.iter().copied().map(Some),
+                    inputs.iter().skip(skipped).take(carried + skipped).copied().map(Some),
+                );
+                self.follow(results.iter().skip(skipped).copied().map(Some), outputs.iter().copied());
+            }
+            let reads = operands.iter().take(read).flatten().any(|operand| self.varying.contains(operand));
+            if reads && !self.work.editor.is(node, Traits::READS_SHAPE) && !self.is_call(node) {
+                self.varying.extend(outputs.iter().flatten());
+            }
+        }
+        self.varying.len() > before
+    }
+
+    fn follow(
+        &mut self,
+        from: impl Iterator<Item = Option<ValueKey>>,
+        to: impl Iterator<Item = Option<ValueKey>>,
+    ) {
+        let reached = from.zip(to).filter(|(from, _)| from.is_some_and(|from| self.varying.contains(&from)));
+        self.varying.extend(reached.filter_map(|(_, to)| to).collect_vec());
+    }
+
+    /// How many values go from each trip to the next.
+    pub(super) fn carried(&self, node: NodeKey, inputs: usize) -> usize {
+        let scanned = self.work.editor.int(node, "num_scan_inputs").and_then(|count| count.try_into().ok());
+        match self.work.rule(node) {
+            Some(Batching::Loops) => inputs.saturating_sub(2),
+            Some(Batching::Scans) => inputs.saturating_sub(scanned.unwrap_or(0)),
+            _ => 0,
+        }
+    }
+
+    pub(super) fn ports(&self, graph: GraphKey) -> (Vec<ValueKey>, Vec<ValueKey>) {
+        let editor = &self.work.editor;
+        [&editor[graph].inputs, &editor[graph].outputs]
+            .map(|ports| ports.iter().map(|x| editor.current(x.value)).collect())
+            .into()
+    }
+
+    /// Whether one of its subgraphs reads a value that depends on the samples, or is random.
+    pub(super) fn holds_varying(&self, node: NodeKey) -> bool {
+        let (editor, varies) =
+            (&self.work.editor, |x: &ValueKey| self.varying.contains(x) || self.batched.contains_key(x));
+        let reads = |&inner: &NodeKey| {
+            editor.is(inner, Traits::RANDOM)
+                || editor.inputs(inner).iter().flatten().any(varies)
+                || self.holds_varying(inner)
+        };
+        editor[node]
+            .bodies
+            .iter()
+            .any(|&body| editor[body].nodes.iter().any(reads) || self.ports(body).1.iter().any(varies))
+    }
+}

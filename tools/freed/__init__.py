@@ -1,0 +1,1 @@
+"""Holds what `free` writes against runs of the original, and against exports at other sizes."""
