@@ -2,7 +2,7 @@
 
 use super::{
     json,
-    terminal::{counted, listed, plain},
+    terminal::{aligned, counted, listed, plain},
 };
 use crate::rewrite::summary::{Change, Summary};
 use itertools::Itertools;
@@ -15,6 +15,7 @@ pub const WEIGHTS_LEFT: &str = "the weights are external, and must be put beside
 const MAX_OPERATORS: usize = 12;
 /// Further lines of one kind are counted.
 const MAX_LINES: usize = 4;
+const MAX_PORTS: usize = 12;
 
 pub fn write_json(out: impl Write, summary: &Summary) -> io::Result<()> {
     #[derive(Serialize)]
@@ -28,23 +29,7 @@ pub fn write_json(out: impl Write, summary: &Summary) -> io::Result<()> {
 
 pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     write_table(out, summary)?;
-    let names = |names: &[String]| listed(names.iter().map(String::as_str));
-    match (&summary.dynamic_sizes[..], summary.computed_operands.is_empty()) {
-        ([], true) => {
-            writeln!(out, "static: every size is fixed, and every operand that decides a shape is stored")?
-        }
-        ([], false) => writeln!(out, "every input size is fixed")?,
-        (sizes, _) => writeln!(out, "still dynamic: {}; --dim or --shape fixes a size", names(sizes))?,
-    }
-    let computed = summary.computed_operands.iter().map(|group| {
-        format!(
-            "computed shapes at {}, because {}: {}",
-            counted(group.nodes.len(), "node"),
-            group.reason,
-            names(&group.nodes)
-        )
-    });
-    write_lines(out, "  ", computed)?;
+    if summary.interface.is_empty() { write_dynamic(out, summary) } else { write_interface(out, summary) }?;
     let widened = summary.widened.iter().map(|x| {
         format!("the model now accepts more sizes: only the dead node `{}` needed {}", x.node, x.condition)
     });
@@ -71,8 +56,44 @@ pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     write_lines(out, "note: ", summary.notes.iter().cloned())
 }
 
+fn names(names: &[String]) -> String {
+    listed(names.iter().map(String::as_str))
+}
+
+fn write_interface(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let ports = summary
+        .interface
+        .iter()
+        .map(|port| (format!("{:6}  {}", port.side, plain(&port.name)), plain(&port.r#type)));
+    let lines = aligned(ports);
+    lines.iter().take(MAX_PORTS).try_for_each(|line| writeln!(out, "{line}"))?;
+    write_count(out, "", lines.len().saturating_sub(MAX_PORTS))
+}
+
+fn write_dynamic(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    match (&summary.dynamic_sizes[..], summary.computed_operands.is_empty()) {
+        ([], true) => {
+            writeln!(out, "static: every size is fixed, and every operand that decides a shape is stored")?
+        }
+        ([], false) => writeln!(out, "every input size is fixed")?,
+        (sizes, _) => writeln!(out, "still dynamic: {}; --dim or --shape fixes a size", names(sizes))?,
+    }
+    let computed = summary.computed_operands.iter().map(|group| {
+        format!(
+            "computed shapes at {}, because {}: {}",
+            counted(group.nodes.len(), "node"),
+            group.reason,
+            names(&group.nodes)
+        )
+    });
+    write_lines(out, "  ", computed)
+}
+
 fn write_table(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let changed = summary.operators.iter().filter(|(_, count)| count.before != count.after);
+    let changed = summary
+        .operators
+        .iter()
+        .filter(|(_, count)| count.before != count.after && summary.interface.is_empty());
     let changed = changed
         .sorted_by_key(|(_, count)| std::cmp::Reverse(count.before.abs_diff(count.after)))
         .collect_vec();
@@ -97,7 +118,11 @@ fn write_table(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
 
 fn write_lines(out: &mut impl Write, lead: &str, mut lines: impl Iterator<Item = String>) -> io::Result<()> {
     lines.by_ref().take(MAX_LINES).try_for_each(|line| writeln!(out, "{lead}{}", plain(&line)))?;
-    match lines.count() {
+    write_count(out, lead, lines.count())
+}
+
+fn write_count(out: &mut impl Write, lead: &str, left_out: usize) -> io::Result<()> {
+    match left_out {
         0 => Ok(()),
         more => writeln!(out, "{lead}and {more} more, which --format json lists"),
     }

@@ -55,7 +55,8 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
         return Ok(Simplification { inference: part, rewritten: None, summary });
     }
     let rewritten = Rewritten::new(part.model.clone());
-    summary.after(&part, &rewritten);
+    summary.after(&rewritten);
+    summary.note_interface(&part);
     Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }
 

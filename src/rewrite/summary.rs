@@ -31,6 +31,9 @@ pub struct Summary {
     pub widened: Vec<Widening>,
     pub dropped_inputs: Vec<String>,
     pub dropped_outputs: Vec<String>,
+    /// The inputs and outputs of a part.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub interface: Vec<Port>,
     /// Inputs that a cut needs besides those that were asked for.
     pub added_inputs: Vec<String>,
     pub notes: Vec<String>,
@@ -47,6 +50,14 @@ pub struct Change {
 pub struct Computed {
     pub reason: String,
     pub nodes: Vec<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Port {
+    /// `input` or `output`.
+    pub side: &'static str,
+    pub name: String,
+    pub r#type: String,
 }
 
 /// A condition that only a dead node needed.
@@ -87,9 +98,24 @@ impl Summary {
         summary
     }
 
-    /// `inference` is of the rewritten model, but for its declarations.
-    pub fn after(&mut self, inference: &Inference, rewritten: &Rewritten) {
+    pub fn after(&mut self, rewritten: &Rewritten) {
         self.count(&rewritten.model, rewritten.size(), |change| &mut change.after);
+    }
+
+    pub fn note_interface(&mut self, part: &Inference) {
+        let port = |side| {
+            move |&value: &ValueId| Port {
+                side,
+                name: part.name(value).into(),
+                r#type: part[value].ty.to_string(),
+            }
+        };
+        let outputs = part.main().outputs.iter().flatten().map(port("output"));
+        self.interface = part.main().inputs.iter().map(port("input")).chain(outputs).collect();
+    }
+
+    /// Notes what is not fixed in a simplified model.
+    pub fn note_dynamic(&mut self, inference: &Inference) {
         let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
         self.dynamic_sizes = inputs.map(|info| info.symbol.to_string()).collect();
         let mut reasons = IndexMap::<String, Vec<String>>::new();
@@ -141,7 +167,9 @@ fn why_computed(inference: &Inference, operand: ValueId) -> Option<String> {
         Some(Source::Lost { reason, .. }) => format!("a size has no formula, since {reason}"),
         Some(Source::Input { .. }) if is_followed => "they follow the input sizes".into(),
         _ if inference[operand].from_data => "they are computed from the data that is fed".into(),
-        _ if is_followed => "their arithmetic also refuses sizes that do not fit".into(),
+        _ if is_followed => {
+            "their arithmetic has to stay for the model to load and to refuse the same sizes".into()
+        }
         _ => "their arithmetic has no formula that is exact at every size".into(),
     })
 }

@@ -1,4 +1,4 @@
-"""Runs a case before and after `simplify`. The results must agree to the bit."""
+"""Runs a case before and after `simplify` and `cut`. The results must agree to the bit."""
 
 import json
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initi
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
 PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum")
-# The sizes of a run, with the model's outputs unless it is refused.
-Run = tuple[Sizes, list[Any] | None]
+# The sizes of a run, with all its values unless it is refused.
+Run = tuple[Sizes, Arrays | None]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Rewriting:
                     # This stands if the worker dies on a run that the original got through.
                     self.outcome.finding = Finding("crash", "the runtime died", passed[0][0], "simplify MODEL")
                     yield self.outcome
-                self.outcome.finding = (None if is_empty else self.check_static(passed)) or self.check_runs(passed)
+                checks = [self.check_runs] if is_empty else [self.check_runs, self.check_static, self.check_cut]
+                self.outcome.finding = next(filter(None, (check(passed) for check in checks)), None)
                 yield self.outcome
                 self.outcome.finding = self.outcome.finding or self.check_refusals(session, refused)
                 if self.outcome.finding:
@@ -70,7 +71,7 @@ class Rewriting:
             if departs(self.model, values) or is_uninitialized(self.model, values):
                 self.outcome.counts["runs at a departure"] += 1
             else:
-                yield sizes, [values[output.name] for output in self.model.graph.output]
+                yield sizes, values
 
     def check_static(self, runs: list[Run]) -> Finding | None:
         if not (self.case.fixed and runs):
@@ -78,9 +79,25 @@ class Rewriting:
         sizes, expected = runs[self.case.fixed % len(runs)]
         flags = [f"--dim={name}={size}" for name, size in sizes.items()]
         try:
-            return self.compare(self.simplified(flags).session, sizes, expected or [], flags)
+            return self.compare(self.simplified(flags).session, sizes, expected or {}, flags)
         except MisbehavedError as error:
             return self.finding("static", str(error), sizes, flags)
+
+    def check_cut(self, runs: list[Run]) -> Finding | None:
+        """The part from one tensor on, fed with the original's values."""
+        read = {name for node in self.model.graph.node for name in node.input}
+        inner = [name for node in self.model.graph.node for name in node.output if name in read]
+        if not (self.case.ranges and runs and inner):
+            return None
+        flags = [f"--from={inner[self.case.fixed % len(inner) - len(inner) // 2]}"]
+        try:
+            done = self.tool.call("cut", self.model.SerializeToString(), ["-o-", *flags], (0, 2))
+            part = None if done.returncode else load(done.stdout)
+        except MisbehavedError as error:
+            return self.finding("cut", str(error), runs[0][0], flags)
+        self.outcome.counts["parts cut" if part else "cuts refused"] += 1
+        findings = (self.compare(part, sizes, values or {}, flags) for sizes, values in runs if part)
+        return next(filter(None, findings), None)
 
     def check_runs(self, runs: list[Run]) -> Finding | None:
         for sizes, expected in runs:
@@ -91,7 +108,7 @@ class Rewriting:
                 self.rewritten = self.rewritten or self.simplified([])
             except MisbehavedError as error:
                 return self.finding("dynamic", str(error), sizes, [])
-            if finding := self.compare(self.rewritten.session, sizes, expected or [], []):
+            if finding := self.compare(self.rewritten.session, sizes, expected or {}, []):
                 return finding
         return None
 
@@ -112,14 +129,7 @@ class Rewriting:
         self.outcome.counts.update({f"nodes {side}": count for side, count in summary["nodes"].items()})
         if self.tool.call("simplify", done.stdout, ["-o-"], (0,)).stdout != done.stdout:
             raise MisbehavedError("twice: simplifying again changes the model")
-        options = plain_options()
-        # The runtime shares buffers by the stored sizes, which puts those to the test.
-        options.enable_mem_reuse = True
-        try:
-            session = onnxruntime.InferenceSession(done.stdout, options, ["CPUExecutionProvider"], enable_fallback=0)
-        except Exception as error:
-            raise MisbehavedError(f"load: {error}") from error
-        return Simplified(done.stdout, session, bool(summary["widened"]))
+        return Simplified(done.stdout, load(done.stdout), bool(summary["widened"]))
 
     def accepts(self, after: Any, sizes: Sizes) -> bool:
         self.outcome.counts["refused runs compared"] += 1
@@ -129,14 +139,15 @@ class Rewriting:
             return False
         return True
 
-    def compare(self, after: Any, sizes: Sizes, expected: list[Any], flags: list[str]) -> Finding | None:
+    def compare(self, after: Any, sizes: Sizes, expected: Arrays, flags: list[str]) -> Finding | None:
         self.outcome.counts["runs compared at an empty size" if 0 in sizes.values() else "runs compared"] += 1
         try:
-            results = after.run(None, feeds(self.model, sizes))
+            results = after.run(None, {x.name: expected[x.name] for x in after.get_inputs()})
         except Exception as error:
             return self.finding("fails", str(error), sizes, flags)
         is_random = any(op.startswith(RANDOM) for op in self.outcome.operators)
-        for output, old, new in zip(self.model.graph.output, expected, results, strict=True):
+        for output, new in zip(after.get_outputs(), results, strict=True):
+            old = expected[output.name]
             if not (is_random or are_equal(old, new)):
                 return self.finding("differs", f"{output.name} was {old!r:.200} and is {new!r:.200}", sizes, flags)
         return None
@@ -145,8 +156,19 @@ class Rewriting:
         if departs_inside(self.model, feeds(self.model, sizes)):
             self.outcome.counts["runs at a departure in a subgraph or sequence"] += 1
             return None
-        kind += f"-{detail.split()[0].rstrip(':')}" if kind in ("static", "dynamic") else ""
-        return Finding(kind, detail, sizes, " ".join(["simplify MODEL -o after.onnx", *flags]))
+        kind += f"-{detail.split()[0].rstrip(':')}" if kind in ("static", "dynamic", "cut") else ""
+        command = "cut" if any(flag.startswith("--from") for flag in flags) else "simplify"
+        return Finding(kind, detail, sizes, " ".join([command, "MODEL -o after.onnx", *flags]))
+
+
+def load(model: bytes) -> Any:
+    options = plain_options()
+    # The runtime shares buffers by the stored sizes, which puts those to the test.
+    options.enable_mem_reuse = True
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
+    except Exception as error:
+        raise MisbehavedError(f"load: {error}") from error
 
 
 def is_uninitialized(model: onnx.ModelProto, values: Arrays) -> bool:

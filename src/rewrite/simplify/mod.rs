@@ -65,7 +65,8 @@ pub fn simplify(
         result = with_fewer_inputs(result, &options, settings, &mut summary)?;
     }
     let rewritten = Rewritten::new(result);
-    summary.after(latest, &rewritten);
+    summary.after(&rewritten);
+    summary.note_dynamic(latest);
     Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }
 
