@@ -17,7 +17,10 @@ use crate::{
         table::{Filter, Table},
         terminal,
     },
-    rewrite::annotate::annotate,
+    rewrite::{
+        annotate::annotate,
+        simplify::{Settings, simplify},
+    },
     symbolic::{Cond, Interval, Size, Symbol, parse_cond, parse_size, solve::shorten},
 };
 use bytes::Bytes;
@@ -31,7 +34,8 @@ use std::{
 static UNET: LazyLock<Arc<ModelFile>> =
     LazyLock::new(|| load(include_bytes!("../../fixtures/models/unet.onnx")).unwrap());
 
-/// Every input goes through `infer`, `check`, `cost` and `annotate`. Its length picks one more command.
+/// Every input goes through `infer`, `check`, `cost`, `annotate` and `simplify`.
+/// Its length picks one more command.
 pub fn model(bytes: &[u8]) {
     let Some(model) = load(bytes) else { return };
     let options = Options { count_work: true, ..Options::default() };
@@ -41,10 +45,11 @@ pub fn model(bytes: &[u8]) {
     if !inference.has_errors() {
         report::cost::write_human(&mut sink(), &inference, &cost(&inference)).unwrap();
     }
-    if let Some(rewritten) = annotate(&model, &options).unwrap().rewritten {
+    let simplified = simplify(&model, &options, Settings::default()).ok().and_then(|done| done.rewritten);
+    for rewritten in annotate(&model, &options).unwrap().rewritten.into_iter().chain(simplified) {
         let mut copy = Vec::new();
         rewritten.write(&mut copy).unwrap();
-        assert!(load(&copy).is_some(), "the annotated model does not load");
+        assert!(load(&copy).is_some(), "the written model does not load");
     }
     match bytes.len() % 5 {
         0 => {

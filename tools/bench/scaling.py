@@ -11,7 +11,7 @@ import onnx
 from tools.bench import graphs, table, weights
 from tools.bench.process import Command, FailedError, measure
 
-COMMANDS = ("infer", "check", "cost", "annotate")
+COMMANDS = ("infer", "check", "cost", "annotate", "simplify")
 NODE_COUNTS = (10_000, 100_000)
 
 Writer = Callable[[Path], None]
@@ -66,5 +66,5 @@ class Scaling:
         return True
 
     def call(self, command: str, model: Path) -> Command:
-        output: Command = ["-o", self.scratch / "annotated.onnx"] if command == "annotate" else []
+        output: Command = ["-o", self.scratch / "out.onnx"] if command in ("annotate", "simplify") else []
         return [self.binary, command, model, *output]
