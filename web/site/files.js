@@ -1,8 +1,12 @@
 // The visitor's files, as the library in the worker sees them: slices to read, and slices to put into a download.
 
+import { sliceReader } from "./slices.js";
+
 /** The model, and then any files of external data.
  * @type {File[]} */
 let files = [];
+/** @type {ReturnType<typeof sliceReader>[]} */
+let readers = [];
 /** @type {(fraction: number) => void} */
 let onRead = () => {};
 /** @type {BlobPart[]} */
@@ -10,7 +14,7 @@ let download = [];
 
 /** @type {(given: File[], tellProgress: (fraction: number) => void) => void} */
 export function holdFiles(given, tellProgress) {
-  [files, onRead] = [given, tellProgress];
+  [files, readers, onRead] = [given, given.map(sliceReader), tellProgress];
 }
 
 /** A browser tells no folders, so only a file that lies beside the model can be known by its name.
@@ -27,9 +31,7 @@ export const fileSize = (file) => files[file].size;
 export function readSlice(file, offset, buffer) {
   const end = offset + buffer.length;
   try {
-    const bytes = new Uint8Array(new FileReaderSync().readAsArrayBuffer(files[file].slice(offset, end)));
-    if (bytes.length < buffer.length) return "the file has become shorter since it was chosen";
-    buffer.set(bytes);
+    readers[file](offset, buffer);
   } catch (error) {
     return `the browser cannot read it (${error.message})`;
   }
