@@ -18,6 +18,7 @@ from ._native import (
     annotate,
     check,
     cut,
+    free,
     infer,
     simplify,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "annotate",
     "check",
     "cut",
+    "free",
     "infer",
     "simplify",
 ]

@@ -21,6 +21,7 @@ __all__ = [
     "annotate",
     "check",
     "cut",
+    "free",
     "infer",
     "run_command",
     "simplify",
@@ -174,6 +175,42 @@ def cut(
     **sizes: _Values,
 ) -> Summary:
     """Writes the part of the model between these tensors."""
+
+@overload
+def free(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    name: str = "batch",
+    axes: Mapping[str, dict[int, str]] | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the model with its baked-in batch size, or these axes, made dynamic."""
+
+@overload
+def free(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    name: str = "batch",
+    axes: Mapping[str, dict[int, str]] | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the model with its baked-in batch size, or these axes, made dynamic."""
 
 def run_command(arguments: Sequence[str]) -> int: ...
 

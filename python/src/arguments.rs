@@ -65,7 +65,7 @@ pub fn options(keywords: Option<&Keywords>) -> PyResult<Options> {
     })
 }
 
-fn by_input<'py>(keyword: &str, value: &Bound<'py, PyAny>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+pub fn by_input<'py>(keyword: &str, value: &Bound<'py, PyAny>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
     let mapping =
         value.cast::<PyMapping>().map_err(|_| wrong_type(&format!("`{keyword}`"), "a mapping", value))?;
     mapping.items()?.extract()
@@ -129,7 +129,7 @@ fn word(value: &Bound<PyAny>) -> Option<String> {
     value.extract().ok().or_else(|| value.call_method0("__index__").ok().map(|number| number.to_string()))
 }
 
-fn wrong_type(place: &str, expected: &str, value: &Bound<PyAny>) -> PyErr {
+pub fn wrong_type(place: &str, expected: &str, value: &Bound<PyAny>) -> PyErr {
     match value.get_type().name() {
         Ok(found) => PyTypeError::new_err(format!("{place} must be {expected}, not {found}")),
         Err(error) => error,

@@ -72,7 +72,7 @@ mod native {
         diagnostics::{Diagnostic, Error, ModelError, ModelWarning, UndecidedError, UsageError},
         infer,
         report::{Check, Report, Tensor},
-        rewrite::{Summary, annotate, cut, simplify},
+        rewrite::{Summary, annotate, cut, free, simplify},
         run_command,
         sizes::{Condition, Formula},
     };

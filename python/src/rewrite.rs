@@ -1,13 +1,13 @@
 //! The functions that make a model. Each writes it to `output`, or returns its bytes.
 
 use crate::{
-    arguments::{Keywords, Source, options, texts},
-    diagnostics::{Diagnostic, ModelWarning, exception, warn},
+    arguments::{Keywords, Source, by_input, options, texts, wrong_type},
+    diagnostics::{Diagnostic, ModelWarning, UndecidedError, exception, raise, warn},
     report::text,
 };
-use onnx_shapes::{Simplified, Simplify};
+use onnx_shapes::{Error, Free, Freed, Severity, Simplified, Simplify};
 use pyo3::{IntoPyObjectExt, prelude::*, types::PyBytes};
-use std::{io, path::PathBuf};
+use std::{collections::BTreeMap, fmt::Display, io, path::PathBuf};
 
 /// What a rewrite changed. `str` gives the summary that the command prints.
 #[pyclass(module = "onnx_shapes", frozen)]
@@ -84,18 +84,68 @@ pub fn cut<'py>(
     deliver(py, py.detach(|| source.load()?.cut(&options, &from, &to)).map_err(exception)?, output)
 }
 
-fn deliver(py: Python, made: Simplified, output: Option<PathBuf>) -> PyResult<Bound<PyAny>> {
-    warn(py, &Diagnostic::all(made.diagnostics()))?;
-    let summary = Summary { text: made.to_string(), json: text(|out| made.write_json(out))? };
+/// Makes a baked-in batch size dynamic, so that each sample gets the result that it got alone.
+///
+/// `axes={"image": {2: "height"}}` frees those axes, and not axis 0 of every input. Raises `ModelError`
+/// if a node forbids it, and `UndecidedError` if that cannot be told. The rest is as for `simplify`.
+#[pyfunction]
+#[pyo3(signature = (model, /, output=None, *, name="batch", axes=None, **keywords))]
+pub fn free<'py>(
+    model: &Bound<'py, PyAny>,
+    output: Option<PathBuf>,
+    name: &str,
+    axes: Option<&Bound<PyAny>>,
+    keywords: Option<&Keywords>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, source, options) = (model.py(), Source::of(model)?, options(keywords)?);
+    let mut how = Free::default().name(name);
+    for (input, names) in axes.map(|axes| by_input("axes", axes)).transpose()?.unwrap_or_default() {
+        let wrong = |_| wrong_type(&format!("the axes of `{input}`"), "a dict from numbers to names", &names);
+        let names: BTreeMap<i64, String> = names.extract().map_err(wrong)?;
+        how = names.iter().fold(how, |how, (&axis, name)| how.axis(&input, axis, name));
+    }
+    let is_open = |x: &onnx_shapes::Diagnostic| x.severity() != Severity::Error || x.code() == "cannot-free";
+    match py.detach(|| source.load()?.free(&options, &how)) {
+        Err(Error::Invalid(all)) if all.iter().all(is_open) => {
+            Err(raise::<UndecidedError>(Diagnostic::all(all), None))
+        }
+        made => deliver(py, made.map_err(exception)?, output),
+    }
+}
+
+/// A changed model with a summary.
+trait Made: Display + Send + Sized {
+    const DIAGNOSTICS: fn(&Self) -> Vec<onnx_shapes::Diagnostic>;
+    const JSON: fn(&Self, &mut Vec<u8>) -> io::Result<()>;
+    const SAVE: fn(Self, PathBuf) -> Result<(), Error>;
+    const WRITE: fn(Self, &mut Vec<u8>) -> io::Result<()>;
+}
+
+macro_rules! made {
+    ($($kind:ty),*) => {$(
+        impl Made for $kind {
+            const DIAGNOSTICS: fn(&Self) -> Vec<onnx_shapes::Diagnostic> = Self::diagnostics;
+            const JSON: fn(&Self, &mut Vec<u8>) -> io::Result<()> = |made, out| made.write_json(out);
+            const SAVE: fn(Self, PathBuf) -> Result<(), Error> = Self::save;
+            const WRITE: fn(Self, &mut Vec<u8>) -> io::Result<()> = |made, out| made.write(out);
+        }
+    )*};
+}
+
+made!(Simplified, Freed);
+
+fn deliver<M: Made>(py: Python, made: M, output: Option<PathBuf>) -> PyResult<Bound<PyAny>> {
+    warn(py, &Diagnostic::all(M::DIAGNOSTICS(&made)))?;
+    let summary = Summary { text: made.to_string(), json: text(|out| M::JSON(&made, out))? };
     if let Some(path) = output {
-        py.detach(|| made.save(path)).map_err(exception)?;
+        py.detach(|| M::SAVE(made, path)).map_err(exception)?;
         return summary.into_bound_py_any(py);
     }
     // Bytes come without a summary, and its notes must not go unsaid.
     for note in summary.text.lines().filter(|line| line.starts_with("note: ")) {
         ModelWarning::issue(py, note)?;
     }
-    bytes(py, |out| made.write(out))
+    bytes(py, |out| M::WRITE(made, out))
 }
 
 fn bytes(py: Python, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()> + Send) -> PyResult<Bound<PyAny>> {

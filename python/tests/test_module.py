@@ -100,6 +100,14 @@ def test_cut_takes_a_name_or_several():
         onnx_shapes.cut(model, to="bb")
 
 
+def test_free_makes_the_batch_or_other_axes_dynamic():
+    model = parse("g(float[1, 4] x) => (float[1, 4] y) { y = Relu(x) }")
+    for how, shape in [({}, ("batch", 4)), ({"name": "n"}, ("n", 4)), ({"axes": {"x": {1: "width"}}}, (1, "width"))]:
+        assert onnx_shapes.infer(onnx_shapes.free(model, **how)).outputs["y"].shape == shape
+    with pytest.raises(onnx_shapes.UndecidedError, match="cannot-free"):
+        onnx_shapes.free(parse("g(float[1, 4] x) => (float[1, 4] y) { y = com.acme.Odd(x) }"))
+
+
 def test_values_and_formulas_are_options():
     model = parse("g(float[values] x, int64[2] s, float[total] m) => (y, z) { y = Expand(x, s) z = Relu(m) }")
     for value in ([3, 1], numpy.array([3, 1]), "[3, 1]"):

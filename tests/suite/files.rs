@@ -11,12 +11,13 @@ const WEIGHTS: &str = "12345678";
 const RULES: &str = "[ops]\n";
 /// Each is followed by the output.
 const REPORTERS: [&str; 3] = ["infer MODEL -o", "contract MODEL -o", "show MODEL --html"];
-const REWRITERS: [&str; 3] = ["annotate MODEL -o", "simplify MODEL -o", "cut MODEL --to y -o"];
+const REWRITERS: [&str; 4] =
+    ["annotate MODEL -o", "simplify MODEL -o", "cut MODEL --to y -o", "free MODEL -o"];
 
 fn with_weights_in(location: &str) -> Vec<u8> {
     let entry = message().bytes(1, "location").bytes(2, location);
     let weight = message().int(1, 2).int(2, 1).bytes(8, "w").bytes(13, entry).int(14, 1);
-    with_in_graph(model("input x: float32[n, 2]; y = Add(x, w)"), message().bytes(5, weight))
+    with_in_graph(model("input x: float32[1, 2]; y = Add(x, w)"), message().bytes(5, weight))
 }
 
 /// `in/m.onnx` has its weights in `in/data/w.bin`.
@@ -211,5 +212,5 @@ fn a_report_does_not_hold_its_file_open() {
     assert!(is_open());
     drop(model);
     assert!(!is_open());
-    assert_eq!(report.outputs().next().unwrap().to_string(), "float32[n, 2]");
+    assert_eq!(report.outputs().next().unwrap().to_string(), "float32[1, 2]");
 }

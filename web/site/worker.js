@@ -17,8 +17,8 @@ const requests = {
     const { name } = files[0];
     let told = 0;
     holdFiles(files, (fraction) => {
-      if (fraction < told + 0.01) return;
-      told = fraction;
+      if (performance.now() < told + 100) return;
+      told = performance.now();
       tell(`Reading ${name}`, fraction);
     });
     model?.free();
