@@ -92,7 +92,7 @@ impl Claim {
         let mut known = itertools::chain!(narrowing, left.iter().map(|x| x.1), limits).collect_vec();
         known.retain(|&cond| cond != Cond::Unknown);
         assessor.known = Premises::new(&known);
-        duties.extend(self.declarations(inference));
+        duties.extend(self.declarations(inference, &mut assessor.out.obstacles));
         duties.into_iter().for_each(|(requirement, cond)| assessor.requirement(requirement, cond));
         inference.assumptions.iter().for_each(|assumption| assessor.assumption(assumption));
         assessor
@@ -114,13 +114,18 @@ impl Claim {
         inference[node].outputs.iter().flatten().any(|&x| self.declared_outputs.contains(&inference[x].name))
     }
 
-    /// A declaration is an error at the claimed sizes for which no others make it true.
-    fn declarations(&self, inference: &Inference) -> Vec<(Requirement, Cond)> {
-        let duty = |(node, cond): (NodeId, Cond)| {
-            let condition = cond.projected(|symbol| self.ranged.contains(&symbol));
-            (Requirement { condition, node, certain: true }, condition)
-        };
-        as_declared(inference).filter(|&(node, _)| self.holds(inference, node)).map(duty).collect()
+    /// A declaration is an error at the claimed sizes for which no others make it true. Where no
+    /// condition says which those are, it is an obstacle.
+    fn declarations(&self, inference: &Inference, obstacles: &mut Vec<Obstacle>) -> Vec<(Requirement, Cond)> {
+        let (is_ranged, mut duties) = (|symbol| self.ranged.contains(&symbol), Vec::new());
+        for (node, cond) in as_declared(inference).filter(|&(node, _)| self.holds(inference, node)) {
+            if !cond.conjuncts().into_iter().all(|part| part.projects_exactly(is_ranged)) {
+                obstacles.push(Obstacle { node: Some(node), kind: Kind::Unsolved(cond), lead: None });
+            }
+            let condition = cond.projected(is_ranged);
+            duties.push((Requirement { condition, node, certain: true }, condition));
+        }
+        duties
     }
 
     /// The least sizes that it claims, unless the solver finds none.

@@ -34,6 +34,21 @@ impl Cond {
         if others.len() > MAX_REMOVED { Self::True } else { others.into_iter().fold(self, remove) }
     }
 
+    /// Whether [`Self::projected`] loses nothing: the symbols that go can give a sum any value between its ends.
+    pub fn projects_exactly(self, is_kept: impl Fn(Symbol) -> bool) -> bool {
+        let (kept, others): (Vec<Symbol>, Vec<Symbol>) =
+            self.symbols().into_iter().partition(|&x| is_kept(x));
+        let is_summand = |form: Size, symbol: Symbol| {
+            Size::from(symbol).as_atom().map(|atom| form.split_on(atom)).is_some_and(|(factor, rest)| {
+                matches!(factor.as_int(), Some(1 | -1)) && !rest.symbols().contains(&symbol)
+            })
+        };
+        let is_sum = self.as_leaf().is_some_and(|(form, values)| {
+            values.parts().len() == 1 && others.iter().all(|&symbol| is_summand(form, symbol))
+        });
+        kept.is_empty() || others.is_empty() || (is_sum && others.len() <= MAX_REMOVED)
+    }
+
     /// Whether it leaves a product of sizes a few values at most, as `height * width == 256` does.
     pub fn pins_a_product(self) -> bool {
         let pins = |part: Self| {

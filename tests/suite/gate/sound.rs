@@ -154,3 +154,9 @@ fn the_least_of_a_hundred_coupled_sizes_is_found() {
     let refuses = &check(&graph, &flags).1["refuses"];
     assert_eq!((&refuses["sizes"], &refuses["smallest"]), (&json!({"n99": 3}), &json!(true)));
 }
+
+#[test]
+fn a_declaration_that_no_other_size_makes_true_refutes_a_range() {
+    let graph = "input x: float32[n, m]; y = Reshape(x, [1, -1]); output y: float32[1, 3]";
+    assert_eq!(["--dim n=0..3", "--dim n=3..3"].map(|flags| check(graph, flags).0), [1, 0]);
+}
