@@ -50,9 +50,12 @@ def stages(binary: str, graph: Graph, seed: str) -> Iterator[Outcome]:
     if old is None:
         return
     arguments = [binary, "free", "-", "-o-", *graph.flags()]
-    done = subprocess.run(
-        arguments, input=graph.model.SerializeToString(), capture_output=True, timeout=PATIENCE_SECONDS
-    )
+    model = graph.model.SerializeToString()
+    try:
+        done = subprocess.run(arguments, input=model, capture_output=True, timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        yield Outcome(DIFFERS, graph, str(error))
+        return
     if done.returncode in (1, 3):
         yield Outcome(DECLINED, graph, done.stderr.decode())
         return

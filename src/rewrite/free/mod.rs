@@ -99,6 +99,8 @@ pub fn free(model: &Arc<ModelFile>, options: &Options, request: &Request) -> Res
             Err(obstacles) => {
                 let mut inference = refixed.or(latest).unwrap_or(original);
                 inference.diagnostics.extend(obstacles);
+                // Each node in the way is named, also where they differ only in a number.
+                inference.options.verbose = true;
                 return Ok(Freeing::Refused(inference));
             }
         }

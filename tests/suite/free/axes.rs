@@ -37,6 +37,13 @@ fn a_resize_takes_the_size_of_what_it_is_joined_with() {
 }
 
 #[test]
+fn steps_pass_a_recurrent_node() {
+    let graph = "input x: float32[9, 1, 4]; weight w: float32[1, 2, 4]; weight r: float32[1, 2, 2]
+        y = Reshape(RNN(x, w, r, hidden_size=2), [9, 1, 2])";
+    freed_with(graph, "--axis x:0=steps").is("float32[steps, 1, 2]", "", "the size 9 is now axis 0");
+}
+
+#[test]
 fn two_readings_are_refused() {
     refuses(
         &format!("{X}; {HALF}; y = Resize(half, _, _, [1, 4, 8, 8])"),

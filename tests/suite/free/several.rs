@@ -75,6 +75,13 @@ fn indices_may_lead_each_sample_to_itself() {
 }
 
 #[test]
+fn long_coordinates_are_worked_out() {
+    let graph = "input x: float32[2, 900]; rows = Expand(int64[2, 1, 1]{0, 1}, [2, 900, 1])
+        y = GatherND(x, Concat(rows, Expand(Unsqueeze(Range(0, 900, 1), [1]), [2, 900, 1]), axis=-1))";
+    frees(graph, "float32[batch, 900]", "leads each sample to itself");
+}
+
+#[test]
 fn whole_batches_may_be_joined_and_parted() {
     let both = format!("{X}; both = Relu(Concat(x, Neg(x), axis=0))");
     frees(&format!("{both}; a, b = Split(both, [2, 2]); y = Sub(a, b)"), "float32[batch, 2]", "equal parts");

@@ -163,7 +163,9 @@ impl Tracker<'_, '_> {
     fn across(&mut self, node: NodeKey, operands: &Operands, result: Place) {
         let Some(first) = operands.first().copied().flatten() else { return };
         let (own, rule) = ((first, result.1), self.work.rule(node));
-        let is_aligned = self.rank(first) == self.rank(result.0);
+        // A recurrent node adds an axis, and keeps the steps on the first.
+        let is_aligned =
+            self.rank(first) == self.rank(result.0) || (result.1 == 0 && self.size(own) == self.size(result));
         let keeps_size = is_aligned && self.size(own) == self.size(result);
         let factors = self.factors(own).filter(|_| is_aligned).cloned();
         let is_windowed = rule.is_some_and(Batching::keeps_axes);

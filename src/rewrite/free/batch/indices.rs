@@ -3,7 +3,7 @@
 use super::{Batched, Mapper, Place};
 use crate::{
     model::{AttributeValue, Data},
-    ops::batching::{Indexing, from_front},
+    ops::batching::{Batching, Indexing, from_front},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
         free::work::{Attempt, Extent, unclear},
@@ -195,7 +195,34 @@ impl Mapper<'_, '_> {
                 _ => bytes.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes).into()).collect(),
             })
         };
-        let all: Vec<i64> = self.work.editor.numbers(listed).or_else(by_formula).or_else(stored)?;
+        let all: Vec<i64> = self
+            .work
+            .editor
+            .numbers(listed)
+            .or_else(by_formula)
+            .or_else(stored)
+            .or_else(|| self.coordinates(listed))?;
         (all.len() as i64 == count).then_some((shape, all))
+    }
+
+    /// Indices that a node joins from one column for each coordinate.
+    fn coordinates(&self, listed: ValueKey) -> Option<Vec<i64>> {
+        let (editor, rank) = (&self.work.editor, self.work.tensor(listed).rank()?);
+        let node = editor
+            .producer(listed)
+            .filter(|&node| matches!(self.work.rule(node), Some(Batching::Joins(_))))?;
+        (from_front(editor.int(node, "axis")?, rank)? + 1 == rank).then_some(())?;
+        let column = |operand: Option<ValueKey>| {
+            let is_column = self.work.tensor(operand?).shape.as_ref()?.last() == Some(&Size::ONE);
+            let is_joined = editor
+                .producer(operand?)
+                .is_some_and(|x| matches!(self.work.rule(x), Some(Batching::Joins(_))));
+            (is_column && !is_joined).then_some(())?;
+            Some(self.all_indices(operand?)?.1)
+        };
+        let columns: Vec<_> = editor.inputs(node).into_iter().map(column).collect::<Option<_>>()?;
+        (0..columns.first()?.len())
+            .flat_map(|at| columns.iter().map(move |column| column.get(at).copied()))
+            .collect()
     }
 }

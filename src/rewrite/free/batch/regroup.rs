@@ -146,6 +146,7 @@ impl Mapper<'_, '_> {
         };
         let window = sizes.get(bound("start", 0)..bound("end", rank)).unwrap_or_default();
         let list = self.work.list(window);
+        self.work.tell("still gives the sizes that it gave");
         self.measured.push((self.result(node)?, list));
         Ok(())
     }
@@ -154,6 +155,7 @@ impl Mapper<'_, '_> {
         let count = self.old_extents(tensor).iter().fold(Extent::fixed(1), Extent::times);
         let operands = [self.work.list(&[count]), self.work.scalar(0)];
         let count = self.work.add("Gather", &operands);
+        self.work.tell("still gives the count that it gave");
         self.measured.push((self.result(node)?, count));
         Ok(())
     }
