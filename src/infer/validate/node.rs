@@ -60,7 +60,7 @@ impl Validator<'_> {
         (outputs, definer)
     }
 
-    /// What holds for any operator. Returns whether it does.
+    /// What holds for any operator. Returns whether to go on to the schema.
     fn node_form(&mut self, node: &Node, spot: Spot, judges: Loaders) -> bool {
         let (model, op) = (self.model, &self.model[node.op]);
         let mut names: SmallVec<[Name; 8]> = node.attributes.iter().map(|attribute| attribute.name).collect();
@@ -84,7 +84,7 @@ impl Validator<'_> {
         let is_merged = spot.place.function.is_some() && !names.iter().all_unique();
         let judges = if is_merged { Loaders::CHECKER } else { judges };
         self.refuse(spot, if node.has_unreadable_attribute { Loaders::all() } else { judges }, code, message);
-        false
+        is_merged
     }
 
     /// What a Constant needs beyond its schema.

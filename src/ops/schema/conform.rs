@@ -88,6 +88,11 @@ impl Usage<'_> {
             }
         }
         let is_given = |name: &str| self.attributes.iter().any(|given| &self.model[given.name] == name);
+        // The table cannot say that Split needs one of two.
+        let has_sizes = self.node.inputs.get(1).is_some_and(|name| !name.is_empty());
+        if self.name == "Split" && self.schema.since >= 18 && !has_sizes && !is_given("num_outputs") {
+            return fault(format!("needs `num_outputs`, or the sizes as input 1, at opset {}", self.opset));
+        }
         match self.schema.attributes.iter().find(|known| known.required && !is_given(known.name)) {
             Some(known) => fault(format!("needs the attribute `{}` at opset {}", known.name, self.opset)),
             None => Ok(()),

@@ -15,6 +15,7 @@ fn every_command_heeds_both() {
         "explain m.onnx y",
         "show m.onnx",
         "cost m.onnx",
+        "diff m.onnx m.onnx",
         "annotate m.onnx -o out.onnx",
         "simplify m.onnx -o out.onnx",
         "cut m.onnx --to y -o out.onnx",

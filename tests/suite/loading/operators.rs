@@ -65,6 +65,7 @@ fn attributes_are_those_of_the_version() {
             "0 warning[schema-attribute]: Constant has several values",
         ),
         ("opset 9; Flatten(float32[2, 3], axis=-1)", "1 error[bad-axis]: ..since opset 11"),
+        ("a, b = Split(float32[4])", "1 error[schema-attribute]: Split needs `num_outputs`"),
         ("LRN(float32[1, 2, 3, 3])", "1 error[..]: ..`size`"),
         ("Constant(value_int=1, other=1)", "0 warning[schema-attribute]: ..(onnx.checker refuses this)"),
     ]);

@@ -59,6 +59,7 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
     let (old, new) = (Version::of(old, &for_old)?, Version::of(new, &for_new)?);
     let review = Review::of(&old.subject, &new.subject);
     let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new(), review };
+    let mut is_denied = false;
     if !old.errors.is_empty() {
         diff.add(Effect::Unsure, "the old model fails, so there is no call to compare".into(), None);
         diff.diagnostics = old.errors;
@@ -69,12 +70,15 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
     } else {
         // Each step drops its inference before the next one makes its own.
         let blind_spots = old.blind_spots()?;
+        diff.diagnostics.clone_from(&new.remarks);
+        is_denied = new.remarks.iter().any(Finding::is_error);
         diff.inputs(&old, &new);
         diff.forwards(&old, &new, new.under(&old.contract)?, &blind_spots);
         diff.backwards(&old, &new, old.under(&new.contract)?);
     }
     diff.changes.sort_by_key(|change| change.effect);
     diff.verdict = match diff.changes.first().map(|change| change.effect) {
+        _ if is_denied => Verdict::Failed,
         Some(Effect::Breaks) => Verdict::Failed,
         Some(Effect::Unsure) => Verdict::Undecided,
         _ => Verdict::Ok,

@@ -21,6 +21,8 @@ pub(super) struct Version {
     accepts: Vec<Cond>,
     pub contract: Contract,
     pub errors: Vec<Finding>,
+    /// What a loader refuses in it, and the warnings that are denied.
+    pub remarks: Vec<Finding>,
     pub inputs: Vec<Input>,
     /// The places among the contract's outputs of those that are not fully known.
     pub open_outputs: Vec<usize>,
@@ -53,7 +55,10 @@ impl Version {
             ty: inference[input].ty.clone(),
             has_default: inference[input].origin == Origin::DefaultedInput,
         };
+        let mut remarks = inference.reported();
+        remarks.retain(|x| x.code.is_of_schema() || options.levels.denies(x.code));
         Ok(Self {
+            remarks: Finding::all(&inference, &remarks),
             model: model.clone(),
             options: options.without_sizes(),
             accepts,
