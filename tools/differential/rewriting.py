@@ -17,7 +17,7 @@ from tools.differential.tool import MisbehavedError, Tool
 from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers, plain_options
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
-PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum")
+PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum", "LSTM", "GRU", "RNN")
 # The sizes of a run, with all its values unless it is refused.
 Run = tuple[Sizes, Arrays | None]
 
@@ -127,7 +127,9 @@ class Rewriting:
         done = self.tool.call("simplify", self.model.SerializeToString(), ["-o-", "--format=json", *flags], (0,))
         summary = json.JSONDecoder().raw_decode(text := done.stderr.decode(), text.index('{\n  "format"'))[0]
         self.outcome.counts.update({f"nodes {side}": count for side, count in summary["nodes"].items()})
-        if self.tool.call("simplify", done.stdout, ["-o-"], (0,)).stdout != done.stdout:
+        # The flags apply again only where the file could not record them.
+        again = [flag for flag in flags if flag.split("=")[1] in summary["dynamic_sizes"]]
+        if self.tool.call("simplify", done.stdout, ["-o-", *again], (0,)).stdout != done.stdout:
             raise MisbehavedError("twice: simplifying again changes the model")
         return Simplified(done.stdout, load(done.stdout), bool(summary["widened"]))
 
@@ -178,7 +180,8 @@ def is_uninitialized(model: onnx.ModelProto, values: Arrays) -> bool:
         if node.op_type == "RotaryEmbedding":
             return bool(values[node.input[0]].shape[-1] // attributes(node).get("num_heads", 1) % 2)
         is_product = any(word in node.op_type for word in PRODUCTS)
-        return is_product and values[node.output[0]].size > 0 and not all(values[x].size for x in node.input if x)
+        inputs, outputs = ([values[x].size for x in names if x] for names in (node.input, node.output))
+        return is_product and any(outputs) and not all(inputs)
 
     return any(map(leaves_gaps, model.graph.node))
 

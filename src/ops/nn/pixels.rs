@@ -77,6 +77,7 @@ fn affine_grid(node: &Node) -> Outputs {
     let size = sizes_of(node, 1, axes as usize + 2, "the size")?;
     let batch = node.same(batch, size[0], "batch sizes in the matrices and the size")?;
     node.expect(0, &[batch, axes.into(), (axes + 1).into()], "the matrices")?;
+    node.unchecked_unless(Cond::all(size[2..].iter().map(|size| size.at_least(1))));
     one(Tensor::new([&[batch], &size[2..], &[axes.into()]].concat()))
 }
 

@@ -59,7 +59,7 @@ pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation,
         }
         None => (inference, Vec::new()),
     };
-    let Typed { model, coverage, notes } = store_types(&inference, options)?;
+    let Typed { model, coverage, notes, .. } = store_types(&inference, options)?;
     all_notes.extend(notes);
     Ok(Annotation { inference, rewritten: Some(Rewritten::new(model)), coverage, notes: all_notes })
 }
@@ -68,6 +68,8 @@ pub struct Typed {
     pub model: Arc<ModelFile>,
     /// What is not stored, because the model would no longer load.
     pub notes: Vec<String>,
+    /// Whether an input that the flags may have fixed is among that.
+    pub withholds_input: bool,
     coverage: Coverage,
 }
 
@@ -94,8 +96,21 @@ pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, Us
         coverage: Coverage::default(),
     };
     planner.scope(inference.main(), None, None);
+    let mut open = inference.main().inputs.iter().filter(|input| planner.withheld.contains(input));
+    let open = open.find(|&&input| options.has_sizes() && inference[input].ty.shape() != Some(&[]));
+    planner.notes.extend(open.map(|&input| {
+        format!(
+            "so `{}` keeps its declared shape, although the model holds only for the given sizes",
+            inference.name(input)
+        )
+    }));
     let model = inference.model.with_types(&planner.edits).map_err(|error| UsageError(error.to_string()))?;
-    Ok(Typed { model: model.into(), notes: planner.notes, coverage: planner.coverage })
+    Ok(Typed {
+        model: model.into(),
+        notes: planner.notes,
+        withholds_input: open.is_some(),
+        coverage: planner.coverage,
+    })
 }
 
 impl Annotation {

@@ -20,9 +20,10 @@ use super::{
 };
 use crate::{
     infer::{Inference, Options, Source, UsageError, infer},
-    model::{ModelFile, Rewritten},
+    model::{Declared, Dim, ModelFile, Name, Rewritten},
     symbolic::{Cond, Size},
 };
+use itertools::Itertools;
 use std::sync::Arc;
 
 /// Real models take three or four. The limit only bounds the time on a graph that is built to need more.
@@ -59,7 +60,8 @@ pub fn simplify(
         latest = Some(smaller);
     }
     let latest = latest.as_ref().unwrap_or(&inference);
-    let annotate::Typed { model: mut result, notes, .. } = annotate::store_types(latest, &options)?;
+    let annotate::Typed { model: mut result, notes, withholds_input, .. } =
+        annotate::store_types(latest, &options)?;
     summary.notes.extend(notes);
     if settings.drop_unused_inputs || options.freeze_defaults {
         result = with_fewer_inputs(result, &options, settings, &mut summary)?;
@@ -67,6 +69,11 @@ pub fn simplify(
     let rewritten = Rewritten::new(result);
     summary.after(&rewritten);
     summary.note_dynamic(latest);
+    if withholds_input {
+        let declared =
+            rewritten.model[rewritten.model.main].inputs.iter().flat_map(|input| size_names(&input.declared));
+        summary.dynamic_sizes = declared.unique().map(|name| rewritten.model[name].into()).collect();
+    }
     Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }
 
@@ -133,4 +140,9 @@ fn with_fewer_inputs(
     summary.dropped_inputs.extend(dropped.iter().filter_map(|&input| editor.name(input)).map(String::from));
     let options = options.for_rewritten();
     Ok(annotate::store_types(&infer(&editor.finish()?.model, &options)?, &options)?.model)
+}
+
+fn size_names(declared: &Declared) -> impl Iterator<Item = Name> {
+    let dims = if let Declared::Tensor(_, Some(dims)) = declared { &dims[..] } else { &[] };
+    dims.iter().filter_map(|dim| if let Dim::Named(name) = *dim { Some(name) } else { None })
 }

@@ -3,7 +3,7 @@
 use super::{arithmetic, branches, chains, constants, duplicates, idle, targets};
 use crate::{
     base::scoped::Scoped,
-    diagnostic::NodeId,
+    diagnostic::{Code, NodeId},
     infer::{Inference, Options, Outcome, Source, UsageError, ValueId, infer},
     ops::Traits,
     rewrite::{
@@ -33,12 +33,9 @@ enum Boldness {
 /// The inference of a smaller model that does the same, if there is one.
 pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, UsageError> {
     let (all_facts, no_facts) = (old.facts(), Facts::default());
-    // An If that is decided goes, with its fragile branch.
-    let undecided = fragile::among_walked(old);
-    let fragile: HashSet<_> =
-        fragile::values(old, &undecided).into_iter().filter_map(|x| old.producer(x)).collect();
+    let untouchable = untouchable(old);
     for boldness in [Boldness::AllFacts, Boldness::EarlierFacts, Boldness::Tidy] {
-        let mut kept = fragile.clone();
+        let mut kept = untouchable.clone();
         for _ in 0..MAX_TRIES {
             let facts = if boldness == Boldness::AllFacts { &all_facts } else { &no_facts };
             let mut pass = Pass::new(Editor::open(old), facts, &kept);
@@ -74,6 +71,19 @@ pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, 
         }
     }
     Ok(None)
+}
+
+/// The nodes that must stay as they are for a runtime to load the model.
+fn untouchable(old: &Inference) -> HashSet<NodeId> {
+    // An If that is decided goes, with its fragile branch.
+    let values = fragile::values(old, &fragile::among_walked(old));
+    let mut kept = values.into_iter().filter_map(|value| old.producer(value)).collect();
+    // A runtime takes some targets only as long as they are computed.
+    let disputed = old.diagnostics.iter().filter(|x| x.code == Code::RuntimesDiffer).filter_map(|x| x.node);
+    disputed
+        .filter(|&node| old.is(node, Traits::TAKES_TARGET))
+        .for_each(|node| keep_sizes(old, node, &mut kept));
+    kept
 }
 
 fn run(pass: &mut Pass, boldness: Boldness) {
@@ -176,15 +186,17 @@ fn keep(
             kept.extend(outer.filter(|parent| !survivors.contains(parent)));
             next = readers.get(&node).copied().filter(|_| !survivors.contains(&node));
         }
-        let mut pending = vec![suspect];
-        while let Some(node) = pending.pop() {
-            let is_followed = |&&input: &&ValueId| {
-                old[input].ty.as_tensor().is_some_and(|tensor| tensor.elements().is_some())
-            };
-            let operands = old[node].inputs.iter().flatten().filter(is_followed);
-            pending.extend(
-                operands.filter_map(|&input| old.producer(input)).filter(|&maker| kept.insert(maker)),
-            );
-        }
+        keep_sizes(old, suspect, kept);
+    }
+}
+
+/// Keeps the arithmetic that gives a node its operands.
+fn keep_sizes(old: &Inference, node: NodeId, kept: &mut HashSet<NodeId>) {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        let is_followed =
+            |&&input: &&ValueId| old[input].ty.as_tensor().is_some_and(|tensor| tensor.elements().is_some());
+        let operands = old[node].inputs.iter().flatten().filter(is_followed);
+        pending.extend(operands.filter_map(|&input| old.producer(input)).filter(|&maker| kept.insert(maker)));
     }
 }

@@ -55,3 +55,17 @@ fn an_input_is_not_fixed_against_its_own_default() {
         assert!(result.said.contains("axis 0 of `p` stays open"), "{}", result.said);
     }
 }
+
+#[test]
+fn a_model_whose_input_must_stay_open_is_not_called_static() {
+    let graph = "opset 10; input x: float32[n]; input c: bool[]; weight w: float32[2]
+        If(c, then_branch={ a = Neg(w); output a }, else_branch={ b = Neg(x); output b })";
+    let said = written("simplify", graph, "--dim n=3").said;
+    assert!(said.contains("still dynamic: `n`") && said.contains("`x` keeps its declared shape"), "{said}");
+}
+
+#[test]
+fn a_target_that_the_runtime_takes_only_when_computed_is_not_stored() {
+    let graph = "input x: float32[0, 3]; Reshape(x, Concat(Shape(x, end=1), [-1], axis=0), allowzero=1)";
+    assert_eq!(simplified(graph, "").operators(), "Shape Concat Reshape");
+}
