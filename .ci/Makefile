@@ -64,6 +64,7 @@ wheel: build
 
 fuzzer: build venv
 	python -m tools.differential --binary $(binary) --seed 1 --count 2000 --jobs 2
+	python -m tools.differential --simplify --binary $(binary) --seed 1 --count 300 --jobs 2
 	python -m tools.freed --binary $(binary) --seed 1 --count 300
 
 schemas: build venv

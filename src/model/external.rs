@@ -14,10 +14,13 @@ use std::{
 /// Further faults are left out.
 const MAX_FAULTS: usize = 4;
 
+/// A file, and a range of it.
+type Place = (Vec<u8>, Range<u64>);
+
 #[derive(Clone, Default)]
 pub(super) struct SmallTensors {
     /// Their bytes, by file and place.
-    bytes: Arc<HashMap<(Vec<u8>, Range<u64>), Bytes>>,
+    bytes: Arc<HashMap<Place, Bytes>>,
     /// For the rare rewrite that has to read a larger one.
     reopen: Option<Arc<Reopen>>,
 }

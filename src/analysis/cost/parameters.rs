@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
             let traits = *self.traits.entry((node.domain, node.op)).or_insert_with(name);
             let packing = node.outputs.first().and_then(|output| packed.remove(output));
             if traits.intersects(Traits::CONSTANT | Traits::HOLDS_WEIGHTS) {
-                self.attributes(node, &model.label(reference), traits, packing);
+                self.attributes(node, model.label(reference), traits, packing);
             }
             // Tied embeddings read the packed matrix of the last layer through a Reshape.
             let passed_on = packing.filter(|_| traits.contains(Traits::REGROUPS)).map(|packing| (0, packing));
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
 
     /// Some exporters put weights in Constant nodes, and classical models have theirs in attributes.
     /// Scalars, shapes, indices, masks and labels are found there too, and are no weights.
-    fn attributes(&mut self, node: &Node, label: &Cow<'a, str>, traits: Traits, packing: Option<Packing>) {
+    fn attributes(&mut self, node: &Node, label: Cow<'a, str>, traits: Traits, packing: Option<Packing>) {
         let is_constant = traits.contains(Traits::CONSTANT);
         for attribute in &node.attributes {
             let (count, dtype) = match &attribute.value {

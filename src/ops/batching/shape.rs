@@ -105,14 +105,14 @@ fn slice(call: &Call) -> Option<Vec<Lane>> {
     let count = if has_operands { call.elements(1)?.len() } else { call.ints("starts")?.len() };
     let axes = call.axes(3, shape.len())?.unwrap_or_else(|| (0..count).collect());
     let mut lanes = Vec::new();
-    for axis in 0..shape.len() {
+    for (axis, size) in shape.iter().enumerate() {
         let lane = Lane::new(At::Axis(axis), [0]);
         let Some(at) = axes.iter().position(|&listed| listed == axis) else {
             lanes.push(lane);
             continue;
         };
         let is_forward = !call.has(4) || call.elements(4)?.get(at)?.size() == Size::ONE;
-        if is_forward && shape[axis].is_known() && Some(&shape[axis]) == result.get(axis) {
+        if is_forward && size.is_known() && Some(size) == result.get(axis) {
             let bound = |name, operand, value| match call.ints(name) {
                 Some(old) => Edit::ints(
                     name,

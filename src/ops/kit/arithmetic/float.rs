@@ -49,7 +49,7 @@ pub fn ratio(node: &Node, numerator: Size, denominator: Size, dtype: DType) -> O
         _ => node.proves(is_held),
     };
     let exact = denominator.as_int().is_some_and(|value| value.count_ones() == 1);
-    is_held.then(|| Element::Ratio(Ratio { numerator, denominator, exact }))
+    is_held.then_some(Element::Ratio(Ratio { numerator, denominator, exact }))
 }
 
 pub fn binary(node: &Node, operation: Binary, a: Element, b: Element, dtype: DType) -> Option<Element> {
