@@ -25,7 +25,6 @@ pub(super) struct SmallTensors {
     reopen: Option<Arc<Reopen>>,
 }
 
-type Place = (Vec<u8>, Range<u64>);
 type Reopen = dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>> + Send + Sync;
 
 /// Opens a file by the name that the model has for it. `None` is a file that is absent.
