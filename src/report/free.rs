@@ -7,17 +7,10 @@ use super::{
 };
 use crate::rewrite::free::Summary;
 use itertools::Itertools;
-use serde::Serialize;
 use std::io::{self, Write};
 
 pub fn write_json(out: impl Write, summary: &Summary) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Versioned<'a> {
-        format: u32,
-        #[serde(flatten)]
-        summary: &'a Summary,
-    }
-    json::write_value(out, &Versioned { format: 1, summary })
+    json::write_versioned(out, summary)
 }
 
 pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {

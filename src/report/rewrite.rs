@@ -6,7 +6,6 @@ use super::{
 };
 use crate::rewrite::summary::{Change, Summary};
 use itertools::Itertools;
-use serde::Serialize;
 use std::io::{self, Write};
 
 /// The note for external weights that did not go along.
@@ -18,13 +17,7 @@ const MAX_LINES: usize = 4;
 const MAX_PORTS: usize = 12;
 
 pub fn write_json(out: impl Write, summary: &Summary) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Versioned<'a> {
-        format: u32,
-        #[serde(flatten)]
-        summary: &'a Summary,
-    }
-    json::write_value(out, &Versioned { format: 1, summary })
+    json::write_versioned(out, summary)
 }
 
 pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {

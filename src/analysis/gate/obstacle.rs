@@ -9,7 +9,7 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// Further doubts are only counted.
+/// Further obstacles are only counted.
 const MAX_SHOWN: usize = 3;
 
 pub(super) struct Obstacle {
@@ -67,7 +67,7 @@ impl Obstacle {
         self.node.map_or("the model", |node| inference.op(node))
     }
 
-    /// Equal for doubts of two models that are about the same thing, in the same sizes.
+    /// Equal for obstacles of two models that are about the same thing, in the same sizes.
     pub fn likeness(&self, inference: &Inference) -> String {
         let subject = match &self.kind {
             Kind::Unchecked => {
@@ -127,7 +127,7 @@ impl Obstacle {
     }
 }
 
-/// The first few doubts that stand on their own.
+/// The first few obstacles that stand on their own.
 pub(super) fn findings(inference: &Inference, obstacles: &[Obstacle]) -> Vec<Finding> {
     let own = obstacles
         .iter()

@@ -55,6 +55,17 @@ pub fn write_value(mut out: impl io::Write, value: &impl Serialize) -> io::Resul
     out.write_all(b"\n")
 }
 
+/// [`write_value`] for an object, with the format's number as its first key.
+pub fn write_versioned(out: impl io::Write, fields: &impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        format: u32,
+        #[serde(flatten)]
+        fields: &'a T,
+    }
+    write_value(out, &Versioned { format: FORMAT, fields })
+}
+
 /// An integer, an expression or null.
 impl Serialize for Size {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

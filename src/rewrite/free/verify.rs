@@ -23,13 +23,13 @@ fn symbol(inference: &Inference, name: &str) -> Option<Symbol> {
     inputs.map(|info| info.symbol).find(|symbol| symbol.name() == name)
 }
 
-fn doubt(node: Option<NodeId>, why: String) -> Diagnostic {
+fn undecided(node: Option<NodeId>, why: String) -> Diagnostic {
     Diagnostic::error(Code::CannotFree, format!("the rewritten model fails its own check: {why}")).at(node)
 }
 
 fn errors(new: &Inference, lineage: &[Lineage]) -> impl Iterator<Item = Diagnostic> {
     let errors = new.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    errors.map(|error| doubt(error.node.and_then(|node| lineage[node.0].cause), error.message.clone()))
+    errors.map(|error| undecided(error.node.and_then(|node| lineage[node.0].cause), error.message.clone()))
 }
 
 /// Whether two shapes differ in rank, or in a size that is a number or a multiple of `batch` in both.
@@ -41,17 +41,17 @@ fn differ(a: &[Size], b: &[Size], batch: Option<Symbol>) -> bool {
 /// It has no errors, accepts every batch, and gives the expected shapes.
 pub fn batch(new: &Inference, lineage: &[Lineage], name: &str, expected: &[Expected]) -> Vec<Diagnostic> {
     let (mut found, Some(batch)) = (errors(new, lineage).collect_vec(), symbol(new, name)) else {
-        return vec![doubt(None, format!("it has no size `{name}`"))];
+        return vec![undecided(None, format!("it has no size `{name}`"))];
     };
     for &Requirement { condition, node, .. } in &new.requires {
         if BATCHES.iter().any(|&count| condition.with(batch.into(), count.into()) == Cond::False) {
-            found.push(doubt(lineage[node.0].cause, format!("it needs {condition}")));
+            found.push(undecided(lineage[node.0].cause, format!("it needs {condition}")));
         }
     }
     for (&output, expected) in new.main().outputs.iter().flatten().zip(expected) {
         let shapes = new[output].ty.shape().zip(expected.shape(batch.into()));
         if shapes.is_some_and(|(shape, expected)| differ(shape, &expected, Some(batch))) {
-            found.push(doubt(None, format!("the output `{}` is {}", new.name(output), new[output].ty)));
+            found.push(undecided(None, format!("the output `{}` is {}", new.name(output), new[output].ty)));
         }
     }
     found
@@ -65,7 +65,10 @@ pub fn old_sizes(old: &Inference, new: &Inference, lineage: &[Lineage]) -> Vec<D
             new[a].ty.shape().zip(old[b].ty.shape()).is_some_and(|(a, b)| differ(a, b, None))
         };
         let (&output, _) = outputs.into_iter().find(is_other)?;
-        Some(doubt(lineage.same, format!("at the old sizes `{}` is {}", new.name(output), new[output].ty)))
+        Some(undecided(
+            lineage.same,
+            format!("at the old sizes `{}` is {}", new.name(output), new[output].ty),
+        ))
     });
     errors(new, lineage).chain(changed).collect()
 }
