@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Source, ValueId},
     ops::Requirement,
-    rewrite::editor::Lineage,
+    rewrite::{editor::Lineage, fragile},
     symbolic::{
         Cond, Size, Symbol,
         solve::{Answer, Solver},
@@ -29,7 +29,14 @@ fn undecided(node: Option<NodeId>, why: String) -> Diagnostic {
 
 fn errors(new: &Inference, lineage: &[Lineage]) -> impl Iterator<Item = Diagnostic> {
     let errors = new.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    errors.map(|error| undecided(error.node.and_then(|node| lineage[node.0].cause), error.message.clone()))
+    let fragile = fragile::among_walked(new).into_iter().unique().map(|node| {
+        (
+            Some(node),
+            format!("a runtime may refuse the subgraphs of {} once it knows their shapes", new.op(node)),
+        )
+    });
+    let errors = errors.map(|error| (error.node, error.message.clone()));
+    errors.chain(fragile).map(|(node, why)| undecided(node.and_then(|node| lineage[node.0].cause), why))
 }
 
 /// Whether two shapes differ in rank, or in a size that is a number or a multiple of `batch` in both.

@@ -5,7 +5,7 @@ use crate::{
     model::AttributeMessage,
     ops::Traits,
     rewrite::{
-        editor::{GraphKey, NodeKey, Operands},
+        editor::{GraphKey, NodeKey, Operands, ValueKey},
         pass::Pass,
     },
 };
@@ -38,8 +38,11 @@ pub fn merge<'a>(pass: &mut Pass<'a>, graph: GraphKey, seen: &mut Scoped<Computa
         let (operator, inputs, attributes) =
             (editor.operator(node), editor.inputs(node), editor.attribute_messages(node));
         let first = seen.or_insert(Computation { operator, inputs, attributes, outputs }, node);
-        // The copy that an output needs in order to have a name of its own would only come back.
-        if first != node && !editor.is(node, Traits::IDENTITY) {
+        // An output needs an Identity to keep its name. That would only come back, and older ones take only tensors.
+        let is_shown = |&value: &ValueKey| editor[graph].outputs.iter().any(|port| port.value == value);
+        let shows_container =
+            || editor[node].outputs.iter().flatten().any(|x| editor[*x].ty.dtype().is_none() && is_shown(x));
+        if first != node && !editor.is(node, Traits::IDENTITY) && !shows_container() {
             let pairs = editor[node].outputs.clone().into_iter().zip(editor[first].outputs.clone());
             pairs
                 .filter_map(|(own, first)| own.zip(first))

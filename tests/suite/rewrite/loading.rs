@@ -69,3 +69,17 @@ fn a_target_that_the_runtime_takes_only_when_computed_is_not_stored() {
     let graph = "input x: float32[0, 3]; Reshape(x, Concat(Shape(x, end=1), [-1], axis=0), allowzero=1)";
     assert_eq!(simplified(graph, "").operators(), "Shape Concat Reshape");
 }
+
+#[test]
+fn equal_sequences_that_are_outputs_do_not_merge_since_old_opsets_cannot_copy_one() {
+    let graph = "opset 12; a = SequenceEmpty(); b = SequenceEmpty(); output a; output b";
+    assert_eq!(simplified(graph, "").operators(), "SequenceEmpty SequenceEmpty");
+}
+
+#[test]
+fn free_declines_branches_of_different_shapes_before_opset_11() {
+    let graph = "opset 10; input x: float32[1, 4]; input c: bool[]
+        If(c, then_branch={ a = Neg(x); output a }, else_branch={ b = Concat(x, x, axis=1); output b })";
+    let folder = crate::support::Folder::with(&[("in.onnx", graph)]);
+    folder.run("free in.onnx -o out.onnx").assert_says(3, "a runtime may refuse the subgraphs of If");
+}
