@@ -15,10 +15,6 @@ pub(super) const RULES: Rules = &[
         "com.microsoft::GroupQueryAttention",
         Lanes(|call| masked(call, Lane::first_axis(call, &[0, 1, 2, 3, 4, 5, 9]), 10)),
     ),
-    (
-        "com.microsoft::GatedRelativePositionBias",
-        Lanes(|call| first_axis(call, &[0]).filter(|_| !call.has(6))),
-    ),
 ];
 
 /// The operand `bias` is broadcast to the scores.
