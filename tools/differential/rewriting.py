@@ -179,9 +179,10 @@ def is_uninitialized(model: onnx.ModelProto, values: Arrays) -> bool:
     def leaves_gaps(node: onnx.NodeProto) -> bool:
         if node.op_type == "RotaryEmbedding":
             return bool(values[node.input[0]].shape[-1] // attributes(node).get("num_heads", 1) % 2)
-        is_product = any(word in node.op_type for word in PRODUCTS)
+        if not any(word in node.op_type for word in PRODUCTS):
+            return False
         inputs, outputs = ([values[x].size for x in names if x] for names in (node.input, node.output))
-        return is_product and any(outputs) and not all(inputs)
+        return any(outputs) and not all(inputs)
 
     return any(map(leaves_gaps, model.graph.node))
 
