@@ -131,7 +131,8 @@ class Rewriting:
         again = [flag for flag in flags if flag.split("=")[1] in summary["dynamic_sizes"]]
         if self.tool.call("simplify", done.stdout, ["-o-", *again], (0,)).stdout != done.stdout:
             raise MisbehavedError("twice: simplifying again changes the model")
-        return Simplified(done.stdout, load(done.stdout), bool(summary["widened"]))
+        may_widen = any("accept more sizes" in note for note in summary["notes"])
+        return Simplified(done.stdout, load(done.stdout), may_widen or bool(summary["widened"]))
 
     def accepts(self, after: Any, sizes: Sizes) -> bool:
         self.outcome.counts["refused runs compared"] += 1

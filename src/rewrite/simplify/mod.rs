@@ -104,12 +104,16 @@ fn without_dead_checks(
     options: &Options,
     summary: &mut Summary,
 ) -> Result<Option<Inference>, UsageError> {
-    if old.requirements.is_empty() {
-        return Ok(None);
-    }
     let mut editor = Editor::open(old);
+    let all = round::visits(&editor);
     editor.settle();
     let live = round::visits(&editor);
+    let doubtful = round::vanished_checks(old, &all, &live).into_iter().map(|node| old.label(node));
+    if let Some((first, others)) = doubtful.sorted().collect_vec().split_first() {
+        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        let cause = format!("the dead node `{first}`{others} went, whose needs are not all known");
+        summary.notes.push(format!("the model may now accept more sizes: {cause}"));
+    }
     if old.requirements.iter().all(|requirement| live.contains(&requirement.node)) {
         return Ok(None);
     }

@@ -155,7 +155,7 @@ fn survivors(lineage: &[Lineage], absorbed: &HashSet<NodeId>) -> HashSet<NodeId>
 }
 
 /// Nodes that went although they may refuse sizes for a reason that no requirement states.
-fn vanished_checks(old: &Inference, live: &HashSet<NodeId>, survivors: &HashSet<NodeId>) -> Vec<NodeId> {
+pub fn vanished_checks(old: &Inference, live: &HashSet<NodeId>, survivors: &HashSet<NodeId>) -> Vec<NodeId> {
     let is_dynamic = old.symbols.iter().any(|info| matches!(info.source, Source::Input { .. }));
     let is_check = |node: &NodeId| old[*node].outcome != Outcome::Checked && old[*node].subgraphs.is_empty();
     live.difference(survivors).copied().filter(|node| is_dynamic && is_check(node)).collect()

@@ -28,6 +28,14 @@ fn a_dead_node_that_refused_sizes_is_named_and_no_formula_rests_on_it() {
 }
 
 #[test]
+fn a_dead_node_whose_needs_are_not_known_is_named() {
+    let graph = "input x: float32[n]
+        dead = ConstantOfShape(Sub([1], Mod([8], Shape(x)))); y = Relu(x); output y";
+    let result = simplified(graph, "");
+    assert!(result.said.contains("may now accept more sizes: the dead node `"), "{}", result.said);
+}
+
+#[test]
 fn outputs_keep_their_names_and_their_order() {
     let graph =
         "input x: float32[n]; r = Relu(x); a = Identity(r); b = Identity(r); c = Identity(x); d = Size([5])
