@@ -25,7 +25,7 @@ pub struct Window {
 /// An attribute with `length` integers of at least `least`, which default to `default`.
 pub fn per_axis(node: &Node, name: &str, length: usize, least: i64, default: i64) -> Checked<Vec<i64>> {
     match node.ints(name)? {
-        None | Some([]) => Ok(vec![default; length]),
+        None => Ok(vec![default; length]),
         Some(list) if list.len() != length => {
             fail(Code::BadAttribute, format!("needs `{name}` of length {length}, but has {}", show(list)))
         }

@@ -66,6 +66,7 @@ fn convolution_checks_its_operands() {
         ("Conv(float32[1, 1, 8], float32[2, 1, 3], kernel_shape=[2])", "`kernel_shape` and the weights"),
         ("Conv(float32[1, 1, 8], float32[2, 1, 3], strides=[0])", "`strides` of at least 1"),
         ("Conv(float32[1, 1, 8], float32[2, 1, 3], pads=[1])", "`pads` of length 2"),
+        ("Conv(float32[1, 1, 8], float32[2, 1, 3], dilations=[])", "`dilations` of length 1"),
         (
             r#"Conv(float32[1, 1, 8], float32[2, 1, 3], pads=[1, 1], auto_pad="VALID")"#,
             "both `pads` and `auto_pad`",
