@@ -70,6 +70,7 @@ codes! {
     DuplicateName = "duplicate-name", "Two nodes or functions share a name, or a subgraph defines one that is in use around it.";
     MalformedTensor = "malformed-tensor", "A stored tensor lacks its name or dtype, or its data does not fit its shape.";
     MalformedGraph = "malformed-graph", "A graph or function breaks a rule of the format, such as the order of its nodes.";
+    UnloadableSubgraph = "unloadable-subgraph", "A subgraph that need not run has a fault that ONNX Runtime finds on loading.";
     RuntimeOperator = "runtime-operator", "An operator in the default domain is ONNX Runtime's own, and not in the standard.";
     NoKernel = "no-kernel", "ONNX Runtime has no kernel on the CPU for an operator at this version or dtype.";
 }

@@ -81,6 +81,7 @@ impl Code {
                 | DuplicateName
                 | MalformedTensor
                 | MalformedGraph
+                | UnloadableSubgraph
                 | RuntimeOperator
                 | NoKernel
         )

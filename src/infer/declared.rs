@@ -30,6 +30,10 @@ impl<'a> Declarations<'a> {
                 .collect(),
         )
     }
+
+    pub fn get(&self, name: Name) -> Option<&'a Declared> {
+        self.0.get(&name).map(|&(declared, _)| declared)
+    }
 }
 
 /// How a declared type stands to the inferred one.
@@ -79,7 +83,7 @@ impl DeclaredTypes<'_> {
             Type::Tensor(tensor) if tensor.dtype.is_none() || tensor.shape.is_none() => tensor,
             _ => return,
         };
-        let Some((declared, _)) = declarations.0.get(&value.name) else { return };
+        let Some(declared) = declarations.get(value.name) else { return };
         value.ty = match self.declared_type(declared) {
             Type::Tensor(declared) => {
                 let (dtype, shape) =

@@ -27,6 +27,7 @@ mod grounds;
 mod implied;
 mod inference;
 mod inputs;
+mod loader;
 mod options;
 mod outputs;
 mod reported;

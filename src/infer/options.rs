@@ -38,6 +38,8 @@ pub struct Options {
     pub freeze_defaults: bool,
     /// Walks the branches that are never taken too. The result only tells whether they would fail.
     pub try_untaken: bool,
+    /// Knows only what ONNX Runtime surely does on loading, and walks every subgraph as it does.
+    pub as_loader: bool,
     /// For custom operators.
     pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.

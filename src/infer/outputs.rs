@@ -1,6 +1,6 @@
 //! Turns the types that a rule gives into values, with a symbol for each size that has no formula.
 
-use super::{Basis, Origin, Outcome, Source, Value, declared::Declarations, walk::Walk};
+use super::{Basis, Origin, Outcome, Source, Value, declared::Declarations, loader, walk::Walk};
 use crate::{
     base::limits::MAX_RANK,
     diagnostic::NodeId,
@@ -57,6 +57,9 @@ impl NodeOutputs<'_, '_> {
                     value.from_data &= matches!(&tensor.values, Values::Each(all) if is_unknown(all));
                     value.defaults = self.walk.has_defaults.then(|| self.inherited_defaults()).flatten();
                 }
+            }
+            if self.walk.options.as_loader {
+                value.ty = loader::known_type(&self.walk.out, &value, declarations.get(name));
             }
             let value = self.walk.define(value);
             self.walk.out.nodes[id.0].outputs.push(Some(value));

@@ -1,6 +1,6 @@
 //! The diagnostics as people get them. Analyses read [`Inference::diagnostics`], which no flag changes.
 
-use super::{Inference, validate::validate};
+use super::{Inference, loader, validate::validate};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use foldhash::HashSet;
 
@@ -20,7 +20,10 @@ impl Inference {
 
     /// What `check` shows. What both `onnx.checker` and ONNX Runtime refuse is an error.
     pub fn reported_by_check(&self) -> Vec<Diagnostic> {
-        let mut all = self.merged(self.refusals());
+        let subgraphs = loader::unloadable_subgraphs(self);
+        let refused: HashSet<_> = subgraphs.iter().map(|x| x.node).collect();
+        let mut all = self.merged([self.refusals(), subgraphs].concat());
+        all.retain(|x| x.code != Code::InvalidBranch || !refused.contains(&x.node));
         all.iter_mut().filter(|x| x.code == Code::ExternalData).for_each(|x| x.severity = Severity::Error);
         all
     }

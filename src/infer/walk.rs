@@ -10,7 +10,7 @@ use super::{
     callees::Callees,
     declared::{Declarations, DeclaredTypes},
     duplicates::Computation,
-    flaws, inputs,
+    flaws, inputs, loader,
     symbols::Symbols,
     visit::{Site, visit},
 };
@@ -122,7 +122,10 @@ impl<'a> Walk<'a> {
     }
 
     /// Adds a value that its name stands for from here on.
-    pub fn define(&mut self, value: Value) -> ValueId {
+    pub fn define(&mut self, mut value: Value) -> ValueId {
+        if self.options.as_loader && !matches!(value.origin, Origin::Node(_)) {
+            value.ty = loader::known_type(&self.out, &value, None);
+        }
         let id = ValueId(self.out.values.len());
         self.budget.spend_on_value(&value.ty);
         self.has_defaults |= value.defaults.is_some();

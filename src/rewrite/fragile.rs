@@ -8,7 +8,6 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Options, Outcome, Role, UsageError, ValueId, infer},
     model::Name,
-    symbolic::Size,
     tensor::Type,
 };
 use foldhash::{HashMap, HashSet};
@@ -53,9 +52,9 @@ pub fn is_decided(inference: &Inference, node: NodeId) -> bool {
     matches!(inference[node].subgraphs[..], [(Role::Branch(_), _)])
 }
 
+/// A runtime takes a size that one branch has for both, and may find a rank that inference does not trust.
 fn may_clash(a: &Type, b: &Type) -> bool {
-    let differ = |(a, b): (&Size, &Size)| a.as_int().zip(b.as_int()).is_some_and(|(a, b)| a != b);
-    a.shape().zip(b.shape()).is_some_and(|(a, b)| a.len() != b.len() || a.iter().zip(b).any(differ))
+    a.as_tensor().is_some() && (a.shape().is_none() || a.shape() != b.shape())
 }
 
 /// All values that those nodes read or make, and what these come from.

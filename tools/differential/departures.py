@@ -52,8 +52,10 @@ def pool_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     dilations, strides = given.get("dilations", [1] * rank), given.get("strides", [1] * rank)
     pads = given.get("pads", [0] * 2 * rank)
     if mode in SAME:
-        # The runtime pads for the undilated window.
-        return any(dilation > 1 for dilation in dilations)
+        # The runtime pads for the undilated window. Its plan rounds up for a rest that no window covers.
+        rests = ((size - 1) % stride for size, stride in zip(spatial, strides, strict=True))
+        is_uncovered = any(rest >= kernel for rest, kernel in zip(rests, given["kernel_shape"], strict=True))
+        return any(dilation > 1 for dilation in dilations) or bool(ceil_mode and opset < 22 and is_uncovered)
     for axis, size in enumerate(spatial):
         room = size + pads[axis] + pads[axis + rank] - (given["kernel_shape"][axis] - 1) * dilations[axis] - 1
         # A window larger than the input gives 1 in the runtime and 0 in the specification.

@@ -14,10 +14,13 @@ from tools.differential.departures import departs, departs_inside
 from tools.differential.examine import Finding, Outcome
 from tools.differential.proofs import shape_failure
 from tools.differential.tool import MisbehavedError, Tool
+from tools.differential.workers import MEMORY_BYTES
 from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers, plain_options
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
 PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum", "LSTM", "GRU", "RNN")
+# A worker has room for a run's values, for those of the rewritten model, and for their comparison.
+MAX_BYTES = MEMORY_BYTES // 16
 # The sizes of a run, with all its values unless it is refused.
 Run = tuple[Sizes, Arrays | None]
 
@@ -70,6 +73,8 @@ class Rewriting:
                 continue
             if departs(self.model, values) or is_uninitialized(self.model, values):
                 self.outcome.counts["runs at a departure"] += 1
+            elif sum(x.nbytes for x in values.values() if isinstance(x, np.ndarray)) > MAX_BYTES:
+                self.outcome.counts["runs too large to hold twice"] += 1
             else:
                 yield sizes, values
 
@@ -142,17 +147,29 @@ class Rewriting:
             return False
         return True
 
+    def fails_as_it_is(self, sizes: Sizes) -> bool:
+        """The expected values come from a session that shares no buffers, so it misses faults of the runtime's plan."""
+        try:
+            load(self.model.SerializeToString()).run(None, feeds(self.model, sizes))
+        except Exception:
+            return True
+        return False
+
     def compare(self, after: Any, sizes: Sizes, expected: Arrays, flags: list[str]) -> Finding | None:
         self.outcome.counts["runs compared at an empty size" if 0 in sizes.values() else "runs compared"] += 1
         try:
             results = after.run(None, {x.name: expected[x.name] for x in after.get_inputs()})
         except Exception as error:
+            if self.fails_as_it_is(sizes):
+                self.outcome.counts["runs that the original fails too when buffers are shared"] += 1
+                return None
             return self.finding("fails", str(error), sizes, flags)
         is_random = any(op.startswith(RANDOM) for op in self.outcome.operators)
         for output, new in zip(after.get_outputs(), results, strict=True):
             old = expected[output.name]
             if not (is_random or are_equal(old, new)):
-                return self.finding("differs", f"{output.name} was {old!r:.200} and is {new!r:.200}", sizes, flags)
+                kind = "rounds" if are_close(old, new) else "differs"
+                return self.finding(kind, f"{output.name} was {old!r:.200} and is {new!r:.200}", sizes, flags)
         return None
 
     def finding(self, kind: str, detail: str, sizes: Sizes, flags: list[str]) -> Finding | None:
@@ -194,3 +211,9 @@ def are_equal(old: Any, new: Any) -> bool:
     if not isinstance(old, np.ndarray):
         return bool(old == new)
     return bool(old.dtype == new.dtype and np.array_equal(old, new, equal_nan=old.dtype.kind == "f"))
+
+
+def are_close(old: Any, new: Any) -> bool:
+    """Still a finding, but one that the runtime can cause: its vectorized kernels round by where a buffer starts."""
+    is_alike = isinstance(old, np.ndarray) and old.dtype.kind == "f" and (old.dtype, old.shape) == (new.dtype, new.shape)
+    return is_alike and np.allclose(old, new, rtol=8 * np.finfo(old.dtype).eps, atol=0, equal_nan=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import onnx
-from onnx import helper
+from onnx import helper, numpy_helper
 
 DTYPES = [*range(1, 14), 16, 17, 22]
 STRAY_NAMES = ["axes", "axis", "keepdims", "mode", "split", "broadcast", "consumed_inputs", "saturate", "foo"]
@@ -119,6 +119,20 @@ def other_attribute_value(e: Editor) -> None:
         e.drop(attribute.ints)
     else:
         attribute.ints.append(attribute.ints[-1])
+
+
+@weight(2)
+def other_input_size(e: Editor) -> None:
+    e.rng.choice(e.rng.choice(e.model.graph.input).type.tensor_type.shape.dim).dim_value = e.rng.randint(1, 5)
+
+
+@weight(2)
+def other_stored_integer(e: Editor) -> None:
+    tensor = e.tensor()
+    numbers = numpy_helper.to_array(tensor).copy()
+    places = range(numbers.size if tensor.data_type == tensor.INT64 else 0)
+    numbers.flat[e.rng.choice(places)] = e.rng.choice([-9, -1, 0, 1, 2, 3, 9])
+    tensor.CopyFrom(numpy_helper.from_array(numbers, tensor.name))
 
 
 @weight(2)

@@ -47,6 +47,8 @@ class Trial:
         """At most one judge refuses. `check` also knows what fails only when the model is run."""
         if self.says("onnx.checker and ONNX Runtime refuse") or self.says("another part of the model"):
             return WRONGLY_REFUSED
+        if "unloadable-subgraph" in errors and not self.found.runtime:
+            return WRONGLY_REFUSED
         if not self.found.runs:
             return "does not run as declared: error"
         # docs/runtimes.md lists both: a Constant that is there twice, and shapes of the runtime's own.

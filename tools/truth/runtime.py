@@ -54,6 +54,8 @@ def plain_options() -> Any:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = options.enable_mem_reuse = options.enable_cpu_mem_arena = False
+    # A packed weight is summed in another order than a computed one.
+    options.add_session_config_entry("session.disable_prepacking", "1")
     options.log_severity_level = FATAL_ONLY
     return options
 

@@ -12,6 +12,7 @@ mod trial;
 mod untaken;
 
 use super::{
+    loader,
     visit::Site,
     walk::{Argument, Walk},
 };
@@ -26,6 +27,7 @@ use crate::{
 pub(super) fn apply(walk: &mut Walk, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
     walk.check_limits(site, 0)?;
     match kind {
+        _ if walk.options.as_loader => loader::walk_subgraphs(walk, site),
         Control::If => branch::branch(walk, site, trace).inspect(|_| {
             walk.options.try_untaken.then(|| untaken::walk_too(walk, site));
         }),

@@ -74,6 +74,7 @@ impl Validator<'_> {
                 let (lack, by) = match declared {
                     _ if is_stored && !is_port => continue,
                     Declared::Tensor(None, _) if is_container => ("dtype", Loaders::all()),
+                    _ if !is_port && binding.is_some_and(|binding| binding.is_declared) => continue,
                     _ if lacks_dtype(declared) => {
                         ("dtype", if is_port { Loaders::all() } else { Loaders::RUNTIME })
                     }

@@ -26,16 +26,24 @@ impl Validator<'_> {
         let mut outputs: KindList = (0..node.outputs.len()).map(walked).collect();
         // The walk calls a value optional that is so on any trip or branch, and the loaders may not.
         let is_optional = |kind: &Option<Kind>| kind.is_some_and(|kind| kind != kind.unwrapped());
-        self.doubts_optionals |= outputs.iter().any(is_optional) && node.subgraphs().next().is_some();
+        let has_graphs = spot.id.is_some_and(|id| !inference[id].subgraphs.is_empty());
+        self.doubts_optionals |= has_graphs && outputs.iter().any(is_optional);
         if self.doubts_optionals {
             outputs.iter_mut().filter(|kind| is_optional(kind)).for_each(|kind| *kind = None);
         }
         let attributes = resolved(node, spot.place);
+        // The walk reads a dtype of 0 as none given, where ONNX Runtime takes the declared one.
+        let is_undefined =
+            |x: &Attribute| matches!(x.value, AttributeValue::Int(0)) && &self.model[x.name] == "dtype";
+        if attributes.iter().any(is_undefined) {
+            outputs.fill(None);
+        }
         let operator = self.operator(node, inputs, spot);
         let is_told = spot.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
         let is_constant = operator.as_ref().is_some_and(|operator| operator.is_constant);
         // ONNX Runtime makes an initializer of a Constant, and never looks at the node.
-        let judges = if is_constant && !spot.place.is_subgraph { Loaders::CHECKER } else { Loaders::all() };
+        let is_unseen = is_constant && (!spot.place.is_subgraph || spot.place.function.is_some());
+        let judges = if is_unseen { Loaders::CHECKER } else { Loaders::all() };
         let is_sound = !is_told && self.node_form(node, spot, judges);
         let schema = operator.as_ref().and_then(|operator| operator.schema.as_ref());
         let is_built_in = schema.is_some_and(|schema| schema.runtime == Standing::Known);
@@ -99,6 +107,8 @@ impl Validator<'_> {
                 (Loaders::RUNTIME, "Constant in a function has a `value` that is no tensor")
             }
             [_] => return,
+            // A repeated attribute has been told of.
+            ref several if several.iter().map(|x| x.name).all_equal() => return,
             _ if spot.place.function.is_some() => (Loaders::all(), "Constant has several values; keep one"),
             _ => (Loaders::CHECKER, "Constant has several values; keep one"),
         };
@@ -126,9 +136,11 @@ impl Validator<'_> {
             for (at, kind) in outputs.iter_mut().enumerate().filter(|&(at, _)| !node.outputs[at].is_empty()) {
                 *kind = kind.or_else(|| usage.implied_output(at, &bound));
                 let Some(kind) = *kind else { continue };
-                // ONNX Runtime holds an output against its kernels alone.
-                let spare =
-                    |_: &_| judges.set(Loaders::RUNTIME, judges.is_all() && !usage.kernel_gives(at, kind));
+                // ONNX Runtime holds an output against its kernels alone, but infers a function as the checker does.
+                let spare = |_: &_| {
+                    let is_served = !judges.is_all() || usage.kernel_gives(at, kind);
+                    judges.set(Loaders::RUNTIME, spot.place.function.is_some() || !is_served);
+                };
                 usage.output(at, kind, &mut bound).inspect_err(spare)?;
             }
             Ok(bound)

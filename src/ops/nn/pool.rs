@@ -68,7 +68,12 @@ fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
         window.fit(node, size, Size::Int(window.stride) * 2 - 1)?;
         if window.padding == Padding::Same && !node.proves(window.span().at_least(window.stride)) {
             // ONNX Runtime refuses a last window that ends before the axis does.
-            node.unchecked_unless(window.cover(size.ceil_div(window.stride)).at_least(size));
+            let is_covered = window.cover(size.ceil_div(window.stride)).at_least(size);
+            node.unchecked_unless(is_covered);
+            if rounds_up && definition == Definition::Before22 && !node.proves(is_covered) {
+                // Its plan of memory then has one more window than its kernel.
+                departure = Some("`SAME` padding with `ceil_mode` and gaps between the windows");
+            }
         }
         let axis = PooledAxis { window, size, rounds_up };
         let count = axis.count(definition);

@@ -61,6 +61,17 @@ impl Usage<'_> {
                 return Err((Code::SchemaArity, message));
             }
         }
+        // Only a later one of the operands that repeat may be empty, and none that goes into a body or a sequence.
+        let needs_all = node.subgraphs().next().is_some() || self.name == "SequenceConstruct";
+        let is_needed = |at: usize| {
+            slot_at(&schema.inputs, at).is_some_and(|slot| slot.repeats) && (at == 0 || needs_all)
+        };
+        if let Some(at) = node.inputs.iter().positions(|name| name.is_empty()).find(|&at| is_needed(at)) {
+            return Err((
+                Code::SchemaArity,
+                format!("leaves out input {at}, which is not optional; remove it"),
+            ));
+        }
         match node.outputs.len() {
             count if schema.refused_outputs.contains(&count) => Err((
                 Code::SchemaArity,

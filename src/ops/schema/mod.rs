@@ -2,10 +2,12 @@
 //! dtypes and its attributes. [`table`] has the facts, and [`conform`] holds a node against them.
 
 mod conform;
+mod inference;
 mod kinds;
 mod table;
 
 pub use conform::Usage;
+pub use inference::{loader_finds, loader_follows, loader_overlooks, loader_refuses};
 pub use kinds::{Kind, Kinds};
 
 use smallvec::SmallVec;

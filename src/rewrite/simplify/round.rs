@@ -15,6 +15,7 @@ use crate::{
     symbolic::Facts,
 };
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 /// How often a round is tried with more nodes kept, before it is tried with less boldness.
 const MAX_TRIES: usize = 4;
@@ -158,7 +159,8 @@ fn survivors(lineage: &[Lineage], absorbed: &HashSet<NodeId>) -> HashSet<NodeId>
 pub fn vanished_checks(old: &Inference, live: &HashSet<NodeId>, survivors: &HashSet<NodeId>) -> Vec<NodeId> {
     let is_dynamic = old.symbols.iter().any(|info| matches!(info.source, Source::Input { .. }));
     let is_check = |node: &NodeId| old[*node].outcome != Outcome::Checked && old[*node].subgraphs.is_empty();
-    live.difference(survivors).copied().filter(|node| is_dynamic && is_check(node)).collect()
+    // In order, since what is kept for one can depend on what was kept before.
+    live.difference(survivors).copied().filter(|node| is_dynamic && is_check(node)).sorted().collect()
 }
 
 /// Keeps each suspect with the sizes that it reads, and with a line of readers down to a node that stayed.

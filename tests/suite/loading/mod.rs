@@ -3,6 +3,7 @@
 mod file;
 mod levels;
 mod operators;
+mod subgraphs;
 
 use crate::support::{
     model,

@@ -46,6 +46,15 @@ fn before_opset_11_branches_of_different_shapes_stay_as_unclear_as_they_are() {
 }
 
 #[test]
+fn before_opset_11_a_size_of_one_branch_is_not_stored_since_a_runtime_takes_it_for_both() {
+    let graph = "input x: float32[n]; input c: bool[]; weight w: float32[5]; t = Relu(x)
+        If(c, then_branch={ a = Neg(w); output a }, else_branch={ b = Neg(t); output b })";
+    let is_typed =
+        |opset| typed(&written("annotate", &format!("opset {opset}; {graph}"), "")).contains(&"t".into());
+    assert_eq!([10, 11].map(is_typed), [false, true]);
+}
+
+#[test]
 fn an_input_is_not_fixed_against_its_own_default() {
     let graph = "input x: float32[n, 2]; input p: float32[n, 2]; weight p: float32[1, 2]{1, 1}; Add(x, p)";
     for command in ["annotate", "simplify"] {

@@ -95,3 +95,12 @@ fn the_library_writes_what_the_command_writes() {
     assert_eq!(bytes, result.folder.read("out.onnx"));
     assert!(model.cut(&Options::default(), &["y"], &[]).unwrap_err().to_string().contains("no tensor `y`"));
 }
+
+#[test]
+fn the_same_model_always_gives_the_same_file() {
+    let graph = "opset 17; input x: float32[n]; rest = Sub([1], Mod([11], Shape(x)))
+        filled = ConstantOfShape(Concat(Abs([11]), rest, axis=0))
+        SequenceLength(SplitToSequence(ReduceLogSum(filled, axes=[-1])))";
+    let first = simplified(graph, "").graph();
+    (0..12).for_each(|_| assert_eq!(simplified(graph, "").graph(), first));
+}

@@ -64,6 +64,9 @@ fn automatic_padding_warns_where_runtimes_differ() {
         r#"MaxPool(float32[1, 1, 9], kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER")"#,
         "runtimes-differ",
     )]);
+    let gapped =
+        r#"MaxPool(float32[1, 1, 2], kernel_shape=[1], strides=[3], auto_pad="SAME_LOWER", ceil_mode=1)"#;
+    warns(&[(&format!("opset 18; {gapped}"), "runtimes-differ"), (&format!("opset 22; {gapped}"), "")]);
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! Faults in subgraphs that need not run.
+
+use super::*;
+
+/// `fault` is in the branch that is taken where `condition` holds.
+fn choice(inputs: &str, condition: &str, fault: &str) -> String {
+    format!(
+        "{inputs}; y = If({condition}, then_branch={{ a = {fault}; output a }}, else_branch={{ b = Relu(x); output b }})"
+    )
+}
+
+#[test]
+fn a_fault_that_the_runtime_finds_fails_the_model() {
+    const FIXED: &str = "input x: float32[n, 3]";
+    let last_is_one = "Equal(Gather(Shape(x), 1), 1)";
+    let refused = "1 error[unloadable-subgraph]: ..(ONNX Runtime refuses this on loading)";
+    checks(&[
+        (
+            &choice(FIXED, last_is_one, "Squeeze(x, [1])"),
+            "1 error[unloadable-subgraph]: at `a` in a branch that is not taken: Squeeze cannot drop axis 1",
+        ),
+        (
+            &choice(FIXED, "bool[]", "Squeeze(x, [1])"),
+            "1 error[unloadable-subgraph]: in a subgraph that need not run: Squeeze",
+        ),
+        (&choice(FIXED, "false", "Add(Relu(x), [1.0, 2.0])"), refused),
+        (&choice(FIXED, "false", "Concat(x, x, axis=2)"), refused),
+        (&choice(FIXED, "false", "Transpose(x, perm=[0, 1, 1])"), refused),
+        (&choice(FIXED, "false", "Cast(x, to=-9)"), refused),
+        (&choice("input x: float32[1, 1, 5]", "false", "Conv(x, x, kernel_shape=[5, 5])"), refused),
+        (
+            &choice(
+                "input z: float32[2, 3]; x = Trilu(z); declare x: float32[2, 3]",
+                "false",
+                "Squeeze(x, [1])",
+            ),
+            refused,
+        ),
+    ]);
+    let allowed =
+        told(&model(&choice(FIXED, last_is_one, "Squeeze(x, [1])")), &["--allow=unloadable-subgraph"]);
+    assert_eq!(allowed, "0");
+}
+
+#[test]
+fn a_fault_that_it_cannot_see_does_not() {
+    const OPEN: &str = "input x: float32[n, m]";
+    let computed = "input z: float32[n, 3]; x = Reshape(z, Shape(z))";
+    let stale = "input z: float32[n, 3]; x = Relu(z); declare x: float32[n, 1]";
+    checks(&[
+        (&choice(OPEN, "false", "Squeeze(x, [1])"), "0"),
+        (&choice(computed, "false", "Squeeze(x, [1])"), "0"),
+        (&choice(stale, "false", "Squeeze(x, [1])"), "0 warning[declared-mismatch]: "),
+        (&choice("input x: float32[2, 3]", "false", "Reshape(x, [4, 2])"), "0"),
+        (&choice("input x: float32[2, 3]", "false", "Transpose(x, perm=[0])"), "0"),
+    ]);
+    // The flags do not change the file.
+    assert_eq!(told(&model(&choice(OPEN, "false", "Squeeze(x, [1])")), &["--dim=m=3"]), "0");
+}
+
+#[test]
+fn a_loop_cannot_leave_out_what_it_carries() {
+    let body = "{ input i: int64[]; input c: bool[]; input s: float32[2]; d = Identity(c); t = Relu(s); output d; output t }";
+    checks(&[
+        (&format!("Loop(3, _, float32[2], body={body})"), "0"),
+        (
+            &format!("Loop(3, _, float32[2], _, body={body})"),
+            "1 error[schema-arity]: Loop leaves out input 3",
+        ),
+    ]);
+}
