@@ -9,15 +9,15 @@ use super::{
     trial::{self, Checkpoint, Guard, Trial, avoid, remember_where, require_where},
 };
 use crate::{
-    diagnostic::NodeId,
+    diagnostic::{Code, NodeId},
     infer::{
         Role, Source,
         walk::{Argument, Walk},
     },
     model::GraphRef,
-    ops::{Checked, Requirement, Stop, Trace},
+    ops::{Checked, Requirement, Stop, Trace, fail},
     symbolic::{Cond, Facts, Interval, Size},
-    tensor::{Tensor, Type},
+    tensor::{DType, Tensor, Type},
 };
 use itertools::{Itertools, izip};
 
@@ -72,7 +72,10 @@ pub(super) fn settle(walk: &mut Walk, looping: &Looping) -> Settled {
             ty.merge(&exit.hide(result), &|now, next| guess(now, next, looping.trip, &trial.facts))
         };
         let next = carried.iter().zip(&results[looping.skipped_outputs..]).map(guess).collect_vec();
-        if trial.fails() || next == carried || passes > MAX_PASSES {
+        let changes_dtype = changed_dtype(&carried, &results[looping.skipped_outputs..]).is_some();
+        // A looser guess would only hide a fault.
+        let is_faulty = trial.fails() || changes_dtype || start.precedes_error(walk);
+        if is_faulty || next == carried || passes > MAX_PASSES {
             walk.out.nodes[looping.node.0].subgraphs.push((Role::LoopBody, trial.scope));
             return Settled { trial, carried, results };
         }
@@ -81,6 +84,12 @@ pub(super) fn settle(walk: &mut Walk, looping: &Looping) -> Settled {
         carried = if passes > MAX_PASSES { next.iter().map(bare).collect() } else { next };
         start.roll_back(walk);
     }
+}
+
+/// The number of the first carried value that a trip gives another dtype, with both dtypes.
+fn changed_dtype(carried: &[Type], results: &[Type]) -> Option<(usize, (DType, DType))> {
+    let dtypes = carried.iter().zip(results).map(|(before, after)| before.dtype().zip(after.dtype()));
+    dtypes.enumerate().find_map(|(at, pair)| Some((at, pair.filter(|(before, after)| before != after)?)))
 }
 
 fn with_named_sizes(walk: &mut Walk, mut argument: Argument, node: NodeId) -> Argument {
@@ -105,6 +114,12 @@ pub(super) fn finish(
     let Looping { node, trip, guard, .. } = *looping;
     walk.out.nodes[node.0].trips = trips;
     let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
+    if let Some((at, (before, after))) = changed_dtype(&carried, finals) {
+        return fail(
+            Code::DtypeMismatch,
+            format!("carries value {at} into its body as {before}, and gets {after} back"),
+        );
+    }
     let inner = trip.newest_symbol().map_or(trial.symbols.start, |trip| trip.order())..trial.symbols.end;
     let mut exit = Exit::new(inner);
     if trial.fails() {

@@ -138,6 +138,12 @@ impl Checkpoint {
         ])
     }
 
+    /// Whether an error has been found since.
+    pub(super) fn precedes_error(&self, walk: &Walk) -> bool {
+        let [.., diagnostics] = self.0;
+        walk.knowledge.borrow().diagnostics[diagnostics..].iter().any(Diagnostic::is_error)
+    }
+
     /// Forgets the trials since the checkpoint.
     pub(super) fn roll_back(&self, walk: &mut Walk) {
         let [values, nodes, scopes, symbols, callees, assumptions, diagnostics] = self.0;

@@ -126,10 +126,13 @@ fn tree_ensemble(node: &Node) -> Outputs {
     }
     let lists = ["featureids", "truenodeids", "falsenodeids", "trueleafs", "falseleafs"]
         .map(|x| format!("nodes_{x}"));
-    if let Some(nodes) = node.stored("nodes_splits")?.and_then(|splits| splits.count().as_int()) {
+    let leaves = ["leaf_targetids".to_string()];
+    for (stored, noun, lists) in [("nodes_splits", "splits", &lists[..]), ("leaf_weights", "leaves", &leaves)]
+    {
+        let Some(count) = node.stored(stored)?.and_then(|stored| stored.count().as_int()) else { continue };
         for name in lists {
-            if let Some(length) = node.ints(&name)?.map(<[_]>::len).filter(|&length| length as i64 != nodes) {
-                return fail(Code::BadAttribute, format!("has {nodes} splits, but {length} in `{name}`"));
+            if let Some(length) = node.ints(name)?.map(<[_]>::len).filter(|&length| length as i64 != count) {
+                return fail(Code::BadAttribute, format!("has {count} {noun}, but {length} in `{name}`"));
             }
         }
     }

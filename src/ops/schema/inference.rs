@@ -30,7 +30,7 @@ const FOUND: &[(Code, i64, &str)] = &[
         11,
         "Squeeze Unsqueeze Flatten Slice Split SplitToSequence Compress OneHot TopK Unique DFT Softmax LogSoftmax \
          Hardmax LayerNormalization ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax \
-         ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+         ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Resize",
     ),
     (
         Code::BadAttribute,
@@ -38,7 +38,7 @@ const FOUND: &[(Code, i64, &str)] = &[
         "Cast BitCast Optional EyeLike BitShift Einsum Conv ConvInteger ConvTranspose DeformConv AveragePool LpPool \
          MaxPool MaxUnpool DepthToSpace SpaceToDepth Col2Im LRN Resize",
     ),
-    (Code::BadValue, 11, "ConstantOfShape Reshape Slice Tile"),
+    (Code::BadValue, 11, "ConstantOfShape Reshape Slice Tile Col2Im"),
 ];
 
 fn lists(names: &str, op: &str) -> bool {

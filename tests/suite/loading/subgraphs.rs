@@ -59,6 +59,17 @@ fn a_fault_that_it_cannot_see_does_not() {
 }
 
 #[test]
+fn only_a_later_one_of_many_operands_may_be_left_out() {
+    checks(&[
+        (&choice("input x: float32[2]", "false", "Min(x, _, x)"), "0"),
+        (
+            &choice("input x: float32[2]", "false", "Min(_, x)"),
+            "1 error[schema-arity]: ..Min leaves out input 0",
+        ),
+    ]);
+}
+
+#[test]
 fn a_loop_cannot_leave_out_what_it_carries() {
     let body = "{ input i: int64[]; input c: bool[]; input s: float32[2]; d = Identity(c); t = Relu(s); output d; output t }";
     checks(&[

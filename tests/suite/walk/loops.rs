@@ -35,6 +35,15 @@ fn a_carried_size_that_grows_evenly_has_a_formula() {
 }
 
 #[test]
+fn a_wrong_dtype_on_the_first_trip_is_not_lost_among_the_guesses() {
+    let body = |next| repeat("3", "true", &format!("more = Identity(on); next = {next}; item = Identity(i)"));
+    refuses(&[
+        (&body("Add(now, 1.5)"), "Add"),
+        (&body("Cast(now, to=1)"), "carries value 0 into its body as int8, and gets float32 back"),
+    ]);
+}
+
+#[test]
 fn runtimes_differ_on_the_stacks_of_no_trip() {
     warns(&[(&repeat("0", "true", STEADY), "runtimes-differ"), (&repeat("0", "true", GROWING), "")]);
 }
