@@ -31,20 +31,20 @@ impl Flow {
         let mut roles = Vec::with_capacity(inference.nodes.len());
         for (at, visit) in inference.nodes.iter().enumerate() {
             let (is, outputs) =
-                (|traits| inference.is(NodeId(at), traits), || visit.outputs.iter().flatten());
+                (|traits| inference.is(NodeId::at(at), traits), || visit.outputs.iter().flatten());
             let is_opaque = visit.outcome == Outcome::NoRule || !visit.subgraphs.is_empty();
             let is_random = is(Traits::RANDOM);
             let reads_data =
-                !is(Traits::READS_SHAPE) && visit.inputs.iter().flatten().any(|input| is_data[input.0]);
+                !is(Traits::READS_SHAPE) && visit.inputs.iter().flatten().any(|input| is_data[input.index()]);
             for output in outputs() {
-                is_data[output.0] = is_random || (is_data[output.0] && (reads_data || is_opaque));
+                is_data[output.index()] = is_random || (is_data[output.index()] && (reads_data || is_opaque));
             }
             let gives_up = matches!(visit.outcome, Outcome::Unknown(..) | Outcome::Failed);
             let is_held = |input: &ValueId| {
-                inference.producer(*input).is_none_or(|node| roles.get(node.0) == Some(&Role::Constant))
+                inference.producer(*input).is_none_or(|node| roles.get(node.index()) == Some(&Role::Constant))
             };
             let role = match () {
-                _ if is_opaque || gives_up || outputs().any(|output| is_data[output.0]) => Role::Main,
+                _ if is_opaque || gives_up || outputs().any(|output| is_data[output.index()]) => Role::Main,
                 _ if is(Traits::CONSTANT) => Role::Constant,
                 // PyTorch stores equal weights once, and names the copies with Identity.
                 _ if is(Traits::IDENTITY) && visit.inputs.iter().flatten().all(is_held) => Role::Constant,
@@ -55,13 +55,13 @@ impl Flow {
         let outputs = inference.scopes.iter().flat_map(|scope| scope.outputs.iter().flatten());
         let producers = outputs.filter_map(|&output| inference.producer(output));
         for node in producers.chain(inference.diagnostics.iter().filter_map(|x| x.node)) {
-            roles[node.0] = Role::Main;
+            roles[node.index()] = Role::Main;
         }
         Self { roles }
     }
 
     pub fn role(&self, node: NodeId) -> Role {
-        self.roles[node.0]
+        self.roles[node.index()]
     }
 }
 

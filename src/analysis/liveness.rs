@@ -21,8 +21,8 @@ impl Liveness {
     pub fn of(inference: &Inference) -> Self {
         let mut last_reader = vec![None; inference.values.len()];
         let mut read = |value: ValueId, node: usize| {
-            let last = &mut last_reader[owner(inference, value).0];
-            *last = Some(NodeId(node)).max(*last);
+            let last = &mut last_reader[owner(inference, value).index()];
+            *last = Some(NodeId::at(node)).max(*last);
         };
         for (node, visit) in inference.nodes.iter().enumerate() {
             let handed_out = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].outputs);
@@ -34,6 +34,6 @@ impl Liveness {
     /// The place among the nodes of the value's own graph after which nothing reads it, be it in a
     /// subgraph of that node. `None` if nothing does at all. A graph's outputs outlive this.
     pub fn last_use(&self, scope: &Scope, value: ValueId) -> Option<usize> {
-        scope.nodes.partition_point(|&node| Some(node) <= self.last_reader[value.0]).checked_sub(1)
+        scope.nodes.partition_point(|&node| Some(node) <= self.last_reader[value.index()]).checked_sub(1)
     }
 }

@@ -21,9 +21,10 @@ pub enum Severity {
     Error,
 }
 
-/// The number of a node in an inferred graph. A function's nodes get one for each call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct NodeId(pub usize);
+crate::base::place::place_type! {
+    /// The number of a node in an inferred graph. A function's nodes get one for each call.
+    NodeId
+}
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {

@@ -33,7 +33,7 @@ impl Bindings {
         match if name.is_empty() { ABSENT } else { self.current[name.index()] } {
             UNDEFINED => Binding::Undefined,
             ABSENT => Binding::Absent,
-            packed => Binding::Value(ValueId((packed - FIRST_VALUE) as usize)),
+            packed => Binding::Value(ValueId::at((packed - FIRST_VALUE) as usize)),
         }
     }
 
@@ -42,7 +42,7 @@ impl Bindings {
             Binding::Undefined => UNDEFINED,
             Binding::Absent => ABSENT,
             // The budget ends long before 32 bits do.
-            Binding::Value(value) => FIRST_VALUE + value.0 as Packed,
+            Binding::Value(value) => FIRST_VALUE + value.index() as Packed,
         };
         let before = std::mem::replace(&mut self.current[name.index()], packed);
         if let Some(shadowed) = self.shadowed.last_mut() {

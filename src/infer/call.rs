@@ -60,6 +60,6 @@ pub(super) fn call<'a>(walk: &mut Walk<'a>, site: &Site, function: &'a Function)
     walk.calls.0.push(Frame { function, attributes: site.attributes.to_vec() });
     let scope = walk.subgraph(site.id, function.body, arguments);
     walk.calls.0.pop();
-    walk.out.nodes[site.id.0].subgraphs.push((Role::Call, scope));
+    walk.out.nodes[site.id.index()].subgraphs.push((Role::Call, scope));
     Ok(walk.results(scope).into())
 }

@@ -16,7 +16,7 @@ pub(super) fn reconsider(usual: &Inference, options: &Options) -> Option<Inferen
     let first = usual.diagnostics.iter().find(|diagnostic| diagnostic.is_error() && !options.firm)?;
     let node = first.node.filter(|&node| first.code == Code::ShapeMismatch && has_fixed_zero(usual, node))?;
     let mut lifted = Walk::new(&usual.model, options, 0).run().ok().filter(|lifted| !lifted.has_errors())?;
-    let at = lifted.nodes.iter().position(|visit| visit.node == usual[node].node).map(NodeId);
+    let at = lifted.nodes.iter().position(|visit| visit.node == usual[node].node).map(NodeId::at);
     let message = format!("{}, unless an input is empty", first.message);
     lifted.diagnostics.push(Diagnostic::warning(Code::OnlyEmpty, message).at(at));
     Some(lifted)

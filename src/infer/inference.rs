@@ -2,6 +2,7 @@
 
 use super::validate::Refusals;
 use crate::{
+    base::place::place_type,
     diagnostic::{Diagnostic, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Requirement, Traits},
@@ -43,8 +44,7 @@ pub struct Inference {
     pub options: super::Options,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ValueId(pub usize);
+place_type!(ValueId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScopeId(pub usize);
@@ -59,6 +59,8 @@ pub struct Scope {
     /// Inputs, initializers and node outputs, in graph order.
     pub values: Vec<ValueId>,
     pub nodes: Vec<NodeId>,
+    /// How often its node runs it, if it is a loop's body.
+    pub trips: Size,
 }
 
 pub struct Value {
@@ -102,8 +104,8 @@ pub struct Visit {
     /// The node whose subgraph or function it is in.
     pub parent: Option<NodeId>,
     /// `None` is left out, or undefined.
-    pub inputs: SmallVec<[Option<ValueId>; 2]>,
-    pub outputs: SmallVec<[Option<ValueId>; 1]>,
+    pub inputs: SmallVec<[Option<ValueId>; 4]>,
+    pub outputs: SmallVec<[Option<ValueId>; 4]>,
     /// A branch that is never taken is not among them.
     pub subgraphs: Vec<(Role, ScopeId)>,
     pub outcome: Outcome,
@@ -111,8 +113,6 @@ pub struct Visit {
     pub broadcast: Option<Broadcast>,
     /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
     pub macs: Option<Size>,
-    /// How often it runs its `body`, if it has one.
-    pub trips: Size,
 }
 
 /// What a subgraph is to its node.
@@ -181,6 +181,14 @@ impl Inference {
         &self.scopes[self.scopes.len() - 1]
     }
 
+    pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
+        (0..self.nodes.len()).map(NodeId::at)
+    }
+
+    pub fn value_ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + Clone + use<> {
+        (0..self.values.len()).map(ValueId::at)
+    }
+
     /// A node's name, or `OpType#index` if it has none.
     pub fn label(&self, node: NodeId) -> Cow<'_, str> {
         self.model.label(self[node].node)
@@ -243,14 +251,14 @@ impl Inference {
 impl Index<ValueId> for Inference {
     type Output = Value;
     fn index(&self, value: ValueId) -> &Value {
-        &self.values[value.0]
+        &self.values[value.index()]
     }
 }
 
 impl Index<NodeId> for Inference {
     type Output = Visit;
     fn index(&self, node: NodeId) -> &Visit {
-        &self.nodes[node.0]
+        &self.nodes[node.index()]
     }
 }
 

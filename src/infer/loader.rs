@@ -25,7 +25,7 @@ pub(super) fn unloadable_subgraphs(inference: &Inference) -> Vec<Diagnostic> {
         return Vec::new();
     };
     let walked: HashMap<NodeRef, NodeId> =
-        inference.nodes.iter().enumerate().rev().map(|(at, visit)| (visit.node, NodeId(at))).collect();
+        inference.nodes.iter().enumerate().rev().map(|(at, visit)| (visit.node, NodeId::at(at))).collect();
     let failed = inference.diagnostics.iter().filter(|x| x.is_error()).filter_map(|x| x.node);
     let mut told: HashSet<NodeRef> = failed.map(|node| inference[node].node).collect();
     let refusal = |fault: &Diagnostic| {

@@ -39,7 +39,7 @@ impl NodeOutputs<'_, '_> {
             .map(|at| self.walk.out[at].view_of.unwrap_or(at));
         for (at, &name) in node.outputs.iter().enumerate() {
             if name.is_empty() {
-                self.walk.out.nodes[id.0].outputs.push(None);
+                self.walk.out.nodes[id.index()].outputs.push(None);
                 continue;
             }
             let mut value = Value { basis, from_data, ..Value::new(name, Type::Unknown, Origin::Node(id)) };
@@ -62,7 +62,7 @@ impl NodeOutputs<'_, '_> {
                 value.ty = loader::known_type(&self.walk.out, &value, declarations.get(name));
             }
             let value = self.walk.define(value);
-            self.walk.out.nodes[id.0].outputs.push(Some(value));
+            self.walk.out.nodes[id.index()].outputs.push(Some(value));
         }
     }
 
@@ -75,7 +75,8 @@ impl NodeOutputs<'_, '_> {
     fn settle_shape(&mut self, tensor: &mut Tensor) {
         if tensor.rank() > Some(MAX_RANK) {
             *tensor = Tensor::UNKNOWN.of(tensor.dtype);
-            self.walk.out.nodes[self.id.0].outcome = Outcome::Unknown("the rank is past the limit", None);
+            self.walk.out.nodes[self.id.index()].outcome =
+                Outcome::Unknown("the rank is past the limit", None);
         }
         for size in tensor.shape.iter_mut().flatten() {
             let number = (0..self.data_sizes.len()).find(|&number| *size == Trace::placeholder(number));

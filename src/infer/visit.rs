@@ -15,7 +15,6 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, Name, NodeRef},
     ops::{Assumption, Checked, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom, unknown},
-    symbolic::Size,
     tensor::Type,
 };
 use smallvec::SmallVec;
@@ -28,7 +27,7 @@ pub(super) struct Site<'s> {
 }
 
 pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarations) -> NodeId {
-    let (node, id) = (&walk.model[reference], NodeId(walk.out.nodes.len()));
+    let (node, id) = (&walk.model[reference], NodeId::at(walk.out.nodes.len()));
     let wired = begin(walk, reference, id);
     let attributes = walk.calls.resolved_attributes(node);
     let site = Site { id, opset: walk.calls.opset(walk.model, node.domain), attributes: &attributes };
@@ -36,7 +35,7 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
     let told = (knowledge.diagnostics.len(), knowledge.assumptions.len());
     let (callee, is_new) = walk.callees.of(node, site.opset);
     match *callee {
-        Callee::Operator(.., traits) => walk.out.nodes[id.0].traits = traits,
+        Callee::Operator(.., traits) => walk.out.nodes[id.index()].traits = traits,
         Callee::Unknown if is_new => warn_of_unknown_operator(walk, &site),
         _ => {}
     }
@@ -83,7 +82,7 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
     let basis = if outcome == Outcome::Failed { Basis::Fault } else { basis };
     let from_data =
         reads_data || trace.is_random || outcome == Outcome::NoRule || matches!(*callee, Callee::Custom(_));
-    let visit = &mut walk.out.nodes[id.0];
+    let visit = &mut walk.out.nodes[id.index()];
     (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
     note_defaults(walk, id, &trace.read);
     let may_be_duplicate =
@@ -130,7 +129,6 @@ fn begin(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
         traits: Traits::empty(),
         broadcast: None,
         macs: None,
-        trips: Size::Unknown,
     });
     if let Some(name) = undefined.filter(|_| !node.in_cycle) {
         let message =

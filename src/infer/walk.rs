@@ -126,7 +126,7 @@ impl<'a> Walk<'a> {
         if self.options.as_loader && !matches!(value.origin, Origin::Node(_)) {
             value.ty = loader::known_type(&self.out, &value, None);
         }
-        let id = ValueId(self.out.values.len());
+        let id = ValueId::at(self.out.values.len());
         self.budget.spend_on_value(&value.ty);
         self.has_defaults |= value.defaults.is_some();
         self.bindings.set(value.name, Binding::Value(id));
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
         }
         let outputs = graph.outputs.iter().map(|output| self.output(output.name)).collect();
         flaws::diagnose(self.model, graph, &nodes).into_iter().for_each(|flaw| self.report(flaw));
-        let scope = Scope { graph: reference, inputs, outputs, values, nodes };
+        let scope = Scope { graph: reference, inputs, outputs, values, nodes, trips: Size::Unknown };
         self.declared().check_declared(&scope, &declarations);
         self.out.scopes.push(scope);
         ScopeId(self.out.scopes.len() - 1)
@@ -289,7 +289,7 @@ impl<'a> Walk<'a> {
         let facts = &self.knowledge.get_mut().facts;
         for output in self.out.scopes[main.0].outputs.iter().flatten() {
             if let Value { ty: Type::Tensor(tensor), origin: Origin::Node(_), .. } =
-                &mut self.out.values[output.0]
+                &mut self.out.values[output.index()]
             {
                 tensor.shape.iter_mut().flatten().for_each(|size| *size = facts.simplify(*size));
             }

@@ -124,7 +124,7 @@ impl Decoder {
         graph.nodes.reserve(message.nodes.len());
         for (position, bytes) in message.nodes.into_iter().enumerate() {
             let node = self.node(bytes, position)?;
-            graph.nodes.push(NodeRef(self.nodes.len()));
+            graph.nodes.push(NodeRef::at(self.nodes.len()));
             self.nodes.push(node);
         }
         self.depth -= 1;

@@ -39,6 +39,7 @@ pub use types::NewType;
 pub use write::Rewritten;
 
 use crate::{
+    base::place::place_type,
     symbolic::Size,
     tensor::{DType, Optional, Sequence, Tensor, Type},
 };
@@ -71,8 +72,7 @@ pub type Opsets = foldhash::HashMap<Name, i64>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GraphRef(usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct NodeRef(usize);
+place_type!(NodeRef);
 
 #[derive(Default)]
 pub struct Graph {
@@ -261,7 +261,7 @@ impl ModelFile {
 impl Index<NodeRef> for ModelFile {
     type Output = Node;
     fn index(&self, node: NodeRef) -> &Node {
-        &self.nodes[node.0]
+        &self.nodes[node.index()]
     }
 }
 

@@ -1,6 +1,6 @@
 //! Puts a graph's nodes in an order in which they can run, and finds faults in its wiring.
 
-use super::{Flaw, Graph, Name, Node, NodeRef};
+use super::{Flaw, Graph, Name, Node};
 use foldhash::{HashMap, HashMapExt};
 use itertools::Itertools;
 use std::mem::{replace, take};
@@ -22,7 +22,7 @@ pub(super) fn is_sound(graph: &Graph, nodes: &[Node], graphs: &[Graph], names: u
     is_defined[Name::EMPTY.index()] = true;
     graph.inputs.iter().all(|input| define(&mut is_defined, input.name))
         && graph.initializers.iter().all(|stored| define(&mut is_defined, stored.name))
-        && graph.nodes.iter().map(|node| &nodes[node.0]).all(|node| {
+        && graph.nodes.iter().map(|node| &nodes[node.index()]).all(|node| {
             let captured = node.subgraphs().flat_map(|subgraph| &graphs[subgraph.0].captured);
             node.inputs.iter().chain(captured).all(|name| is_defined[name.index()])
                 && node.outputs.iter().all(|&name| define(&mut is_defined, name))
@@ -37,7 +37,7 @@ pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
     let mut states = vec![State::Waiting; stored.len()];
     let mut in_cycle = vec![false; stored.len()];
     let reads = |position: usize| {
-        let node = &nodes[stored[position].0];
+        let node = &nodes[stored[position].index()];
         let captured = node.subgraphs().flat_map(|subgraph| &graphs[subgraph.0].captured);
         (position, node.inputs.iter().chain(captured).filter(|name| !name.is_empty()))
     };
@@ -75,7 +75,7 @@ pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
         }
     }
     drop(stack);
-    stored.iter().zip(in_cycle).for_each(|(node, in_cycle)| nodes[node.0].in_cycle = in_cycle);
+    stored.iter().zip(in_cycle).for_each(|(node, in_cycle)| nodes[node.index()].in_cycle = in_cycle);
     let outputs = graph.outputs.iter().map(|output| output.name).filter(|name| !producers.contains_key(name));
     graph.captured = graph.captured.iter().copied().chain(outputs).unique().collect();
 }
@@ -96,11 +96,11 @@ fn producers(graph: &mut Graph, nodes: &[Node]) -> HashMap<Name, Option<usize>> 
         .flaws
         .extend(repeated.filter(|name| !name.is_empty()).map(|name| Flaw::Redefined(name, None, None)));
     producers.extend(inputs.chain(initializers).map(|name| (name, None)));
-    for (position, &NodeRef(node)) in graph.nodes.iter().enumerate() {
-        for &name in nodes[node].outputs.iter().filter(|name| !name.is_empty()) {
+    for (position, &node) in graph.nodes.iter().enumerate() {
+        for &name in nodes[node.index()].outputs.iter().filter(|name| !name.is_empty()) {
             if let Some(first) = producers.insert(name, Some(position)) {
                 producers.insert(name, first);
-                graph.flaws.push(Flaw::Redefined(name, first.map(|at| graph.nodes[at]), Some(NodeRef(node))));
+                graph.flaws.push(Flaw::Redefined(name, first.map(|at| graph.nodes[at]), Some(node)));
             }
         }
     }

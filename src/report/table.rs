@@ -43,13 +43,13 @@ impl Filter {
 
     /// Refuses a name or operator that nothing in the model has, which is most likely mistyped.
     fn check(&self, inference: &Inference) -> Result<(), UsageError> {
-        let nodes = || (0..inference.nodes.len()).map(NodeId);
+        let nodes = || inference.node_ids();
         let ops = || nodes().map(|node| inference.op(node)).unique();
         if let Some(op) = self.ops.iter().find(|&wanted| ops().all(|op| op.to_lowercase() != *wanted)) {
             return Err(UsageError::no_such("operator", op, ops()));
         }
         for part in &self.names {
-            let values = (0..inference.values.len()).map(|at| inference.name(ValueId(at)).into());
+            let values = (0..inference.values.len()).map(|at| inference.name(ValueId::at(at)).into());
             let names = nodes().map(|node| inference.label(node)).chain(values).collect_vec();
             if !names.iter().any(|name| name.to_lowercase().contains(part)) {
                 let known = names.iter().map(|name| &**name).unique();

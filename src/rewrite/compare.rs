@@ -50,7 +50,7 @@ pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Linea
     let sides = Sides { old, new, facts, renamed: renamed_symbols(old, new, lineage, &pairs) };
     let mut comparison = Comparison { is_unexplained: names(old) != names(new), ..Comparison::default() };
     for error in new.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-        comparison.blame(error.node.and_then(|node| lineage[node.0].cause));
+        comparison.blame(error.node.and_then(|node| lineage[node.index()].cause));
     }
     if let Some(&(before, _)) = pairs.iter().find(|&&(before, after)| sides.differ(before, after)) {
         comparison.blame(old.producer(before));
@@ -65,7 +65,7 @@ pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Linea
     if listed(&needs) != listed(&old.requirements) {
         uncovered(&needs, &old.requirements)
             .iter()
-            .for_each(|more| comparison.blame(lineage[more.node.0].cause));
+            .for_each(|more| comparison.blame(lineage[more.node.index()].cause));
         comparison.lost = uncovered(&old.requirements, &needs);
     }
     comparison
@@ -108,7 +108,7 @@ fn renamed_symbols(
         info.source.node().into_iter().for_each(|node| _ = first.entry(node).or_insert(info.symbol));
     }
     for info in new.symbols.iter().filter(|info| matches!(info.source, Source::Data { .. })) {
-        let namesake = info.source.node().and_then(|node| first.remove(&lineage[node.0].same?));
+        let namesake = info.source.node().and_then(|node| first.remove(&lineage[node.index()].same?));
         namesake.into_iter().for_each(|namesake| _ = renamed.entry(info.symbol).or_insert(namesake.into()));
     }
     renamed

@@ -17,7 +17,7 @@ const SHAPES_MAY_DIFFER: i64 = 11;
 
 /// The nodes that have such a subgraph. `inference` was made with these options.
 pub fn nodes(inference: &Inference, options: &Options) -> Result<Vec<NodeId>, UsageError> {
-    let all = || (0..inference.nodes.len()).map(NodeId);
+    let all = || inference.node_ids();
     if !all().any(|node| is_decided(inference, node)) {
         return Ok(among_walked(inference));
     }
@@ -44,7 +44,7 @@ pub fn among_walked(inference: &Inference) -> Vec<NodeId> {
         }
         _ => None,
     };
-    (0..inference.nodes.len()).map(NodeId).filter_map(fragile).collect()
+    inference.node_ids().filter_map(fragile).collect()
 }
 
 /// Whether it is an If that always takes the same branch.
@@ -65,9 +65,7 @@ pub fn values(inference: &Inference, nodes: &[NodeId]) -> HashSet<ValueId> {
     }
     // A branch that is never taken tells what it reads by name alone.
     let mut named = HashMap::<Name, Vec<ValueId>>::default();
-    (0..inference.values.len())
-        .map(ValueId)
-        .for_each(|value| named.entry(inference[value].name).or_default().push(value));
+    inference.value_ids().for_each(|value| named.entry(inference[value].name).or_default().push(value));
     let (model, mut pending, mut seen) = (&inference.model, nodes.to_vec(), HashSet::default());
     while let Some(node) = pending.pop() {
         let visit = &inference[node];

@@ -2,7 +2,6 @@
 
 use super::pass::FIRST_OPSET;
 use crate::{
-    diagnostic::NodeId,
     infer::{Inference, Options, Outcome, Source, ValueId},
     model::{ModelFile, Name, Rewritten, Stored},
     ops::{Requirement, Traits, custom::qualified},
@@ -119,7 +118,7 @@ impl Summary {
         let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
         self.dynamic_sizes = inputs.map(|info| info.symbol.to_string()).collect();
         let mut reasons = IndexMap::<String, Vec<String>>::new();
-        for node in (0..inference.nodes.len()).map(NodeId) {
+        for node in inference.node_ids() {
             let operands = inference[node]
                 .inputs
                 .iter()
@@ -133,8 +132,7 @@ impl Summary {
         }
         self.computed_operands =
             reasons.into_iter().map(|(reason, nodes)| Computed { reason, nodes }).collect();
-        let unknown =
-            (0..inference.nodes.len()).map(NodeId).filter(|&node| inference[node].outcome == Outcome::NoRule);
+        let unknown = inference.node_ids().filter(|&node| inference[node].outcome == Outcome::NoRule);
         if let count @ 1.. = unknown.count() {
             self.notes.push(format!("nodes without a rule stay, with all that they need: {count}"));
         }

@@ -172,7 +172,7 @@ fn notes(inference: &Inference, sizes: &Sizes, totals: [&Total; 3]) -> Vec<Strin
         _ => None,
     });
     let is_open = |node: NodeId| inference[node].subgraphs.len() > 1 && sizes.condition(node).is_none();
-    let open_branch = (0..inference.nodes.len()).map(NodeId).find(|&node| is_open(node)).map(|node| {
+    let open_branch = inference.node_ids().find(|&node| is_open(node)).map(|node| {
         format!("where the data picks a branch, as at {}, the costlier one counts", inference.label(node))
     });
     let declared = inference.values.iter().find(|value| value.basis == Basis::Declared).map(|value| {

@@ -111,7 +111,7 @@ impl Counter<'_> {
 
     fn repeated(&mut self, node: NodeId, body: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
         let mut once = self.scope(body, outer_loop.or(Some(node)));
-        match self.sizes.settled(self.inference[node].trips, outer_loop) {
+        match self.sizes.settled(body.trips, outer_loop) {
             Ok(trips) => {
                 once.iter().filter_map(|work| self.node(work.node, work.macs * trips, outer_loop)).collect()
             }

@@ -43,7 +43,13 @@ impl Pin {
     /// The value that bakes the size into the node's operands, or else into its results.
     pub fn source_at(&self, general: &Inference, node: NodeId) -> Option<ValueId> {
         let visit = &general[node];
-        visit.inputs.iter().chain(&visit.outputs).flatten().filter_map(|value| self.sources[value.0]).min()
+        visit
+            .inputs
+            .iter()
+            .chain(&visit.outputs)
+            .flatten()
+            .filter_map(|value| self.sources[value.index()])
+            .min()
     }
 
     /// Whether it is the first axis of an input that has more.
@@ -76,16 +82,16 @@ impl Pin {
         let mut callers = vec![None; general.values.len()];
         for (at, visit) in general.nodes.iter().enumerate() {
             let inputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &general[scope].inputs);
-            inputs.for_each(|input| callers[input.0] = Some(NodeId(at)));
+            inputs.for_each(|input| callers[input.index()] = Some(NodeId::at(at)));
         }
         for (at, value) in general.values.iter().enumerate() {
             let maker = if let Origin::Node(maker) = value.origin { Some(maker) } else { callers[at] };
             let inherited = maker.and_then(|maker| {
                 let inner = general[maker].subgraphs.iter().flat_map(|&(_, scope)| &general[scope].outputs);
-                general[maker].inputs.iter().chain(inner).flatten().filter_map(|x| sources[x.0]).min()
+                general[maker].inputs.iter().chain(inner).flatten().filter_map(|x| sources[x.index()]).min()
             });
             let is_own = |&id: &ValueId| partner == Some(id) || self.is_displaced(general, id) == Some(true);
-            sources[at] = inherited.or_else(|| Some(ValueId(at)).filter(is_own));
+            sources[at] = inherited.or_else(|| Some(ValueId::at(at)).filter(is_own));
         }
         self.sources = sources;
         self

@@ -70,7 +70,7 @@ impl<'a> Backdrop<'a> {
         let is_false =
             |cond: Cond| cond.substitute(&|x| point.get(&x).map(|&value| value.into())) == Cond::False;
         let broken = needs.filter(|x| is_false(x.condition)).map(|x| (x.node, x.condition)).collect();
-        let visits = general.nodes.iter().enumerate().rev().map(|(at, x)| (x.node, NodeId(at))).collect();
+        let visits = general.nodes.iter().enumerate().rev().map(|(at, x)| (x.node, NodeId::at(at))).collect();
         let pinning = general.requires.iter().filter(|x| baked::pinned_by(x.condition).is_some());
         let pinning =
             pinning.into_grouping_map_by(|x| x.node).fold(Cond::True, |all, _, x| all.and(x.condition));

@@ -61,8 +61,8 @@ struct Tracer<'a> {
 
 /// `name` is a tensor's, or else a node's, which comes with its first output. It may be a symbol's as well.
 pub fn explain(inference: &Inference, name: &str) -> Result<Vec<Explanation>, UsageError> {
-    let values = || inference.main().values.iter().copied().chain((0..inference.values.len()).map(ValueId));
-    let nodes = || (0..inference.nodes.len()).map(NodeId);
+    let values = || inference.main().values.iter().copied().chain(inference.value_ids());
+    let nodes = || inference.node_ids();
     let (tracer, mut all) = (Tracer::of(inference), Vec::new());
     if let Some(value) = values().find(|&value| inference.name(value) == name) {
         all.push(tracer.tensor(value));
@@ -90,7 +90,7 @@ impl<'a> Tracer<'a> {
         let mut callers = HashMap::default();
         for (at, visit) in inference.nodes.iter().enumerate() {
             let inputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].inputs);
-            callers.extend(inputs.map(|&input| (input, NodeId(at))));
+            callers.extend(inputs.map(|&input| (input, NodeId::at(at))));
         }
         Self { inference, callers }
     }

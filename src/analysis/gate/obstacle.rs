@@ -38,7 +38,7 @@ pub(super) enum Kind {
 
 pub(super) fn unchecked_nodes(inference: &Inference) -> impl Iterator<Item = Obstacle> {
     let nodes = inference.nodes.iter().positions(|visit| visit.outcome != Outcome::Checked);
-    nodes.map(|at| Obstacle { node: Some(NodeId(at)), kind: Kind::Unchecked, lead: None })
+    nodes.map(|at| Obstacle { node: Some(NodeId::at(at)), kind: Kind::Unchecked, lead: None })
 }
 
 /// Whatever a limit has cut short, it may have hidden a requirement.

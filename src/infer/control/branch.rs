@@ -28,7 +28,7 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
     let (first_symbol, mut valid, mut failing) = (walk.symbols.mark(), Vec::new(), Vec::new());
     for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
         let trial = trial::run(walk, (site.id, graphs[at]), Vec::new(), cases[at], first_symbol);
-        walk.out.nodes[site.id.0].subgraphs.push((BRANCHES[at], trial.scope));
+        walk.out.nodes[site.id.index()].subgraphs.push((BRANCHES[at], trial.scope));
         if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
     }
     if valid.is_empty() {

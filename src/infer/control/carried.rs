@@ -76,7 +76,7 @@ pub(super) fn settle(walk: &mut Walk, looping: &Looping) -> Settled {
         // A looser guess would only hide a fault.
         let is_faulty = trial.fails() || changes_dtype || start.precedes_error(walk);
         if is_faulty || next == carried || passes > MAX_PASSES {
-            walk.out.nodes[looping.node.0].subgraphs.push((Role::LoopBody, trial.scope));
+            walk.out.nodes[looping.node.index()].subgraphs.push((Role::LoopBody, trial.scope));
             return Settled { trial, carried, results };
         }
         passes += if walk.budget.affords(0) { 1 } else { MAX_PASSES + 1 };
@@ -112,7 +112,7 @@ pub(super) fn finish(
     trace: &mut Trace,
 ) -> Checked<(Vec<Type>, Vec<Type>)> {
     let Looping { node, trip, guard, .. } = *looping;
-    walk.out.nodes[node.0].trips = trips;
+    walk.out.scopes[trial.scope.0].trips = trips;
     let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
     if let Some((at, (before, after))) = changed_dtype(&carried, finals) {
         return fail(

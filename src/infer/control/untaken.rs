@@ -15,6 +15,6 @@ pub(super) fn walk_too(walk: &mut Walk, site: &Site) -> Option<()> {
     let AttributeValue::Graph(graph) = attribute.value else { return None };
     let first_symbol = walk.symbols.mark();
     let scope = trial::run(walk, (site.id, graph), Vec::new(), Cond::True, first_symbol).scope;
-    walk.out.nodes[site.id.0].subgraphs.push((role, scope));
+    walk.out.nodes[site.id.index()].subgraphs.push((role, scope));
     Some(())
 }

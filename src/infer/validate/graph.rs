@@ -8,10 +8,11 @@ use crate::{
     model::{Flaw, Function, Graph, GraphRef, Name, NodeRef},
     ops::schema::Kind,
 };
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, fast::RandomState};
+use hashbrown::HashTable;
 use itertools::Itertools;
 use smallvec::SmallVec;
-use std::cell::LazyCell;
+use std::{cell::LazyCell, hash::BuildHasher};
 
 pub(super) type KindList = SmallVec<[Option<Kind>; 8]>;
 
@@ -121,10 +122,13 @@ impl Validator<'_> {
 
     fn node_names<'p>(&mut self, graph: &Graph, is_constant: &[bool], spot: &impl Fn(usize) -> Spot<'p>) {
         let model = self.model;
-        let mut first = HashMap::<&str, NodeRef>::with_capacity(graph.nodes.len());
+        let name_of = |node: NodeRef| &model[model[node].name];
+        // Nodes stand for their names, at a quarter of the room.
+        let (mut met, hasher) = (HashTable::with_capacity(graph.nodes.len()), RandomState::default());
         for (at, &node) in graph.nodes.iter().enumerate().filter(|&(at, _)| !is_constant[at]) {
-            let name = &model[model[node].name];
-            if !name.is_empty() && *first.entry(name).or_insert(node) != node {
+            let (name, hash) = (name_of(node), |&other: &NodeRef| hasher.hash_one(name_of(other)));
+            let first = met.entry(hash(&node), |&other| name_of(other) == name, hash).or_insert(node);
+            if !name.is_empty() && *first.get() != node {
                 let message = format!("two nodes are called `{name}`; rename one");
                 self.refuse(spot(at), Loaders::RUNTIME, Code::DuplicateName, message);
             }

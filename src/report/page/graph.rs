@@ -106,7 +106,7 @@ impl Graph {
         let (flow, Chains { links, starts }) = (Flow::of(inference), Chains::of(inference));
         let graphs = inference.scopes.iter().map(|scope| Subgraph::of(inference, scope)).collect();
         let mut graph = Self { graphs, ..Self::default() };
-        for id in (0..inference.nodes.len()).map(NodeId) {
+        for id in inference.node_ids() {
             graph.add_node(inference, id, flow.role(id));
         }
         for (value, chains) in inference.values.iter().zip(starts) {
@@ -114,7 +114,7 @@ impl Graph {
                 name: plain(&inference.model[value.name]),
                 ty: graph.types.place(value),
                 chains,
-                view_of: value.view_of.map(|owner| owner.0),
+                view_of: value.view_of.map(|owner| owner.index()),
                 trust: on_trust(value.basis),
                 origin: match value.origin {
                     Origin::Input => Some("input"),
@@ -128,7 +128,7 @@ impl Graph {
             let formula = graph.formulas.place(link.size, Size::to_string);
             graph.links.push(Link(
                 formula,
-                link.node.map(|x| x.0),
+                link.node.map(|x| x.index()),
                 link.next,
                 link.text.as_deref().map(plain),
             ));
@@ -152,21 +152,23 @@ impl Graph {
                 flow::Role::Main => "main",
             },
         };
-        let numbers = |values: &[Option<ValueId>]| values.iter().map(|value| value.map(|x| x.0)).collect();
+        let numbers =
+            |values: &[Option<ValueId>]| values.iter().map(|value| value.map(|x| x.index())).collect();
         self.nodes.push(Node {
             name: plain(&inference.label(id)),
             operator: self.operators.place(operator, Operator::clone),
             module: self.modules.place(model, node),
             inputs: numbers(&visit.inputs),
             outputs: numbers(&visit.outputs),
-            captured: flow::captured(inference, id).iter().map(|value| value.0).collect(),
+            captured: flow::captured(inference, id).iter().map(|value| value.index()).collect(),
             state: State::of(inference, visit),
             why: why_unknown(visit.outcome),
         });
         for &(role, scope) in &visit.subgraphs {
             let when = guard(inference, visit, role).filter(|&when| when != Cond::Unknown);
             let graph = &mut self.graphs[scope.0];
-            (graph.name, graph.parent, graph.when) = (role.name(), Some(id.0), when.map(|x| x.to_string()));
+            (graph.name, graph.parent, graph.when) =
+                (role.name(), Some(id.index()), when.map(|x| x.to_string()));
         }
     }
 }
@@ -179,7 +181,7 @@ fn guard(inference: &Inference, visit: &Visit, role: Role) -> Option<Cond> {
             let is_false = condition.first()?.size().equals(0);
             Some(if truth { !is_false } else { is_false })
         }
-        Role::LoopBody => Some(!visit.trips.equals(0)),
+        Role::LoopBody => Some(!inference[visit.subgraphs.first()?.1].trips.equals(0)),
         Role::Call => None,
     }
 }
@@ -206,9 +208,9 @@ impl Subgraph {
             name: "main graph",
             parent: None,
             when: None,
-            nodes: scope.nodes.iter().map(|node| node.0).collect(),
-            given: given.map(|value| value.0).collect(),
-            outputs: scope.outputs.iter().flatten().map(|value| value.0).collect(),
+            nodes: scope.nodes.iter().map(|node| node.index()).collect(),
+            given: given.map(|value| value.index()).collect(),
+            outputs: scope.outputs.iter().flatten().map(|value| value.index()).collect(),
         }
     }
 }

@@ -59,13 +59,13 @@ impl Sizes {
     pub fn of(inference: &Inference) -> Self {
         let need = |x: &Requirement| Need {
             condition: x.condition.to_string(),
-            node: Some(x.node.0),
+            node: Some(x.node.index()),
             certain: x.certain,
         };
         let assumptions = inference.assumptions.iter().map(|x| Assumption {
             text: plain(&x.text),
             condition: x.condition.map(|condition| condition.to_string()),
-            node: x.node.map(|NodeId(node)| node),
+            node: x.node.map(NodeId::index),
         });
         let narrowing = inference.narrowing.iter().map(|condition| Assumption {
             text: "the page was drawn for these sizes".into(),
@@ -93,9 +93,9 @@ impl Symbol {
                     Origin::Input { input: plain(&inference.model[input]), axis }
                 }
                 Source::Data { node, most } => {
-                    Origin::Data { node: node.0, most: most.is_known().then(|| most.to_string()) }
+                    Origin::Data { node: node.index(), most: most.is_known().then(|| most.to_string()) }
                 }
-                Source::Lost { node, reason } => Origin::Lost { node: node.0, reason },
+                Source::Lost { node, reason } => Origin::Lost { node: node.index(), reason },
             },
         }
     }

@@ -3,7 +3,7 @@
 use super::sizes::Need;
 use crate::{
     analysis::gate::{self, Demands, Finding},
-    diagnostic::{Code, NodeId, Severity},
+    diagnostic::{Code, Severity},
     infer::{Inference, Options, UsageError},
     report::terminal::{details, plain},
 };
@@ -83,8 +83,8 @@ impl<'a> Nodes<'a> {
     fn of(inference: &'a Inference) -> Self {
         let blamed = inference.diagnostics.iter().filter_map(|x| x.node);
         let demanding = inference.requires.iter().map(|x| x.node);
-        let all = blamed.chain(demanding).chain((0..inference.nodes.len()).map(NodeId));
-        Self(all.rev().map(|node| (inference.label(node), node.0)).collect())
+        let all = blamed.chain(demanding).chain(inference.node_ids());
+        Self(all.rev().map(|node| (inference.label(node), node.index())).collect())
     }
 
     fn find(&self, label: &str) -> Option<usize> {

@@ -14,7 +14,7 @@ type Changed = (Arc<ModelFile>, Vec<String>);
 
 /// The model with each such If replaced by the branch that it always takes, and a note on each.
 pub(super) fn without(usual: &Inference, options: &Options) -> Result<Option<Changed>, UsageError> {
-    let has_decided = (0..usual.nodes.len()).any(|node| fragile::is_decided(usual, NodeId(node)));
+    let has_decided = (0..usual.nodes.len()).any(|node| fragile::is_decided(usual, NodeId::at(node)));
     if !has_decided || !options.has_sizes() || usual.model.hidden_references().is_some() {
         return Ok(None);
     }
@@ -22,8 +22,7 @@ pub(super) fn without(usual: &Inference, options: &Options) -> Result<Option<Cha
     let firm = infer(&usual.model, &options)?;
     let mut decided = fragile::nodes(&firm, &options)?;
     decided.retain(|&node| fragile::is_decided(&firm, node));
-    let others: HashSet<_> =
-        (0..firm.nodes.len()).map(NodeId).filter(|node| decided.binary_search(node).is_err()).collect();
+    let others: HashSet<_> = firm.node_ids().filter(|node| decided.binary_search(node).is_err()).collect();
     if decided.is_empty() || firm.has_errors() {
         return Ok(None);
     }

@@ -47,7 +47,7 @@ impl Edited {
         let mut scopes: Vec<(&Scope, &[Written])> = vec![(new.main(), &self.nodes)];
         while let Some((scope, written)) = scopes.pop() {
             for (&node, written) in scope.nodes.iter().zip(written) {
-                all[node.0] = written.lineage;
+                all[node.index()] = written.lineage;
                 for &(role, inner) in &new[node].subgraphs {
                     let at =
                         new.model[new[node].node].subgraphs().position(|graph| graph == new[inner].graph);

@@ -36,7 +36,7 @@ fn errors(new: &Inference, lineage: &[Lineage]) -> impl Iterator<Item = Diagnost
         )
     });
     let errors = errors.map(|error| (error.node, error.message.clone()));
-    errors.chain(fragile).map(|(node, why)| undecided(node.and_then(|node| lineage[node.0].cause), why))
+    errors.chain(fragile).map(|(node, why)| undecided(node.and_then(|node| lineage[node.index()].cause), why))
 }
 
 /// Whether two shapes differ in rank, or in a size that is a number or a multiple of `batch` in both.
@@ -52,7 +52,7 @@ pub fn batch(new: &Inference, lineage: &[Lineage], name: &str, expected: &[Expec
     };
     for &Requirement { condition, node, .. } in &new.requires {
         if BATCHES.iter().any(|&count| condition.with(batch.into(), count.into()) == Cond::False) {
-            found.push(undecided(lineage[node.0].cause, format!("it needs {condition}")));
+            found.push(undecided(lineage[node.index()].cause, format!("it needs {condition}")));
         }
     }
     for (&output, expected) in new.main().outputs.iter().flatten().zip(expected) {
@@ -102,7 +102,7 @@ pub fn other_sizes(
             .then(|| new.requires.get(counts.partition_point(|&count| !rules_out(count))))?
     };
     let pin = |&Requirement { condition, node, .. }: &Requirement| {
-        let cause = lineage[node.0].cause;
+        let cause = lineage[node.index()].cause;
         let stored = cause
             .iter()
             .flat_map(|&cause| old[cause].inputs.iter().flatten())

@@ -172,7 +172,7 @@ fn keep(
     kept: &mut HashSet<NodeId>,
 ) {
     let mut readers = HashMap::<NodeId, NodeId>::default();
-    for reader in (0..old.nodes.len()).map(NodeId).filter(|node| live.contains(node)) {
+    for reader in old.node_ids().filter(|node| live.contains(node)) {
         let inner = old[reader].subgraphs.iter().flat_map(|&(_, scope)| &old[scope].outputs);
         for maker in old[reader].inputs.iter().chain(inner).flatten().filter_map(|&input| old.producer(input))
         {

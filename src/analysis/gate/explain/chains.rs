@@ -34,7 +34,7 @@ impl Chains {
     pub fn of(inference: &Inference) -> Self {
         let chains = Self { links: Vec::new(), starts: Vec::with_capacity(inference.values.len()) };
         let mut linker = Linker { tracer: Tracer::of(inference), chains, elements: HashMap::default() };
-        for value in (0..inference.values.len()).map(ValueId) {
+        for value in inference.value_ids() {
             let axes: Vec<_> = linker.tracer.axes(value).collect();
             let starts = axes.into_iter().filter_map(|spot| linker.start(spot)).collect();
             linker.chains.starts.push(starts);
@@ -63,7 +63,7 @@ impl Linker<'_> {
     fn known(&self, spot: Spot) -> Option<usize> {
         match spot.is_element {
             true => self.elements.get(&(spot.value, spot.at)).copied(),
-            false => self.chains.starts.get(spot.value.0)?.get(spot.at).copied(),
+            false => self.chains.starts.get(spot.value.index())?.get(spot.at).copied(),
         }
     }
 

@@ -52,7 +52,7 @@ impl Tracer<'_> {
         let has_it = |value: &ValueId| {
             inference[*value].ty.shape().into_iter().flatten().any(|size| size.symbols().contains(&symbol))
         };
-        let all = (0..inference.values.len()).map(ValueId).filter(has_it).collect_vec();
+        let all = inference.value_ids().filter(has_it).collect_vec();
         let outputs = inference.main().outputs.iter().flatten().copied().filter(has_it);
         rows.add("first in", all.first().map(|&value| self.typed(value)));
         rows.add("outputs", outputs.map(|value| self.typed(value)));
