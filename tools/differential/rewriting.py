@@ -215,5 +215,6 @@ def are_equal(old: Any, new: Any) -> bool:
 
 def are_close(old: Any, new: Any) -> bool:
     """Still a finding, but one that the runtime can cause: its vectorized kernels round by where a buffer starts."""
-    is_alike = isinstance(old, np.ndarray) and old.dtype.kind == "f" and (old.dtype, old.shape) == (new.dtype, new.shape)
+    is_float = isinstance(old, np.ndarray) and old.dtype.kind == "f"
+    is_alike = is_float and (old.dtype, old.shape) == (new.dtype, new.shape)
     return is_alike and np.allclose(old, new, rtol=8 * np.finfo(old.dtype).eps, atol=0, equal_nan=True)
