@@ -134,7 +134,9 @@ impl Validator<'_> {
         let conforms = usage.attributes().and_then(|()| usage.counts()).and_then(|()| {
             let mut bound = usage.inputs(inputs)?;
             for (at, kind) in outputs.iter_mut().enumerate().filter(|&(at, _)| !node.outputs[at].is_empty()) {
-                *kind = kind.or_else(|| usage.implied_output(at, &bound));
+                *kind = kind
+                    .or_else(|| usage.implied_output(at, &bound))
+                    .or_else(|| usage.repacked_output(inputs));
                 let Some(kind) = *kind else { continue };
                 // ONNX Runtime holds an output against its kernels alone, but infers a function as the checker does.
                 let spare = |_: &_| {

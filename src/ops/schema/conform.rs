@@ -180,6 +180,18 @@ impl Usage<'_> {
         bound[variable].map(|(kind, _)| kind).or_else(|| allowed.sole()).or_else(by_attribute)
     }
 
+    /// The type of what puts its first input into a container or takes it out, which the schema cannot say.
+    pub fn repacked_output(&self, inputs: &[Option<Kind>]) -> Option<Kind> {
+        let first = (*inputs.first()?)?;
+        match self.name {
+            "Optional" => first.in_optional(),
+            "OptionalGetElement" => Some(first.unwrapped()),
+            "SequenceConstruct" | "SplitToSequence" => first.in_sequence(),
+            "SequenceAt" | "ConcatFromSequence" => Some(Kind::tensor(first.dtype)),
+            _ => None,
+        }
+    }
+
     /// Whether ONNX Runtime has a kernel that gives this, whatever the schema says.
     pub fn kernel_gives(&self, at: usize, kind: Kind) -> bool {
         let Kernels::For(kernels) = &self.schema.kernels else { return false };

@@ -58,11 +58,11 @@ impl Kind {
         self.moved(&[(2, 0), (3, 1)]).unwrap_or(self)
     }
 
-    fn in_sequence(self) -> Option<Self> {
+    pub(super) fn in_sequence(self) -> Option<Self> {
         self.moved(&[(0, 1), (4, 6), (5, 7)])
     }
 
-    fn in_optional(self) -> Option<Self> {
+    pub(super) fn in_optional(self) -> Option<Self> {
         self.moved(&[(0, 2), (1, 3)])
     }
 

@@ -80,3 +80,15 @@ fn a_loop_cannot_leave_out_what_it_carries() {
         ),
     ]);
 }
+
+#[test]
+fn a_dtype_is_followed_through_containers() {
+    let of_integers = |body: &str| choice("input x: int32[2]", "false", body);
+    let refused = "1 error[schema-dtype]: ..Sqrt";
+    checks(&[
+        (&of_integers("Neg(OptionalGetElement(Optional(x)))"), "0"),
+        (&of_integers("Sqrt(OptionalGetElement(Optional(x)))"), refused),
+        (&of_integers("Sqrt(SequenceAt(SplitToSequence(x), 0))"), refused),
+        (&of_integers("Sqrt(ConcatFromSequence(SequenceConstruct(x, x), axis=0))"), refused),
+    ]);
+}
