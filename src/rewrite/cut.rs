@@ -12,6 +12,7 @@ use super::{
     summary::Summary,
 };
 use crate::{
+    diagnostic::Diagnostic,
     infer::{Inference, Options, UsageError, infer},
     model::{ModelFile, Rewritten},
     ops::Traits,
@@ -54,6 +55,10 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
     if part.has_errors() {
         return Ok(Simplification { inference: part, rewritten: None, summary });
     }
+    let refusal = |of: &Inference| of.reported_by_check().into_iter().find(Diagnostic::is_error);
+    if let Some(refusal) = refusal(&part).filter(|_| refusal(&inference).is_none()) {
+        return Err(UsageError(format!("the part would not load: {}", refusal.message)));
+    }
     let rewritten = Rewritten::new(part.model.clone());
     summary.after(&rewritten);
     summary.note_interface(&part);
@@ -82,8 +87,9 @@ fn part(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<Mod
             )));
         }
     }
-    editor.set_outputs(&to);
+    // Inputs first, since an output of the model may be among them, and has its type as an output.
     let inputs = from.iter().chain(&further).map(|&value| editor.make_input(value)).collect_vec();
+    editor.set_outputs(&to);
     editor.unpin(Editor::MAIN);
     let readers = editor.settle();
     editor.retain_inputs(|_, input| readers.of(input) > 0 || inputs.contains(&input));
@@ -238,6 +244,8 @@ impl<'a> Cutter<'a> {
         let is_inner = |operand: &ValueKey| self.is_before(*operand) && editor.producer(*operand).is_some();
         if self.is_before(value) || (reads_shape && operands.iter().any(is_inner)) {
             further.push(value);
+            // The part now has it, so its sizes are no longer foreign.
+            self.before.remove(&value);
             self.stock.offer(&self.pass, value);
         } else {
             pending.extend(operands);

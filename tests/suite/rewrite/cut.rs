@@ -31,6 +31,21 @@ fn what_else_crosses_it_is_a_further_input() {
 }
 
 #[test]
+fn an_output_of_the_model_keeps_its_type_as_an_input() {
+    let graph = "input x: float32[n]; a = Relu(x); b = Neg(a); y = Add(a, b); output a; output y";
+    for flags in ["--from a", "--from b"] {
+        assert_eq!(written("cut", graph, flags).infer("").report().ty("a"), "float32[n]");
+    }
+}
+
+#[test]
+fn sizes_also_come_from_further_inputs() {
+    let graph = "input x: float32[n, 4]; r = Relu(x); s = Neg(r); m = ReduceSum(s, [0])
+        y = Reshape(Add(s, m), Concat(Shape(r, end=1), [2, 2], axis=0)); output y";
+    assert_eq!(written("cut", graph, "--from m").names(INPUTS), "m s");
+}
+
+#[test]
 fn a_size_is_derived_where_the_formula_allows_and_else_fed() {
     let graph = "input x: float32[n]; r = Relu(x); twice = Concat(r, r, axis=0); half = Slice(r, [0], [99999999999], [0], [2])
         z = ConstantOfShape(Shape(r)); a = Concat(twice, z, axis=0); b = Concat(half, z, axis=0); output a; output b";
