@@ -57,6 +57,18 @@ fn two_readings_are_refused() {
 }
 
 #[test]
+fn stored_indices_on_a_freed_axis_are_refused() {
+    refuses(&format!("{X}; y = Gather(x, [0, 2, 4, 6], axis=-1)"), BOTH, 1, "made for the size 8 of axis 3");
+    refuses(&format!("{X}; y = Gather(x, 7, axis=2)"), BOTH, 1, "may mean 7 or the last");
+    let places = "places = Reshape([0, 0, 1, 0, 0, 3], [2, 3])";
+    refuses(&format!("{X}; {places}; y = GatherND(x, places)"), BOTH, 1, "made for the size 8 of axis 2");
+    for picked in ["[2, 1, 0], axis=1", "0, axis=2", "-1, axis=2", "Range(0, Gather(Shape(x), 2), 2), axis=2"]
+    {
+        freed_with(&format!("{X}; y = Gather(x, {picked})"), BOTH);
+    }
+}
+
+#[test]
 fn stored_data_that_pins_a_size_is_listed() {
     let graph = format!(
         "{X}; weight grid: float32[8, 8]; weight table: float32[64]; y = Add(Reshape(Add(x, grid), [4, 64]), table)"

@@ -3,20 +3,19 @@
 //! Nothing says what the model should give at other sizes, so a constant is only rewritten where the
 //! graph leaves one reading of it. The walk notes of each axis which [`Factor`]s it is made of.
 //! That settles the targets of reshapes, in [`regroup`]. Other stored shapes stay [`open`] until
-//! their result is joined with a tensor that moves. [`lists`] tells which sizes the model computes itself.
+//! their result is joined with a tensor that moves. [`lists`] tells which sizes the model computes itself,
+//! and [`positions`] which stored ones may be meant for the old size alone.
 
 mod lists;
 mod open;
+mod positions;
 mod regroup;
 
 use super::work::{Attempt, Extent, Obstacle, Work, unclear};
 use crate::{
     diagnostic::Code,
     infer::Outcome,
-    ops::{
-        Traits,
-        batching::{At, Batching, Lane, from_front},
-    },
+    ops::batching::{At, Batching, Lane},
     rewrite::editor::{Editor, NodeKey, Operands, ValueKey},
     symbolic::Size,
 };
@@ -107,7 +106,7 @@ impl Tracker<'_, '_> {
         }
         let lanes = self.work.lanes(node, |_| false).unwrap_or_default();
         let results = self.work.editor[node].outputs.clone().into_iter().enumerate();
-        let mut outcome = self.check_bounds(node, &operands);
+        let mut outcome = self.check_bounds(node, &operands).and(self.check_places(node, &operands));
         for (at, result) in results.filter_map(|(at, result)| Some((at, result?))) {
             for axis in 0..self.rank(result) {
                 if self.take_target(node, &operands, (result, axis)) {
@@ -178,46 +177,6 @@ impl Tracker<'_, '_> {
             None if keeps_size => self.pending.extend(self.pending.get(&own).map(|&open| (result, open))),
             _ => {}
         }
-    }
-
-    /// A window or a slice that ends just where the axis does may or may not be meant to.
-    fn check_bounds(&self, node: NodeKey, operands: &Operands) -> Attempt {
-        let (editor, Some(Some(first))) = (&self.work.editor, operands.first().copied()) else {
-            return Ok(());
-        };
-        let listed = |name, at| editor.listed(node, name, at).flatten();
-        let (what, bounds): (_, Vec<(i64, i64)>) = match self.work.rule(node) {
-            Some(Batching::Averages(_))
-                if listed("pads", 1).is_none_or(|pads| pads.iter().all(|&pad| pad == 0)) =>
-            {
-                (
-                    "window",
-                    (2..).zip(listed("kernel_shape", 1).unwrap_or_default()).filter(|x| x.1 > 1).collect(),
-                )
-            }
-            _ if editor.is(node, Traits::SLICES) && !self.has_moving_shape(node, operands) => {
-                let ends = listed("ends", 2).unwrap_or_default();
-                (
-                    "end",
-                    listed("axes", 3)
-                        .unwrap_or_else(|| (0..ends.len() as i64).collect())
-                        .into_iter()
-                        .zip(ends)
-                        .collect(),
-                )
-            }
-            _ => return Ok(()),
-        };
-        let is_whole = |&(axis, bound): &(i64, i64)| {
-            from_front(axis, self.rank(first)).is_some_and(|axis| {
-                self.factors((first, axis)).is_some() && self.size((first, axis)) == bound.into()
-            })
-        };
-        bounds.into_iter().find(is_whole).map_or(Ok(()), |(axis, bound)| {
-            Err(two_readings(format!(
-                "has the {what} {bound} on axis {axis}, which may mean {bound} or the whole axis"
-            )))
-        })
     }
 
     fn is_fed(&self, value: ValueKey) -> bool {
