@@ -37,6 +37,7 @@ class Campaign:
                 self.operators |= outcome.operators
                 if outcome.finding:
                     self.findings[outcome.finding.kind][seed] = outcome.finding
+                    print(f"graph {seed}: {outcome.finding.kind}", flush=True)
             if self.counts["graphs"] % PROGRESS_EVERY == 0:
                 print(f"{self.counts['graphs']} graphs, {len(self.findings)} kinds of finding", flush=True)
         self.print_summary(time.monotonic() - started)
