@@ -60,6 +60,8 @@ bitflags! {
         const TAKES_SCALARS = 1 << 51;
         /// The first two inputs of its body are the number of the trip and the condition.
         const COUNTS_TRIPS = 1 << 52;
+        /// Its second operand is a divisor.
+        const DIVIDES = 1 << 53;
         /// It is the matrix product of its first two operands.
         const MULTIPLIES = 1 << 26;
         /// It slides a window over the axes after the batch and the channels.
@@ -99,6 +101,7 @@ const TABLE: &[(Traits, &str)] = &[
         "Pad Resize Slice Split Step Tile Upsample GlobalAveragePool GlobalLpPool GlobalMaxPool",
     ),
     (Traits::GATHERS, "Gather"),
+    (Traits::DIVIDES, "Div Mod"),
     (Traits::SLICES, "Slice"),
     (
         Traits::COPIES,

@@ -48,10 +48,10 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
     if inference.has_errors() {
         return Ok(Simplification { inference, rewritten: None, summary });
     }
+    let (head, ends) = head(&inference, ends, &mut summary)?;
     // The new inputs and outputs take their types from what this stores.
-    let (typed, plain) = (store_types(&inference, &options)?.model, options.for_rewritten());
-    let whole = infer(&typed, &plain)?;
-    let part = infer(&part(&whole, ends, &mut summary)?, &plain)?;
+    let (typed, plain) = (store_types(&infer(&head, &options)?, &options)?.model, options.for_rewritten());
+    let part = infer(&part(&infer(&typed, &plain)?, &ends, &mut summary)?, &plain)?;
     if part.has_errors() {
         return Ok(Simplification { inference: part, rewritten: None, summary });
     }
@@ -65,11 +65,13 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
     Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }
 
-fn part(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<ModelFile>, UsageError> {
+/// The model up to the ends, and those with the outputs named.
+/// The rest goes first, so that no size in the part rests on what only the rest needs.
+fn head(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<(Arc<ModelFile>, Ends), UsageError> {
     let (facts, none) = (whole.facts(), HashSet::default());
     let pass = Pass::new(Editor::open(whole), &facts, &none);
     let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
-    let mut cutter = Cutter::new(pass, &from);
+    let cutter = Cutter::new(pass, &from);
     let to = if to.is_empty() { cutter.outputs_after(&from, summary)? } else { to };
     if let Some(&early) = to.iter().find(|to| cutter.is_before(**to) || from.contains(to)) {
         let name = cutter.pass.editor.name(early).unwrap_or_default();
@@ -77,6 +79,20 @@ fn part(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<Mod
             "`{name}` does not come after the tensors that the part starts from"
         )));
     }
+    let mut editor = cutter.pass.editor;
+    let names = to.iter().filter_map(|&value| editor.name(value)).map(String::from).collect();
+    let made = from.iter().copied().filter(|&value| editor[value].maker != Maker::Input);
+    editor.set_outputs(&made.chain(to).collect_vec());
+    editor.unpin(Editor::MAIN);
+    editor.settle();
+    Ok((editor.finish()?.model, Ends { from: ends.from.clone(), to: names }))
+}
+
+fn part(head: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<ModelFile>, UsageError> {
+    let (facts, none) = (head.facts(), HashSet::default());
+    let pass = Pass::new(Editor::open(head), &facts, &none);
+    let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
+    let mut cutter = Cutter::new(pass, &from);
     let further = cutter.gather(&from, &to);
     let mut editor = cutter.pass.editor;
     for &value in from.iter().chain(&further).chain(&to) {
@@ -123,6 +139,8 @@ struct Cutter<'a> {
     pass: Pass<'a>,
     /// What the tensors of the cut come from, and what is made along with that.
     before: HashSet<ValueKey>,
+    /// Those of the part, as far as they are found.
+    inputs: HashSet<ValueKey>,
     bases: HashMap<ValueKey, Basis>,
     stock: Stock,
 }
@@ -141,7 +159,8 @@ impl<'a> Cutter<'a> {
         before.extend(editor[Editor::MAIN].inputs.iter().map(|port| port.value).filter(|_| !from.is_empty()));
         from.iter().for_each(|value| _ = before.remove(value));
         let bases = from.iter().map(|&value| (value, Basis::Data)).collect();
-        let mut cutter = Self { pass, before, bases, stock: Stock::default() };
+        let mut cutter =
+            Self { pass, before, inputs: from.iter().copied().collect(), bases, stock: Stock::default() };
         for node in nodes {
             for output in cutter.pass.editor[node].outputs.clone().into_iter().flatten() {
                 cutter.basis(output);
@@ -173,8 +192,13 @@ impl<'a> Cutter<'a> {
             Maker::Node(node) => {
                 let reads_shape = self.pass.editor.is(node, Traits::READS_SHAPE);
                 let operands = self.pass.editor.reads(node);
+                let is_added = self.pass.editor[node].visit.is_none();
                 let passed_on = |operand: ValueKey| match self.basis(operand) {
-                    Basis::Data if reads_shape && self.is_before(operand) => Basis::ForeignSizes,
+                    // Any other tensor of the part may depend on the size that is made anew.
+                    _ if reads_shape && is_added && self.inputs.contains(&operand) => Basis::OwnSizes,
+                    Basis::Data if reads_shape && (is_added || self.is_before(operand)) => {
+                        Basis::ForeignSizes
+                    }
                     Basis::Data if reads_shape => Basis::OwnSizes,
                     basis => basis,
                 };
@@ -241,11 +265,12 @@ impl<'a> Cutter<'a> {
         let operands = editor.producer(value).map(|node| editor.reads(node)).unwrap_or_default();
         let reads_shape = editor.producer(value).is_some_and(|node| editor.is(node, Traits::READS_SHAPE));
         // A model's own input is handier to feed than its shape.
-        let is_inner = |operand: &ValueKey| self.is_before(*operand) && editor.producer(*operand).is_some();
+        let is_inner = |operand: &ValueKey| {
+            self.is_before(*operand) && !self.inputs.contains(operand) && editor.producer(*operand).is_some()
+        };
         if self.is_before(value) || (reads_shape && operands.iter().any(is_inner)) {
             further.push(value);
-            // The part now has it, so its sizes are no longer foreign.
-            self.before.remove(&value);
+            self.inputs.insert(value);
             self.stock.offer(&self.pass, value);
         } else {
             pending.extend(operands);

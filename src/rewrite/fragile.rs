@@ -8,6 +8,8 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Options, Outcome, Role, UsageError, ValueId, infer},
     model::Name,
+    ops::Traits,
+    symbolic::Size,
     tensor::Type,
 };
 use foldhash::{HashMap, HashSet};
@@ -37,7 +39,9 @@ pub fn nodes(inference: &Inference, options: &Options) -> Result<Vec<NodeId>, Us
 pub fn among_walked(inference: &Inference) -> Vec<NodeId> {
     let is_strict = inference.model.opsets.get(&Name::EMPTY).is_some_and(|&opset| opset < SHAPES_MAY_DIFFER);
     let fragile = |node: NodeId| match inference[node].subgraphs[..] {
-        _ if inference[node].outcome == Outcome::Failed => inference[node].parent,
+        _ if inference[node].outcome == Outcome::Failed || divides_by_zero(inference, node) => {
+            inference[node].parent
+        }
         [(_, a), (_, b)] if is_strict => {
             let mut pairs = inference[a].outputs.iter().flatten().zip(inference[b].outputs.iter().flatten());
             pairs.any(|(&a, &b)| may_clash(&inference[a].ty, &inference[b].ty)).then_some(node)
@@ -45,6 +49,15 @@ pub fn among_walked(inference: &Inference) -> Vec<NodeId> {
         _ => None,
     };
     inference.node_ids().filter_map(fragile).collect()
+}
+
+/// A runtime refuses an integer divisor of 0 as soon as it is stored.
+fn divides_by_zero(inference: &Inference, node: NodeId) -> bool {
+    let has_zero = || {
+        let divisor = inference[(*inference[node].inputs.get(1)?)?].ty.as_tensor()?;
+        Some(divisor.dtype?.is_integer() && divisor.elements()?.iter().any(|x| x.size() == Size::ZERO))
+    };
+    inference.is(node, Traits::DIVIDES) && has_zero() == Some(true)
 }
 
 /// Whether it is an If that always takes the same branch.

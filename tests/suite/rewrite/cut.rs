@@ -46,6 +46,24 @@ fn sizes_also_come_from_further_inputs() {
 }
 
 #[test]
+fn a_size_that_only_the_rest_pins_stays_open() {
+    let graph = "input x: float32[n, 4]; r = Relu(x); s = Neg(r); y = Add(s, ConstantOfShape(Shape(r)))
+        z = Reshape(x, [2, 2]); last = Reshape(y, [4]); output last; output z";
+    for flags in ["--to y", "--from s --to y"] {
+        let part = written("cut", graph, flags);
+        assert_eq!(part.infer("").report().outputs(), "float32[n, 4]");
+    }
+}
+
+#[test]
+fn no_size_is_taken_from_what_depends_on_it() {
+    let graph = "input x: float32[n, 3]; r = Relu(x); zeros = ConstantOfShape(Clip(Shape(r), 2, 4))
+        w = Expand(1.0, Concat([2], Shape(zeros, start=1), axis=0)); g = Gemm(zeros, w, transB=1)
+        y = ConstantOfShape(Shape(g, end=1)); output y";
+    assert_eq!(written("cut", graph, "--from w").names(OUTPUTS), "y");
+}
+
+#[test]
 fn a_size_is_derived_where_the_formula_allows_and_else_fed() {
     let graph = "input x: float32[n]; r = Relu(x); twice = Concat(r, r, axis=0); half = Slice(r, [0], [99999999999], [0], [2])
         z = ConstantOfShape(Shape(r)); a = Concat(twice, z, axis=0); b = Concat(half, z, axis=0); output a; output b";

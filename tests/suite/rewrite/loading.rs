@@ -92,3 +92,13 @@ fn free_declines_branches_of_different_shapes_before_opset_11() {
     let folder = crate::support::Folder::with(&[("in.onnx", graph)]);
     folder.run("free in.onnx -o out.onnx").assert_says(3, "a runtime may refuse the subgraphs of If");
 }
+
+#[test]
+fn a_divisor_that_is_zero_in_its_branch_is_not_stored() {
+    let graph = "input x: float32[n]
+        y = If(Greater(Gather(Shape(x), 0), 0), then_branch={ p = Shape(x); output p }, else_branch={ q = Div([6], Shape(x)); output q })";
+    let result = simplified(graph, "");
+    let report = result.infer("--dim n=0..").stdout;
+    let zero = r#""shape": [1], "strides": [1], "offset": 0, "value": [0]"#;
+    assert!(report.contains(r#""op": "Div""#) && !report.contains(zero), "{report}");
+}
