@@ -257,7 +257,7 @@ impl<'a> Cutter<'a> {
     fn rebuilt(&mut self, value: ValueKey) -> Option<ValueKey> {
         let sizes = Sizes::of(&self.pass, value).filter(|_| self.pass.can_edit(Editor::MAIN))?;
         let rebuilt = self.stock.rebuild(&mut self.pass, Editor::MAIN, value, sizes);
-        (self.basis(rebuilt) != Basis::ForeignSizes).then_some(rebuilt)
+        (self.basis(rebuilt) <= Basis::OwnSizes).then_some(rebuilt)
     }
 
     fn follow(&mut self, value: ValueKey, pending: &mut Vec<ValueKey>, further: &mut Vec<ValueKey>) {
