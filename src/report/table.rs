@@ -49,7 +49,7 @@ impl Filter {
             return Err(UsageError::no_such("operator", op, ops()));
         }
         for part in &self.names {
-            let values = (0..inference.values.len()).map(|at| inference.name(ValueId::at(at)).into());
+            let values = inference.value_ids().map(|value| inference.name(value).into());
             let names = nodes().map(|node| inference.label(node)).chain(values).collect_vec();
             if !names.iter().any(|name| name.to_lowercase().contains(part)) {
                 let known = names.iter().map(|name| &**name).unique();

@@ -125,10 +125,11 @@ impl Validator<'_> {
         let name_of = |node: NodeRef| &model[model[node].name];
         // Nodes stand for their names, at a quarter of the room.
         let (mut met, hasher) = (HashTable::with_capacity(graph.nodes.len()), RandomState::default());
-        for (at, &node) in graph.nodes.iter().enumerate().filter(|&(at, _)| !is_constant[at]) {
+        let is_named = |&(at, &node): &(usize, &NodeRef)| !is_constant[at] && !name_of(node).is_empty();
+        for (at, &node) in graph.nodes.iter().enumerate().filter(is_named) {
             let (name, hash) = (name_of(node), |&other: &NodeRef| hasher.hash_one(name_of(other)));
             let first = met.entry(hash(&node), |&other| name_of(other) == name, hash).or_insert(node);
-            if !name.is_empty() && *first.get() != node {
+            if *first.get() != node {
                 let message = format!("two nodes are called `{name}`; rename one");
                 self.refuse(spot(at), Loaders::RUNTIME, Code::DuplicateName, message);
             }

@@ -14,7 +14,7 @@ type Changed = (Arc<ModelFile>, Vec<String>);
 
 /// The model with each such If replaced by the branch that it always takes, and a note on each.
 pub(super) fn without(usual: &Inference, options: &Options) -> Result<Option<Changed>, UsageError> {
-    let has_decided = (0..usual.nodes.len()).any(|node| fragile::is_decided(usual, NodeId::at(node)));
+    let has_decided = usual.node_ids().any(|node| fragile::is_decided(usual, node));
     if !has_decided || !options.has_sizes() || usual.model.hidden_references().is_some() {
         return Ok(None);
     }
