@@ -3,7 +3,7 @@
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Outcome, ScopeId, ValueId},
-    ops::Traits,
+    ops::{Op, Traits},
 };
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -29,13 +29,13 @@ impl Flow {
         // `from_data` alone is also set on the result of Shape wherever the rank is unknown.
         let mut is_data = inference.values.iter().map(|value| value.from_data).collect_vec();
         let mut roles = Vec::with_capacity(inference.nodes.len());
-        for (at, visit) in inference.nodes.iter().enumerate() {
-            let (is, outputs) =
-                (|traits| inference.is(NodeId::at(at), traits), || visit.outputs.iter().flatten());
+        for visit in &inference.nodes {
+            let operator = visit.operator;
+            let outputs = || visit.outputs.iter().flatten();
             let is_opaque = visit.outcome == Outcome::NoRule || !visit.subgraphs.is_empty();
-            let is_random = is(Traits::RANDOM);
-            let reads_data =
-                !is(Traits::READS_SHAPE) && visit.inputs.iter().flatten().any(|input| is_data[input.index()]);
+            let is_random = operator.is(Traits::RANDOM);
+            let reads_data = !operator.is(Traits::READS_SHAPE)
+                && visit.inputs.iter().flatten().any(|input| is_data[input.index()]);
             for output in outputs() {
                 is_data[output.index()] = is_random || (is_data[output.index()] && (reads_data || is_opaque));
             }
@@ -43,11 +43,11 @@ impl Flow {
             let is_held = |input: &ValueId| {
                 inference.producer(*input).is_none_or(|node| roles.get(node.index()) == Some(&Role::Constant))
             };
-            let role = match () {
+            let role = match operator.op {
                 _ if is_opaque || gives_up || outputs().any(|output| is_data[output.index()]) => Role::Main,
-                _ if is(Traits::CONSTANT) => Role::Constant,
+                Op::Constant => Role::Constant,
                 // PyTorch stores equal weights once, and names the copies with Identity.
-                _ if is(Traits::IDENTITY) && visit.inputs.iter().flatten().all(is_held) => Role::Constant,
+                Op::Identity if visit.inputs.iter().flatten().all(is_held) => Role::Constant,
                 _ => Role::Arithmetic,
             };
             roles.push(role);

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     infer::{Inference, Options, Source, infer},
     model::ModelFile,
-    ops::{Traits, custom::qualified},
+    ops::{Op, custom::qualified},
     symbolic::{Size, Symbol, solve::Point},
 };
 use foldhash::HashMap;
@@ -146,7 +146,7 @@ impl Subject {
             opsets: model.opsets.iter().map(|(&name, &version)| (domain(&model[name]), version)).collect(),
             nodes: operators
                 .iter()
-                .filter(|(name, _)| !Traits::of(name).contains(Traits::CONSTANT))
+                .filter(|(name, _)| *name != Op::Constant.operator().name)
                 .map(|(_, count)| count)
                 .sum(),
             operators,

@@ -8,7 +8,7 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, ValueId},
     model::AttributeValue,
-    ops::Traits,
+    ops::{Op, Traits},
     symbolic::{Facts, Size},
 };
 use foldhash::HashMap;
@@ -79,13 +79,13 @@ fn picked_position(inference: &Inference, node: NodeId) -> Option<i64> {
     let operand = |at: usize| visit.inputs.get(at).copied().flatten();
     let number = |at: usize| inference[operand(at)?].ty.as_tensor()?.sole_element()?.size().as_int();
     let position = number(1).filter(|position| (0..i64::MAX).contains(position))?;
-    let axis = if inference.is(node, Traits::GATHERS) {
+    let axis = if inference.is(node, Op::Gather) {
         let axis = model[visit.node].attributes.iter().find(|attribute| &model[attribute.name] == "axis");
         axis.map_or(
             Some(0),
             |axis| if let AttributeValue::Int(axis) = axis.value { Some(axis) } else { None },
         )?
-    } else if inference.is(node, Traits::SLICES) && number(2)? == position + 1 {
+    } else if inference.is(node, Op::Slice) && number(2)? == position + 1 {
         operand(3).map_or(Some(0), |_| number(3))?
     } else {
         return None;

@@ -19,7 +19,8 @@ pub(super) fn solve(inference: &mut Inference) -> Vec<Requirement> {
             let others = raw.iter().map(|x| x.condition).filter(|&other| other != condition);
             let others = others.filter(|other| !other.symbols().is_disjoint(&symbols)).take(4).join(", ");
             let given = if others.is_empty() { others } else { format!(" together with {others}") };
-            let message = format!("{} needs {condition}, which no size meets{given}", inference.op(node));
+            let message =
+                format!("{} needs {condition}, which no size meets{given}", inference.op_type(node));
             inference.diagnostics.push(Diagnostic::error(Code::NoSizeFits, message).at(node));
             raw
         }

@@ -4,7 +4,7 @@ use super::Options;
 use crate::{
     model::{Function, ModelFile, Name, Node},
     ops::{
-        self, Rule, Signature, Traits,
+        self, Operator, Rule, Signature,
         custom::{CustomRule, qualified},
         schema::{Schema, Standing},
     },
@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use std::rc::Rc;
 
 pub(super) enum Callee<'a> {
-    Operator(Rule, Signature, Traits),
+    Operator(Rule, Signature, &'static Operator),
     Function(&'a Function),
     Custom(&'a CustomRule),
     Unknown,
@@ -45,8 +45,9 @@ impl<'a> Callees<'a> {
 
     fn find(&self, node: &Node, opset: i64) -> Option<Callee<'a>> {
         let built_in = || {
-            let operator = ops::find(&self.model[node.domain], &self.model[node.op], opset)?;
-            Some(Callee::Operator(operator.rule, operator.signature()?, operator.traits()))
+            let operator = ops::find(&self.model[node.domain], &self.model[node.op]);
+            let version = operator.version(opset)?;
+            Some(Callee::Operator(version.rule, operator.signature_of(version)?, operator))
         };
         let custom = || self.custom_rule(node).map(Callee::Custom);
         let function = function_of(self.model, node).map(Callee::Function);

@@ -18,7 +18,7 @@ pub(super) struct Declarations<'a>(HashMap<Name, (&'a Declared, bool)>);
 
 impl<'a> Declarations<'a> {
     pub fn of(graph: &'a Graph, options: &Options) -> Self {
-        if options.ignore_declared || options.firm {
+        if options.ignore_declared || options.conservative {
             return Self::default();
         }
         let inner = graph.value_info.iter().map(|info| (info.name, (&info.declared, false)));

@@ -13,7 +13,7 @@ use crate::{
 
 /// The inference for input sizes from 0, if that mends all the errors of the usual one.
 pub(super) fn reconsider(usual: &Inference, options: &Options) -> Option<Inference> {
-    let first = usual.diagnostics.iter().find(|diagnostic| diagnostic.is_error() && !options.firm)?;
+    let first = usual.diagnostics.iter().find(|diagnostic| diagnostic.is_error() && !options.conservative)?;
     let node = first.node.filter(|&node| first.code == Code::ShapeMismatch && has_fixed_zero(usual, node))?;
     let mut lifted = Walk::new(&usual.model, options, 0).run().ok().filter(|lifted| !lifted.has_errors())?;
     let at = lifted.nodes.iter().position(|visit| visit.node == usual[node].node).map(NodeId::at);

@@ -3,7 +3,7 @@
 use super::{Inference, Origin, ValueId};
 use crate::{
     diagnostic::NodeId,
-    ops::{Assumption, Requirement, Traits},
+    ops::{Assumption, Op, Requirement},
     symbolic::Facts,
 };
 
@@ -48,7 +48,7 @@ impl Inference {
     /// Whether it is an initializer that cannot be overridden, or a Constant.
     pub fn is_stored(&self, value: ValueId) -> bool {
         self[value].origin == Origin::Initializer
-            || self.producer(value).is_some_and(|node| self.is(node, Traits::CONSTANT))
+            || self.producer(value).is_some_and(|node| self.is(node, Op::Constant))
     }
 
     /// Whether a node is in a subgraph or the function of `outer`, at any depth.

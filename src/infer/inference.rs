@@ -5,7 +5,7 @@ use crate::{
     base::place::place_type,
     diagnostic::{Diagnostic, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
-    ops::{Assumption, Broadcast, Requirement, Traits},
+    ops::{Assumption, Broadcast, Op, OpSet, Operator, Requirement},
     symbolic::{Cond, Size, Symbol},
     tensor::Type,
 };
@@ -109,7 +109,8 @@ pub struct Visit {
     /// A branch that is never taken is not among them.
     pub subgraphs: Vec<(Role, ScopeId)>,
     pub outcome: Outcome,
-    pub traits: Traits,
+    /// [`Operator::OTHER`] for a call of a function, and for a custom or unknown operator.
+    pub operator: &'static Operator,
     pub broadcast: Option<Broadcast>,
     /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
     pub macs: Option<Size>,
@@ -194,13 +195,18 @@ impl Inference {
         self.model.label(self[node].node)
     }
 
-    pub fn op(&self, node: NodeId) -> &str {
+    pub fn op(&self, node: NodeId) -> Op {
+        self[node].operator.op
+    }
+
+    /// The operator's name as the file has it, without the domain.
+    pub fn op_type(&self, node: NodeId) -> &str {
         &self.model[self.model[self[node].node].op]
     }
 
-    /// Whether the node's operator has one of these traits.
-    pub fn is(&self, node: NodeId, traits: Traits) -> bool {
-        self[node].traits.intersects(traits)
+    /// Whether the node's operator is this one, is among these, or has one of these traits.
+    pub fn is(&self, node: NodeId, set: impl OpSet) -> bool {
+        self[node].operator.is(set)
     }
 
     pub fn name(&self, value: ValueId) -> &str {

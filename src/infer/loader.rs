@@ -11,7 +11,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{AttributeValue, Declared, Dim, Name, NodeRef},
-    ops::{Outputs, Traits, schema},
+    ops::{Op, Outputs, Traits, schema},
     symbolic::Size,
     tensor::{DType, Tensor, Type, Values},
 };
@@ -63,22 +63,23 @@ fn is_found(seen: &Inference, node: NodeId, fault: Code) -> bool {
         model[seen[node].node].attributes.iter().any(|x| test(&model[x.name], &x.value, rank))
     };
     let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or_default();
-    let is_checked = schema::loader_finds(seen.op(node), opset, fault)
+    let is_checked = schema::loader_finds(seen.op_type(node), opset, fault)
         || (seen.is(node, Traits::SLIDES) && any_attribute(schema::loader_refuses));
     is_checked
-        && (is_informed(seen, node) || seen.is(node, Traits::CONVERTS))
+        && (is_informed(seen, node) || seen.is(node, [Op::Cast, Op::CastLike]))
         && !any_attribute(schema::loader_overlooks)
 }
 
 /// Whether it is a standard node whose operands have ranks, and elements where those decide a shape.
 fn is_informed(seen: &Inference, node: NodeId) -> bool {
-    let takes_data = Traits::ELEMENTWISE | Traits::JOINS | Traits::GATHERS | Traits::MULTIPLIES;
+    let takes_data =
+        seen.is(node, Traits::ELEMENTWISE) || seen.is(node, [Op::Concat, Op::Gather, Op::MatMul, Op::Gemm]);
     let is_known = |(at, operand): (usize, &Option<ValueId>)| {
         let Some(operand) = *operand else { return true };
         seen[operand].ty.as_tensor().is_some_and(|tensor| {
             // Any further list of integers may decide one, as the axes of a reduction do.
-            let is_list = at > 0 && tensor.dtype == Some(DType::Int64) && !seen.is(node, takes_data);
-            let decides = is_list || seen[node].traits.decides_shape(at);
+            let is_list = at > 0 && tensor.dtype == Some(DType::Int64) && !takes_data;
+            let decides = is_list || seen[node].operator.decides_shape(at);
             tensor.shape.is_some() && (!decides || tensor.elements().is_some())
         })
     };
@@ -103,8 +104,8 @@ pub(super) fn known_type(seen: &Inference, value: &Value, declared: Option<&Decl
         Origin::Input | Origin::DefaultedInput => (true, false),
         Origin::Initializer => (true, true),
         Origin::Node(node) => (
-            is_informed(seen, node) && schema::loader_follows(seen.op(node), seen[node].traits),
-            seen.is(node, Traits::CONSTANT),
+            is_informed(seen, node) && schema::loader_follows(seen.op_type(node), seen[node].operator.traits),
+            seen.is(node, Op::Constant),
         ),
     };
     let number = |size: &Size| size.as_int().map_or(Size::Unknown, Size::Int);

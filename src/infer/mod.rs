@@ -47,7 +47,7 @@ use std::sync::Arc;
 
 /// Infers every tensor. A fault in the model is no `Err`, but a diagnostic in the result.
 pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, UsageError> {
-    let usual = walk::Walk::new(model, options, if options.firm { 0 } else { 1 }).run()?;
+    let usual = walk::Walk::new(model, options, if options.conservative { 0 } else { 1 }).run()?;
     if inputs::labels::are_false(&usual, options) {
         return infer(model, &Options { ignore_labels: true, ..options.clone() });
     }

@@ -33,7 +33,7 @@ pub struct Options {
     pub ignore_labels: bool,
     /// Infers what a rewrite can rest on: input sizes count from 0 unless a flag says more, and
     /// labels, declared types and the values of overridable initializers are not used.
-    pub firm: bool,
+    pub conservative: bool,
     /// An overridable initializer is a plain constant, unless a shape or a value is given for it.
     pub freeze_defaults: bool,
     /// Walks the branches that are never taken too. The result only tells whether they would fail.
@@ -137,7 +137,7 @@ impl Options {
     }
 
     pub(super) fn reads_labels(&self) -> bool {
-        !self.firm && !self.ignore_labels
+        !self.conservative && !self.ignore_labels
     }
 
     /// The same options, saying nothing about sizes. The values of inputs stay.

@@ -100,7 +100,7 @@ impl NodeOutputs<'_, '_> {
         let facts = &mut self.walk.knowledge.get_mut().facts;
         let bounds = Interval::new(facts.bounds(least).lo.max(0), facts.bounds(most).hi);
         let size = self.walk.symbols.derived(
-            self.walk.out.op(self.id),
+            self.walk.out.op_type(self.id),
             bounds,
             Source::Data { node: self.id, most },
         );
@@ -142,7 +142,7 @@ impl NodeOutputs<'_, '_> {
             None => "its formula is too long, or overflows",
         };
         self.walk.symbols.derived(
-            self.walk.out.op(id),
+            self.walk.out.op_type(id),
             Interval::at_least(0),
             Source::Lost { node: id, reason },
         )

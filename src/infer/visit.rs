@@ -14,7 +14,7 @@ use super::{
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     model::{Attribute, Name, NodeRef},
-    ops::{Assumption, Checked, Node, Outputs, Rule, Signature, Stop, Trace, Traits, custom, unknown},
+    ops::{Assumption, Checked, Node, Operator, Outputs, Rule, Signature, Stop, Trace, custom, unknown},
     tensor::Type,
 };
 use smallvec::SmallVec;
@@ -35,7 +35,7 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
     let told = (knowledge.diagnostics.len(), knowledge.assumptions.len());
     let (callee, is_new) = walk.callees.of(node, site.opset);
     match *callee {
-        Callee::Operator(.., traits) => walk.out.nodes[id.index()].traits = traits,
+        Callee::Operator(.., operator) => walk.out.nodes[id.index()].operator = operator,
         Callee::Unknown if is_new => warn_of_unknown_operator(walk, &site),
         _ => {}
     }
@@ -59,7 +59,7 @@ pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarat
     };
     let is_disputed = |found: &Diagnostic| found.code == Code::RuntimesDiffer && found.node == Some(id);
     let is_disputed =
-        walk.options.firm && walk.knowledge.borrow().diagnostics[told.0..].iter().any(is_disputed);
+        walk.options.conservative && walk.knowledge.borrow().diagnostics[told.0..].iter().any(is_disputed);
     let result =
         result.and_then(|types| if is_disputed { unknown("runtimes differ on it") } else { Ok(types) });
     let missed = trace.missed.and_then(|input| walk.out[id].inputs.get(input).copied().flatten());
@@ -126,7 +126,7 @@ fn begin(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
         outputs: SmallVec::new(),
         subgraphs: Vec::new(),
         outcome: Outcome::Checked,
-        traits: Traits::empty(),
+        operator: &Operator::OTHER,
         broadcast: None,
         macs: None,
     });
@@ -155,7 +155,7 @@ fn finish_messages(walk: &mut Walk, id: NodeId, callee: &Callee, (reported, assu
     for own in knowledge.diagnostics[reported..].iter_mut().filter(|x| x.node == Some(id)) {
         // Messages of rules continue the operator's name.
         if (has_rule && own.code != Code::UndefinedName) || own.code == Code::LimitReached {
-            own.message = format!("{} {}", walk.out.op(id), own.message);
+            own.message = format!("{} {}", walk.out.op_type(id), own.message);
         }
         walk.budget.spend_on_message(&own.message);
     }

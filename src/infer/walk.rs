@@ -239,7 +239,7 @@ impl<'a> Walk<'a> {
             knowledge: &self.knowledge,
             trace: RefCell::default(),
             counts_work: self.options.count_work,
-            is_firm: self.options.firm,
+            is_conservative: self.options.conservative,
         };
         (look(&node), node.trace.into_inner())
     }

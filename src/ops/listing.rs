@@ -19,8 +19,8 @@ Any other operator gives a warning and unknown outputs, unless the model defines
 fn page() -> String {
     let mut domains = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for operator in operators() {
-        let (domain, name) = operator.name.split_once("::").unwrap_or(("", operator.name));
-        domains.entry(domain).or_default().entry(name).or_default().push(operator.since);
+        let (domain, name) = operator.domain_and_type();
+        domains.entry(domain).or_default().insert(name, operator.versions().map(|x| x.since).collect());
     }
     let sections = domains.iter().map(|(&domain, names)| {
         let title = if domain.is_empty() { "ai.onnx" } else { domain };

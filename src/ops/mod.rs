@@ -1,10 +1,11 @@
 //! The operators: a registry, a folder of rules for each family, and the [`kit`] that rules are written with.
 //!
-//! A rule is a function from a [`Node`] to its outputs. Its line in the registry has a signature,
-//! which checks the counts and dtypes of the operands and gives the outputs their dtypes.
+//! Each operator has one [`Operator`] entry, in its family's file. A shape rule is a function from a [`Node`]
+//! to its outputs. Its signature checks the counts and dtypes of the operands, and gives the outputs their dtypes.
 
 mod attention;
 pub mod batching;
+mod control;
 pub mod custom;
 mod kit;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod listing;
 mod math;
 mod ml;
 mod nn;
+mod operator;
 mod quantized;
 mod registry;
 pub mod schema;
@@ -23,17 +25,24 @@ pub use kit::{
     broadcast::Broadcast,
     knowledge::{Assumption, Knowledge, Requirement},
     node::{Checked, Node, Operand, Outputs, Stop, Trace, fail, unknown},
+    packing::Packing,
     signature::Signature,
 };
-pub use quantized::weights::{Packing, packings};
-pub use registry::{Control, LATEST_OPSETS, Rule, find};
-pub use traits::{SQUEEZE_AXES, Traits, UNSQUEEZE_AXES};
+pub use operator::{Control, Moved, Op, OpSet, Operator, Rule};
+pub use registry::{LATEST_OPSETS, find};
+pub use traits::Traits;
 
 /// What nearly every rule needs.
 mod prelude {
+    pub(super) use super::operator::operators;
     pub use super::{
-        kit::node::{Checked, Node, Outputs, fail, many, one, show, unknown},
-        registry::{Operator, op, signed},
+        Traits,
+        batching::{self, Batching},
+        kit::{
+            node::{Checked, Node, Outputs, fail, many, one, show, unknown},
+            packing,
+        },
+        operator::since,
     };
     pub use crate::{
         diagnostic::Code,

@@ -1,17 +1,13 @@
-//! Finds the rule for a domain, an operator and an opset version.
+//! Finds the entry of an operator, by its name or by its [`Op`].
 
-use super::{
-    Signature, Traits, attention,
-    kit::node::{Node, Outputs},
-    math, ml, nn, quantized,
-    schema::Schema,
-    sequence, shape,
-};
+use super::{Op, Operator, attention, control, math, ml, nn, quantized, sequence, shape};
+use foldhash::HashMap;
+use std::sync::LazyLock;
 
 /// The newest version of each standard domain whose changes the rules know.
 pub const LATEST_OPSETS: &[(&str, i64)] = &[("", 29), ("ai.onnx.ml", 5)];
 
-const FAMILIES: &[&[&[Operator]]] = &[
+static FAMILIES: &[&[&[Operator]]] = &[
     shape::OPERATORS,
     math::OPERATORS,
     nn::OPERATORS,
@@ -19,112 +15,61 @@ const FAMILIES: &[&[&[Operator]]] = &[
     quantized::OPERATORS,
     sequence::OPERATORS,
     ml::OPERATORS,
-    &[CONTROL],
+    &[control::OPERATORS],
 ];
-
-const CONTROL: &[Operator] = &[
-    control("If", 1, "bool -> _+", Control::If),
-    control("Loop", 1, "int64?, bool?, _* -> _+", Control::Loop),
-    control("Scan", 8, "int64?, _+ -> _+", Control::Scan),
-    control("Scan", 9, "_+ -> _+", Control::Scan),
-    control("SequenceMap", 17, "_+ -> _+", Control::SequenceMap),
-];
-
-/// One version of an operator. It holds until the next one that is listed.
-pub struct Operator {
-    /// `Add` in the default domain, else `com.microsoft::Gelu`.
-    pub name: &'static str,
-    pub since: i64,
-    /// See [`Signature`]. `None` is what the table of schemas says.
-    signature: Option<&'static str>,
-    pub rule: Rule,
-}
-
-#[derive(Clone, Copy)]
-pub enum Rule {
-    Plain(fn(&Node) -> Outputs),
-    /// It has subgraphs, so the walk takes care of it.
-    Control(Control),
-}
-
-#[derive(Clone, Copy)]
-pub enum Control {
-    If,
-    Loop,
-    Scan,
-    SequenceMap,
-}
-
-impl Operator {
-    pub fn traits(&self) -> Traits {
-        Traits::of(self.name)
-    }
-
-    pub fn signature(&self) -> Option<Signature> {
-        self.signature.map_or_else(|| self.signature_in_table(), Signature::parse)
-    }
-
-    fn signature_in_table(&self) -> Option<Signature> {
-        let later = operators().filter(|other| other.since > self.since && other.name == self.name);
-        let until = later.map(|other| other.since).min().unwrap_or(i64::MAX);
-        Schema::ends(self.name, self.since..until)
-            .map(|[oldest, newest]| Signature::spanning(&oldest, &newest))
-    }
-}
-
-pub const fn op(name: &'static str, since: i64, rule: fn(&Node) -> Outputs) -> Operator {
-    Operator { name, since, signature: None, rule: Rule::Plain(rule) }
-}
-
-/// For an operator that the table lacks, or whose rule takes more or less than the table says.
-pub const fn signed(
-    name: &'static str,
-    since: i64,
-    signature: &'static str,
-    rule: fn(&Node) -> Outputs,
-) -> Operator {
-    Operator { name, since, signature: Some(signature), rule: Rule::Plain(rule) }
-}
-
-const fn control(name: &'static str, since: i64, signature: &'static str, kind: Control) -> Operator {
-    Operator { name, since, signature: Some(signature), rule: Rule::Control(kind) }
-}
 
 pub fn operators() -> impl Iterator<Item = &'static Operator> {
     FAMILIES.iter().copied().flatten().copied().flatten()
 }
 
-/// The version in force at `opset`. Optimizers write operators into models of older opsets, and
-/// those get the first version.
-pub fn find(domain: &str, op: &str, opset: i64) -> Option<&'static Operator> {
-    let name = if domain.is_empty() { op.into() } else { format!("{domain}::{op}") };
-    let versions = operators().filter(|operator| operator.name == name);
-    versions.max_by_key(|operator| if operator.since <= opset { operator.since } else { -operator.since })
+/// [`Operator::OTHER`] if it is not built in. The default domain is `""`.
+pub fn find(domain: &str, op_type: &str) -> &'static Operator {
+    static BY_NAME: LazyLock<HashMap<(&str, &str), &Operator>> =
+        LazyLock::new(|| operators().map(|operator| (operator.domain_and_type(), operator)).collect());
+    let by_name: &HashMap<(&str, &str), &'static Operator> = &BY_NAME;
+    by_name.get(&(domain, op_type)).copied().unwrap_or(&Operator::OTHER)
+}
+
+impl Op {
+    pub fn operator(self) -> &'static Operator {
+        static BY_OP: LazyLock<HashMap<Op, &Operator>> =
+            LazyLock::new(|| operators().map(|operator| (operator.op, operator)).collect());
+        BY_OP.get(&self).copied().unwrap_or(&Operator::OTHER)
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Rule, operators};
+    use super::operators;
+    use crate::ops::Rule;
     use itertools::Itertools;
 
     #[test]
     fn every_signature_is_well_formed() {
         for operator in operators() {
-            assert!(operator.signature().is_some(), "{}", operator.name);
+            assert!(operator.versions().all(|x| operator.signature_of(x).is_some()), "{}", operator.name);
         }
     }
 
     #[test]
     fn no_signature_repeats_the_table() {
-        let written = operators().filter(|x| x.signature.is_some() && matches!(x.rule, Rule::Plain(_)));
-        let repeats = written.filter(|x| {
-            x.signature_in_table().is_some_and(|table| x.signature().unwrap().is_said_by(&table))
-        });
-        assert_eq!(repeats.map(|x| (x.name, x.since)).collect_vec(), [], "use `op` for these");
+        for operator in operators() {
+            let written =
+                operator.versions().filter(|x| x.signature.is_some() && matches!(x.rule, Rule::Plain(_)));
+            for version in written {
+                let own = operator.signature_of(version).unwrap();
+                let repeats =
+                    operator.signature_in_table(version).is_some_and(|table| own.is_said_by(&table));
+                assert!(!repeats, "{} {} needs no signature", operator.name, version.since);
+            }
+        }
     }
 
     #[test]
-    fn no_version_is_listed_twice() {
-        assert_eq!(operators().map(|op| (op.name, op.since)).duplicates().collect_vec(), []);
+    fn each_operator_has_one_entry_with_its_versions_in_order() {
+        assert_eq!(operators().map(|operator| operator.name).duplicates().collect_vec(), [""; 0]);
+        for operator in operators() {
+            assert!(operator.versions().is_sorted_by(|a, b| a.since < b.since), "{}", operator.name);
+        }
     }
 }

@@ -44,7 +44,7 @@ impl Filter {
     /// Refuses a name or operator that nothing in the model has, which is most likely mistyped.
     fn check(&self, inference: &Inference) -> Result<(), UsageError> {
         let nodes = || inference.node_ids();
-        let ops = || nodes().map(|node| inference.op(node)).unique();
+        let ops = || nodes().map(|node| inference.op_type(node)).unique();
         if let Some(op) = self.ops.iter().find(|&wanted| ops().all(|op| op.to_lowercase() != *wanted)) {
             return Err(UsageError::no_such("operator", op, ops()));
         }
@@ -142,7 +142,7 @@ impl Builder<'_> {
         let (inference, filter) = (self.inference, self.filter);
         let mut outputs = inference[node].outputs.iter().flatten();
         (!filter.fold || self.flow.role(node) == Role::Main)
-            && filter.takes_op(inference.op(node))
+            && filter.takes_op(inference.op_type(node))
             && (filter.takes_name(&inference.label(node))
                 || outputs.any(|&output| filter.takes_name(inference.name(output))))
     }
@@ -156,7 +156,7 @@ impl Builder<'_> {
             _ => Style::new(),
         };
         let mut outputs = visit.outputs.iter().flatten().copied();
-        let lead = [format!("{indent}{}", inference.label(node)), inference.op(node).into()];
+        let lead = [format!("{indent}{}", inference.label(node)), inference.op_type(node).into()];
         self.rows.push(self.row(lead, outputs.next(), graph_outputs, why_unknown(visit.outcome), style));
         for output in outputs {
             self.rows.push(self.row(Default::default(), Some(output), graph_outputs, None, style));

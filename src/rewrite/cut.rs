@@ -7,7 +7,7 @@ use super::{
     annotate::store_types,
     editor::{Editor, Maker, ValueKey},
     pass::Pass,
-    simplify::{Simplification, infer_firmly},
+    simplify::{Simplification, infer_conservatively},
     sizes::{Sizes, Stock},
     summary::Summary,
 };
@@ -43,7 +43,7 @@ pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Sim
     if ends.from.is_empty() && ends.to.is_empty() {
         return Err(UsageError("name a tensor to cut from, or one to cut to".into()));
     }
-    let (inference, options) = infer_firmly(model, options)?;
+    let (inference, options) = infer_conservatively(model, options)?;
     let mut summary = Summary::before(&inference, &options);
     if inference.has_errors() {
         return Ok(Simplification { inference, rewritten: None, summary });

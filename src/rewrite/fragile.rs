@@ -8,7 +8,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Options, Outcome, Role, UsageError, ValueId, infer},
     model::Name,
-    ops::Traits,
+    ops::Op,
     symbolic::Size,
     tensor::Type,
 };
@@ -57,7 +57,7 @@ fn divides_by_zero(inference: &Inference, node: NodeId) -> bool {
         let divisor = inference[(*inference[node].inputs.get(1)?)?].ty.as_tensor()?;
         Some(divisor.dtype?.is_integer() && divisor.elements()?.iter().any(|x| x.size() == Size::ZERO))
     };
-    inference.is(node, Traits::DIVIDES) && has_zero() == Some(true)
+    inference.is(node, [Op::Div, Op::Mod]) && has_zero() == Some(true)
 }
 
 /// Whether it is an If that always takes the same branch.

@@ -11,7 +11,7 @@ use crate::{
     base::{limits::MAX_RANK, scoped::Scoped},
     infer::ValueId,
     model::AttributeValue,
-    ops::{Traits, UNSQUEEZE_AXES},
+    ops::{Op, Traits},
     symbolic::Size,
     tensor::{DType, Shape, Tensor},
 };
@@ -110,7 +110,7 @@ impl Stock {
             (all, _) if all.iter().all(|size| size.as_int().is_some()) => {
                 pass.editor.ints(graph, &all.iter().filter_map(|size| size.as_int()).collect_vec())
             }
-            (_, Some(tensor)) => pass.editor.add(graph, "Shape", &[tensor]),
+            (_, Some(tensor)) => pass.editor.add(graph, Op::Shape, &[tensor]),
             (&[size], _) if self.wanted.contains(&size) || self.wanted.len() > MAX_DEPTH => return None,
             (&[size], _) => {
                 self.wanted.push(size);
@@ -123,7 +123,7 @@ impl Stock {
                 let part =
                     |run: &[Size]| self.make(pass, graph, &Sizes { elements: run.into(), is_scalar: false });
                 let parts: Vec<_> = runs.map(part).collect::<Option<_>>()?;
-                let joined = pass.editor.add(graph, "Concat", &parts);
+                let joined = pass.editor.add(graph, Op::Concat, &parts);
                 pass.editor.with(joined, "axis", AttributeValue::Int(0))
             }
         };
@@ -172,28 +172,28 @@ impl Stock {
         is_scalar: bool,
     ) -> Option<ValueKey> {
         if !is_scalar && pass.editor[graph].opset >= SHAPE_WINDOWS {
-            let size = pass.editor.add(graph, "Shape", &[tensor]);
+            let size = pass.editor.add(graph, Op::Shape, &[tensor]);
             pass.editor.with(size, "start", AttributeValue::Int(axis));
             return Some(pass.editor.with(size, "end", AttributeValue::Int(axis + 1)));
         }
         let whole = Sizes { elements: pass.shape(tensor)?, is_scalar: false };
-        let shape = self.made.get(&whole).unwrap_or_else(|| pass.editor.add(graph, "Shape", &[tensor]));
+        let shape = self.made.get(&whole).unwrap_or_else(|| pass.editor.add(graph, Op::Shape, &[tensor]));
         let shape = self.made.or_insert(whole, shape);
         let index = self.make(pass, graph, &Sizes::one(axis.into(), is_scalar))?;
-        Some(pass.editor.add(graph, "Gather", &[shape, index]))
+        Some(pass.editor.add(graph, Op::Gather, &[shape, index]))
     }
 
     /// One operator that gives a size from one at hand, and a number or another one at hand.
-    fn step(&self, size: Size) -> Option<(&'static str, [Size; 2])> {
+    fn step(&self, size: Size) -> Option<(Op, [Size; 2])> {
         let is_at_hand = |other: &Size| other.as_int().is_some() || self.axes.get(other).is_some();
         let from = |&own: &Size| {
             let with = |op, other: Option<Size>| other.filter(is_at_hand).map(|other| (op, [own, other]));
             // A divisor that is a size may be 0.
             let divisor = || own.exact_div(size).filter(|divisor| divisor.as_int().is_some());
-            with("Add", Some(size - own))
-                .or_else(|| with("Mul", size.exact_div(own)))
-                .or_else(|| with("Sub", Some(own - size)))
-                .or_else(|| with("Div", divisor()))
+            with(Op::Add, Some(size - own))
+                .or_else(|| with(Op::Mul, size.exact_div(own)))
+                .or_else(|| with(Op::Sub, Some(own - size)))
+                .or_else(|| with(Op::Div, divisor()))
         };
         self.axes.keys().take(MAX_OPERANDS).find_map(from)
     }
@@ -224,8 +224,7 @@ fn single_operands(pass: &Pass, node: NodeKey) -> Option<Vec<Size>> {
             .filter(|size| size.is_known())
             .map(|size| pass.facts.simplify(size))
     };
-    let takes_lists =
-        pass.editor.is(node, Traits::ELEMENTWISE) && !pass.editor.is(node, Traits::TAKES_SCALARS);
+    let takes_lists = pass.editor.is(node, Traits::ELEMENTWISE) && !pass.editor.is(node, Op::Clip);
     visit.inputs.iter().map(single).collect::<Option<_>>().filter(|_| takes_lists)
 }
 
@@ -237,9 +236,9 @@ fn scalar(editor: &mut Editor, graph: GraphKey, number: i64) -> Option<ValueKey>
 fn with_rank(editor: &mut Editor, graph: GraphKey, value: ValueKey, is_scalar: bool) -> Option<ValueKey> {
     if is_scalar {
         let first = scalar(editor, graph, 0)?;
-        return Some(editor.add(graph, "Gather", &[value, first]));
+        return Some(editor.add(graph, Op::Gather, &[value, first]));
     }
-    let list = editor.add(graph, "Unsqueeze", &[value]);
-    editor.set_listed(editor.producer(list)?, UNSQUEEZE_AXES, &[0]);
+    let list = editor.add(graph, Op::Unsqueeze, &[value]);
+    editor.set_list(editor.producer(list)?, "axes", &[0]);
     Some(list)
 }

@@ -4,7 +4,7 @@ use super::pass::FIRST_OPSET;
 use crate::{
     infer::{Inference, Options, Outcome, Source, ValueId},
     model::{ModelFile, Name, Rewritten, Stored},
-    ops::{Requirement, Traits, custom::qualified},
+    ops::{Op, Requirement, custom::qualified},
     symbolic::Interval,
 };
 use indexmap::IndexMap;
@@ -123,7 +123,7 @@ impl Summary {
                 .inputs
                 .iter()
                 .enumerate()
-                .filter(|&(at, _)| inference[node].traits.decides_shape(at));
+                .filter(|&(at, _)| inference[node].operator.decides_shape(at));
             if let Some(reason) =
                 operands.filter_map(|(_, operand)| why_computed(inference, (*operand)?)).next()
             {
@@ -141,7 +141,7 @@ impl Summary {
     fn count(&mut self, model: &ModelFile, bytes: u64, side: fn(&mut Change) -> &mut u64) {
         for ((domain, op), count) in model.nodes.iter().counts_by(|node| (node.domain, node.op)) {
             let name = qualified(&model[domain], &model[op]);
-            if !Traits::of(&name).contains(Traits::CONSTANT) {
+            if !crate::ops::find(&model[domain], &model[op]).is(Op::Constant) {
                 *side(&mut self.nodes) += count as u64;
                 *side(self.operators.entry(name).or_default()) += count as u64;
             }

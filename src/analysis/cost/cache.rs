@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     infer::{Inference, Origin, Role, ValueId},
-    ops::Traits,
+    ops::{Op, Traits},
     symbolic::Size,
 };
 use foldhash::HashSet;
@@ -67,7 +67,7 @@ fn copied_into(inference: &Inference, output: ValueId) -> Vec<(ValueId, Way)> {
                 (0, MAX_STEPS, if joins { way.max(Way::Joined) } else { way })
             }
             _ if inference.is(node, Traits::EXTENDS_CACHE) && position > 0 => (3, MAX_STEPS, Way::Updated),
-            _ if inference.is(node, Traits::FILLS_CACHE) => (0, 1, Way::Updated),
+            _ if inference.is(node, Op::TensorScatter) => (0, 1, Way::Updated),
             _ => (0, 0, way),
         };
         let operands = visit.inputs.iter().skip(skipped).take(taken);

@@ -11,7 +11,7 @@ use crate::{
     analysis::liveness::{Liveness, owner},
     diagnostic::NodeId,
     infer::{Inference, Origin, Role, Scope, ValueId},
-    ops::Traits,
+    ops::Op,
     symbolic::{Cond, Size},
     tensor::{Tensor, Type},
 };
@@ -188,7 +188,7 @@ impl Run<'_> {
     fn bytes(&mut self, id: ValueId, outer_loop: Option<NodeId>) -> Size {
         let (inference, value) = (self.inference, &self.inference[id]);
         let is_stored = match value.origin {
-            Origin::Node(node) => inference.is(node, Traits::CONSTANT),
+            Origin::Node(node) => inference.is(node, Op::Constant),
             Origin::Input => false,
             Origin::DefaultedInput | Origin::Initializer => true,
         };

@@ -3,7 +3,7 @@
 use super::{Total, sizes::bytes};
 use crate::{
     model::{AttributeValue, GraphRef, ModelFile, Name, Node, Stored},
-    ops::{Packing, Traits, custom::qualified, packings},
+    ops::{self, Op, Packing, Traits},
     symbolic::Size,
     tensor::DType,
 };
@@ -27,7 +27,7 @@ struct Weight<'a> {
 }
 
 pub fn count(model: &ModelFile) -> Parameters {
-    let mut search = Search { model, traits: HashMap::default(), weights: Vec::new() };
+    let mut search = Search { model, weights: Vec::new() };
     search.graph(model.main);
     for function in
         model.functions.values().sorted_by_key(|x| [x.domain, x.name, x.overload].map(|x| &model[x]))
@@ -64,8 +64,6 @@ fn elements(stored: &Stored) -> Size {
 
 struct Search<'a> {
     model: &'a ModelFile,
-    /// By domain and operator.
-    traits: HashMap<(Name, Name), Traits>,
     weights: Vec<Weight<'a>>,
 }
 
@@ -77,15 +75,14 @@ impl<'a> Search<'a> {
         let mut packed = HashMap::default();
         for &reference in model[graph].nodes.iter().rev() {
             let node = &model[reference];
-            let name = || Traits::of(&qualified(&model[node.domain], &model[node.op]));
-            let traits = *self.traits.entry((node.domain, node.op)).or_insert_with(name);
+            let operator = ops::find(&model[node.domain], &model[node.op]);
             let packing = node.outputs.first().and_then(|output| packed.remove(output));
-            if traits.intersects(Traits::CONSTANT | Traits::HOLDS_WEIGHTS) {
-                self.attributes(node, model.label(reference), traits, packing);
+            if operator.is(Op::Constant) || operator.is(Traits::HOLDS_WEIGHTS) {
+                self.attributes(node, model.label(reference), operator.op, packing);
             }
             // Tied embeddings read the packed matrix of the last layer through a Reshape.
-            let passed_on = packing.filter(|_| traits.contains(Traits::REGROUPS)).map(|packing| (0, packing));
-            let operands = packings(model, node).into_iter().chain(passed_on);
+            let passed_on = packing.filter(|_| operator.is(Traits::RESHAPES)).map(|packing| (0, packing));
+            let operands = operator.packings(model, node).into_iter().chain(passed_on);
             packed.extend(operands.filter_map(|(at, packing)| Some((*node.inputs.get(at)?, packing))));
             node.subgraphs().for_each(|inner| packed.extend(self.graph(inner)));
         }
@@ -101,8 +98,8 @@ impl<'a> Search<'a> {
 
     /// Some exporters put weights in Constant nodes, and classical models have theirs in attributes.
     /// Scalars, shapes, indices, masks and labels are found there too, and are no weights.
-    fn attributes(&mut self, node: &Node, label: Cow<'a, str>, traits: Traits, packing: Option<Packing>) {
-        let is_constant = traits.contains(Traits::CONSTANT);
+    fn attributes(&mut self, node: &Node, label: Cow<'a, str>, op: Op, packing: Option<Packing>) {
+        let is_constant = op == Op::Constant;
         for attribute in &node.attributes {
             let (count, dtype) = match &attribute.value {
                 AttributeValue::Tensor(stored) => (elements(stored), stored.dtype),

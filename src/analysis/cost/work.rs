@@ -77,11 +77,11 @@ impl Counter<'_> {
                 }
                 (&[(_, only)], ..) => all.extend(self.scope(&inference[only], outer_loop)),
                 (_, Some(Size::Unknown), _) => {
-                    self.leave_out(node, format!("the rule for {} gives no count", inference.op(node)));
+                    self.leave_out(node, format!("the rule for {} gives no count", inference.op_type(node)));
                 }
                 (_, Some(macs), _) => all.extend(self.node(node, macs, outer_loop)),
                 (_, _, Outcome::NoRule) => {
-                    self.leave_out(node, format!("there is no rule for {}", inference.op(node)));
+                    self.leave_out(node, format!("there is no rule for {}", inference.op_type(node)));
                 }
                 (_, _, Outcome::Unknown(reason, _)) => self.leave_out(node, reason),
                 _ => {}

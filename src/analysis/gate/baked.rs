@@ -7,7 +7,7 @@ use super::accepted::as_declared;
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Origin, Source, ValueId},
-    ops::Traits,
+    ops::{Op, Traits},
     symbolic::{Cond, Size, Symbol, solve::lowest},
 };
 use itertools::Itertools;
@@ -118,7 +118,7 @@ impl Pin {
     /// size, the difference then ends up in another axis, or the Reshape fails.
     fn is_displaced(&self, general: &Inference, value: ValueId) -> Option<bool> {
         let Origin::Node(node) = general[value].origin else { return None };
-        let target = general.is(node, Traits::REGROUPS).then(|| target(general, value))??;
+        let target = general.is(node, Traits::RESHAPES).then(|| target(general, value))??;
         let (old, new) = (general[general[node].inputs[0]?].ty.shape()?, general[value].ty.shape()?);
         let axis = old.iter().position(|&size| self.is_in(size))?;
         let ((start, end), spans) = (self.spans(old)?[axis], self.spans(new)?);
@@ -148,7 +148,7 @@ impl Pin {
         loop {
             match general[value].origin {
                 Origin::Node(_) if target(general, value).is_some() => return Some(value),
-                Origin::Node(node) if !general.is(node, Traits::CONSTANT) => {
+                Origin::Node(node) if !general.is(node, Op::Constant) => {
                     value = general[node].inputs.iter().flatten().copied().find(has_number)?;
                 }
                 Origin::Input => return None,
@@ -166,7 +166,7 @@ fn target(general: &Inference, value: ValueId) -> Option<Vec<Size>> {
         let tensor = general[(*operand)?].ty.as_tensor().filter(|tensor| tensor.rank() == Some(1))?;
         Some(tensor.elements()?.iter().map(|element| element.size()).collect_vec())
     };
-    match general.is(node, Traits::TAKES_TARGET) {
+    match general.is(node, [Op::Reshape, Op::Expand]) {
         true => list(general[node].inputs.get(1)?),
         false => {
             general[node].inputs.iter().filter_map(list).find(|list| general[value].ty.shape() == Some(list))

@@ -11,7 +11,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Origin, Source, UsageError, ValueId},
     model::AttributeValue,
-    ops::Traits,
+    ops::{Op, Traits},
     symbolic::Size,
 };
 use foldhash::HashMap;
@@ -115,7 +115,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn node(&self, node: NodeId) -> String {
-        format!("{} at {}", self.inference.op(node), self.inference.label(node))
+        format!("{} at {}", self.inference.op_type(node), self.inference.label(node))
     }
 
     fn lost(&self, what: &str, Cause { node, reason }: Cause) -> String {
@@ -254,10 +254,9 @@ impl<'a> Tracer<'a> {
         let (inference, model) = (self.inference, &self.inference.model);
         let rank_of = |value: ValueId| inference[value].ty.shape().map(<[Size]>::len);
         let input = |at: usize| *inference[node].inputs.get(at)?;
-        let (is, rank) =
-            (|traits| inference.is(node, traits), rank_of(spot.value).filter(|_| !spot.is_element)?);
-        match spot.at {
-            _ if is(Traits::PERMUTES) => {
+        let (at, rank) = (spot.at, rank_of(spot.value).filter(|_| !spot.is_element)?);
+        match inference.op(node) {
+            Op::Transpose => {
                 let perm = model[inference[node].node].attributes.iter().find_map(|x| match &x.value {
                     AttributeValue::Ints(perm) if &model[x.name] == "perm" => {
                         usize::try_from(*perm.get(spot.at)?).ok()
@@ -266,17 +265,13 @@ impl<'a> Tracer<'a> {
                 });
                 Some((input(0)?, perm.unwrap_or(rank - 1 - spot.at)))
             }
-            at if is(Traits::MULTIPLIES)
-                && is(Traits::BINARY)
-                && at + 1 == rank
-                && rank_of(input(1)?)? > 1 =>
-            {
+            Op::MatMul if at + 1 == rank && rank_of(input(1)?)? > 1 => {
                 Some((input(1)?, rank_of(input(1)?)? - 1))
             }
-            1 if is(Traits::CONVOLVES | Traits::SPREADS) => {
-                Some((input(1)?, usize::from(is(Traits::SPREADS))))
-            }
-            at if is(Traits::KEEPS_AXES | Traits::JOINS | Traits::SLIDES) => Some((input(0)?, at)),
+            Op::ConvTranspose if at == 1 => Some((input(1)?, 1)),
+            _ if at == 1 && inference.is(node, Traits::CONVOLVES) => Some((input(1)?, 0)),
+            Op::Concat => Some((input(0)?, at)),
+            _ if inference.is(node, Traits::KEEPS_AXES | Traits::SLIDES) => Some((input(0)?, at)),
             _ => None,
         }
     }

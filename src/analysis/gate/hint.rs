@@ -4,7 +4,7 @@ use super::baked::pinned_by;
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, Value},
-    ops::Traits,
+    ops::{Op, Traits},
     symbolic::{Cond, Size, solve::lowest},
 };
 
@@ -84,39 +84,41 @@ fn operand(inference: &Inference, node: NodeId, at: usize) -> Option<&Value> {
 fn is_stored(inference: &Inference, value: &Value) -> bool {
     match value.origin {
         Origin::Initializer | Origin::DefaultedInput => true,
-        Origin::Node(node) => inference.is(node, Traits::CONSTANT),
+        Origin::Node(node) => inference.is(node, Op::Constant),
         Origin::Input => false,
     }
 }
 
 fn has_constant_target(inference: &Inference, node: NodeId) -> bool {
-    inference.is(node, Traits::TAKES_TARGET)
+    inference.is(node, [Op::Reshape, Op::Expand])
         && operand(inference, node, 1).is_some_and(|target| is_stored(inference, target))
 }
 
 fn about_sizes(inference: &Inference, code: Code, node: NodeId, clues: &Clues) -> Option<&'static str> {
     let (first, second) = (operand(inference, node, 0)?, operand(inference, node, 1));
-    let is = |traits: Traits| inference.is(node, traits);
+    let operator = inference[node].operator;
     let has_weight = second.is_some_and(|value| is_stored(inference, value));
     let channels = |value: &Value| value.ty.shape()?.get(1).copied().and_then(Size::as_int);
     Some(match clues.needs.and_then(Need::of).filter(|_| !clues.at_all_sizes) {
         Some(Need::OneSize) if has_constant_target(inference, node) => BAKED_IN,
-        Some(Need::AtMost) if is(Traits::GATHERS) && code == Code::IndexOutOfRange && !first.from_data => {
+        Some(Need::AtMost)
+            if operator.is(Op::Gather) && code == Code::IndexOutOfRange && !first.from_data =>
+        {
             "the index runs past a stored table; if it holds positions, its length is the longest input"
         }
-        Some(Need::AtMost) if is(Traits::ELEMENTWISE) && first.from_data != second?.from_data => {
+        Some(Need::AtMost) if operator.is(Traits::ELEMENTWISE) && first.from_data != second?.from_data => {
             "one operand does not come from the data; if it is a position table or a mask, it limits the input"
         }
-        Some(Need::Multiple) if is(Traits::JOINS) && first.ty.shape()?.len() > 2 => {
+        Some(Need::Multiple) if operator.is(Op::Concat) && first.ty.shape()?.len() > 2 => {
             "a skip connection needs sizes that survive scaling down and up again; pad the input to one"
         }
-        Some(Need::AtLeast) if is(Traits::SLIDES) => {
+        Some(Need::AtLeast) if operator.is(Traits::SLIDES) => {
             "the input is too small for the strides and windows up to here; pad it"
         }
-        None if clues.at_all_sizes && is(Traits::MULTIPLIES) && has_weight => {
+        None if clues.at_all_sizes && operator.is([Op::MatMul, Op::Gemm]) && has_weight => {
             "the weight may be transposed, or come from another variant of the model"
         }
-        _ if is(Traits::CONVOLVES)
+        _ if operator.is(Traits::CONVOLVES)
             && first.origin == Origin::Input
             && channels(first).zip(second.and_then(channels)).is_some_and(|(own, needed)| own != needed) =>
         {

@@ -81,7 +81,7 @@ fn unchecked(inference: &Inference) -> Vec<Unchecked> {
     let all = all.filter_map(|obstacle| Some((obstacle.node?, obstacle))).unique_by(|&(node, _)| node);
     let describe = |(node, obstacle): (_, obstacle::Obstacle)| Unchecked {
         node: inference.label(node).into(),
-        op: inference.op(node).into(),
+        op: inference.op_type(node).into(),
         reason: obstacle.reason(inference),
     };
     all.sorted_by_key(|&(node, _)| node).map(describe).collect()

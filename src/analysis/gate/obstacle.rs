@@ -64,7 +64,7 @@ pub(super) fn left_to_the_data(inference: &Inference) -> impl Iterator<Item = Ob
 impl Obstacle {
     /// The operator that it is about.
     pub fn op<'a>(&self, inference: &'a Inference) -> &'a str {
-        self.node.map_or("the model", |node| inference.op(node))
+        self.node.map_or("the model", |node| inference.op_type(node))
     }
 
     /// Equal for obstacles of two models that are about the same thing, in the same sizes.

@@ -96,7 +96,7 @@ fn with_named_sizes(walk: &mut Walk, mut argument: Argument, node: NodeId) -> Ar
     if let Type::Tensor(Tensor { shape: Some(shape), .. }) = &mut argument.ty {
         for size in shape.iter_mut().filter(|size| !size.is_known()) {
             let source = Source::Lost { node, reason: "it changes from trip to trip" };
-            *size = walk.symbols.derived(walk.out.op(node), Interval::at_least(0), source);
+            *size = walk.symbols.derived(walk.out.op_type(node), Interval::at_least(0), source);
         }
     }
     argument

@@ -63,7 +63,7 @@ pub(super) fn run_loop(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outpu
     if items.iter().any(|item| item.shape() != Some(&[])) {
         walk.inspect(site, |node| mind_empty_stacks(node, rows));
     }
-    let is_disputed = walk.options.firm && !walk.knowledge.get_mut().facts.implies(rows.at_least(1));
+    let is_disputed = walk.options.conservative && !walk.knowledge.get_mut().facts.implies(rows.at_least(1));
     let stacks = items.iter().map(|item| match is_disputed && item.shape() != Some(&[]) {
         true => Tensor::unranked().of(item.dtype()).into(),
         false => stacked(walk, &looping, item, 0, rows, trace),

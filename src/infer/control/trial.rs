@@ -81,7 +81,7 @@ pub(super) fn require_where(walk: &mut Walk, surely: Cond, condition: Cond, node
     if condition == Cond::Unknown || walk.knowledge.get_mut().require(condition, node) {
         return true;
     }
-    let message = format!("{} fails on a branch or trip that is always taken", walk.out.op(node));
+    let message = format!("{} fails on a branch or trip that is always taken", walk.out.op_type(node));
     let condition = (condition != Cond::False).then_some(condition);
     walk.report(Diagnostic { condition, ..Diagnostic::error(Code::ShapeMismatch, message).at(node) });
     false

@@ -83,7 +83,7 @@ pub(super) fn bind(
                 bound.assumptions.push(Assumption { text, condition: None, node: None });
                 Value { ty, from_data: false, ..value }
             }
-            (None, Some(default)) if !options.firm => with_default(value, default.tensor()),
+            (None, Some(default)) if !options.conservative => with_default(value, default.tensor()),
             (None, _) => value,
         });
     }

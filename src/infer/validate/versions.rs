@@ -5,7 +5,7 @@ use crate::{
     diagnostic::Code,
     model::{Name, Node},
     ops::{
-        self, Traits,
+        self, Op,
         custom::qualified,
         schema::{self, Kind, Schema, Standing, Usage},
     },
@@ -35,7 +35,7 @@ impl Operator {
 }
 
 fn is_constant(domain: &str, op: &str) -> bool {
-    ops::find(domain, op, 1).is_some_and(|operator| operator.traits().contains(Traits::CONSTANT))
+    ops::find(domain, op).is(Op::Constant)
 }
 
 /// An operator that is in no version of the table is left to the `unknown-operator` warning.
@@ -145,7 +145,7 @@ impl Validator<'_> {
         let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
         let name = qualified(domain, op);
         let is_known =
-            self.inference.options.rules.find(domain, op).is_some() || ops::find(domain, op, 1).is_some();
+            self.inference.options.rules.find(domain, op).is_some() || !ops::find(domain, op).is(Op::Other);
         if !is_known && Schema::history(&name).next().is_none() {
             self.refuse(
                 spot,

@@ -3,17 +3,12 @@
 use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("com.microsoft::Attention", 1, attention),
-    op("com.microsoft::QAttention", 1, quantized),
-    op("com.microsoft::MultiHeadAttention", 1, multi_head),
-    signed(
-        "com.microsoft::GroupQueryAttention",
-        1,
-        "T:float, T?, T?, C:number?, C?, int32, int32, T?, T?, int64?, T?, T?, float32?, float32?, T?, T?, int32? \
-         -> T, C?, C?, T?",
-        group_query,
-    ),
+operators![
+MsAttention = since(1, attention).named("com.microsoft::Attention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| batching::masked(call, batching::projected(call, 3, 4)?, 5))),
+QAttention = since(1, quantized).named("com.microsoft::QAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| Some(vec![batching::projected(call, 5, 8)?]))),
+MultiHeadAttention = since(1, multi_head).named("com.microsoft::MultiHeadAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::multi_head)),
+GroupQueryAttention = since(1, group_query).signature("T:float, T?, T?, C:number?, C?, int32, int32, T?, T?, int64?, T?, T?, float32?, float32?, T?, T?, int32? \
+         -> T, C?, C?, T?").named("com.microsoft::GroupQueryAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| batching::masked(call, batching::Lane::first_axis(call, &[0, 1, 2, 3, 4, 5, 9]), 10))),
 ];
 
 fn attention(node: &Node) -> Outputs {

@@ -5,6 +5,6 @@ mod heads;
 mod position;
 mod standard;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[fused::OPERATORS, position::OPERATORS, standard::OPERATORS];

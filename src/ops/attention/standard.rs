@@ -3,12 +3,15 @@
 use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Attention", 23, attention),
-    op("Attention", 24, attention),
-    op("LinearAttention", 27, linear),
-    op("LinearAttention", 29, linear),
-    op("ai.onnx.preview::FlexAttention", 1, flex),
+operators![
+    Attention =
+        since(23, attention).since(24, attention).traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(
+            |call| batching::masked(call, batching::Lane::first_axis(call, &[0, 1, 2, 4, 5, 6]), 3)
+        )),
+    LinearAttention = since(27, linear)
+        .since(29, linear)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5]))),
+    FlexAttention = since(1, flex).named("ai.onnx.preview::FlexAttention"),
 ];
 
 fn attention(node: &Node) -> Outputs {

@@ -1,38 +1,16 @@
 //! Operators that read or write at indices, or select by value.
 
-use super::{
-    At,
-    Batching::{Forbids, Indexes, Lanes},
-    Call, Indexing, Lane, Rules, Take,
-    call::from_front,
-    lane::across,
-};
+use super::{At, Call, Lane, Take, call::from_front, lane::across};
 use crate::{symbolic::Size, tensor::Shape};
 
-pub(super) const RULES: Rules = &[
-    ("Gather", Indexes(Indexing::Axis, gather)),
-    ("com.microsoft::GatherBlockQuantized", Lanes(|call| by_indices(call, call.axis("gather_axis", 0)?, 0))),
-    ("GatherND", Indexes(Indexing::Read, gather_nd)),
-    ("ScatterND", Indexes(Indexing::Write, scatter_nd)),
-    ("GatherElements", Lanes(|call| across(call, 0, &[0, 1]))),
-    ("ScatterElements Scatter", Lanes(|call| across(call, 0, &[0, 1, 2]))),
-    ("TopK", Lanes(|call| across(call, -1, &[0]))),
-    ("OneHot", Lanes(one_hot)),
-    ("Compress", Lanes(compress)),
-    (
-        "NonZero Unique NonMaxSuppression StringNormalizer StringSplit com.microsoft::Tokenizer",
-        Forbids("gives each sample a result of another size"),
-    ),
-];
-
 /// The indices' axes but the `last`, which the result has from `start` on.
-fn by_indices(call: &Call, start: usize, last: usize) -> Option<Vec<Lane>> {
+pub fn by_indices(call: &Call, start: usize, last: usize) -> Option<Vec<Lane>> {
     let own = (0..call.rank(1)?.checked_sub(last)?)
         .map(|axis| Lane::new(At::Axis(axis), [1]).giving([At::Axis(start + axis)]));
     Some(own.chain((start == 0).then(|| Lane::new(At::New, [1]))).collect())
 }
 
-fn gather(call: &Call) -> Option<Vec<Lane>> {
+pub fn gather(call: &Call) -> Option<Vec<Lane>> {
     let (axis, indices) = (call.axis("axis", 0)?, call.rank(1)?);
     let mut lanes = by_indices(call, axis, 0)?;
     if indices == 0 && axis > 0 {
@@ -56,7 +34,7 @@ fn coordinates(call: &Call) -> Option<(usize, usize)> {
     Some((before.len(), last.as_int()?.try_into().ok()?))
 }
 
-fn gather_nd(call: &Call) -> Option<Vec<Lane>> {
+pub fn gather_nd(call: &Call) -> Option<Vec<Lane>> {
     let (shared, (listed, depth)) = (usize::try_from(call.int("batch_dims", 0)).ok()?, coordinates(call)?);
     let mut lanes: Vec<_> = (0..shared).map(|axis| Lane::new(At::Axis(axis), [0, 1])).collect();
     lanes.extend((shared..listed).map(|axis| Lane::new(At::Axis(axis), [1])));
@@ -68,7 +46,7 @@ fn gather_nd(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// The batch goes behind the axes that are indexed.
-fn scatter_nd(call: &Call) -> Option<Vec<Lane>> {
+pub fn scatter_nd(call: &Call) -> Option<Vec<Lane>> {
     let (shape, (listed, depth)) = (call.shape(0)?, coordinates(call)?);
     let trailing = (depth..shape.len()).zip(listed..);
     let trailing = trailing.map(|(own, update)| Lane::new(At::Axis(own), [0]).taking(2, At::Axis(update)));
@@ -78,7 +56,7 @@ fn scatter_nd(call: &Call) -> Option<Vec<Lane>> {
     Some(trailing.chain([Lane { padded, ..added }]).collect())
 }
 
-fn one_hot(call: &Call) -> Option<Vec<Lane>> {
+pub fn one_hot(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axis = from_front(call.int("axis", -1), rank + 1)?;
     let own =
@@ -86,6 +64,6 @@ fn one_hot(call: &Call) -> Option<Vec<Lane>> {
     Some(own.chain([Lane::new(At::New, [0]).shifting("axis", axis)]).collect())
 }
 
-fn compress(call: &Call) -> Option<Vec<Lane>> {
+pub fn compress(call: &Call) -> Option<Vec<Lane>> {
     (call.attributes)("axis").and_then(|_| across(call, 0, &[0]))
 }

@@ -82,7 +82,7 @@ impl Lane {
     }
 
     /// These operands and all results have the batch on axis 0.
-    pub(super) fn first_axis(call: &Call, operands: &[usize]) -> Self {
+    pub fn first_axis(call: &Call, operands: &[usize]) -> Self {
         Self::new(At::Axis(0), operands.iter().copied()).for_all_results(call)
     }
 
@@ -151,25 +151,25 @@ impl Edit {
 }
 
 /// For a node that works on the `last` axes of these operands, at any rank.
-pub(super) fn before_last(call: &Call, last: usize, operands: &[usize]) -> Option<Vec<Lane>> {
+pub fn before_last(call: &Call, last: usize, operands: &[usize]) -> Option<Vec<Lane>> {
     let lane = |at| Lane::new(at, operands.iter().copied()).for_all_results(call);
     Some(At::all(call.rank(0)?.checked_sub(last)?).map(lane).collect())
 }
 
 /// For a node that works along the axis in its attribute `axis`, at any rank.
-pub(super) fn across(call: &Call, default: i64, operands: &[usize]) -> Option<Vec<Lane>> {
+pub fn across(call: &Call, default: i64, operands: &[usize]) -> Option<Vec<Lane>> {
     let axis = call.axis("axis", default)?;
     let lane = |at| Lane::new(at, operands.iter().copied()).for_all_results(call).shifting("axis", axis);
     Some(At::all(call.rank(0)?).filter(|&at| at != At::Axis(axis)).map(lane).collect())
 }
 
 /// For a node that has the batch on axis 0 of these operands and of all results.
-pub(super) fn first_axis(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
+pub fn first_axis(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
     Some(vec![Lane::first_axis(call, operands)])
 }
 
 /// For a node that broadcasts these operands against each other.
-pub(super) fn broadcast(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
+pub fn broadcast(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
     let rank = call.result?.len();
     let lane = |at| {
         let lane = Lane::new(at, []).for_all_results(call);

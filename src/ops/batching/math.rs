@@ -1,82 +1,29 @@
 //! Elementwise operators, reductions and products, with their fused and quantized forms.
 
 use super::{
-    At,
-    Batching::{Converts, Forbids, Lanes, Recasts},
-    Call, Edit, Lane, Recast, Rules, Take,
+    At, Call, Edit, Lane, Take,
     call::from_front,
     lane::{across, before_last, broadcast, first_axis},
 };
 use crate::{model::AttributeValue, symbolic::Size, tensor::Shape};
 use itertools::Itertools;
 
-pub(super) const RULES: Rules = &[
-    ("StringConcat SwiGLU GeGLU", Lanes(elementwise)),
-    (
-        "Identity BitCast RegexFullMatch com.microsoft::QLinearLeakyRelu \
-         com.microsoft::QLinearSigmoid ai.onnx.ml::Binarizer ai.onnx.ml::LabelEncoder ai.onnx.ml::CategoryMapper",
-        Lanes(|call| before_last(call, 0, &[0])),
-    ),
-    ("CastLike", Converts),
-    ("Clip", Recasts(Recast::Bounds, |call| before_last(call, 0, &[0]))),
-    ("PRelu", Lanes(prelu)),
-    ("Dropout", Lanes(dropout)),
-    ("com.microsoft::QLinearAdd com.microsoft::QLinearMul", Lanes(|call| broadcast(call, &[0, 3]))),
-    ("com.microsoft::QLinearWhere", Lanes(|call| broadcast(call, &[0, 1, 4]))),
-    (
-        "com.microsoft::FastGelu com.microsoft::BiasGelu com.microsoft::MatMulNBits com.microsoft::MatMulBnb4",
-        Lanes(|call| before_last(call, 1, &[0])),
-    ),
-    (
-        "QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear",
-        Lanes(quantize),
-    ),
-    (
-        "DynamicQuantizeLinear com.microsoft::DynamicQuantizeMatMul com.microsoft::DynamicQuantizeLSTM",
-        Forbids("takes one scale from the whole tensor, which all samples would share"),
-    ),
-    ("Softmax LogSoftmax Hardmax", Lanes(|call| softmax(call, call.opset))),
-    ("com.microsoft::QLinearSoftmax", Lanes(|call| softmax(call, call.int("opset", 13)))),
-    ("LpNormalization", Lanes(|call| across(call, -1, &[0]))),
-    ("LogCumSumExp", Lanes(|call| across(call, 0, &[0]))),
-    ("CumSum CumProd", Lanes(cumulative)),
-    ("ReduceSum", Lanes(|call| reduce(call, 13))),
-    (
-        "ReduceProd ReduceMax ReduceMin ReduceMean ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare",
-        Lanes(|call| reduce(call, 18)),
-    ),
-    ("ArgMax ArgMin", Lanes(arg_extreme)),
-    ("Trilu Det", Lanes(|call| before_last(call, 2, &[0]))),
-    ("DFT", Lanes(dft)),
-    ("STFT com.microsoft::CDist", Lanes(|call| first_axis(call, &[0]))),
-    ("MatMul", Lanes(|call| matmul(call, 1, &[]))),
-    ("MatMulInteger", Lanes(|call| matmul(call, 1, &[2]))),
-    ("QLinearMatMul", Lanes(|call| matmul(call, 3, &[1, 2, 6, 7]))),
-    ("com.microsoft::MatMulIntegerToFloat", Lanes(|call| matmul(call, 1, &[2, 4]))),
-    ("com.microsoft::GemmFastGelu", Lanes(|call| matmul(call, 1, &[]))),
-    ("com.microsoft::FusedMatMul com.microsoft::TransposeMatMul", Lanes(fused_matmul)),
-    ("Gemm", Recasts(Recast::Product, |call| gemm(call, 1, 2))),
-    ("com.microsoft::FusedGemm", Lanes(|call| gemm(call, 1, 2))),
-    ("com.microsoft::QGemm", Lanes(|call| Some(gemm(call, 3, 6)?.into_iter().take(1).collect()))),
-    ("Einsum", Lanes(einsum)),
-];
-
-pub(super) fn elementwise(call: &Call) -> Option<Vec<Lane>> {
+pub fn elementwise(call: &Call) -> Option<Vec<Lane>> {
     broadcast(call, &(0..call.operands.len()).collect_vec())
 }
 
 /// Only the slope is broadcast.
-fn prelu(call: &Call) -> Option<Vec<Lane>> {
+pub fn prelu(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     At::all(rank).map(|at| Lane::new(at, [0]).broadcasting(call, 1, at, rank)).collect()
 }
 
 /// In training it is random.
-fn dropout(call: &Call) -> Option<Vec<Lane>> {
+pub fn dropout(call: &Call) -> Option<Vec<Lane>> {
     before_last(call, 0, &[0]).filter(|_| !call.has(2) || call.numbers(2) == Some(vec![0]))
 }
 
-fn quantize(call: &Call) -> Option<Vec<Lane>> {
+pub fn quantize(call: &Call) -> Option<Vec<Lane>> {
     match call.int("block_size", 0) {
         0 if call.is_single(1) => before_last(call, 0, &[0]),
         0 => across(call, 1, &[0]),
@@ -85,7 +32,7 @@ fn quantize(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// Before opset 13 it works on all axes from `axis` on.
-fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
+pub fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
     if opset >= 13 {
         return across(call, -1, &[0]);
     }
@@ -93,7 +40,7 @@ fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
     Some(At::all(axis).map(|at| Lane::new(at, [0]).shifting("axis", axis)).collect())
 }
 
-fn cumulative(call: &Call) -> Option<Vec<Lane>> {
+pub fn cumulative(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axis = from_front(*call.numbers(1)?.first()?, rank)?;
     let others = (0..rank).filter(|&other| other != axis).map(|other| Lane::new(At::Axis(other), [0]));
@@ -113,7 +60,7 @@ fn unreduced(call: &Call, axes: &[usize]) -> Option<Vec<Lane>> {
 }
 
 /// `since` is the opset from which the axes are an operand.
-fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
+pub fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
     let (shape, operand) = (call.shape(0)?, (call.opset >= since).then_some(1));
     let axes = match call.axes(1, shape.len())?.filter(|axes| !axes.is_empty()) {
         Some(axes) => axes,
@@ -139,12 +86,12 @@ fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
     Some(lanes)
 }
 
-fn arg_extreme(call: &Call) -> Option<Vec<Lane>> {
+pub fn arg_extreme(call: &Call) -> Option<Vec<Lane>> {
     let axis = call.axis("axis", 0)?;
     Some([unreduced(call, &[axis])?, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
 }
 
-fn dft(call: &Call) -> Option<Vec<Lane>> {
+pub fn dft(call: &Call) -> Option<Vec<Lane>> {
     let axis = match call.opset {
         ..20 => call.int("axis", 1),
         _ if call.has(2) => *call.numbers(2)?.first()?,
@@ -155,7 +102,7 @@ fn dft(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// `right` is the operand that has the second factor. The operands `per_row` may have a value for each row.
-fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>> {
+pub fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>> {
     let (ranks, result) = ([call.rank(0)?, call.rank(right)?], call.result?);
     let is_quantized = !per_row.is_empty();
     let has_plain_scales = |at: usize| at == 0 || at == right || !call.has(at) || call.rank(at) <= Some(1);
@@ -198,7 +145,7 @@ fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>> {
     Some(lanes)
 }
 
-fn fused_matmul(call: &Call) -> Option<Vec<Lane>> {
+pub fn fused_matmul(call: &Call) -> Option<Vec<Lane>> {
     let (left, rank) = (call.rank(0)?, call.result?.len());
     if call.int("transBatchA", 0) != 0 || call.int("transBatchB", 0) != 0 || left.min(call.rank(1)?) < 2 {
         return None;
@@ -210,7 +157,7 @@ fn fused_matmul(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// The rows of the result, and its columns.
-fn gemm(call: &Call, right: usize, bias: usize) -> Option<Vec<Lane>> {
+pub fn gemm(call: &Call, right: usize, bias: usize) -> Option<Vec<Lane>> {
     if call.rank(0)? != 2 || call.rank(right)? != 2 {
         return None;
     }
@@ -221,7 +168,7 @@ fn gemm(call: &Call, right: usize, bias: usize) -> Option<Vec<Lane>> {
     Some(vec![lane(0, "transA", 0)?, lane(right, "transB", 1)?])
 }
 
-fn einsum(call: &Call) -> Option<Vec<Lane>> {
+pub fn einsum(call: &Call) -> Option<Vec<Lane>> {
     let equation = call.text("equation")?.replace(' ', "");
     let (given, result) = equation.split_once("->").map_or((&*equation, None), |(a, b)| (a, Some(b)));
     let once =

@@ -14,10 +14,7 @@ mod shape;
 
 pub use call::{Argument, Call, from_front};
 pub use lane::{At, Edit, Item, Lane, Take};
-
-use super::Traits;
-use foldhash::HashMap;
-use std::sync::LazyLock;
+pub(super) use {attention::*, indexing::*, lane::*, math::*, nn::*, shape::*};
 
 /// `None` if a rank or an operand that the lanes depend on is unknown.
 pub type Lanes = fn(&Call) -> Option<Vec<Lane>>;
@@ -80,25 +77,7 @@ pub enum Recast {
     Positions,
 }
 
-/// Operators, by their names in the registry, with the rule that they share.
-type Rules = &'static [(&'static str, Batching)];
-
-const CONTROL: Rules = &[("If", Batching::Branches), ("Loop", Batching::Loops), ("Scan", Batching::Scans)];
-
-fn listed() -> impl Iterator<Item = (&'static str, Batching)> {
-    let families = [math::RULES, shape::RULES, indexing::RULES, nn::RULES, attention::RULES, CONTROL];
-    families.into_iter().flatten().flat_map(|&(names, rule)| names.split(' ').map(move |name| (name, rule)))
-}
-
 impl Batching {
-    /// The rule of a built-in operator that has these traits.
-    pub fn of(domain: &str, op: &str, traits: Traits) -> Option<Self> {
-        static RULES: LazyLock<HashMap<&str, Batching>> = LazyLock::new(|| listed().collect());
-        let own = if domain.is_empty() { RULES.get(op) } else { RULES.get(&*format!("{domain}::{op}")) };
-        let elementwise = traits.contains(Traits::ELEMENTWISE).then_some(Self::Lanes(math::elementwise));
-        own.copied().or(elementwise)
-    }
-
     /// Whether each axis of its result stems from the same one of its first operand.
     pub fn keeps_axes(self) -> bool {
         matches!(
@@ -129,13 +108,4 @@ impl Batching {
             _ => None,
         }
     }
-}
-
-#[test]
-fn every_rule_is_for_one_operator_of_the_registry() {
-    use itertools::Itertools;
-    for (name, _) in listed() {
-        assert!(super::registry::operators().any(|operator| operator.name == name), "{name}");
-    }
-    assert_eq!(listed().map(|(name, _)| name).duplicates().collect_vec(), [""; 0]);
 }

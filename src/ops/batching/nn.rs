@@ -1,72 +1,19 @@
 //! Layers of networks, and the classical models.
 
-use super::{
-    At,
-    Batching::{Averages, Lanes, Recasts, Resizes, Windows},
-    Call, Edit, Item, Lane, Recast, Rules,
-    lane::{before_last, first_axis},
-};
+use super::{At, Call, Edit, Item, Lane, lane::first_axis};
 use crate::{model::AttributeValue, symbolic::Size, tensor::Element};
-use itertools::Itertools;
-
-pub(super) const RULES: Rules = &[
-    (
-        "Conv ConvInteger QLinearConv ConvTranspose LpPool DepthToSpace SpaceToDepth \
-         com.microsoft::NhwcConv com.microsoft::QLinearConv com.microsoft::NhwcMaxPool \
-         com.microsoft::QLinearAveragePool",
-        Windows(|call| first_axis(call, &[0])),
-    ),
-    ("com.microsoft::FusedConv", Windows(|call| first_axis(call, &[0, 3]))),
-    ("AveragePool", Averages(|call| first_axis(call, &[0]))),
-    ("MaxPool", Recasts(Recast::Positions, |_| Some(vec![Lane::new(At::Axis(0), [0])]))),
-    (
-        "GlobalAveragePool GlobalMaxPool GlobalLpPool Col2Im com.microsoft::QLinearGlobalAveragePool",
-        Lanes(|call| first_axis(call, &[0])),
-    ),
-    (
-        "InstanceNormalization GroupNormalization LRN com.microsoft::GroupNorm com.microsoft::BiasSplitGelu",
-        Windows(|call| first_axis(call, &[0])),
-    ),
-    ("DeformConv", Windows(|call| first_axis(call, &[0, 2, 4]))),
-    ("CausalConvWithState", Lanes(|call| first_axis(call, &[0, 3]))),
-    ("com.microsoft::BiasAdd", Windows(|call| first_axis(call, &[0, 2]))),
-    ("com.microsoft::SkipGroupNorm", Windows(|call| first_axis(call, &[0, 3]))),
-    ("GridSample com.microsoft::GridSample", Lanes(|call| first_axis(call, &[0, 1]))),
-    ("AffineGrid", Lanes(affine_grid)),
-    ("CenterCropPad", Lanes(center_crop_pad)),
-    ("Resize Upsample", Resizes(resize)),
-    ("BatchNormalization", Windows(batch_norm)),
-    ("LayerNormalization RMSNormalization SimplifiedLayerNormalization", Lanes(layer_norm)),
-    ("MeanVarianceNormalization", Lanes(mean_variance_norm)),
-    (
-        "com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization",
-        Lanes(skip_layer_norm),
-    ),
-    ("com.microsoft::EmbedLayerNormalization", Lanes(|call| first_axis(call, &[0, 1, 7, 8]))),
-    ("RNN GRU LSTM", Lanes(recurrent)),
-    ("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", Lanes(loss)),
-    (
-        "ai.onnx.ml::LinearClassifier ai.onnx.ml::LinearRegressor ai.onnx.ml::SVMClassifier ai.onnx.ml::SVMRegressor \
-         ai.onnx.ml::TreeEnsembleClassifier ai.onnx.ml::TreeEnsembleRegressor ai.onnx.ml::TreeEnsemble \
-         ai.onnx.ml::Normalizer ai.onnx.ml::Scaler ai.onnx.ml::Imputer ai.onnx.ml::ZipMap \
-         ai.onnx.ml::ArrayFeatureExtractor TfIdfVectorizer",
-        Lanes(|call| rows(call, &[0])),
-    ),
-    ("ai.onnx.ml::FeatureVectorizer", Lanes(|call| rows(call, &(0..call.operands.len()).collect_vec()))),
-    ("ai.onnx.ml::OneHotEncoder", Lanes(|call| before_last(call, 0, &[0]))),
-];
 
 /// A vector is one row to these operators.
-fn rows(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
+pub fn rows(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
     first_axis(call, operands).filter(|_| operands.iter().all(|&at| call.rank(at) >= Some(2)))
 }
 
-fn affine_grid(call: &Call) -> Option<Vec<Lane>> {
+pub fn affine_grid(call: &Call) -> Option<Vec<Lane>> {
     let size = Edit::item(1, call.elements(1)?.len(), 0, Item::Size(0));
     Some(vec![Lane::first_axis(call, &[0]).editing(size)])
 }
 
-fn center_crop_pad(call: &Call) -> Option<Vec<Lane>> {
+pub fn center_crop_pad(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axes = call.axes(usize::MAX, rank)?.unwrap_or_else(|| (0..rank).collect());
     let others = (0..rank).filter(|axis| !axes.contains(axis)).map(|axis| Lane::new(At::Axis(axis), [0]));
@@ -75,7 +22,7 @@ fn center_crop_pad(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// The axes that keep their size, where each element also keeps its place.
-fn resize(call: &Call) -> Option<Vec<Lane>> {
+pub fn resize(call: &Call) -> Option<Vec<Lane>> {
     let (shape, result) = (call.shape(0)?, call.result?);
     let axes = call.axes(usize::MAX, shape.len())?.unwrap_or_else(|| (0..shape.len()).collect());
     let mode = call.text("coordinate_transformation_mode").unwrap_or_default();
@@ -102,12 +49,12 @@ fn resize(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// In training it takes its statistics from the whole batch.
-fn batch_norm(call: &Call) -> Option<Vec<Lane>> {
+pub fn batch_norm(call: &Call) -> Option<Vec<Lane>> {
     let is_training = call.int("training_mode", 0) != 0 || call.has_result(1);
     if is_training { Some(Vec::new()) } else { first_axis(call, &[0]) }
 }
 
-fn layer_norm(call: &Call) -> Option<Vec<Lane>> {
+pub fn layer_norm(call: &Call) -> Option<Vec<Lane>> {
     let (rank, axis) = (call.rank(0)?, call.axis("axis", -1)?);
     let lane = |at| {
         let lane = Lane::new(at, [0]).for_all_results(call).shifting("axis", axis);
@@ -116,7 +63,7 @@ fn layer_norm(call: &Call) -> Option<Vec<Lane>> {
     At::all(axis).map(lane).collect()
 }
 
-fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
+pub fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
     let shape = call.shape(0)?;
     let axes = call.axes(usize::MAX, shape.len())?.unwrap_or(vec![0, 2, 3]);
     let lane = |axis: usize| {
@@ -133,7 +80,7 @@ fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
     Some((0..shape.len()).filter_map(lane).chain([shifted]).collect())
 }
 
-fn skip_layer_norm(call: &Call) -> Option<Vec<Lane>> {
+pub fn skip_layer_norm(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     if call.rank(1)? != rank {
         return Some(vec![Lane::first_axis(call, &[0]).broadcasting(call, 1, At::Axis(0), rank)?]);
@@ -145,13 +92,17 @@ fn skip_layer_norm(call: &Call) -> Option<Vec<Lane>> {
     )
 }
 
-fn recurrent(call: &Call) -> Option<Vec<Lane>> {
+pub fn recurrent(call: &Call) -> Option<Vec<Lane>> {
     if call.int("layout", 0) != 0 {
         return first_axis(call, &[0, 4, 5, 6]);
     }
     Some(vec![Lane::new(At::Axis(1), [0, 5, 6]).taking(4, At::Axis(0)).giving([2, 1, 1].map(At::Axis))])
 }
 
-fn loss(call: &Call) -> Option<Vec<Lane>> {
+pub fn loss(call: &Call) -> Option<Vec<Lane>> {
     first_axis(call, &[0, 1]).filter(|_| call.text("reduction").as_deref() == Some("none"))
+}
+
+pub fn max_pool(_: &Call) -> Option<Vec<Lane>> {
+    Some(vec![Lane::new(At::Axis(0), [0])])
 }

@@ -1,72 +1,34 @@
 //! Operators that move elements around, and those on sequences.
 
-use super::{
-    At,
-    Batching::{Counts, CountsItems, Fills, Joins, Lanes, Measures, Parts, Regroups, Repeats, Windows},
-    Call, Edit, Item, Lane, Rules,
-    call::from_front,
-    lane::{across, before_last},
-};
+use super::{At, Call, Edit, Item, Lane, call::from_front, lane::across};
 use crate::symbolic::Size;
 use itertools::Itertools;
-
-pub(super) const RULES: Rules = &[
-    ("Shape", Measures),
-    ("Size", Counts),
-    ("SequenceLength", CountsItems),
-    ("ConstantOfShape", Fills),
-    ("Reshape", Regroups(|_| Some(Vec::new()))),
-    ("Flatten", Regroups(flatten)),
-    ("Squeeze", Regroups(squeeze)),
-    ("Unsqueeze", Regroups(unsqueeze)),
-    ("Transpose", Lanes(transpose)),
-    ("Expand", Repeats(expand)),
-    ("Tile", Repeats(tile)),
-    ("Concat", Joins(|call| across(call, 1, &(0..call.operands.len()).collect_vec()))),
-    (
-        "com.microsoft::QLinearConcat",
-        Lanes(|call| {
-            let axis = from_front(call.int("axis", 1), call.rank(2)?)?;
-            let lane = |at| Lane::new(at, (2..call.operands.len()).step_by(3)).shifting("axis", axis);
-            Some(At::all(call.rank(2)?).filter(|&at| at != At::Axis(axis)).map(lane).collect())
-        }),
-    ),
-    ("Split", Parts(|call| across(call, 0, &[0]))),
-    ("Slice", Windows(slice)),
-    ("Pad", Windows(pad)),
-    ("ReverseSequence", Lanes(reverse_sequence)),
-    ("SplitToSequence", Lanes(split_to_sequence)),
-    ("SequenceAt SequenceErase", Lanes(|call| before_last(call, 0, &[0]))),
-    ("SequenceInsert", Lanes(|call| before_last(call, 0, &[0, 1]))),
-    ("SequenceConstruct", Lanes(|call| before_last(call, 0, &(0..call.operands.len()).collect_vec()))),
-    ("ConcatFromSequence", Lanes(concat_from_sequence)),
-];
 
 /// Pairs the axes of the operand with those of the result, in order.
 fn paired(from: impl Iterator<Item = usize>, to: impl Iterator<Item = usize>) -> Vec<Lane> {
     from.zip(to).map(|(from, to)| Lane::new(At::Axis(from), [0]).giving([At::Axis(to)])).collect()
 }
 
-fn flatten(call: &Call) -> Option<Vec<Lane>> {
+pub fn flatten(call: &Call) -> Option<Vec<Lane>> {
     let axis = call.int("axis", 1);
     let keeps_first = axis > 0 || axis < 0 && axis.saturating_add(call.rank(0)? as i64) > 0;
     Some(paired(0..usize::from(keeps_first), 0..1))
 }
 
 /// Without axes it would squeeze a batch of one too.
-fn squeeze(call: &Call) -> Option<Vec<Lane>> {
+pub fn squeeze(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axes = call.axes(1, rank)?.filter(|axes| !axes.is_empty());
     Some(axes.map_or(Vec::new(), |axes| paired((0..rank).filter(|axis| !axes.contains(axis)), 0..)))
 }
 
-fn unsqueeze(call: &Call) -> Option<Vec<Lane>> {
+pub fn unsqueeze(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.result?.len();
     let axes = call.axes(1, rank)??;
     Some(paired(0.., (0..rank).filter(|axis| !axes.contains(axis))))
 }
 
-fn transpose(call: &Call) -> Option<Vec<Lane>> {
+pub fn transpose(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let order: Vec<usize> = match call.ints("perm") {
         Some(order) => order.into_iter().map(|axis| from_front(axis, rank)).collect::<Option<_>>()?,
@@ -76,7 +38,7 @@ fn transpose(call: &Call) -> Option<Vec<Lane>> {
     Some([paired(order.into_iter(), 0..), vec![Lane::new(At::New, [0]).editing(shifted)]].concat())
 }
 
-fn expand(call: &Call) -> Option<Vec<Lane>> {
+pub fn expand(call: &Call) -> Option<Vec<Lane>> {
     let (shape, result, target) = (call.shape(0)?, call.result?, call.elements(1)?);
     let (added, unlisted) = (result.len().checked_sub(shape.len())?, result.len().checked_sub(target.len())?);
     let mut lanes = Vec::new();
@@ -93,14 +55,14 @@ fn expand(call: &Call) -> Option<Vec<Lane>> {
     Some(lanes)
 }
 
-fn tile(call: &Call) -> Option<Vec<Lane>> {
+pub fn tile(call: &Call) -> Option<Vec<Lane>> {
     let repeats = call.elements(1)?;
     let once = || repeats.iter().positions(|times| times.size() == Size::ONE);
     let shifted = Edit::list(1, [Item::Int(1)].into_iter().chain((0..repeats.len()).map(Item::Old)));
     Some([paired(once(), once()), vec![Lane::new(At::New, [0]).editing(shifted)]].concat())
 }
 
-fn slice(call: &Call) -> Option<Vec<Lane>> {
+pub fn slice(call: &Call) -> Option<Vec<Lane>> {
     let (shape, result, has_operands) = (call.shape(0)?, call.result?, call.opset >= 10);
     let count = if has_operands { call.elements(1)?.len() } else { call.ints("starts")?.len() };
     let axes = call.axes(3, shape.len())?.unwrap_or_else(|| (0..count).collect());
@@ -131,7 +93,7 @@ fn slice(call: &Call) -> Option<Vec<Lane>> {
     Some(lanes)
 }
 
-fn pad(call: &Call) -> Option<Vec<Lane>> {
+pub fn pad(call: &Call) -> Option<Vec<Lane>> {
     let (rank, stored) = (call.rank(0)?, call.ints("pads"));
     let pads = match &stored {
         Some(pads) => pads.iter().copied().map(Size::Int).collect_vec(),
@@ -155,11 +117,11 @@ fn pad(call: &Call) -> Option<Vec<Lane>> {
     Some([paired(unpadded(), unpadded()), vec![Lane::new(At::New, [0]).editing(edit)]].concat())
 }
 
-fn reverse_sequence(call: &Call) -> Option<Vec<Lane>> {
+pub fn reverse_sequence(call: &Call) -> Option<Vec<Lane>> {
     Some(vec![Lane::new(At::Axis(call.axis("batch_axis", 1)?), [0]).taking(1, At::Axis(0))])
 }
 
-fn split_to_sequence(call: &Call) -> Option<Vec<Lane>> {
+pub fn split_to_sequence(call: &Call) -> Option<Vec<Lane>> {
     if call.has(1) || call.int("keepdims", 1) != 0 {
         return across(call, 0, &[0]);
     }
@@ -168,7 +130,7 @@ fn split_to_sequence(call: &Call) -> Option<Vec<Lane>> {
     Some([others, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
 }
 
-fn concat_from_sequence(call: &Call) -> Option<Vec<Lane>> {
+pub fn concat_from_sequence(call: &Call) -> Option<Vec<Lane>> {
     if call.int("new_axis", 0) == 0 {
         return across(call, 0, &[0]);
     }
@@ -176,4 +138,10 @@ fn concat_from_sequence(call: &Call) -> Option<Vec<Lane>> {
     let axis = from_front(call.int("axis", 0), rank)?;
     let others = paired(0.., (0..rank).filter(|&other| other != axis));
     Some([others, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
+}
+
+pub fn qlinear_concat(call: &Call) -> Option<Vec<Lane>> {
+    let axis = from_front(call.int("axis", 1), call.rank(2)?)?;
+    let lane = |at| Lane::new(at, (2..call.operands.len()).step_by(3)).shifting("axis", axis);
+    Some(At::all(call.rank(2)?).filter(|&at| at != At::Axis(axis)).map(lane).collect())
 }

@@ -9,4 +9,5 @@ pub mod indexing;
 pub mod knowledge;
 pub mod node;
 pub mod operands;
+pub mod packing;
 pub mod signature;

@@ -31,7 +31,7 @@ pub struct Node<'a> {
     /// Whether anyone asks for multiply-accumulates.
     pub counts_work: bool,
     /// Whether a rewrite will rest on the result, so that nothing may be assumed of sizes that occur.
-    pub is_firm: bool,
+    pub is_conservative: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -192,7 +192,8 @@ impl Node<'_> {
         }
         let mut knowledge = self.knowledge.borrow_mut();
         let cond = knowledge.facts.simplify_cond(cond);
-        let possible = matches!(cond, Cond::Formula(_)) && (!self.is_firm || holds_for_real_sizes(cond));
+        let possible =
+            matches!(cond, Cond::Formula(_)) && (!self.is_conservative || holds_for_real_sizes(cond));
         if possible {
             knowledge.assumptions.push(Assumption {
                 text: why.into(),

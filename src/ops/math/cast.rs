@@ -12,10 +12,12 @@ use crate::{
     },
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("Cast", 1, |node| one(convert(node, Some(target(node)?)))),
-    op("CastLike", 15, |node| one(convert(node, node.tensor(1).dtype))),
-    signed("BitCast", 26, "any -> _", bit_cast),
+operators![
+    Cast = since(1, |node| one(convert(node, Some(target(node)?)))).elementwise().traits(&[Traits::COPIES]),
+    CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype))).batching(Batching::Converts),
+    BitCast = since(26, bit_cast)
+        .signature("any -> _")
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
 ];
 
 /// Opset 1 names the dtype, and later ones number it.

@@ -5,7 +5,7 @@ use crate::ops::prelude::*;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
-pub const OPERATORS: &[Operator] = &[op("Einsum", 12, einsum)];
+operators![Einsum = since(12, einsum).batching(Batching::Lanes(batching::einsum)),];
 
 /// The label that stands for `...`. It sorts before all letters.
 const ELLIPSIS: u8 = b'.';

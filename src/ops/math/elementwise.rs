@@ -5,32 +5,57 @@ use crate::ops::{
     prelude::*,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("Add", 1, |node| binary(node, Some(Binary::Add))),
-    op("Sub", 1, |node| binary(node, Some(Binary::Sub))),
-    op("Mul", 1, |node| binary(node, Some(Binary::Mul))),
-    op("Div", 1, |node| binary(node, Some(Binary::Div))),
-    op("Mod", 10, modulo),
-    op("Pow", 1, |node| binary(node, Some(Binary::Pow))),
-    op("Equal", 1, |node| binary(node, Some(Binary::Equal))),
-    op("Less", 1, |node| binary(node, Some(Binary::Less))),
-    op("LessOrEqual", 12, |node| binary(node, Some(Binary::LessOrEqual))),
-    op("Greater", 1, |node| binary(node, Some(Binary::Greater))),
-    op("GreaterOrEqual", 12, |node| binary(node, Some(Binary::GreaterOrEqual))),
-    op("And", 1, |node| binary(node, Some(Binary::And))),
-    op("Or", 1, |node| binary(node, Some(Binary::Or))),
-    op("Xor", 1, |node| binary(node, Some(Binary::Xor))),
-    op("BitShift", 11, bit_shift),
-    op("BitwiseAnd", 18, |node| binary(node, None)),
-    op("BitwiseOr", 18, |node| binary(node, None)),
-    op("BitwiseXor", 18, |node| binary(node, None)),
-    op("Min", 1, |node| variadic(node, Some(Binary::Min))),
-    op("Max", 1, |node| variadic(node, Some(Binary::Max))),
-    signed("Sum", 1, "T:number+ -> T", |node| variadic(node, Some(Binary::Add))),
-    signed("Mean", 1, "T:number+ -> T", |node| variadic(node, None)),
-    op("Clip", 1, clip),
-    op("PRelu", 1, prelu),
-    op("Where", 9, choose),
+operators![
+    Add = since(1, |node| binary(node, Some(Binary::Add))).elementwise().traits(&[
+        Traits::COMMUTATIVE,
+        Traits::NEUTRAL_ZERO,
+        Traits::BINARY
+    ]),
+    Sub = since(1, |node| binary(node, Some(Binary::Sub)))
+        .elementwise()
+        .traits(&[Traits::NEUTRAL_ZERO, Traits::BINARY]),
+    Mul = since(1, |node| binary(node, Some(Binary::Mul))).elementwise().traits(&[
+        Traits::COMMUTATIVE,
+        Traits::NEUTRAL_ONE,
+        Traits::BINARY
+    ]),
+    Div = since(1, |node| binary(node, Some(Binary::Div)))
+        .elementwise()
+        .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY]),
+    Mod = since(10, modulo).elementwise().traits(&[Traits::BINARY]),
+    Pow = since(1, |node| binary(node, Some(Binary::Pow))).elementwise().traits(&[Traits::BINARY]),
+    Equal = since(1, |node| binary(node, Some(Binary::Equal))).elementwise().traits(&[Traits::BINARY]),
+    Less = since(1, |node| binary(node, Some(Binary::Less))).elementwise().traits(&[Traits::BINARY]),
+    LessOrEqual =
+        since(12, |node| binary(node, Some(Binary::LessOrEqual))).elementwise().traits(&[Traits::BINARY]),
+    Greater = since(1, |node| binary(node, Some(Binary::Greater))).elementwise().traits(&[Traits::BINARY]),
+    GreaterOrEqual =
+        since(12, |node| binary(node, Some(Binary::GreaterOrEqual))).elementwise().traits(&[Traits::BINARY]),
+    And = since(1, |node| binary(node, Some(Binary::And))).elementwise().traits(&[
+        Traits::COMMUTATIVE,
+        Traits::NEUTRAL_ONE,
+        Traits::BINARY
+    ]),
+    Or = since(1, |node| binary(node, Some(Binary::Or))).elementwise().traits(&[
+        Traits::COMMUTATIVE,
+        Traits::NEUTRAL_ZERO,
+        Traits::BINARY
+    ]),
+    Xor = since(1, |node| binary(node, Some(Binary::Xor))).elementwise().traits(&[Traits::BINARY]),
+    BitShift = since(11, bit_shift).elementwise(),
+    BitwiseAnd = since(18, |node| binary(node, None)).elementwise(),
+    BitwiseOr = since(18, |node| binary(node, None)).elementwise(),
+    BitwiseXor = since(18, |node| binary(node, None)).elementwise(),
+    Min = since(1, |node| variadic(node, Some(Binary::Min))).elementwise(),
+    Max = since(1, |node| variadic(node, Some(Binary::Max))).elementwise(),
+    Sum = since(1, |node| variadic(node, Some(Binary::Add))).signature("T:number+ -> T").elementwise(),
+    Mean = since(1, |node| variadic(node, None)).signature("T:number+ -> T").elementwise(),
+    Clip = since(1, clip)
+        .elementwise()
+        .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
+        .moved(&[("min", 1, 11), ("max", 2, 11)]),
+    PRelu = since(1, prelu).elementwise().batching(Batching::Lanes(batching::prelu)),
+    Where = since(9, choose).elementwise(),
 ];
 
 fn binary(node: &Node, operation: Option<Binary>) -> Outputs {

@@ -2,11 +2,16 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("MatMul", 1, matmul),
-    op("Gemm", 1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
-    op("Gemm", 29, batched_gemm),
-    op("Det", 11, determinant),
+operators![
+    MatMul = since(1, matmul).traits(&[Traits::BINARY]).batching(Batching::Lanes(|call| batching::matmul(
+        call,
+        1,
+        &[]
+    ))),
+    Gemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
+        .since(29, batched_gemm)
+        .batching(Batching::Recasts(batching::Recast::Product, |call| batching::gemm(call, 1, 2))),
+    Det = since(11, determinant).batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0]))),
 ];
 
 fn matmul(node: &Node) -> Outputs {

@@ -8,7 +8,7 @@ pub(super) mod reduce;
 mod signal;
 mod unary;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[
     cast::OPERATORS,

@@ -2,6 +2,7 @@
 
 use crate::{
     ops::{
+        Moved, Operator,
         kit::{
             arithmetic::{Binary, float, integer},
             operands::as_constants,
@@ -13,20 +14,32 @@ use crate::{
 
 const REDUCE: &str = "T:number, int64? -> T";
 
-pub const OPERATORS: &[Operator] = &[
-    op("ReduceSum", 1, |node| reduce(node, Some(Binary::Add))),
-    op("ReduceProd", 1, |node| reduce(node, Some(Binary::Mul))),
-    op("ReduceMax", 1, |node| reduce(node, Some(Binary::Max))),
-    op("ReduceMin", 1, |node| reduce(node, Some(Binary::Min))),
-    op("ReduceMean", 1, |node| reduce(node, None)),
-    op("ReduceL1", 1, |node| reduce(node, None)),
-    op("ReduceL2", 1, |node| reduce(node, None)),
-    signed("ReduceLogSum", 1, REDUCE, |node| reduce(node, None)),
-    signed("ReduceLogSumExp", 1, REDUCE, |node| reduce(node, None)),
-    op("ReduceSumSquare", 1, |node| reduce(node, None)),
-    op("ArgMax", 1, arg_extreme),
-    op("ArgMin", 1, arg_extreme),
+operators![
+    ReduceSum = reduction(|node| reduce(node, Some(Binary::Add)), AXES_13),
+    ReduceProd = reduction(|node| reduce(node, Some(Binary::Mul)), AXES_18),
+    ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18),
+    ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18),
+    ReduceMean = reduction(|node| reduce(node, None), AXES_18),
+    ReduceL1 = reduction(|node| reduce(node, None), AXES_18),
+    ReduceL2 = reduction(|node| reduce(node, None), AXES_18),
+    ReduceLogSum = reduction(|node| reduce(node, None), AXES_18).signature(REDUCE),
+    ReduceLogSumExp = reduction(|node| reduce(node, None), AXES_18).signature(REDUCE),
+    ReduceSumSquare = reduction(|node| reduce(node, None), AXES_18),
+    ArgMax = since(1, arg_extreme).batching(Batching::Lanes(batching::arg_extreme)),
+    ArgMin = since(1, arg_extreme).batching(Batching::Lanes(batching::arg_extreme)),
 ];
+
+/// ReduceSum takes its axes as an operand from opset 13, and the other reductions from opset 18.
+const AXES_13: &[Moved] = &[("axes", 1, 13)];
+const AXES_18: &[Moved] = &[("axes", 1, 18)];
+
+const fn reduction(rule: fn(&Node) -> Outputs, axes: &'static [Moved]) -> Operator {
+    let lanes: batching::Lanes = match axes {
+        [(_, _, 13)] => |call| batching::reduce(call, 13),
+        _ => |call| batching::reduce(call, 18),
+    };
+    since(1, rule).moved(axes).batching(Batching::Lanes(lanes))
+}
 
 /// `operation` is what it does to two elements, for the reductions whose elements are followed.
 fn reduce(node: &Node, operation: Option<Binary>) -> Outputs {

@@ -5,14 +5,16 @@ use crate::ops::{
     prelude::*,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("DFT", 17, |node| dft(node, Some(node.int_or("axis", 1)?))),
-    op("DFT", 20, dft_20),
-    op("STFT", 17, stft),
-    op("BlackmanWindow", 17, window),
-    op("HammingWindow", 17, window),
-    op("HannWindow", 17, window),
-    op("MelWeightMatrix", 17, mel_weight_matrix),
+operators![
+    DFT = since(17, |node| dft(node, Some(node.int_or("axis", 1)?)))
+        .since(20, dft_20)
+        .batching(Batching::Lanes(batching::dft))
+        .moved(&[("axis", 2, 20)]),
+    STFT = since(17, stft).batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    BlackmanWindow = since(17, window),
+    HammingWindow = since(17, window),
+    HannWindow = since(17, window),
+    MelWeightMatrix = since(17, mel_weight_matrix),
 ];
 
 /// The frequencies that are not mirror images of others, for a real signal.

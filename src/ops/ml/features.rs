@@ -2,21 +2,53 @@
 
 use crate::{ops::prelude::*, tensor::Sequence};
 
-pub const OPERATORS: &[Operator] = &[
-    op("ai.onnx.ml::ArrayFeatureExtractor", 1, extract),
-    op("ai.onnx.ml::Binarizer", 1, |node| one(node.tensor(0).like())),
-    op("ai.onnx.ml::CastMap", 1, cast_map),
-    op("ai.onnx.ml::CategoryMapper", 1, map_categories),
-    op("ai.onnx.ml::DictVectorizer", 1, vectorize_map),
-    signed("ai.onnx.ml::FeatureVectorizer", 1, "number+ -> float32", vectorize),
-    op("ai.onnx.ml::Imputer", 1, impute),
-    op("ai.onnx.ml::LabelEncoder", 1, swap_strings_and_integers),
-    op("ai.onnx.ml::LabelEncoder", 2, encode_labels),
-    op("ai.onnx.ml::LabelEncoder", 4, encode_labels),
-    op("ai.onnx.ml::Normalizer", 1, normalize),
-    op("ai.onnx.ml::OneHotEncoder", 1, one_hot),
-    op("ai.onnx.ml::Scaler", 1, scale),
-    op("ai.onnx.ml::ZipMap", 1, zip_map),
+operators![
+    ArrayFeatureExtractor = since(1, extract)
+        .named("ai.onnx.ml::ArrayFeatureExtractor")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    Binarizer = since(1, |node| one(node.tensor(0).like()))
+        .named("ai.onnx.ml::Binarizer")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    CastMap = since(1, cast_map).named("ai.onnx.ml::CastMap").traits(&[Traits::HOLDS_WEIGHTS]),
+    CategoryMapper = since(1, map_categories)
+        .named("ai.onnx.ml::CategoryMapper")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    DictVectorizer =
+        since(1, vectorize_map).named("ai.onnx.ml::DictVectorizer").traits(&[Traits::HOLDS_WEIGHTS]),
+    FeatureVectorizer = since(1, vectorize)
+        .signature("number+ -> float32")
+        .named("ai.onnx.ml::FeatureVectorizer")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &Vec::from_iter(0..call.operands.len())))),
+    Imputer = since(1, impute)
+        .named("ai.onnx.ml::Imputer")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    LabelEncoder = since(1, swap_strings_and_integers)
+        .since(2, encode_labels)
+        .since(4, encode_labels)
+        .named("ai.onnx.ml::LabelEncoder")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    Normalizer = since(1, normalize)
+        .named("ai.onnx.ml::Normalizer")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    OneHotEncoder = since(1, one_hot)
+        .named("ai.onnx.ml::OneHotEncoder")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    Scaler = since(1, scale)
+        .named("ai.onnx.ml::Scaler")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    ZipMap = since(1, zip_map)
+        .named("ai.onnx.ml::ZipMap")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
 ];
 
 /// The rows and columns of an input. A list is one row.

@@ -4,6 +4,6 @@ mod features;
 mod predictors;
 mod text;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[features::OPERATORS, predictors::OPERATORS, text::OPERATORS];

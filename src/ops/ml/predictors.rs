@@ -4,15 +4,38 @@
 use super::features::{one_list, table};
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("ai.onnx.ml::LinearClassifier", 1, linear_classifier),
-    op("ai.onnx.ml::LinearRegressor", 1, linear_regressor),
-    op("ai.onnx.ml::SVMClassifier", 1, svm_classifier),
-    op("ai.onnx.ml::SVMRegressor", 1, svm_regressor),
-    op("ai.onnx.ml::TreeEnsembleClassifier", 1, tree_classifier),
-    op("ai.onnx.ml::TreeEnsembleRegressor", 1, tree_regressor),
-    op("ai.onnx.ml::TreeEnsemble", 5, tree_ensemble),
-    op("com.microsoft::CDist", 1, distances),
+operators![
+    LinearClassifier = since(1, linear_classifier)
+        .named("ai.onnx.ml::LinearClassifier")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    LinearRegressor = since(1, linear_regressor)
+        .named("ai.onnx.ml::LinearRegressor")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    SVMClassifier = since(1, svm_classifier)
+        .named("ai.onnx.ml::SVMClassifier")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    SVMRegressor = since(1, svm_regressor)
+        .named("ai.onnx.ml::SVMRegressor")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    TreeEnsembleClassifier = since(1, tree_classifier)
+        .named("ai.onnx.ml::TreeEnsembleClassifier")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    TreeEnsembleRegressor = since(1, tree_regressor)
+        .named("ai.onnx.ml::TreeEnsembleRegressor")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    TreeEnsemble = since(5, tree_ensemble)
+        .named("ai.onnx.ml::TreeEnsemble")
+        .traits(&[Traits::HOLDS_WEIGHTS])
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    CDist = since(1, distances)
+        .named("com.microsoft::CDist")
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
 ];
 
 fn count_floats(node: &Node, name: &str) -> Checked<Size> {

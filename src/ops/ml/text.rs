@@ -2,14 +2,18 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("StringConcat", 20, concat),
-    op("StringSplit", 20, split),
-    op("StringNormalizer", 10, normalize),
-    op("RegexFullMatch", 20, |node| one(node.tensor(0).like())),
-    op("TfIdfVectorizer", 9, count_ngrams),
-    op("com.microsoft::Tokenizer", 1, tokenize),
-    op("com.microsoft::MurmurHash3", 1, hash),
+operators![
+    StringConcat = since(20, concat).batching(Batching::Lanes(batching::elementwise)),
+    StringSplit = since(20, split).batching(Batching::Forbids("gives each sample a result of another size")),
+    StringNormalizer =
+        since(10, normalize).batching(Batching::Forbids("gives each sample a result of another size")),
+    RegexFullMatch = since(20, |node| one(node.tensor(0).like()))
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    TfIdfVectorizer = since(9, count_ngrams).batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+    Tokenizer = since(1, tokenize)
+        .named("com.microsoft::Tokenizer")
+        .batching(Batching::Forbids("gives each sample a result of another size")),
+    MurmurHash3 = since(1, hash).named("com.microsoft::MurmurHash3"),
 ];
 
 fn concat(node: &Node) -> Outputs {

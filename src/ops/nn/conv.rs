@@ -10,16 +10,36 @@ use crate::ops::{
 };
 use itertools::izip;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Conv", 1, conv),
-    op("ConvInteger", 10, conv_integer),
-    op("QLinearConv", 10, qlinear_conv),
-    op("ConvTranspose", 1, conv_transpose),
-    op("DeformConv", 19, deform_conv),
-    op("CausalConvWithState", 27, causal_conv),
-    op("com.microsoft::FusedConv", 1, conv),
-    op("com.microsoft::NhwcConv", 1, nhwc_conv),
-    op("com.microsoft::QLinearConv", 1, qlinear_conv),
+operators![
+    Conv = since(1, conv)
+        .traits(&[Traits::SLIDES, Traits::CONVOLVES])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    ConvInteger = since(10, conv_integer)
+        .traits(&[Traits::SLIDES, Traits::CONVOLVES])
+        .auxiliary(&[2, 3])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    QLinearConv = since(10, qlinear_conv)
+        .traits(&[Traits::SLIDES])
+        .auxiliary(&[1, 2, 4, 5, 6, 7])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    ConvTranspose = since(1, conv_transpose)
+        .traits(&[Traits::SLIDES])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    DeformConv = since(19, deform_conv)
+        .traits(&[Traits::SLIDES, Traits::CONVOLVES])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4]))),
+    CausalConvWithState =
+        since(27, causal_conv).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 3]))),
+    FusedConv = since(1, conv)
+        .named("com.microsoft::FusedConv")
+        .traits(&[Traits::SLIDES, Traits::CONVOLVES])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3]))),
+    NhwcConv = since(1, nhwc_conv)
+        .named("com.microsoft::NhwcConv")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    MsQLinearConv = since(1, qlinear_conv)
+        .named("com.microsoft::QLinearConv")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
 ];
 
 /// The operands that every convolution has.

@@ -2,16 +2,17 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    op("GroupedMatMul", 29, grouped),
-    op("com.microsoft::MoE", 1, plain),
-    signed(
-        "com.microsoft::QMoE",
-        1,
-        "T:float, T, W:number, float?, T?, W, float?, T?, W?, float?, T?, W?, W?, W?, T?, \
-         float32?, float32?, float32?, float32?, float?, float? -> T",
-        quantized,
-    ),
+operators![
+    GroupedMatMul = since(29, grouped),
+    MoE = since(1, plain).named("com.microsoft::MoE"),
+    QMoE = since(1, quantized)
+        .signature(
+            "T:float, T, W:number, float?, T?, W, float?, T?, W?, float?, T?, W?, W?, W?, T?, \
+         float32?, float32?, float32?, float32?, float?, float? -> T"
+        )
+        .named("com.microsoft::QMoE")
+        .auxiliary(&[3, 6, 9, 11, 12, 13, 15, 16, 17, 18, 19, 20])
+        .packed(packing::experts),
 ];
 
 fn grouped(node: &Node) -> Outputs {

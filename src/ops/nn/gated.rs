@@ -2,16 +2,27 @@
 
 use crate::ops::{math::matmul::product_shape, prelude::*};
 
-pub const OPERATORS: &[Operator] = &[
-    op("SwiGLU", 28, gated),
-    op("GeGLU", 29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node))),
-    op("com.microsoft::Gelu", 1, biased),
-    op("com.microsoft::QuickGelu", 1, biased),
-    op("com.microsoft::FastGelu", 1, biased),
-    op("com.microsoft::BiasGelu", 1, biased),
-    op("com.microsoft::BiasSplitGelu", 1, split_gelu),
-    op("com.microsoft::BiasAdd", 1, bias_add),
-    op("com.microsoft::GemmFastGelu", 1, product_gelu),
+operators![
+    SwiGLU = since(28, gated).batching(Batching::Lanes(batching::elementwise)),
+    GeGLU = since(29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node)))
+        .batching(Batching::Lanes(batching::elementwise)),
+    MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise(),
+    QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise(),
+    FastGelu = since(1, biased)
+        .named("com.microsoft::FastGelu")
+        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+    BiasGelu = since(1, biased)
+        .named("com.microsoft::BiasGelu")
+        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+    BiasSplitGelu = since(1, split_gelu)
+        .named("com.microsoft::BiasSplitGelu")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    BiasAdd = since(1, bias_add)
+        .named("com.microsoft::BiasAdd")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2]))),
+    GemmFastGelu = since(1, product_gelu)
+        .named("com.microsoft::GemmFastGelu")
+        .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[]))),
 ];
 
 fn gated(node: &Node) -> Outputs {

@@ -2,8 +2,10 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] =
-    &[op("NegativeLogLikelihoodLoss", 12, loss), op("SoftmaxCrossEntropyLoss", 12, loss)];
+operators![
+    NegativeLogLikelihoodLoss = since(12, loss).batching(Batching::Lanes(batching::loss)),
+    SoftmaxCrossEntropyLoss = since(12, loss).batching(Batching::Lanes(batching::loss)),
+];
 
 /// The second output holds the log-probabilities.
 fn loss(node: &Node) -> Outputs {

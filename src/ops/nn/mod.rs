@@ -15,7 +15,7 @@ mod scale;
 mod training;
 mod window;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[
     conv::OPERATORS,

@@ -6,25 +6,37 @@ use crate::ops::{
     prelude::*,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("BatchNormalization", 1, batch_norm),
-    op("BatchNormalization", 14, batch_norm_14),
-    op("BatchNormalization", 15, batch_norm_14),
-    op("InstanceNormalization", 1, instance_norm),
-    op("GroupNormalization", 18, group_norm_18),
-    op("GroupNormalization", 21, group_norm_21),
+operators![
+    BatchNormalization = since(1, batch_norm)
+        .since(14, batch_norm_14)
+        .since(15, batch_norm_14)
+        .batching(Batching::Windows(batching::batch_norm)),
+    InstanceNormalization =
+        since(1, instance_norm).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    GroupNormalization = since(18, group_norm_18)
+        .since(21, group_norm_21)
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
     // ONNX Runtime wrote this operator before the standard had it.
-    op("LayerNormalization", 1, layer_norm),
-    op("LayerNormalization", 17, layer_norm),
-    op("RMSNormalization", 23, layer_norm),
-    op("SimplifiedLayerNormalization", 1, layer_norm),
-    op("LpNormalization", 1, lp_norm),
-    op("MeanVarianceNormalization", 9, mean_variance_norm),
-    op("LRN", 1, local_response_norm),
-    op("com.microsoft::GroupNorm", 1, fused_group_norm),
-    op("com.microsoft::SkipGroupNorm", 1, fused_group_norm),
-    op("com.microsoft::SkipLayerNormalization", 1, skip_layer_norm),
-    op("com.microsoft::SkipSimplifiedLayerNormalization", 1, skip_layer_norm),
+    LayerNormalization =
+        since(1, layer_norm).since(17, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
+    RMSNormalization = since(23, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
+    SimplifiedLayerNormalization = since(1, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
+    LpNormalization = since(1, lp_norm).batching(Batching::Lanes(|call| batching::across(call, -1, &[0]))),
+    MeanVarianceNormalization =
+        since(9, mean_variance_norm).batching(Batching::Lanes(batching::mean_variance_norm)),
+    LRN = since(1, local_response_norm).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    GroupNorm = since(1, fused_group_norm)
+        .named("com.microsoft::GroupNorm")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    SkipGroupNorm = since(1, fused_group_norm)
+        .named("com.microsoft::SkipGroupNorm")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3]))),
+    SkipLayerNormalization = since(1, skip_layer_norm)
+        .named("com.microsoft::SkipLayerNormalization")
+        .batching(Batching::Lanes(batching::skip_layer_norm)),
+    SkipSimplifiedLayerNormalization = since(1, skip_layer_norm)
+        .named("com.microsoft::SkipSimplifiedLayerNormalization")
+        .batching(Batching::Lanes(batching::skip_layer_norm)),
 ];
 
 /// The size of axis 1, in an input that needs at least `rank` axes.

@@ -13,16 +13,22 @@ use crate::{
 };
 use itertools::izip;
 
-pub const OPERATORS: &[Operator] = &[
-    op("DepthToSpace", 1, depth_to_space),
-    op("SpaceToDepth", 1, space_to_depth),
-    op("GridSample", 16, grid_sample_16),
-    op("GridSample", 20, grid_sample_20),
-    op("AffineGrid", 20, affine_grid),
-    op("Col2Im", 18, col_to_im),
-    op("CenterCropPad", 18, center_crop_pad),
-    op("ImageDecoder", 20, image_decoder),
-    signed("com.microsoft::GridSample", 1, "T, T -> T", grid_sample_16),
+operators![
+    DepthToSpace =
+        since(1, depth_to_space).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    SpaceToDepth =
+        since(1, space_to_depth).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    GridSample = since(16, grid_sample_16)
+        .since(20, grid_sample_20)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1]))),
+    AffineGrid = since(20, affine_grid).batching(Batching::Lanes(batching::affine_grid)),
+    Col2Im = since(18, col_to_im).batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    CenterCropPad = since(18, center_crop_pad).batching(Batching::Lanes(batching::center_crop_pad)),
+    ImageDecoder = since(20, image_decoder),
+    MsGridSample = since(1, grid_sample_16)
+        .signature("T, T -> T")
+        .named("com.microsoft::GridSample")
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1]))),
 ];
 
 fn block_size(node: &Node) -> Checked<Size> {

@@ -12,22 +12,42 @@ use itertools::izip;
 
 const QUANTIZED: &str = "T:int8|uint8, float32, T?, float32, T? -> T";
 
-pub const OPERATORS: &[Operator] = &[
-    op("MaxPool", 1, pool_before_22),
-    op("MaxPool", 8, pool_before_22),
-    op("MaxPool", 12, pool_before_22),
-    op("MaxPool", 22, pool),
-    op("AveragePool", 1, pool_before_22),
-    op("AveragePool", 22, pool),
-    op("LpPool", 1, pool_before_22),
-    op("LpPool", 22, pool),
-    op("GlobalAveragePool", 1, global_pool),
-    op("GlobalMaxPool", 1, global_pool),
-    op("GlobalLpPool", 1, global_pool),
-    op("MaxUnpool", 9, max_unpool),
-    signed("com.microsoft::NhwcMaxPool", 1, "T:float16|int8|uint8 -> T", nhwc_pool),
-    op("com.microsoft::QLinearAveragePool", 1, qlinear_pool),
-    signed("com.microsoft::QLinearGlobalAveragePool", 1, QUANTIZED, global_pool),
+operators![
+    MaxPool = since(1, pool_before_22)
+        .since(8, pool_before_22)
+        .since(12, pool_before_22)
+        .since(22, pool)
+        .traits(&[Traits::SLIDES])
+        .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool)),
+    AveragePool = since(1, pool_before_22)
+        .since(22, pool)
+        .traits(&[Traits::SLIDES])
+        .batching(Batching::Averages(|call| batching::first_axis(call, &[0]))),
+    LpPool = since(1, pool_before_22)
+        .since(22, pool)
+        .traits(&[Traits::SLIDES])
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    GlobalAveragePool = since(1, global_pool)
+        .traits(&[Traits::KEEPS_AXES])
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    GlobalMaxPool = since(1, global_pool)
+        .traits(&[Traits::KEEPS_AXES])
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    GlobalLpPool = since(1, global_pool)
+        .traits(&[Traits::KEEPS_AXES])
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    MaxUnpool = since(9, max_unpool),
+    NhwcMaxPool = since(1, nhwc_pool)
+        .signature("T:float16|int8|uint8 -> T")
+        .named("com.microsoft::NhwcMaxPool")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    QLinearAveragePool = since(1, qlinear_pool)
+        .named("com.microsoft::QLinearAveragePool")
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    QLinearGlobalAveragePool = since(1, global_pool)
+        .signature(QUANTIZED)
+        .named("com.microsoft::QLinearGlobalAveragePool")
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
 ];
 
 /// Whose word decides how many windows there are. They differ only at the edges.

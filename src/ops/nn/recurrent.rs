@@ -2,11 +2,13 @@
 
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
-pub const OPERATORS: &[Operator] = &[
-    op("RNN", 1, |node| recurrent(node, RNN)),
-    op("GRU", 1, |node| recurrent(node, GRU)),
-    op("LSTM", 1, |node| recurrent(node, LSTM)),
-    op("com.microsoft::DynamicQuantizeLSTM", 1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM })),
+operators![
+    RNN = since(1, |node| recurrent(node, RNN)).batching(Batching::Lanes(batching::recurrent)),
+    GRU = since(1, |node| recurrent(node, GRU)).batching(Batching::Lanes(batching::recurrent)),
+    LSTM = since(1, |node| recurrent(node, LSTM)).batching(Batching::Lanes(batching::recurrent)),
+    DynamicQuantizeLSTM = since(1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM }))
+        .named("com.microsoft::DynamicQuantizeLSTM")
+        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),
 ];
 
 #[derive(Clone, Copy)]

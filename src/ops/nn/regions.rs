@@ -3,10 +3,11 @@
 use super::window::per_axis;
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
-pub const OPERATORS: &[Operator] = &[
-    op("MaxRoiPool", 1, max_roi_pool),
-    op("RoiAlign", 10, roi_align),
-    op("NonMaxSuppression", 10, non_max_suppression),
+operators![
+    MaxRoiPool = since(1, max_roi_pool),
+    RoiAlign = since(10, roi_align),
+    NonMaxSuppression = since(10, non_max_suppression)
+        .batching(Batching::Forbids("gives each sample a result of another size")),
 ];
 
 /// Each region is the number of its image and four coordinates.

@@ -10,12 +10,20 @@ use crate::{
 };
 use itertools::izip;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Resize", 10, resize_10),
-    op("Resize", 11, resize),
-    signed("Upsample", 1, "T -> T", upsample_1),
-    op("Upsample", 7, upsample_7),
-    op("Upsample", 9, upsample_9),
+operators![
+    Resize = since(10, resize_10)
+        .since(11, resize)
+        .traits(&[Traits::KEEPS_AXES])
+        .shape_operands(&[2, 3])
+        .batching(Batching::Resizes(batching::resize)),
+    Upsample = since(1, upsample_1)
+        .signature("T -> T")
+        .since(7, upsample_7)
+        .since(9, upsample_9)
+        .traits(&[Traits::KEEPS_AXES])
+        .shape_operands(&[1])
+        .batching(Batching::Resizes(batching::resize))
+        .moved(&[("scales", 1, 9)]),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];

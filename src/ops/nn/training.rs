@@ -2,11 +2,17 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] = &[
-    signed("ai.onnx.preview.training::Adagrad", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 1)),
-    signed("ai.onnx.preview.training::Adam", 1, "float, int64, T:float+ -> T+", |node| optimize(node, 2)),
-    signed("ai.onnx.preview.training::Momentum", 1, "float, int64, T:float+ -> T+", momentum),
-    op("ai.onnx.preview.training::Gradient", 1, gradient),
+operators![
+    Adagrad = since(1, |node| optimize(node, 1))
+        .signature("float, int64, T:float+ -> T+")
+        .named("ai.onnx.preview.training::Adagrad"),
+    Adam = since(1, |node| optimize(node, 2))
+        .signature("float, int64, T:float+ -> T+")
+        .named("ai.onnx.preview.training::Adam"),
+    Momentum = since(1, momentum)
+        .signature("float, int64, T:float+ -> T+")
+        .named("ai.onnx.preview.training::Momentum"),
+    Gradient = since(1, gradient).named("ai.onnx.preview.training::Gradient"),
 ];
 
 fn momentum(node: &Node) -> Outputs {

@@ -4,9 +4,8 @@ mod packed;
 mod products;
 mod qlinear;
 mod quantize;
-pub mod weights;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] =
     &[packed::OPERATORS, products::OPERATORS, qlinear::OPERATORS, quantize::OPERATORS];

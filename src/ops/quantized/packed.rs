@@ -8,11 +8,15 @@ use crate::{
     },
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("Pack", 29, pack),
-    op("Unpack", 29, unpack),
-    op("DequantizePacked", 29, dequantize_packed),
-    op("com.microsoft::GatherBlockQuantized", 1, gather_block_quantized),
+operators![
+    Pack = since(29, pack),
+    Unpack = since(29, unpack).auxiliary(&[1]).packed(packing::opaque),
+    DequantizePacked = since(29, dequantize_packed).packed(packing::shaped),
+    GatherBlockQuantized = since(1, gather_block_quantized)
+        .named("com.microsoft::GatherBlockQuantized")
+        .auxiliary(&[2, 3])
+        .packed(packing::table)
+        .batching(Batching::Lanes(|call| batching::by_indices(call, call.axis("gather_axis", 0)?, 0))),
 ];
 
 /// The block formats of GGUF: name, elements per block and bytes per block.

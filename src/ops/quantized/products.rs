@@ -6,22 +6,56 @@ use crate::ops::{
     prelude::*,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("MatMulInteger", 10, |node| one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?))),
-    signed("QLinearMatMul", 10, "A:number, S:float, A, B:number, S, B, S, Y:number -> Y", qlinear_matmul),
-    op("com.microsoft::MatMulIntegerToFloat", 1, |node| {
+operators![
+    MatMulInteger = since(10, |node| one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?)))
+        .auxiliary(&[2, 3])
+        .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2]))),
+    QLinearMatMul = since(10, qlinear_matmul)
+        .signature("A:number, S:float, A, B:number, S, B, S, Y:number -> Y")
+        .auxiliary(&[1, 2, 4, 5, 6, 7])
+        .batching(Batching::Lanes(|call| batching::matmul(call, 3, &[1, 2, 6, 7]))),
+    MatMulIntegerToFloat = since(1, |node| {
         with_bias(node, scaled(node, quantized_product(node, [0, 4], [1, 5])?, &[2, 3])?, 6)
-    }),
-    signed("com.microsoft::DynamicQuantizeMatMul", 1, "T:float, B:int8|uint8, T, B?, T? -> T", |node| {
-        with_bias(node, scaled(node, quantized_product(node, [0], [1, 3])?, &[2])?, 4)
-    }),
-    op("com.microsoft::QGemm", 1, qgemm),
-    op("com.microsoft::MatMulNBits", 1, matmul_n_bits),
-    op("com.microsoft::MatMulBnb4", 1, matmul_bnb4),
-    op("com.microsoft::FusedGemm", 1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?))),
-    op("com.microsoft::FusedMatMul", 1, fused_matmul),
-    op("com.microsoft::FusedMatMulActivation", 1, fused_matmul),
-    op("com.microsoft::TransposeMatMul", 1, fused_matmul),
+    })
+    .named("com.microsoft::MatMulIntegerToFloat")
+    .auxiliary(&[2, 3, 4, 5])
+    .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2, 4]))),
+    DynamicQuantizeMatMul =
+        since(1, |node| { with_bias(node, scaled(node, quantized_product(node, [0], [1, 3])?, &[2])?, 4) })
+            .signature("T:float, B:int8|uint8, T, B?, T? -> T")
+            .named("com.microsoft::DynamicQuantizeMatMul")
+            .auxiliary(&[2, 3])
+            .batching(Batching::Forbids(
+                "takes one scale from the whole tensor, which all samples would share"
+            )),
+    MatMulFpQ4 = since(1, matmul_fp_q4)
+        .named("com.microsoft::MatMulFpQ4")
+        .auxiliary(&[2])
+        .packed(packing::opaque_matrix),
+    QGemm = since(1, qgemm)
+        .named("com.microsoft::QGemm")
+        .auxiliary(&[1, 2, 4, 5, 7, 8])
+        .batching(Batching::Lanes(|call| Some(batching::gemm(call, 3, 6)?.into_iter().take(1).collect()))),
+    MatMulNBits = since(1, matmul_n_bits)
+        .named("com.microsoft::MatMulNBits")
+        .auxiliary(&[2, 3, 4])
+        .packed(packing::matrix)
+        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+    MatMulBnb4 = since(1, matmul_bnb4)
+        .named("com.microsoft::MatMulBnb4")
+        .auxiliary(&[2])
+        .packed(packing::matrix)
+        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+    FusedGemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
+        .named("com.microsoft::FusedGemm")
+        .batching(Batching::Lanes(|call| batching::gemm(call, 1, 2))),
+    FusedMatMul = since(1, fused_matmul)
+        .named("com.microsoft::FusedMatMul")
+        .batching(Batching::Lanes(batching::fused_matmul)),
+    FusedMatMulActivation = since(1, fused_matmul).named("com.microsoft::FusedMatMulActivation"),
+    TransposeMatMul = since(1, fused_matmul)
+        .named("com.microsoft::TransposeMatMul")
+        .batching(Batching::Lanes(batching::fused_matmul)),
 ];
 
 /// Each side lists its matrix, then its scale and zero point. Those are for the whole tensor, or
@@ -119,6 +153,12 @@ fn matmul_bnb4(node: &Node) -> Outputs {
         })?;
     }
     one(Tensor::new(product_shape(node, node.shape(0)?, &matrix)?))
+}
+
+/// The third operand lists the sizes of the packed matrix.
+fn matmul_fp_q4(node: &Node) -> Outputs {
+    node.leave_unchecked();
+    one(Tensor::new(product_shape(node, node.shape(0)?, &node.target_shape(2)?)?))
 }
 
 fn fused_matmul(node: &Node) -> Outputs {

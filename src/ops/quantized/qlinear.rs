@@ -4,15 +4,30 @@ use crate::ops::{kit::expect::expect_per_tensor, math::reduce::collapse, prelude
 
 const UNARY: &str = "T:int8|uint8, float32, T?, float32, T? -> T";
 
-pub const OPERATORS: &[Operator] = &[
-    op("com.microsoft::QLinearAdd", 1, |node| elementwise(node, &[0, 3])),
-    op("com.microsoft::QLinearMul", 1, |node| elementwise(node, &[0, 3])),
-    op("com.microsoft::QLinearWhere", 1, |node| elementwise(node, &[0, 1, 4])),
-    op("com.microsoft::QLinearLeakyRelu", 1, |node| elementwise(node, &[0])),
-    op("com.microsoft::QLinearSigmoid", 1, |node| elementwise(node, &[0])),
-    signed("com.microsoft::QLinearSoftmax", 1, UNARY, softmax),
-    op("com.microsoft::QLinearReduceMean", 1, reduce_mean),
-    op("com.microsoft::QLinearConcat", 1, join),
+operators![
+    QLinearAdd = since(1, |node| elementwise(node, &[0, 3]))
+        .named("com.microsoft::QLinearAdd")
+        .batching(Batching::Lanes(|call| batching::broadcast(call, &[0, 3]))),
+    QLinearMul = since(1, |node| elementwise(node, &[0, 3]))
+        .named("com.microsoft::QLinearMul")
+        .batching(Batching::Lanes(|call| batching::broadcast(call, &[0, 3]))),
+    QLinearWhere = since(1, |node| elementwise(node, &[0, 1, 4]))
+        .named("com.microsoft::QLinearWhere")
+        .batching(Batching::Lanes(|call| batching::broadcast(call, &[0, 1, 4]))),
+    QLinearLeakyRelu = since(1, |node| elementwise(node, &[0]))
+        .named("com.microsoft::QLinearLeakyRelu")
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    QLinearSigmoid = since(1, |node| elementwise(node, &[0]))
+        .named("com.microsoft::QLinearSigmoid")
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    QLinearSoftmax = since(1, softmax)
+        .signature(UNARY)
+        .named("com.microsoft::QLinearSoftmax")
+        .batching(Batching::Lanes(|call| batching::softmax(call, call.int("opset", 13)))),
+    QLinearReduceMean = since(1, reduce_mean).named("com.microsoft::QLinearReduceMean"),
+    QLinearConcat = since(1, join)
+        .named("com.microsoft::QLinearConcat")
+        .batching(Batching::Lanes(batching::qlinear_concat)),
 ];
 
 /// Every input but the operands is a scale or zero point.

@@ -2,15 +2,29 @@
 
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
-pub const OPERATORS: &[Operator] = &[
-    op("QuantizeLinear", 10, quantize),
-    op("QuantizeLinear", 19, quantize),
-    op("QuantizeLinear", 23, quantize),
-    signed("DequantizeLinear", 10, "Q:int8|uint8|int32, float32, Q? -> float32", dequantize),
-    op("DequantizeLinear", 19, dequantize),
-    op("DynamicQuantizeLinear", 11, dynamic_quantize),
-    op("com.microsoft::QuantizeLinear", 1, quantize),
-    op("com.microsoft::DequantizeLinear", 1, dequantize),
+operators![
+    QuantizeLinear = since(10, quantize)
+        .since(19, quantize)
+        .since(23, quantize)
+        .traits(&[Traits::COPIES])
+        .auxiliary(&[1, 2])
+        .batching(Batching::Lanes(batching::quantize)),
+    DequantizeLinear = since(10, dequantize)
+        .signature("Q:int8|uint8|int32, float32, Q? -> float32")
+        .since(19, dequantize)
+        .traits(&[Traits::COPIES])
+        .auxiliary(&[1, 2])
+        .batching(Batching::Lanes(batching::quantize)),
+    DynamicQuantizeLinear = since(11, dynamic_quantize)
+        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),
+    MsQuantizeLinear = since(1, quantize)
+        .named("com.microsoft::QuantizeLinear")
+        .auxiliary(&[1, 2])
+        .batching(Batching::Lanes(batching::quantize)),
+    MsDequantizeLinear = since(1, dequantize)
+        .named("com.microsoft::DequantizeLinear")
+        .auxiliary(&[1, 2])
+        .batching(Batching::Lanes(batching::quantize)),
 ];
 
 fn quantize(node: &Node) -> Outputs {

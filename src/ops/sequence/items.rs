@@ -10,15 +10,20 @@ use crate::{
 };
 use std::borrow::Cow;
 
-pub const OPERATORS: &[Operator] = &[
-    op("SequenceEmpty", 11, empty),
-    op("SequenceConstruct", 11, construct),
-    op("SequenceAt", 11, at),
-    op("SequenceInsert", 11, insert),
-    op("SequenceErase", 11, erase),
-    op("SequenceLength", 11, length),
-    op("SplitToSequence", 11, split),
-    op("ConcatFromSequence", 11, join),
+operators![
+    SequenceEmpty = since(11, empty),
+    SequenceConstruct = since(11, construct).batching(Batching::Lanes(|call| batching::before_last(
+        call,
+        0,
+        &Vec::from_iter(0..call.operands.len())
+    ))),
+    SequenceAt = since(11, at).batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    SequenceInsert =
+        since(11, insert).batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0, 1]))),
+    SequenceErase = since(11, erase).batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    SequenceLength = since(11, length).batching(Batching::CountsItems),
+    SplitToSequence = since(11, split).batching(Batching::Lanes(batching::split_to_sequence)),
+    ConcatFromSequence = since(11, join).batching(Batching::Lanes(batching::concat_from_sequence)),
 ];
 
 /// The sequence that holds copies of these items.

@@ -4,6 +4,6 @@ mod items;
 mod optional;
 mod time_axis;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[items::OPERATORS, optional::OPERATORS, time_axis::OPERATORS];

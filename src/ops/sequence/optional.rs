@@ -2,11 +2,10 @@
 
 use crate::{model::AttributeValue, ops::prelude::*, tensor::Optional};
 
-pub const OPERATORS: &[Operator] = &[
-    op("Optional", 15, wrap),
-    op("OptionalHasElement", 15, has_element),
-    op("OptionalHasElement", 18, has_element),
-    op("OptionalGetElement", 15, element),
+operators![
+    Optional = since(15, wrap),
+    OptionalHasElement = since(15, has_element).since(18, has_element),
+    OptionalGetElement = since(15, element),
 ];
 
 fn copy(ty: &Type) -> Type {

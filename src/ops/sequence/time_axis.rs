@@ -2,8 +2,11 @@
 
 use crate::ops::prelude::*;
 
-pub const OPERATORS: &[Operator] =
-    &[op("ReverseSequence", 10, reverse), op("TensorScatter", 24, update_cache)];
+operators![
+    ReverseSequence = since(10, reverse).batching(Batching::Lanes(batching::reverse_sequence)),
+    TensorScatter =
+        since(24, update_cache).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2]))),
+];
 
 fn reverse(node: &Node) -> Outputs {
     let (batch, time) = match (node.int_or("batch_axis", 1)?, node.int_or("time_axis", 0)?) {

@@ -8,8 +8,15 @@ use crate::{
     tensor::{Strided, flat_index},
 };
 
-pub const OPERATORS: &[Operator] =
-    &[op("Gather", 1, gather), op("GatherElements", 11, gather_elements), op("GatherND", 11, gather_nd)];
+operators![
+    Gather = since(1, gather)
+        .traits(&[Traits::COPIES])
+        .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather)),
+    GatherElements =
+        since(11, gather_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1]))),
+    GatherND =
+        since(11, gather_nd).batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd)),
+];
 
 fn gather(node: &Node) -> Outputs {
     let (data, indices) = (node.tensor(0), node.tensor(1));

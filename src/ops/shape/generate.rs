@@ -6,19 +6,21 @@ use crate::{
     tensor::Strided,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    signed("Constant", 1, "_* -> _", constant),
-    op("ConstantOfShape", 9, constant_of_shape),
-    op("Shape", 1, shape),
-    op("Size", 1, |node| one(Tensor::scalar(node.tensor(0).count()))),
-    signed("EyeLike", 9, "any -> _", eye_like),
-    op("OneHot", 9, one_hot),
-    op("RandomNormal", 1, random),
-    op("RandomUniform", 1, random),
-    op("RandomNormalLike", 1, random_like),
-    op("RandomUniformLike", 1, random_like),
-    op("Bernoulli", 15, random_like),
-    op("Multinomial", 7, multinomial),
+operators![
+    Constant = since(1, constant).signature("_* -> _"),
+    ConstantOfShape = since(9, constant_of_shape).shape_operands(&[0]).batching(Batching::Fills),
+    Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures),
+    Size = since(1, |node| one(Tensor::scalar(node.tensor(0).count())))
+        .traits(&[Traits::READS_SHAPE])
+        .batching(Batching::Counts),
+    EyeLike = since(9, eye_like).signature("any -> _"),
+    OneHot = since(9, one_hot).shape_operands(&[1]).batching(Batching::Lanes(batching::one_hot)),
+    RandomNormal = since(1, random).traits(&[Traits::RANDOM]),
+    RandomUniform = since(1, random).traits(&[Traits::RANDOM]),
+    RandomNormalLike = since(1, random_like).traits(&[Traits::RANDOM]),
+    RandomUniformLike = since(1, random_like).traits(&[Traits::RANDOM]),
+    Bernoulli = since(15, random_like).traits(&[Traits::RANDOM]),
+    Multinomial = since(7, multinomial).traits(&[Traits::RANDOM]),
 ];
 
 fn constant(node: &Node) -> Outputs {

@@ -5,14 +5,27 @@ use crate::{
     tensor::indices,
 };
 
-pub const OPERATORS: &[Operator] = &[
-    signed("Concat", 1, "T+ -> T", |node| concat_inputs(node, node.int_or("axis", 1)?)),
-    op("Concat", 4, |node| concat_inputs(node, node.needs("axis", Node::int)?)),
-    signed("Tile", 1, "T, number, number -> T", tile_one_axis),
-    op("Tile", 6, tile),
-    signed("Pad", 1, "T -> T", |node| pad(node, "paddings")),
-    signed("Pad", 2, "T -> T", |node| pad(node, "pads")),
-    op("Pad", 11, |node| pad(node, "pads")),
+operators![
+    Concat = since(1, |node| concat_inputs(node, node.int_or("axis", 1)?))
+        .signature("T+ -> T")
+        .since(4, |node| concat_inputs(node, node.needs("axis", Node::int)?))
+        .traits(&[Traits::COPIES])
+        .batching(Batching::Joins(|call| batching::across(call, 1, &Vec::from_iter(0..call.operands.len())))),
+    Tile = since(1, tile_one_axis)
+        .signature("T, number, number -> T")
+        .since(6, tile)
+        .traits(&[Traits::KEEPS_AXES])
+        .shape_operands(&[1])
+        .batching(Batching::Repeats(batching::tile)),
+    Pad = since(1, |node| pad(node, "paddings"))
+        .signature("T -> T")
+        .since(2, |node| pad(node, "pads"))
+        .signature("T -> T")
+        .since(11, |node| pad(node, "pads"))
+        .traits(&[Traits::KEEPS_AXES])
+        .shape_operands(&[1, 3])
+        .batching(Batching::Windows(batching::pad))
+        .moved(&[("pads", 1, 11), ("value", 2, 11), ("axes", 3, 18)]),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {

@@ -10,7 +10,7 @@ mod select;
 mod slice;
 mod views;
 
-use super::registry::Operator;
+use super::Operator;
 
 pub const OPERATORS: &[&[Operator]] = &[
     gather::OPERATORS,

@@ -9,7 +9,7 @@ use crate::{
 };
 use num_integer::Integer;
 
-pub const OPERATORS: &[Operator] = &[op("Range", 11, range)];
+operators![Range = since(11, range).shape_operands(&[0, 1, 2]),];
 
 fn range(node: &Node) -> Outputs {
     let [start, limit, delta] = [node.scalar(0)?, node.scalar(1)?, node.scalar(2)?];

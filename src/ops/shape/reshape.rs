@@ -3,8 +3,18 @@
 use crate::{ops::prelude::*, tensor::Layout};
 use itertools::Itertools;
 
-pub const OPERATORS: &[Operator] =
-    &[signed("Reshape", 1, "T -> T", reshape), op("Reshape", 5, reshape), op("Flatten", 1, flatten)];
+operators![
+    Reshape = since(1, reshape)
+        .signature("T -> T")
+        .since(5, reshape)
+        .traits(&[Traits::RESHAPES, Traits::COPIES])
+        .shape_operands(&[1])
+        .batching(Batching::Regroups(|_| Some(Vec::new())))
+        .moved(&[("shape", 1, 5)]),
+    Flatten = since(1, flatten)
+        .traits(&[Traits::RESHAPES, Traits::COPIES])
+        .batching(Batching::Regroups(batching::flatten)),
+];
 
 const INFERRED: Size = Size::Int(-1);
 

@@ -5,10 +5,13 @@ use crate::{
     tensor::{flat_index, indices},
 };
 
-pub const OPERATORS: &[Operator] = &[
-    op("Scatter", 9, scatter_elements),
-    op("ScatterElements", 11, scatter_elements),
-    op("ScatterND", 11, scatter_nd),
+operators![
+    Scatter =
+        since(9, scatter_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2]))),
+    ScatterElements =
+        since(11, scatter_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2]))),
+    ScatterND =
+        since(11, scatter_nd).batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd)),
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {

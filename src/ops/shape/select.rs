@@ -8,12 +8,16 @@ use crate::{
     tensor::{Strided, indices},
 };
 
-pub const OPERATORS: &[Operator] = &[
-    signed("TopK", 1, "T:number -> T, int64", top_k),
-    op("TopK", 10, top_k),
-    op("NonZero", 9, non_zero),
-    op("Compress", 9, compress),
-    op("Unique", 11, unique),
+operators![
+    TopK = since(1, top_k)
+        .signature("T:number -> T, int64")
+        .since(10, top_k)
+        .shape_operands(&[1])
+        .batching(Batching::Lanes(|call| batching::across(call, -1, &[0])))
+        .moved(&[("k", 1, 10)]),
+    NonZero = since(9, non_zero).batching(Batching::Forbids("gives each sample a result of another size")),
+    Compress = since(9, compress).batching(Batching::Lanes(batching::compress)),
+    Unique = since(11, unique).batching(Batching::Forbids("gives each sample a result of another size")),
 ];
 
 fn top_k(node: &Node) -> Outputs {

@@ -6,12 +6,22 @@ use crate::{
 };
 use itertools::izip;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Slice", 1, slice),
-    signed("Slice", 10, "T, index, index, index?, index? -> T", slice),
-    signed("Step", 1, "T -> T", step),
-    signed("migraphx::Step", 1, "T -> T", step),
-    signed("Split", 1, "T, number? -> T+", split),
+operators![
+    Slice = since(1, slice)
+        .since(10, slice)
+        .signature("T, index, index, index?, index? -> T")
+        .traits(&[Traits::KEEPS_AXES, Traits::COPIES])
+        .shape_operands(&[1, 2, 3, 4])
+        .batching(Batching::Windows(batching::slice))
+        .moved(&[("starts", 1, 10), ("ends", 2, 10), ("axes", 3, 10), ("steps", 4, 10)]),
+    Step = since(1, step).signature("T -> T").traits(&[Traits::KEEPS_AXES]),
+    MigraphxStep = since(1, step).signature("T -> T").named("migraphx::Step"),
+    Split = since(1, split)
+        .signature("T, number? -> T+")
+        .traits(&[Traits::KEEPS_AXES, Traits::COPIES])
+        .shape_operands(&[1])
+        .batching(Batching::Parts(|call| batching::across(call, 0, &[0])))
+        .moved(&[("split", 1, 13)]),
 ];
 
 /// No axis is this long, so a bound from here on means "to the end".

@@ -3,12 +3,22 @@
 use crate::ops::{kit::operands::as_constants, prelude::*};
 use itertools::Itertools;
 
-pub const OPERATORS: &[Operator] = &[
-    op("Identity", 1, identity),
-    op("Transpose", 1, transpose),
-    op("Squeeze", 1, squeeze),
-    op("Unsqueeze", 1, unsqueeze),
-    op("Expand", 8, expand),
+operators![
+    Identity = since(1, identity)
+        .traits(&[Traits::RESHAPES, Traits::COPIES])
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+    Transpose = since(1, transpose).traits(&[Traits::COPIES]).batching(Batching::Lanes(batching::transpose)),
+    Squeeze = since(1, squeeze)
+        .traits(&[Traits::RESHAPES, Traits::COPIES])
+        .shape_operands(&[1])
+        .batching(Batching::Regroups(batching::squeeze))
+        .moved(&[("axes", 1, 13)]),
+    Unsqueeze = since(1, unsqueeze)
+        .traits(&[Traits::RESHAPES, Traits::COPIES])
+        .shape_operands(&[1])
+        .batching(Batching::Regroups(batching::unsqueeze))
+        .moved(&[("axes", 1, 13)]),
+    Expand = since(8, expand).shape_operands(&[1]).batching(Batching::Repeats(batching::expand)),
 ];
 
 fn identity(node: &Node) -> Outputs {

@@ -30,7 +30,7 @@ pub fn write_human(out: &mut impl Write, inference: &Inference, cost: &Cost) -> 
     let operators = cost.operators.iter().map(|x| (x.name.clone(), x.nodes.to_string(), x.macs));
     write_table(out, ["operator", "nodes"], operators, whole)?;
     let nodes =
-        cost.nodes.iter().map(|x| (inference.label(x.node).into(), inference.op(x.node).into(), x.macs));
+        cost.nodes.iter().map(|x| (inference.label(x.node).into(), inference.op_type(x.node).into(), x.macs));
     write_table(out, ["costliest nodes", "operator"], nodes.take(MAX_ROWS), whole)?;
     if whole.is_none() {
         writeln!(

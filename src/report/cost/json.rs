@@ -97,7 +97,7 @@ pub fn write_json(
     let operators = cost.operators.iter().map(|x| OperatorJson { op: &x.name, nodes: x.nodes, macs: x.macs });
     let nodes = cost.nodes.iter().map(|x| NodeJson {
         name: inference.label(x.node),
-        op: inference.op(x.node),
+        op: inference.op_type(x.node),
         macs: x.macs,
     });
     let json = CostJson {

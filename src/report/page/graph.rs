@@ -142,7 +142,7 @@ impl Graph {
         let attributes =
             node.attributes.iter().map(|x| (plain(&model[x.name]), words::attribute(model, &x.value)));
         let operator = Operator {
-            op: plain(inference.op(id)),
+            op: plain(inference.op_type(id)),
             domain: plain(&model[node.domain]),
             attributes: attributes.collect(),
             broadcast: visit.broadcast,

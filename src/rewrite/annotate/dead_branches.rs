@@ -18,19 +18,20 @@ pub(super) fn without(usual: &Inference, options: &Options) -> Result<Option<Cha
     if !has_decided || !options.has_sizes() || usual.model.hidden_references().is_some() {
         return Ok(None);
     }
-    let options = Options { firm: true, ..options.clone() };
-    let firm = infer(&usual.model, &options)?;
-    let mut decided = fragile::nodes(&firm, &options)?;
-    decided.retain(|&node| fragile::is_decided(&firm, node));
-    let others: HashSet<_> = firm.node_ids().filter(|node| decided.binary_search(node).is_err()).collect();
-    if decided.is_empty() || firm.has_errors() {
+    let options = Options { conservative: true, ..options.clone() };
+    let conservative = infer(&usual.model, &options)?;
+    let mut decided = fragile::nodes(&conservative, &options)?;
+    decided.retain(|&node| fragile::is_decided(&conservative, node));
+    let others: HashSet<_> =
+        conservative.node_ids().filter(|node| decided.binary_search(node).is_err()).collect();
+    if decided.is_empty() || conservative.has_errors() {
         return Ok(None);
     }
     let facts = Facts::default();
-    let mut pass = Pass::new(Editor::open(&firm), &facts, &others);
+    let mut pass = Pass::new(Editor::open(&conservative), &facts, &others);
     branches::inline(&mut pass, Editor::MAIN);
     let note = |&node: &NodeId| {
-        let node = firm.label(node);
+        let node = conservative.label(node);
         format!(
             "`{node}` is replaced by the branch that it takes: at these sizes, runtimes refuse the other one"
         )

@@ -14,17 +14,17 @@ use foldhash::HashMap;
 
 pub(super) type FromDeclared = HashMap<(GraphRef, Name), Type>;
 
-/// `firm` is the inference without the declared types.
-pub(super) fn types(firm: &Inference, options: &Options) -> Result<FromDeclared, UsageError> {
+/// `conservative` is the inference without the declared types.
+pub(super) fn types(conservative: &Inference, options: &Options) -> Result<FromDeclared, UsageError> {
     let is_gap = |ty: &Type| match ty {
         Type::Tensor(tensor) => tensor.dtype.is_none() || tensor.shape.is_none(),
         other => *other == Type::Unknown,
     };
-    let mut made = firm.values.iter().filter(|value| matches!(value.origin, Origin::Node(_)));
-    if options.ignore_declared || options.firm || !made.any(|value| is_gap(&value.ty)) {
+    let mut made = conservative.values.iter().filter(|value| matches!(value.origin, Origin::Node(_)));
+    if options.ignore_declared || options.conservative || !made.any(|value| is_gap(&value.ty)) {
         return Ok(FromDeclared::default());
     }
-    let trusting = infer(&firm.model, options)?;
+    let trusting = infer(&conservative.model, options)?;
     // A declaration that makes a node fail is stale, and there is no telling how far it has spread.
     if trusting.diagnostics.iter().any(|x| x.is_error() && x.code != Code::DeclaredMismatch) {
         return Ok(FromDeclared::default());

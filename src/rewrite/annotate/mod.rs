@@ -14,7 +14,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Options, Origin, Role, Scope, Source, UsageError, ValueId, infer},
     model::{Declaration, Declared, Dim, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
-    ops::Traits,
+    ops::Op,
     symbolic::{Facts, Interval, Symbol},
 };
 use foldhash::{HashMap, HashSet};
@@ -90,7 +90,10 @@ pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, Us
         notes: notes.into_iter().collect(),
         inference,
         options,
-        labels: Labels::new(inference, if options.firm { inference.facts() } else { Facts::default() }),
+        labels: Labels::new(
+            inference,
+            if options.conservative { inference.facts() } else { Facts::default() },
+        ),
         from_declared: from_declared::types(inference, options)?,
         edits: HashMap::default(),
         coverage: Coverage::default(),
@@ -228,7 +231,7 @@ impl Planner<'_> {
 
     /// A Loop body's trip number and condition. Runtimes feed them at the rank that is declared.
     fn trip_inputs<'s>(&self, scope: &'s Scope, owner: Option<NodeId>) -> &'s [ValueId] {
-        let is_loop = owner.is_some_and(|node| self.inference.is(node, Traits::COUNTS_TRIPS));
+        let is_loop = owner.is_some_and(|node| self.inference.is(node, Op::Loop));
         scope.inputs.get(..2).filter(|_| is_loop).unwrap_or_default()
     }
 

@@ -19,13 +19,15 @@ impl Editor<'_> {
         if let AttributeValue::Int(value) = self.attribute(node, name)? { Some(*value) } else { None }
     }
 
-    /// A list of numbers that is the attribute `name` in older opsets and an input in newer ones.
+    /// A list of numbers such as `axes`, be it an attribute or an operand at this opset.
     /// The outer `None` is a list that is not constant, and the inner one a list that is left out.
-    pub fn listed(&self, node: NodeKey, name: &str, input: usize) -> Option<Option<Vec<i64>>> {
-        match (self.input(node, input), self.attribute(node, name)) {
-            (Some(input), _) => self.numbers(input).map(Some),
+    pub fn list(&self, node: NodeKey, name: &str) -> Option<Option<Vec<i64>>> {
+        let position = self[node].operator.operand_for(name, i64::MAX);
+        match (position.and_then(|at| self.input(node, at)), self.attribute(node, name)) {
+            (Some(operand), _) => self.numbers(operand).map(Some),
             (None, Some(AttributeValue::Ints(values))) => Some(Some(values.to_vec())),
-            (None, other) => other.is_none().then_some(None),
+            (None, Some(_)) => None,
+            (None, None) => Some(None),
         }
     }
 
@@ -57,14 +59,16 @@ impl Editor<'_> {
         output
     }
 
-    /// Sets a list that is the attribute `name` before opset `since`, and an input from then on.
-    pub fn set_listed(&mut self, node: NodeKey, (name, input, since): (&str, usize, i64), values: &[i64]) {
+    /// Sets a list such as `axes`, as the attribute or the operand that the graph's opset has for it.
+    pub fn set_list(&mut self, node: NodeKey, name: &str, values: &[i64]) {
         let graph = self[node].graph;
-        if self[graph].opset < since {
-            return self.set_attribute(node, name, AttributeValue::Ints(values.into()));
+        match self[node].operator.operand_for(name, self[graph].opset) {
+            Some(position) => {
+                let list = self.ints(graph, values);
+                self.set_input(node, position, list);
+            }
+            None => self.set_attribute(node, name, AttributeValue::Ints(values.into())),
         }
-        let list = self.ints(graph, values);
-        self.set_input(node, input, list);
     }
 
     pub(super) fn hold(&mut self, constant: NodeKey, data: &Data) {

@@ -1,7 +1,7 @@
 //! Adding nodes and constants, and changing what nodes read.
 
 use super::{Editor, GraphKey, Label, Maker, Node, NodeKey, ValueKey};
-use crate::{model::Data, ops::Traits, symbolic::Size, tensor::Tensor};
+use crate::{model::Data, ops::Op, symbolic::Size, tensor::Tensor};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -25,28 +25,30 @@ impl Editor<'_> {
     }
 
     /// Lets a node of the default domain make its outputs with another operator, and no attributes.
-    pub fn replace(&mut self, node: NodeKey, op: &'static str, inputs: &[ValueKey]) {
+    pub fn replace(&mut self, node: NodeKey, op: Op, inputs: &[ValueKey]) {
         let node = &mut self.nodes[node.0];
-        (node.op, node.traits, node.inputs) =
-            (Some(op), Traits::of(op), inputs.iter().copied().map(Some).collect());
+        node.operator = op.operator();
+        node.has_new_operator = true;
+        node.inputs = inputs.iter().copied().map(Some).collect();
         node.attributes.clear();
     }
 
     /// Adds a node of a standard operator, and gives its one output.
-    pub fn add(&mut self, graph: GraphKey, op: &'static str, inputs: &[ValueKey]) -> ValueKey {
+    pub fn add(&mut self, graph: GraphKey, op: Op, inputs: &[ValueKey]) -> ValueKey {
         let node = NodeKey(self.nodes.len());
-        let output = self.add_value(graph, Maker::Node(node), Label::Fresh(op));
+        let output =
+            self.add_value(graph, Maker::Node(node), Label::Fresh(op.operator().domain_and_type().1));
         self.nodes.push(Node {
             graph,
             outputs: [Some(output)].into(),
             bodies: Vec::new(),
             visit: None,
-            traits: Traits::of(op),
+            operator: op.operator(),
             is_pinned: false,
             inputs: inputs.iter().copied().map(Some).collect(),
             attributes: Vec::new(),
             original: None,
-            op: Some(op),
+            has_new_operator: true,
             cause: self.cause,
         });
         output
@@ -54,11 +56,13 @@ impl Editor<'_> {
 
     /// Adds a node with the operator and attributes of one that has no subgraph, and gives its first output.
     pub fn add_like(&mut self, graph: GraphKey, like: NodeKey, inputs: &[ValueKey]) -> ValueKey {
-        let output = self.add(graph, "size", inputs);
-        let Node { traits, original, op, ref attributes, .. } = self[like];
+        let output = self.add(graph, Op::Other, inputs);
+        self.values[output.0].name = Label::Fresh("size");
+        let Node { operator, original, has_new_operator, ref attributes, .. } = self[like];
         let (attributes, last) = (attributes.clone(), self.nodes.len() - 1);
         let node = &mut self.nodes[last];
-        (node.traits, node.original, node.op, node.attributes) = (traits, original, op, attributes);
+        (node.operator, node.has_new_operator) = (operator, has_new_operator);
+        (node.original, node.attributes) = (original, attributes);
         output
     }
 

@@ -219,8 +219,8 @@ impl<'a> Writer<'_, 'a> {
         let names = |values: &[Option<ValueKey>]| -> SmallVec<[&[u8]; 6]> {
             values.iter().map(|value| value.map_or(&b""[..], |value| self.name(value))).collect()
         };
-        let op =
-            callee.as_deref().or(node.op.map(str::as_bytes)).or(original.map(|x| model.names.bytes(x.op)));
+        let new_op = node.has_new_operator.then(|| node.operator.domain_and_type().1.as_bytes());
+        let op = callee.as_deref().or(new_op).or(original.map(|x| model.names.bytes(x.op)));
         let (inputs, outputs) = (&names(&node.inputs), &names(&node.outputs));
         draft.node(&NodeDraft {
             name,

@@ -20,7 +20,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Role, ValueId},
     model::{Data, Function, Info, Name, NodeRef, Rest},
-    ops::Traits,
+    ops::{Op, OpSet, Operator},
     tensor::{Tensor, Type},
 };
 use attributes::Attribute;
@@ -81,14 +81,14 @@ pub struct Node {
     pub bodies: Vec<GraphKey>,
     /// What inference found of the original node.
     pub visit: Option<NodeId>,
-    pub traits: Traits,
+    pub operator: &'static Operator,
     /// It stays even if nothing reads it, since there is no telling what it does.
     pub is_pinned: bool,
     inputs: Operands,
     attributes: Vec<Attribute>,
     original: Option<NodeRef>,
-    /// A standard operator, unless it has the original's.
-    op: Option<&'static str>,
+    /// Whether `operator` is not that of the original.
+    has_new_operator: bool,
     cause: Option<NodeId>,
 }
 
@@ -172,20 +172,24 @@ impl<'a> Editor<'a> {
         self[value].ty.as_tensor()
     }
 
-    /// Whether the node's operator has one of these traits.
-    pub fn is(&self, node: NodeKey, traits: Traits) -> bool {
-        self[node].traits.intersects(traits)
+    pub fn op(&self, node: NodeKey) -> Op {
+        self[node].operator.op
+    }
+
+    /// Whether the node's operator is this one, is among these, or has one of these traits.
+    pub fn is(&self, node: NodeKey, set: impl OpSet) -> bool {
+        self[node].operator.is(set)
     }
 
     /// The domain, the name and the overload of its operator.
     pub fn operator(&self, node: NodeKey) -> [&'a str; 3] {
         let model = &self.inference.model;
-        match (self[node].op, self[node].original.map(|original| &model[original])) {
-            (None, Some(original)) => {
-                [original.domain, original.op, original.overload].map(|name| &model[name])
-            }
-            (op, _) => ["", op.unwrap_or_default(), ""],
+        if let Some(original) = self[node].original.filter(|_| !self[node].has_new_operator) {
+            let original = &model[original];
+            return [original.domain, original.op, original.overload].map(|name| &model[name]);
         }
+        let (domain, op_type) = self[node].operator.domain_and_type();
+        [domain, op_type, ""]
     }
 
     /// Its name in the original, if it had one.
@@ -197,16 +201,13 @@ impl<'a> Editor<'a> {
     pub fn data(&self, value: ValueKey) -> Option<Data> {
         match self[value].maker {
             Maker::Stored => self[value].data.clone(),
-            Maker::Node(node) if self.is(node, Traits::CONSTANT) => {
-                self[node].attributes.first()?.message.data()
-            }
+            Maker::Node(node) if self.is(node, Op::Constant) => self[node].attributes.first()?.message.data(),
             _ => None,
         }
     }
 
     pub fn is_stored(&self, value: ValueKey) -> bool {
-        self[value].maker == Maker::Stored
-            || self.producer(value).is_some_and(|x| self.is(x, Traits::CONSTANT))
+        self[value].maker == Maker::Stored || self.producer(value).is_some_and(|x| self.is(x, Op::Constant))
     }
 
     /// The initializers of a graph, without those that can be overridden.

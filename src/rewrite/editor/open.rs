@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Code, NodeId},
     infer::{Inference, Origin, Outcome, Role, Scope, ValueId},
     model::{self, AttributeValue, Function, FunctionMessage, GraphParts, GraphRef, Name, NodeRef},
-    ops::Traits,
+    ops::Operator,
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -193,12 +193,12 @@ impl<'a> Opener<'a> {
             outputs,
             bodies,
             visit,
-            traits: found.map_or(Traits::empty(), |visit| visit.traits),
+            operator: found.map_or(&Operator::OTHER, |visit| visit.operator),
             is_pinned,
             inputs,
             attributes,
             original: Some(reference),
-            op: None,
+            has_new_operator: false,
             cause: visit,
         });
         key

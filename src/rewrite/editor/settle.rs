@@ -1,7 +1,7 @@
 //! Drops the nodes and initializers that nothing needs, and puts the rest in an order in which they can run.
 
 use super::{Editor, GraphKey, Maker, NodeKey, ValueKey};
-use crate::ops::Traits;
+use crate::ops::Op;
 use foldhash::{HashMap, HashSet};
 use std::mem::{replace, take};
 
@@ -32,7 +32,7 @@ impl Editor<'_> {
         self.mark(&mut is_live, &mut readers);
         self.sort(Self::MAIN, &mut is_live, &readers);
         let deciding = |node: &super::Node| {
-            let operands = node.inputs.iter().enumerate().filter(|(at, _)| node.traits.decides_shape(*at));
+            let operands = node.inputs.iter().enumerate().filter(|(at, _)| node.operator.decides_shape(*at));
             operands.filter_map(|(_, operand)| *operand).collect::<super::SmallVec<[_; 4]>>()
         };
         let live = self.graphs().into_iter().flat_map(|graph| &self[graph].nodes);
@@ -95,11 +95,11 @@ impl Editor<'_> {
         if let Some(data) =
             self.data(value).and_then(|data| data.content(1 << 14).and(Some(data))).filter(|_| is_folded)
         {
-            let copy = self.add(graph, "Constant", &[]);
+            let copy = self.add(graph, Op::Constant, &[]);
             self.producer(copy).into_iter().for_each(|constant| self.hold(constant, &data));
             return copy;
         }
-        let is_in_place = |node: &NodeKey| self.is(*node, Traits::IDENTITY) && self[*node].graph == graph;
+        let is_in_place = |node: &NodeKey| self.is(*node, Op::Identity) && self[*node].graph == graph;
         match self.producer(original).filter(is_in_place).filter(|_| self[original].forwarded.is_some()) {
             // The Identity that was there keeps its name and its metadata.
             Some(identity) => {
@@ -107,7 +107,7 @@ impl Editor<'_> {
                 self.set_inputs(identity, [Some(value)]);
                 original
             }
-            None => self.add(graph, "Identity", &[value]),
+            None => self.add(graph, Op::Identity, &[value]),
         }
     }
 

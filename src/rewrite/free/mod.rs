@@ -13,7 +13,7 @@ mod work;
 pub use request::Request;
 
 use super::{
-    simplify::{Settings, infer_firmly, simplify},
+    simplify::{Settings, infer_conservatively, simplify},
     summary::Change,
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
     diagnostic::Code,
     infer::{Inference, Options, UsageError, infer},
     model::{ModelFile, Rewritten},
-    ops::Traits,
+    ops::Op,
     symbolic::Interval,
 };
 use itertools::Itertools;
@@ -77,7 +77,7 @@ impl Freeing {
 pub fn free(model: &Arc<ModelFile>, options: &Options, request: &Request) -> Result<Freeing, UsageError> {
     let (wanted, dims): (Vec<_>, _) = options.dims.iter().cloned().partition(|(name, _)| request.gives(name));
     let ranged = options.ranged.iter().filter(|name| !request.gives(name)).cloned().collect();
-    let (original, mut options) = infer_firmly(model, &Options { dims, ranged, ..options.clone() })?;
+    let (original, mut options) = infer_conservatively(model, &Options { dims, ranged, ..options.clone() })?;
     if original.has_errors() {
         return Ok(Freeing::Refused(original));
     }
@@ -85,8 +85,11 @@ pub fn free(model: &Arc<ModelFile>, options: &Options, request: &Request) -> Res
         request.resolve(&original, &options)?.into_iter().partition(|x| x.name == request.batch());
     let (nodes, freed, changes, notes, checked) = Default::default();
     let mut summary = Summary { nodes, freed, changes, notes, checked };
-    summary.nodes.before =
-        model.nodes.iter().filter(|x| !Traits::of(&model[x.op]).contains(Traits::CONSTANT)).count() as u64;
+    summary.nodes.before = model
+        .nodes
+        .iter()
+        .filter(|x| !crate::ops::find(&model[x.domain], &model[x.op]).is(Op::Constant))
+        .count() as u64;
     let mut latest = None;
     for (axes, is_batch) in [(others, false), (batch, true)].into_iter().filter(|(axes, _)| !axes.is_empty())
     {

@@ -58,7 +58,8 @@ impl Stage<'_> {
         for (node, own) in
             &changes.into_iter().sorted_by_key(|(node, _)| (node.is_none(), *node)).chunk_by(|x| x.0)
         {
-            let (label, operator) = node.map(|node| (old.label(node).into(), old.op(node).into())).unzip();
+            let (label, operator) =
+                node.map(|node| (old.label(node).into(), old.op_type(node).into())).unzip();
             summary.changes.push(Changed { node: label, operator, how: own.map(|(_, how)| how).collect() });
         }
         let shared = old

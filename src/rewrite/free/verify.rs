@@ -32,7 +32,7 @@ fn errors(new: &Inference, lineage: &[Lineage]) -> impl Iterator<Item = Diagnost
     let fragile = fragile::among_walked(new).into_iter().unique().map(|node| {
         (
             Some(node),
-            format!("a runtime may refuse the subgraphs of {} once it knows their shapes", new.op(node)),
+            format!("a runtime may refuse the subgraphs of {} once it knows their shapes", new.op_type(node)),
         )
     });
     let errors = errors.map(|error| (error.node, error.message.clone()));
@@ -109,7 +109,7 @@ pub fn other_sizes(
             .filter(|&&x| !old[x].from_data);
         let stored = stored.map(|&value| format!("`{}`", old.name(value))).join(", ");
         let by = if stored.is_empty() { stored } else { format!(" to fit {stored}") };
-        Diagnostic::error(Code::StoredSize, format!("{} needs {condition}{by}", new.op(node))).at(cause)
+        Diagnostic::error(Code::StoredSize, format!("{} needs {condition}{by}", new.op_type(node))).at(cause)
     };
     errors(new, lineage).chain(wishes.filter_map(culprit).unique_by(|x| x.node).map(pin)).collect()
 }

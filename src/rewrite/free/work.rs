@@ -4,7 +4,10 @@ use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Outcome},
     model::AttributeValue,
-    ops::batching::{Argument, Batching, Call, Edit, Item, Lane},
+    ops::{
+        Op,
+        batching::{Argument, Batching, Call, Edit, Item, Lane},
+    },
     rewrite::editor::{Editor, GraphKey, NodeKey, Operands, ValueKey},
     symbolic::Size,
     tensor::{DType, Shape, Tensor, Type},
@@ -116,10 +119,9 @@ impl<'a> Work<'a> {
 
     /// The rule of a built-in operator.
     pub fn rule(&self, node: NodeKey) -> Option<Batching> {
-        let ([domain, op, _], visit) =
-            (self.editor.operator(node), &self.editor.inference[self.editor[node].visit?]);
+        let visit = &self.editor.inference[self.editor[node].visit?];
         let is_call = visit.subgraphs.iter().any(|&(role, _)| role == crate::infer::Role::Call);
-        Batching::of(domain, op, visit.traits).filter(|_| !is_call && visit.outcome != Outcome::NoRule)
+        visit.operator.batching.filter(|_| !is_call && visit.outcome != Outcome::NoRule)
     }
 
     /// `None` if it has no lanes to ask for, or they cannot be told.
@@ -135,11 +137,11 @@ impl<'a> Work<'a> {
         })
     }
 
-    pub fn add(&mut self, op: &'static str, inputs: &[ValueKey]) -> ValueKey {
+    pub fn add(&mut self, op: Op, inputs: &[ValueKey]) -> ValueKey {
         self.editor.add(self.graph, op, inputs)
     }
 
-    pub fn add_with(&mut self, op: &'static str, inputs: &[ValueKey], name: &str, number: i64) -> ValueKey {
+    pub fn add_with(&mut self, op: Op, inputs: &[ValueKey], name: &str, number: i64) -> ValueKey {
         let output = self.add(op, inputs);
         self.editor.with(output, name, AttributeValue::Int(number))
     }
@@ -158,8 +160,8 @@ impl<'a> Work<'a> {
         let key = (self.graph, tensor, axis);
         let known = self.sizes.get(&key).copied();
         let size = known.unwrap_or_else(|| {
-            let (shape, at) = (self.add("Shape", &[tensor]), self.ints(&[axis as i64]));
-            self.add("Gather", &[shape, at])
+            let (shape, at) = (self.add(Op::Shape, &[tensor]), self.ints(&[axis as i64]));
+            self.add(Op::Gather, &[shape, at])
         });
         self.sizes.insert(key, size);
         Extent::computed(size)
@@ -172,11 +174,11 @@ impl<'a> Work<'a> {
             return Extent::fixed(number);
         }
         let (is_wide, at) = (tensor.dtype == Some(DType::Int64), self.ints(&[at as i64]));
-        let element = self.add("Gather", &[list, at]);
+        let element = self.add(Op::Gather, &[list, at]);
         Extent::computed(if is_wide {
             element
         } else {
-            self.add_with("Cast", &[element], "to", DType::Int64 as i64)
+            self.add_with(Op::Cast, &[element], "to", DType::Int64 as i64)
         })
     }
 
@@ -188,7 +190,7 @@ impl<'a> Work<'a> {
             }
             _ => {
                 let operands = [self.list(&[extent]), self.list(std::slice::from_ref(divisor))];
-                Extent::computed(self.add("Div", &operands))
+                Extent::computed(self.add(Op::Div, &operands))
             }
         }
     }
@@ -200,12 +202,12 @@ impl<'a> Work<'a> {
             let numbers = run.iter().map(|extent| extent.number).collect_vec();
             let factors = run[0].factors.iter().copied().filter(|_| run[0].as_int().is_none()).collect_vec();
             let number = (factors.is_empty() || numbers != [1]).then(|| self.ints(&numbers));
-            parts.extend(factors.into_iter().chain(number).reduce(|a, b| self.add("Mul", &[a, b])));
+            parts.extend(factors.into_iter().chain(number).reduce(|a, b| self.add(Op::Mul, &[a, b])));
         }
         match parts[..] {
             [] => self.ints(&[]),
             [only] => only,
-            _ => self.add_with("Concat", &parts, "axis", 0),
+            _ => self.add_with(Op::Concat, &parts, "axis", 0),
         }
     }
 
@@ -239,7 +241,7 @@ impl<'a> Work<'a> {
         };
         let dtype =
             operand(like).and_then(|like| self.tensor(like).dtype).filter(|&dtype| dtype != DType::Int64);
-        let list = dtype.map_or(list, |dtype| self.add_with("Cast", &[list], "to", dtype as i64));
+        let list = dtype.map_or(list, |dtype| self.add_with(Op::Cast, &[list], "to", dtype as i64));
         self.editor.set_input(node, at, list);
         Ok(())
     }

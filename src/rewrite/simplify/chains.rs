@@ -3,7 +3,7 @@
 use super::targets::{constant_target, store_target};
 use crate::{
     model::AttributeValue,
-    ops::{SQUEEZE_AXES, Traits, UNSQUEEZE_AXES},
+    ops::{Op, Traits},
     rewrite::{
         editor::{NodeKey, Readers, ValueKey},
         pass::Pass,
@@ -31,19 +31,18 @@ pub fn join(pass: &mut Pass, second: NodeKey, readers: &Readers) -> Option<()> {
         pass.editor.producer(middle).filter(|&first| pass.may_change(first) && pass.is_checked(first))?;
     let source = pass.editor.input(first, 0).filter(|_| pass.is_checked(second))?;
     let chain = Chain { first, second, source, middle, output, is_private: readers.of(middle) == 1 };
-    let both = |traits| pass.editor.is(first, traits) && pass.editor.is(second, traits);
-    match () {
-        () if both(Traits::PERMUTES) => transposes(pass, chain),
-        () if both(Traits::CONVERTS) => casts(pass, chain),
-        () if both(Traits::SLICES) => slices(pass, chain),
-        () if keeps_order(pass, first) && keeps_order(pass, second) => regroupings(pass, chain),
-        () => None,
+    match (pass.editor.op(first), pass.editor.op(second)) {
+        (Op::Transpose, Op::Transpose) => transposes(pass, chain),
+        (Op::Cast | Op::CastLike, Op::Cast | Op::CastLike) => casts(pass, chain),
+        (Op::Slice, Op::Slice) => slices(pass, chain),
+        _ if keeps_order(pass, first) && keeps_order(pass, second) => regroupings(pass, chain),
+        _ => None,
     }
 }
 
 fn permutation(pass: &Pass, node: NodeKey) -> Option<Vec<usize>> {
     let rank = pass.editor.tensor(pass.editor.output(node, 0)?)?.rank()?;
-    match pass.editor.listed(node, "perm", 1)? {
+    match pass.editor.list(node, "perm")? {
         None => Some((0..rank).rev().collect()),
         Some(order) => order.iter().map(|&axis| axis.try_into().ok().filter(|&axis| axis < rank)).collect(),
     }
@@ -62,8 +61,8 @@ fn keeps_order(pass: &Pass, node: NodeKey) -> bool {
                 .is_sorted(),
         )
     };
-    pass.editor.is(node, Traits::REGROUPS)
-        || (pass.editor.is(node, Traits::PERMUTES) && moves_ones() == Some(true))
+    pass.editor.is(node, Traits::RESHAPES)
+        || (pass.editor.is(node, Op::Transpose) && moves_ones() == Some(true))
 }
 
 fn transposes(pass: &mut Pass, chain: Chain) -> Option<()> {
@@ -97,14 +96,13 @@ fn casts(pass: &mut Pass, chain: Chain) -> Option<()> {
     })
 }
 
-const SLICE_LISTS: [(&str, usize, i64); 4] =
-    [("starts", 1, 10), ("ends", 2, 10), ("axes", 3, 10), ("steps", 4, 10)];
+const SLICE_LISTS: [&str; 4] = ["starts", "ends", "axes", "steps"];
 
 /// Slices of different axes.
 fn slices(pass: &mut Pass, chain: Chain) -> Option<()> {
     let rank = pass.editor.tensor(chain.output)?.rank().filter(|&rank| rank > 0 && chain.is_private)? as i64;
     let lists = |node: NodeKey| {
-        let [starts, ends, axes, steps] = SLICE_LISTS.map(|(name, at, _)| pass.editor.listed(node, name, at));
+        let [starts, ends, axes, steps] = SLICE_LISTS.map(|name| pass.editor.list(node, name));
         let (starts, ends) = (starts??, ends??);
         let axes = axes?.unwrap_or_else(|| (0..starts.len() as i64).collect());
         let steps = steps?.unwrap_or_else(|| vec![1; starts.len()]);
@@ -114,13 +112,13 @@ fn slices(pass: &mut Pass, chain: Chain) -> Option<()> {
     let (mut joined, second) = (lists(chain.first)?, lists(chain.second)?);
     joined.iter_mut().zip(second).for_each(|(joined, second)| joined.extend(second));
     joined[2].iter().all_unique().then_some(())?;
-    pass.editor.replace(chain.second, "Slice", &[chain.source]);
+    pass.editor.replace(chain.second, Op::Slice, &[chain.source]);
     let count = if joined[3].iter().all(|&step| step == 1) { 3 } else { 4 };
     SLICE_LISTS
         .iter()
         .zip(&joined)
         .take(count)
-        .for_each(|(&list, values)| pass.editor.set_listed(chain.second, list, values));
+        .for_each(|(&list, values)| pass.editor.set_list(chain.second, list, values));
     Some(())
 }
 
@@ -129,23 +127,20 @@ fn regroupings(pass: &mut Pass, Chain { second, source, output, is_private, .. }
         pass.editor.forward(output, source);
         return Some(());
     }
-    if pass.editor.is(second, Traits::TAKES_TARGET) && copies_no_size(pass, second) {
+    if pass.editor.is(second, [Op::Reshape, Op::Expand]) && copies_no_size(pass, second) {
         pass.editor.set_input(second, 0, source);
         return Some(());
     }
     let (old, new) = (pass.shape(source).filter(|_| is_private)?, pass.shape(output)?);
-    for (op, list, axes) in [
-        ("Unsqueeze", UNSQUEEZE_AXES, added_ones(&old, &new)),
-        ("Squeeze", SQUEEZE_AXES, added_ones(&new, &old)),
-    ] {
+    for (op, axes) in [(Op::Unsqueeze, added_ones(&old, &new)), (Op::Squeeze, added_ones(&new, &old))] {
         if let Some(axes) = axes {
             pass.editor.replace(second, op, &[source]);
-            pass.editor.set_listed(second, list, &axes);
+            pass.editor.set_list(second, "axes", &axes);
             return Some(());
         }
     }
     let target = constant_target(pass, &old, &new, None)?;
-    pass.editor.replace(second, "Reshape", &[source]);
+    pass.editor.replace(second, Op::Reshape, &[source]);
     store_target(pass, second, &target);
     Some(())
 }

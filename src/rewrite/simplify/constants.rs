@@ -2,7 +2,7 @@
 
 use crate::{
     model::Data,
-    ops::Traits,
+    ops::{Op, Traits},
     rewrite::{
         editor::{Editor, GraphKey, NodeKey, Readers, ValueKey},
         pass::Pass,
@@ -87,7 +87,7 @@ fn store(editor: &mut Editor, value: ValueKey, tensor: &Tensor) {
 /// A weight that is only read in another shape is stored in that shape. Its bytes stay.
 fn reshape_weight(pass: &mut Pass, node: NodeKey, readers: &Readers) -> Option<()> {
     let (weight, output) = (pass.editor.input(node, 0)?, pass.editor.output(node, 0)?);
-    let is_regrouped = pass.editor.is(node, Traits::REGROUPS) && !pass.editor.is(node, Traits::IDENTITY);
+    let is_regrouped = pass.editor.is(node, Traits::RESHAPES) && !pass.editor.is(node, Op::Identity);
     let is_open = pass.editor.current(output) == output && pass.is_checked(node);
     (is_regrouped && is_open && readers.of(weight) == 1 && !pass.editor.is_input(weight)).then_some(())?;
     let dims: Vec<i64> = pass.shape(output)?.iter().map(|size| size.as_int()).collect::<Option<_>>()?;

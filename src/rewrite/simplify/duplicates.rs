@@ -3,7 +3,7 @@
 use crate::{
     base::scoped::Scoped,
     model::AttributeMessage,
-    ops::Traits,
+    ops::{Op, Traits},
     rewrite::{
         editor::{GraphKey, NodeKey, Operands, ValueKey},
         pass::Pass,
@@ -31,7 +31,7 @@ pub fn merge<'a>(pass: &mut Pass<'a>, graph: GraphKey, seen: &mut Scoped<Computa
             seen.forget_since(mark);
         }
         let editor = &pass.editor;
-        if !pass.can_edit(graph) || editor.is(node, Traits::CONSTANT) || !is_repeatable(pass, node) {
+        if !pass.can_edit(graph) || editor.is(node, Op::Constant) || !is_repeatable(pass, node) {
             continue;
         }
         let outputs = editor[node].outputs.iter().map(Option::is_some).collect();
@@ -42,7 +42,7 @@ pub fn merge<'a>(pass: &mut Pass<'a>, graph: GraphKey, seen: &mut Scoped<Computa
         let is_shown = |&value: &ValueKey| editor[graph].outputs.iter().any(|port| port.value == value);
         let shows_container =
             || editor[node].outputs.iter().flatten().any(|x| editor[*x].ty.dtype().is_none() && is_shown(x));
-        if first != node && !editor.is(node, Traits::IDENTITY) && !shows_container() {
+        if first != node && !editor.is(node, Op::Identity) && !shows_container() {
             let pairs = editor[node].outputs.clone().into_iter().zip(editor[first].outputs.clone());
             pairs
                 .filter_map(|(own, first)| own.zip(first))
@@ -59,7 +59,7 @@ fn is_repeatable(pass: &Pass, node: NodeKey) -> bool {
         editor[body].is_function() && editor[body].nodes.iter().all(|&x| is_repeatable(pass, x))
     };
     match editor[node].bodies[..] {
-        [] => editor.is(node, Traits::BUILT_IN) && !editor.is(node, Traits::RANDOM | Traits::DROPS_OUT),
+        [] => !editor.is(node, [Op::Other, Op::Dropout]) && !editor.is(node, Traits::RANDOM),
         _ => editor[node].bodies.iter().all(is_inside),
     }
 }

@@ -3,7 +3,7 @@
 //! An equal shape is not enough: a reversed Slice, a Transpose of equal axes and a Pad of 1 and -1 keep it too.
 
 use crate::{
-    ops::Traits,
+    ops::{Op, Traits},
     rewrite::{
         editor::{NodeKey, Readers, ValueKey},
         pass::Pass,
@@ -26,30 +26,25 @@ pub fn drop_idle(pass: &mut Pass, node: NodeKey, readers: &Readers) -> Option<()
 
 fn result_among_operands(pass: &Pass, node: NodeKey, output: ValueKey) -> Option<ValueKey> {
     let (editor, first) = (&pass.editor, pass.editor.input(node, 0)?);
-    let is = |traits| editor.is(node, traits);
     let dtype = editor[output].ty.dtype();
-    if (is(Traits::IDENTITY) && dtype.is_some())
-        || (is(Traits::CONVERTS) && dtype.is_some() && dtype == editor[first].ty.dtype())
-    {
-        return Some(first);
-    }
-    let operands = editor.inputs(node);
-    let candidate = match () {
-        () if !pass.is_checked(node) => None,
-        () if is(Traits::REGROUPS | Traits::REPEATS) || is_same_view(pass, node) => Some(first),
-        () if is(Traits::JOINS) => {
-            operands.iter().flatten().copied().find(|&part| pass.has_same_shape(part, output))
+    let candidate = match editor.op(node) {
+        Op::Identity if dtype.is_some() => return Some(first),
+        Op::Cast | Op::CastLike if dtype.is_some() && dtype == editor[first].ty.dtype() => {
+            return Some(first);
         }
-        () if is(Traits::PADS) => {
-            editor.listed(node, "pads", 1)??.iter().all(|&pad| pad == 0).then_some(first)
+        _ if !pass.is_checked(node) => None,
+        _ if editor.is(node, Traits::RESHAPES) || is_same_view(pass, node) => Some(first),
+        Op::Expand | Op::Tile => Some(first),
+        Op::Concat => {
+            editor.inputs(node).into_iter().flatten().find(|&part| pass.has_same_shape(part, output))
         }
-        () if is(Traits::DROPS_OUT) => {
-            editor.input(node, 2).is_none_or(|x| is_all(pass, x, 0)).then_some(first)
+        Op::Pad => editor.list(node, "pads")??.iter().all(|&pad| pad == 0).then_some(first),
+        Op::Dropout => {
+            editor.input(node, 2).is_none_or(|training| is_all(pass, training, 0)).then_some(first)
         }
-        () if is(Traits::SELECTS) => {
-            editor.input(node, if is_all(pass, first, 1) { 1 } else { is_all(pass, first, 0).then_some(2)? })
-        }
-        () => beside_neutral(pass, node, first, editor.input(node, 1)?),
+        Op::Where if is_all(pass, first, 1) => editor.input(node, 1),
+        Op::Where if is_all(pass, first, 0) => editor.input(node, 2),
+        _ => beside_neutral(pass, node, first, editor.input(node, 1)?),
     };
     candidate.filter(|&operand| pass.has_same_shape(operand, output))
 }
@@ -74,7 +69,7 @@ fn is_same_view(pass: &Pass, node: NodeKey) -> bool {
 
 /// `x` of `x * 1` and the like.
 fn beside_neutral(pass: &Pass, node: NodeKey, left: ValueKey, right: ValueKey) -> Option<ValueKey> {
-    let commutes = pass.editor.is(node, Traits::COMMUTES);
+    let commutes = pass.editor.is(node, Traits::COMMUTATIVE);
     let is_neutral = |operand: ValueKey| match () {
         () if pass.editor.is(node, Traits::NEUTRAL_ONE) => {
             is_all(pass, operand, 1) || is_all_float(pass, operand, 1.0)
@@ -101,7 +96,7 @@ fn is_all_float(pass: &Pass, value: ValueKey, number: f64) -> bool {
 }
 
 fn drop_empty_parts(pass: &mut Pass, node: NodeKey) -> Option<()> {
-    (pass.editor.is(node, Traits::JOINS) && pass.is_checked(node)).then_some(())?;
+    (pass.editor.is(node, Op::Concat) && pass.is_checked(node)).then_some(())?;
     let (whole, axis) = (pass.shape(pass.editor.output(node, 0)?)?, pass.editor.int(node, "axis")?);
     let axis = axis.checked_rem_euclid(whole.len() as i64)? as usize;
     let is_empty =

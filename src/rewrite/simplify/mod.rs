@@ -1,6 +1,6 @@
 //! Writes a model without the work that its shapes make needless. `docs/simplify.md` has the promises.
 //!
-//! Inference is [firm](Options::firm), so that nothing rests on an assumption. Each [`round`] runs the
+//! Inference is [conservative](Options::conservative), so that nothing rests on an assumption. Each [`round`] runs the
 //! passes, infers their result and compares it with the model before. Rounds go on while they shrink it.
 
 mod arithmetic;
@@ -48,8 +48,10 @@ pub fn simplify(
     options: &Options,
     settings: Settings,
 ) -> Result<Simplification, UsageError> {
-    let (inference, options) =
-        infer_firmly(model, &Options { freeze_defaults: settings.freeze_defaults, ..options.clone() })?;
+    let (inference, options) = infer_conservatively(
+        model,
+        &Options { freeze_defaults: settings.freeze_defaults, ..options.clone() },
+    )?;
     let mut summary = Summary::before(&inference, &options);
     if inference.has_errors() {
         return Ok(Simplification { inference, rewritten: None, summary });
@@ -78,12 +80,15 @@ pub fn simplify(
 }
 
 /// The inference that a rewrite starts from, and its options.
-pub fn infer_firmly(model: &Arc<ModelFile>, options: &Options) -> Result<(Inference, Options), UsageError> {
+pub fn infer_conservatively(
+    model: &Arc<ModelFile>,
+    options: &Options,
+) -> Result<(Inference, Options), UsageError> {
     if let Some(hidden) = model.hidden_references() {
         return Err(UsageError(format!("the model has {hidden}, which cannot be rewritten")));
     }
-    let firm = Options { firm: true, ignore_labels: true, ..options.clone() };
-    let inference = infer(model, &firm)?;
+    let conservative = Options { conservative: true, ignore_labels: true, ..options.clone() };
+    let inference = infer(model, &conservative)?;
     // Most mismatches vanish when a tensor is empty, which does not make the model work.
     let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
     let mut filled =
@@ -92,10 +97,10 @@ pub fn infer_firmly(model: &Arc<ModelFile>, options: &Options) -> Result<(Infere
     if filled.any(|cond| facts.learn(cond).is_err()) {
         let usual = infer(model, &Options { ignore_declared: true, ignore_labels: true, ..options.clone() })?;
         if usual.has_errors() {
-            return Ok((usual, firm));
+            return Ok((usual, conservative));
         }
     }
-    Ok((inference, firm))
+    Ok((inference, conservative))
 }
 
 /// A dead node that refuses some sizes goes before all else, so that no formula rests on it.

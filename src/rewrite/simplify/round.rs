@@ -5,7 +5,7 @@ use crate::{
     base::scoped::Scoped,
     diagnostic::{Code, NodeId},
     infer::{Inference, Options, Outcome, Source, UsageError, ValueId, infer},
-    ops::Traits,
+    ops::Op,
     rewrite::{
         compare::{Comparison, compare},
         editor::{Editor, Lineage},
@@ -82,7 +82,7 @@ fn untouchable(old: &Inference) -> HashSet<NodeId> {
     // A runtime takes some targets only as long as they are computed.
     let disputed = old.diagnostics.iter().filter(|x| x.code == Code::RuntimesDiffer).filter_map(|x| x.node);
     disputed
-        .filter(|&node| old.is(node, Traits::TAKES_TARGET))
+        .filter(|&node| old.is(node, [Op::Reshape, Op::Expand]))
         .for_each(|node| keep_sizes(old, node, &mut kept));
     kept
 }
@@ -127,15 +127,15 @@ impl Effort {
         for graph in editor.graphs() {
             effort.constants += editor.initializers(graph).count();
             for &node in &editor[graph].nodes {
-                let (is_constant, inputs) = (editor.is(node, Traits::CONSTANT), editor.inputs(node));
+                let (is_constant, inputs) = (editor.is(node, Op::Constant), editor.inputs(node));
                 let computed =
                     inputs.iter().enumerate().filter(|(_, x)| x.is_some_and(|x| !editor.is_stored(x)));
                 effort.computed_shape_operands +=
-                    computed.clone().filter(|(at, _)| editor[node].traits.decides_shape(*at)).count();
+                    computed.clone().filter(|(at, _)| editor[node].operator.decides_shape(*at)).count();
                 effort.operands += computed.count();
                 effort.constants += usize::from(is_constant);
                 effort.nodes += usize::from(!is_constant);
-                effort.working_nodes += usize::from(!editor.is(node, Traits::CONSTANT | Traits::IDENTITY));
+                effort.working_nodes += usize::from(!editor.is(node, [Op::Constant, Op::Identity]));
             }
         }
         effort

@@ -1,7 +1,7 @@
 //! Stores the operands that decide a shape, where an operator has a way to say "as it is" or "the rest".
 
 use crate::{
-    ops::Traits,
+    ops::Op,
     rewrite::{editor::NodeKey, pass::Pass},
     symbolic::Size,
     tensor::DType,
@@ -13,12 +13,13 @@ const COPIED: i64 = 0;
 const INFERRED: i64 = -1;
 
 pub fn store(pass: &mut Pass, node: NodeKey) -> Option<()> {
-    let is = |traits| pass.editor.is(node, traits) && pass.is_checked(node);
-    match () {
-        () if is(Traits::SLICES) => slice(pass, node),
-        () if !is(Traits::TAKES_TARGET) || pass.editor.is_stored(pass.editor.input(node, 1)?) => None,
-        () if is(Traits::REGROUPS) => reshape(pass, node),
-        () => expand(pass, node),
+    let is_computed = |at| pass.editor.input(node, at).is_some_and(|operand| !pass.editor.is_stored(operand));
+    match pass.editor.op(node) {
+        _ if !pass.is_checked(node) => None,
+        Op::Slice => slice(pass, node),
+        Op::Reshape if is_computed(1) => reshape(pass, node),
+        Op::Expand if is_computed(1) => expand(pass, node),
+        _ => None,
     }
 }
 
@@ -66,7 +67,7 @@ fn expand(pass: &mut Pass, node: NodeKey) -> Option<()> {
 /// An end that is the axis's size is "to the end", and one just before it counts from there.
 fn slice(pass: &mut Pass, node: NodeKey) -> Option<()> {
     let (editor, shape) = (&pass.editor, pass.shape(pass.editor.input(node, 0)?)?);
-    let (axes, steps) = (editor.listed(node, "axes", 3)?, editor.listed(node, "steps", 4)?);
+    let (axes, steps) = (editor.list(node, "axes")?, editor.list(node, "steps")?);
     steps.iter().flatten().all(|&step| step > 0).then_some(())?;
     for at in [1, 2] {
         let bounds = pass.editor.input(node, at).filter(|&bounds| !pass.editor.is_stored(bounds));

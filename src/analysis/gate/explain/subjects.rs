@@ -75,7 +75,7 @@ impl Tracer<'_> {
         rows.add("assumes", inference.assumptions.iter().filter(|x| x.node == Some(node)).map(describe));
         let unchecked = obstacle::unchecked_nodes(inference).find(|obstacle| obstacle.node == Some(node));
         rows.add("unchecked", unchecked.map(|obstacle| obstacle.reason(inference)));
-        rows.about(&inference.label(node), inference.op(node).into())
+        rows.about(&inference.label(node), inference.op_type(node).into())
     }
 
     /// Where a node stands, what it reads, and what its subgraphs give.

@@ -3,7 +3,7 @@
 use super::Tracker;
 use crate::{
     ops::{
-        Traits,
+        Op, Traits,
         batching::{Batching, from_front},
     },
     rewrite::editor::{NodeKey, Operands, ValueKey},
@@ -17,7 +17,7 @@ impl Tracker<'_, '_> {
 
     /// Whether an operand that decides its shape follows the freed sizes.
     pub(super) fn has_moving_shape(&self, node: NodeKey, operands: &Operands) -> bool {
-        let decides = |&(at, _): &(usize, _)| self.work.editor[node].traits.decides_shape(at);
+        let decides = |&(at, _): &(usize, _)| self.work.editor[node].operator.decides_shape(at);
         operands
             .iter()
             .enumerate()
@@ -66,15 +66,15 @@ impl Tracker<'_, '_> {
             Batching::Joins(_) if self.rank(first) == 1 => {
                 operands.iter().map(|&x| of(x?)).collect::<Option<Vec<_>>>().map(|all| all.concat())
             }
-            _ if is_picked && editor.is(node, Traits::GATHERS) => {
+            _ if is_picked && editor.is(node, Op::Gather) => {
                 let (all, picked) = (of(first)?, editor.numbers((*operands.get(1)?)?)?);
                 picked.into_iter().map(|at| Some(all[from_front(at, all.len())?])).collect()
             }
             _ if is_picked
-                && editor.is(node, Traits::SLICES)
-                && editor.listed(node, "steps", 4)?.is_none_or(|x| x == [1]) =>
+                && editor.is(node, Op::Slice)
+                && editor.list(node, "steps")?.is_none_or(|x| x == [1]) =>
             {
-                window(of(first)?, *editor.listed(node, "starts", 1)??.first()?)
+                window(of(first)?, *editor.list(node, "starts")??.first()?)
             }
             _ if editor.is(node, Traits::ELEMENTWISE) => {
                 let all: Vec<_> = operands

@@ -3,7 +3,7 @@
 use super::{Factors, Place, Tracker, two_readings};
 use crate::{
     ops::{
-        Traits,
+        Op,
         batching::{Batching, from_front},
     },
     rewrite::{
@@ -90,10 +90,10 @@ impl Tracker<'_, '_> {
         let operand = match self.work.rule(node)? {
             Batching::Fills => 0,
             Batching::Resizes(_) => 3,
-            _ => self.work.editor.is(node, Traits::TAKES_TARGET).then_some(1)?,
+            _ => self.work.editor.is(node, [Op::Reshape, Op::Expand]).then_some(1)?,
         };
         let (list, rank) = ((*operands.get(operand)?)?, self.rank(result));
-        let position = match self.work.editor.listed(node, "axes", usize::MAX)? {
+        let position = match self.work.editor.list(node, "axes")? {
             Some(axes) => axes.iter().position(|&listed| from_front(listed, rank) == Some(axis))?,
             None => (axis + self.work.tensor(list).small_count()?).checked_sub(rank)?,
         };

@@ -3,7 +3,7 @@
 use super::{Tracker, two_readings};
 use crate::{
     ops::{
-        Traits,
+        Op,
         batching::{Batching, Indexing, from_front},
     },
     rewrite::{
@@ -19,21 +19,21 @@ impl Tracker<'_, '_> {
         let (editor, Some(Some(first))) = (&self.work.editor, operands.first().copied()) else {
             return Ok(());
         };
-        let listed = |name, at| editor.listed(node, name, at).flatten();
+        let listed = |name| editor.list(node, name).flatten();
         let (what, bounds): (_, Vec<(i64, i64)>) = match self.work.rule(node) {
             Some(Batching::Averages(_))
-                if listed("pads", 1).is_none_or(|pads| pads.iter().all(|&pad| pad == 0)) =>
+                if listed("pads").is_none_or(|pads| pads.iter().all(|&pad| pad == 0)) =>
             {
                 (
                     "window",
-                    (2..).zip(listed("kernel_shape", 1).unwrap_or_default()).filter(|x| x.1 > 1).collect(),
+                    (2..).zip(listed("kernel_shape").unwrap_or_default()).filter(|x| x.1 > 1).collect(),
                 )
             }
-            _ if editor.is(node, Traits::SLICES) && !self.has_moving_shape(node, operands) => {
-                let ends = listed("ends", 2).unwrap_or_default();
+            _ if editor.is(node, Op::Slice) && !self.has_moving_shape(node, operands) => {
+                let ends = listed("ends").unwrap_or_default();
                 (
                     "end",
-                    listed("axes", 3)
+                    listed("axes")
                         .unwrap_or_else(|| (0..ends.len() as i64).collect())
                         .into_iter()
                         .zip(ends)

@@ -2,7 +2,7 @@
 
 use super::{Factor, Factors, Tracker, two_readings};
 use crate::{
-    ops::Traits,
+    ops::Op,
     rewrite::{
         editor::{NodeKey, Operands},
         free::work::{Attempt, Extent, written_shape},
@@ -19,8 +19,11 @@ impl Tracker<'_, '_> {
         else {
             return Ok(());
         };
-        let target =
-            operands.get(1).copied().flatten().filter(|_| self.work.editor.is(node, Traits::TAKES_TARGET));
+        let target = operands
+            .get(1)
+            .copied()
+            .flatten()
+            .filter(|_| self.work.editor.is(node, [Op::Reshape, Op::Expand]));
         if !self.moves(operand) {
             return Ok(());
         }

@@ -3,7 +3,10 @@
 use super::{Batched, Mapper, Place};
 use crate::{
     model::{AttributeValue, Data},
-    ops::batching::{Batching, Indexing, from_front},
+    ops::{
+        Op,
+        batching::{Batching, Indexing, from_front},
+    },
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
         free::work::{Attempt, Extent, unclear},
@@ -91,15 +94,15 @@ impl Mapper<'_, '_> {
         let listed = self.moved(listed, Place::Front)?;
         let (batch, [zero, one]) =
             (self.work.list(std::slice::from_ref(&self.batch)), [0, 1].map(|x| self.work.scalar(x)));
-        let limit = self.work.add("Gather", &[batch, zero]);
-        let (numbers, shape) = (self.work.add("Range", &[zero, limit, one]), Shape::new());
+        let limit = self.work.add(Op::Gather, &[batch, zero]);
+        let (numbers, shape) = (self.work.add(Op::Range, &[zero, limit, one]), Shape::new());
         let numbers = Batched { value: numbers, place: Place::Front, shape, is_dropped: false };
         let numbers = self.moved_as(&numbers, &vec![Size::ONE; listed.shape.len()], Place::Front)?;
         let mut sizes = self.extents(&listed);
         sizes.last_mut().into_iter().for_each(|last| *last = Extent::fixed(1));
         let sizes = self.work.list(&sizes);
-        let numbers = self.work.add("Expand", &[numbers.value, sizes]);
-        Ok(self.work.add_with("Concat", &[numbers, listed.value], "axis", -1))
+        let numbers = self.work.add(Op::Expand, &[numbers.value, sizes]);
+        Ok(self.work.add_with(Op::Concat, &[numbers, listed.value], "axis", -1))
     }
 
     /// With the batch on a further axis, after those of a sample.
@@ -128,10 +131,10 @@ impl Mapper<'_, '_> {
         let (rank, listed_rank) = (data.shape.len(), listed.shape.len());
         let coordinates = listed.shape.iter().copied().chain([Size::ONE]).collect_vec();
         let coordinates = self.moved_as(listed, &coordinates, Place::Front)?.value;
-        let coordinates = self.work.add_with("Cast", &[coordinates], "to", DType::Int64 as i64);
+        let coordinates = self.work.add_with(Op::Cast, &[coordinates], "to", DType::Int64 as i64);
         let data =
             self.transposed(data.value, [0, axis + 1].into_iter().chain(1..=axis).chain(axis + 2..=rank));
-        let found = self.work.add_with("GatherND", &[data, coordinates], "batch_dims", 1);
+        let found = self.work.add_with(Op::GatherND, &[data, coordinates], "batch_dims", 1);
         let (before, after) =
             (listed_rank + 1..=listed_rank + axis, listed_rank + axis + 1..listed_rank + rank);
         Ok(self.transposed(found, [0].into_iter().chain(before).chain(1..=listed_rank).chain(after)))

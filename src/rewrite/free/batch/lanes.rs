@@ -80,7 +80,7 @@ impl Mapper<'_, '_> {
     /// The fault of an operand that decides a shape and differs between samples.
     pub(super) fn deciding(&self, node: NodeKey, operands: &Operands) -> Option<Obstacle> {
         let deciding =
-            operands.iter().enumerate().filter(|(at, _)| self.work.editor[node].traits.decides_shape(*at));
+            operands.iter().enumerate().filter(|(at, _)| self.work.editor[node].operator.decides_shape(*at));
         let operand = deciding
             .filter_map(|(_, operand)| *operand)
             .find(|operand| self.batched.contains_key(operand))?;

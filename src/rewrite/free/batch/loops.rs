@@ -54,7 +54,7 @@ impl Mapper<'_, '_> {
     }
 
     fn axes(&self, node: NodeKey, name: &str) -> Vec<i64> {
-        self.work.editor.listed(node, name, usize::MAX).flatten().unwrap_or_default()
+        self.work.editor.list(node, name).flatten().unwrap_or_default()
     }
 
     /// The axis on which the trips' values lie in the `nth` of the stacked results.

@@ -3,6 +3,7 @@
 use super::{Batched, Mapper, Place};
 use crate::{
     model::AttributeValue,
+    ops::Op,
     rewrite::{
         editor::{NodeKey, ValueKey},
         free::work::{Attempt, Extent, unclear},
@@ -136,7 +137,7 @@ impl Mapper<'_, '_> {
         let (first_shape, first_place) = if is_direct { (shape, place) } else { (own, Place::Front) };
         let target = self.whole(vec![Extent::fixed(1); first_shape.len()], first_place);
         let target = self.work.list(&target);
-        let value = self.work.add("Expand", &[value, target]);
+        let value = self.work.add(Op::Expand, &[value, target]);
         self.moved_as(
             &Batched { value, place: first_place, shape: first_shape.into(), is_dropped: false },
             shape,
@@ -158,7 +159,7 @@ impl Mapper<'_, '_> {
 
     pub(super) fn transposed(&mut self, value: ValueKey, order: impl IntoIterator<Item = usize>) -> ValueKey {
         let (order, output) =
-            (order.into_iter().map(|axis| axis as i64), self.work.add("Transpose", &[value]));
+            (order.into_iter().map(|axis| axis as i64), self.work.add(Op::Transpose, &[value]));
         self.work.editor.with(output, "perm", AttributeValue::Ints(order.collect()))
     }
 
@@ -171,7 +172,7 @@ impl Mapper<'_, '_> {
         if now == wanted {
             return Ok(value);
         }
-        let output = self.work.add("Reshape", &[value]);
+        let output = self.work.add(Op::Reshape, &[value]);
         self.work
             .editor
             .producer(output)

@@ -3,7 +3,7 @@
 use super::{Mapper, Place};
 use crate::{
     model::AttributeValue,
-    ops::batching::Recast,
+    ops::{Op, batching::Recast},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
         free::work::{Attempt, Extent, Obstacle, unclear},
@@ -56,7 +56,7 @@ impl Mapper<'_, '_> {
         let rank = self.work.shape(first)?.len();
         let mut value = self.in_front(first, rank)?;
         for (bound, op) in
-            operands[1..].iter().zip(["Max", "Min"]).filter_map(|(bound, op)| Some(((*bound)?, op)))
+            operands[1..].iter().zip([Op::Max, Op::Min]).filter_map(|(bound, op)| Some(((*bound)?, op)))
         {
             let bound = self.in_front(bound, rank)?;
             value = self.work.add(op, &[value, bound]);
@@ -76,12 +76,12 @@ impl Mapper<'_, '_> {
             Ok(if is_turned { self.transposed(value, order.iter().copied()) } else { value })
         };
         let factors = [factor(left, "transA")?, factor(right, "transB")?];
-        let product = self.work.add("MatMul", &factors);
+        let product = self.work.add(Op::MatMul, &factors);
         let mut value = self.scaled(node, product, "alpha", dtype)?;
         if let [Some(bias)] = *bias {
             let bias = self.in_front(bias, 2)?;
             let bias = self.scaled(node, bias, "beta", dtype)?;
-            value = self.work.add("Add", &[value, bias]);
+            value = self.work.add(Op::Add, &[value, bias]);
         }
         self.work.tell("multiplies the matrices of each sample, as a MatMul");
         Ok(value)
@@ -96,7 +96,7 @@ impl Mapper<'_, '_> {
             self.work.editor.constant(self.work.graph, &Tensor::new([]).of(dtype).with_elements([factor]));
         Ok(self
             .work
-            .add("Mul", &[value, factor.ok_or_else(|| unclear("has a factor that cannot be stored"))?]))
+            .add(Op::Mul, &[value, factor.ok_or_else(|| unclear("has a factor that cannot be stored"))?]))
     }
 
     /// The second result counts through the whole batch, and has to start anew in each sample.
@@ -107,7 +107,7 @@ impl Mapper<'_, '_> {
         let (values, positions) = (self.result(node)?, self.work.editor.output(node, 1));
         if let Some(positions) = positions {
             let count = self.work.list(&[count]);
-            let own = self.work.add("Mod", &[positions, count]);
+            let own = self.work.add(Op::Mod, &[positions, count]);
             self.work.tell("its indices start anew in each sample");
             self.record(positions, own, tensor.place, false)?;
         }

@@ -2,7 +2,7 @@
 
 use super::{Batched, Mapper, Place};
 use crate::{
-    ops::Traits,
+    ops::Op,
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
         free::work::{Attempt, Extent, unclear},
@@ -24,8 +24,11 @@ impl Mapper<'_, '_> {
         }
         let result = self.result(node)?;
         let (from, to) = (self.work.shape(old)?, self.work.shape(result)?);
-        let target =
-            operands.get(1).copied().flatten().filter(|_| self.work.editor.is(node, Traits::TAKES_TARGET));
+        let target = operands
+            .get(1)
+            .copied()
+            .flatten()
+            .filter(|_| self.work.editor.is(node, [Op::Reshape, Op::Expand]));
         let place = match self.landing(&tensor, &from, &to, target.is_some()) {
             Some(place) => place,
             None if self.count > 1 => return Err(self.mixes()),
@@ -120,11 +123,11 @@ impl Mapper<'_, '_> {
             target[axis + usize::from(place == Place::Front)] = Extent::fixed(-1);
         }
         if target == self.whole(own, tensor.place) {
-            self.work.editor.replace(node, "Identity", &[tensor.value]);
+            self.work.editor.replace(node, Op::Identity, &[tensor.value]);
             return Ok(());
         }
         if is_literal {
-            self.work.editor.replace(node, "Reshape", &[tensor.value]);
+            self.work.editor.replace(node, Op::Reshape, &[tensor.value]);
         }
         self.set_target(node, target, is_literal)
     }
@@ -154,7 +157,7 @@ impl Mapper<'_, '_> {
     pub(super) fn count_elements(&mut self, node: NodeKey, tensor: &Batched) -> Attempt {
         let count = self.old_extents(tensor).iter().fold(Extent::fixed(1), Extent::times);
         let operands = [self.work.list(&[count]), self.work.scalar(0)];
-        let count = self.work.add("Gather", &operands);
+        let count = self.work.add(Op::Gather, &operands);
         self.work.tell("still gives the count that it gave");
         self.measured.push((self.result(node)?, count));
         Ok(())

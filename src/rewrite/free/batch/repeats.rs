@@ -3,7 +3,10 @@
 use super::{Mapper, Place};
 use crate::{
     diagnostic::Code,
-    ops::batching::{At, Batching},
+    ops::{
+        Op,
+        batching::{At, Batching},
+    },
     rewrite::{
         editor::{NodeKey, ValueKey},
         free::work::{Attempt, Obstacle, unclear},
@@ -29,7 +32,7 @@ impl Mapper<'_, '_> {
                 let inner = size / place.outer();
                 let picked = (0..size).map(|at| at / inner * inner * self.count + at % inner).collect_vec();
                 let picked = self.work.ints(&picked);
-                Ok(self.work.add_with("Gather", &[value, picked], "axis", axis as i64))
+                Ok(self.work.add_with(Op::Gather, &[value, picked], "axis", axis as i64))
             }
             (Some(false), _) => Err(Obstacle(
                 Code::MixedSamples,

@@ -4,7 +4,7 @@ use super::{Mapper, Place};
 use crate::{
     model::AttributeValue,
     ops::{
-        Traits,
+        Op,
         batching::{Batching, from_front},
     },
     rewrite::{
@@ -58,7 +58,7 @@ impl Mapper<'_, '_> {
                 self.work.editor.remove_attribute(node, "num_outputs");
                 self.work.tell("its parts now grow with the batch");
             }
-            _ if self.work.editor.is(node, Traits::SLICES) && self.work.opset() >= SLICE_OPERANDS => {
+            _ if self.work.editor.is(node, Op::Slice) && self.work.opset() >= SLICE_OPERANDS => {
                 let sole = |at, default: Option<i64>| match operands.get(at).copied().flatten() {
                     Some(list) => self.work.editor.numbers(list)?.into_iter().exactly_one().ok(),
                     None => default,

@@ -1,0 +1,17 @@
+//! The operators with subgraphs. Their shape rules are part of the walk, in `infer/control`.
+
+use super::{
+    operator::{Control, control},
+    prelude::*,
+};
+
+operators![
+    If = control(1, Control::If).signature("bool -> _+").batching(Batching::Branches),
+    Loop = control(1, Control::Loop).signature("int64?, bool?, _* -> _+").batching(Batching::Loops),
+    Scan = control(8, Control::Scan)
+        .signature("int64?, _+ -> _+")
+        .control(9, Control::Scan)
+        .signature("_+ -> _+")
+        .batching(Batching::Scans),
+    SequenceMap = control(17, Control::SequenceMap).signature("_+ -> _+"),
+];
