@@ -1,27 +1,30 @@
-//! Where formulas are stored. Each distinct one is stored once, and is known by its place.
+//! The arena that interns formulas: each distinct formula is stored once, and is referred to by an [`Id`].
 //!
 //! That makes a formula a small `Copy` value, but one that means something only in its own arena.
+//! Debug builds panic when a formula is used in another; release builds do not pay for the check.
+//!
 //! Every thread starts with an empty arena that lasts as long as the thread. A library call makes a
 //! new one current instead, and hands it to its result, so that the formulas go when the result goes.
 
 use super::{
     atom::{AtomKind, Atoms},
-    cond::Logic,
+    cond::CondKind,
     memo::Memos,
     size::Size,
-    summary::{Extent, Summary},
+    summary::{CondSummary, Summary},
     symbol::Definition,
+    table::{Id, Table},
     term::Term,
 };
-use indexmap::IndexMap;
+
 use smallvec::SmallVec;
 use std::{
     cell::RefCell,
-    hash::Hash,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-const SMALL: usize = 10_000;
+/// Up to this many formulas, copying an arena costs less than a second thread saves.
+const MAX_CHEAP_FORK: usize = 10_000;
 
 thread_local!(static CURRENT: RefCell<Tables> = RefCell::default());
 
@@ -38,7 +41,7 @@ impl Arena {
         work()
     }
 
-    /// Another arena in which the formulas so far mean the same.
+    /// A copy of the arena. The formulas made so far are valid in both, and later ones only in their own.
     pub fn fork(&self) -> Self {
         Self(Mutex::new(self.lock().clone()).into())
     }
@@ -48,18 +51,18 @@ impl Arena {
         Self(Mutex::new(read(Tables::clone)).into())
     }
 
-    /// The same, unless it has so many formulas that the copy would cost more than a thread saves.
+    /// [`Self::fork_current`], unless the copy would cost more than a thread saves.
     pub fn fork_current_if_small() -> Option<Self> {
-        read(|tables| tables.sums.len() + tables.conds.len() < SMALL).then(Self::fork_current)
+        read(|tables| tables.sums.len() + tables.conds.len() < MAX_CHEAP_FORK).then(Self::fork_current)
     }
 
-    /// The tables only grow, so a panic leaves them of use.
+    /// The tables only grow, so they are still consistent after a panic.
     fn lock(&self) -> MutexGuard<'_, Tables> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Holds the tables that were current before, and puts them back.
+/// Holds the tables that were current before [`Arena::enter`], and restores them when dropped.
 struct Entered<'a>(MutexGuard<'a, Tables>);
 
 impl Entered<'_> {
@@ -74,48 +77,40 @@ impl Drop for Entered<'_> {
     }
 }
 
-type Table<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
-
 #[derive(Clone, Default)]
 pub(super) struct Tables {
-    /// Each with the size that is just this symbol.
+    /// Each symbol, with the size that consists of just that symbol.
     pub symbols: Table<Definition, Size>,
-    /// All but symbols, each with the size that is just this atom.
+    /// Each atom that is no symbol, with the size that consists of just that atom.
     pub atoms: Table<AtomKind, (Summary, Size)>,
-    /// Of two or more atoms.
+    /// Products of two or more atoms.
     pub products: Table<Atoms, ()>,
     pub sums: Table<SmallVec<[Term; 2]>, Summary>,
-    pub conds: Table<Logic, Extent>,
+    pub conds: Table<CondKind, CondSummary>,
     pub memos: Memos,
 }
 
-/// `look` must not make formulas.
+/// Reads the current arena. `look` must not make formulas.
 #[inline]
 pub(super) fn read<T>(look: impl FnOnce(&Tables) -> T) -> T {
     CURRENT.with_borrow(look)
 }
 
-/// `change` must neither make formulas nor look into any.
+/// Changes the current arena. `change` must neither make nor read formulas.
 #[inline]
 pub(super) fn write<T>(change: impl FnOnce(&mut Tables) -> T) -> T {
     CURRENT.with_borrow_mut(change)
 }
 
-#[inline]
-pub(super) fn entry<K, V>(table: &Table<K, V>, place: u32) -> (&K, &V) {
-    table.get_index(place as usize).expect("a formula is used in the arena that it was made in")
-}
-
-/// The place of a key, which is added if it is new. Only then is its `value` asked for.
-pub(super) fn intern<K: Eq + Hash, V>(
+/// The id of `key` in a table, and whether it was added just now. `value` is called only for a new key.
+pub(super) fn intern<K: Eq + std::hash::Hash, V>(
     table: impl Fn(&mut Tables) -> &mut Table<K, V>,
     key: K,
     value: impl FnOnce(&K) -> V,
-) -> (u32, bool) {
-    // An entry takes dozens of bytes, so memory ends long before 32 bits do.
-    if let Some(place) = write(|tables| table(tables).get_index_of(&key)) {
-        return (place as u32, false);
+) -> (Id, bool) {
+    if let Some(id) = write(|tables| table(tables).find(&key).map(|(id, _)| id)) {
+        return (id, false);
     }
     let value = value(&key);
-    (write(|tables| table(tables).insert_full(key, value).0) as u32, true)
+    (write(|tables| table(tables).insert(key, value)), true)
 }

@@ -1,26 +1,28 @@
-//! What addition and multiplication cannot take apart, and products of such atoms.
+//! Atoms, the factors that a polynomial cannot take apart (symbols, floor divisions, `min`, `max` and
+//! conditionals), and products of atoms.
 
 use super::{
     arena, bounds,
     cond::Cond,
     size::Size,
     summary::Summary,
-    symbol::{LAST_RANK, Symbol},
+    symbol::{MAX_SYMBOL_KEY, Symbol},
+    table::Id,
     term::Term,
 };
 use smallvec::SmallVec;
 use std::{cmp::Ordering, sync::Arc};
 
-/// The ranks after those of symbols, which tell the table that a place is in.
-const COMPOUND: u32 = LAST_RANK + 1;
-const SEVERAL: u32 = LAST_RANK + 2;
-const NONE: u32 = LAST_RANK + 3;
+// Symbols sort first. The keys after theirs also tell which table an id refers to.
+const COMPOUND_KEY: u32 = MAX_SYMBOL_KEY + 1;
+const PRODUCT_KEY: u32 = MAX_SYMBOL_KEY + 2;
+const EMPTY_PRODUCT_KEY: u32 = MAX_SYMBOL_KEY + 3;
 
-/// Stands for an [`AtomKind`], and is ordered like it.
+/// An interned [`AtomKind`], and ordered like it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Atom {
-    rank: u32,
-    place: u32,
+    sort_key: u32,
+    id: Id,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,13 +31,13 @@ pub enum AtomKind {
     /// Floor division. A constant divisor is at least 2.
     Quotient(Size, Size),
     /// The least or greatest of two or more operands, in order.
-    Extreme(Side, Arc<[Size]>),
+    Extreme(Extremum, Arc<[Size]>),
     /// The first size where the condition holds, else the second.
-    Choice(Cond, Size, Size),
+    Conditional(Cond, Size, Size),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Side {
+pub enum Extremum {
     Min,
     Max,
 }
@@ -45,16 +47,16 @@ impl Atom {
         if let AtomKind::Symbol(symbol) = kind {
             return symbol.into();
         }
-        let (place, is_new) = arena::intern(|x| &mut x.atoms, kind, |kind| (kind.summarize(), Size::Unknown));
-        let atom = Self { rank: COMPOUND, place };
+        let (id, is_new) = arena::intern(|x| &mut x.atoms, kind, |kind| (kind.summarize(), Size::Unknown));
+        let atom = Self { sort_key: COMPOUND_KEY, id };
         if is_new {
             let size = atom.intern_as_size();
-            arena::write(|tables| tables.atoms[place as usize].1 = size);
+            arena::write(|tables| tables.atoms.value_mut(id).1 = size);
         }
         atom
     }
 
-    /// Done once for each atom. Its table then has the result.
+    /// Interns the size that consists of just this atom. Called once, when the atom is new.
     pub(super) fn intern_as_size(self) -> Size {
         Size::interned(&[Term { product: self.into(), coefficient: 1 }], 0)
     }
@@ -63,20 +65,20 @@ impl Atom {
     pub fn get(self) -> AtomKind {
         match self.as_symbol() {
             Some(symbol) => AtomKind::Symbol(symbol),
-            None => arena::read(|tables| arena::entry(&tables.atoms, self.place).0.clone()),
+            None => arena::read(|tables| tables.atoms.get(self.id).0.clone()),
         }
     }
 
     #[inline]
     pub fn as_symbol(self) -> Option<Symbol> {
-        (self.rank <= LAST_RANK).then_some(Symbol { rank: self.rank, place: self.place })
+        (self.sort_key <= MAX_SYMBOL_KEY).then_some(Symbol { sort_key: self.sort_key, id: self.id })
     }
 
     #[inline]
     pub fn summary(self) -> Summary {
         match self.as_symbol() {
             Some(symbol) => Summary { bounds: symbol.bounds(), weight: 1, symbols: Some((symbol, symbol)) },
-            None => arena::read(|tables| arena::entry(&tables.atoms, self.place).1.0),
+            None => arena::read(|tables| tables.atoms.get(self.id).1.0),
         }
     }
 }
@@ -88,7 +90,7 @@ impl AtomKind {
             Self::Symbol(symbol) => Atom::from(*symbol).summary(),
             Self::Quotient(a, b) => Summary::of(bounds, [a.summary(), b.summary()]),
             Self::Extreme(_, operands) => Summary::of(bounds, operands.iter().map(|x| x.summary())),
-            Self::Choice(cond, a, b) => Summary::of(bounds, [cond.summary(), a.summary(), b.summary()]),
+            Self::Conditional(cond, a, b) => Summary::of(bounds, [cond.summary(), a.summary(), b.summary()]),
         }
     }
 }
@@ -97,7 +99,7 @@ impl Ord for Atom {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let by_kind = || if self == other { Ordering::Equal } else { self.get().cmp(&other.get()) };
-        self.rank.cmp(&other.rank).then_with(by_kind)
+        self.sort_key.cmp(&other.sort_key).then_with(by_kind)
     }
 }
 
@@ -108,8 +110,8 @@ impl PartialOrd for Atom {
 }
 
 impl From<Symbol> for Atom {
-    fn from(Symbol { rank, place }: Symbol) -> Self {
-        Self { rank, place }
+    fn from(Symbol { sort_key, id }: Symbol) -> Self {
+        Self { sort_key, id }
     }
 }
 
@@ -118,7 +120,7 @@ impl From<Atom> for Size {
     fn from(atom: Atom) -> Self {
         match atom.as_symbol() {
             Some(symbol) => symbol.into(),
-            None => arena::read(|tables| arena::entry(&tables.atoms, atom.place).1.1),
+            None => arena::read(|tables| tables.atoms.get(atom.id).1.1),
         }
     }
 }
@@ -129,41 +131,43 @@ impl From<AtomKind> for Size {
     }
 }
 
-/// In order, and repeated for powers.
+/// The factors of a product, sorted, and repeated for powers.
 pub type Atoms = SmallVec<[Atom; 4]>;
 
-/// Stands for a list of [`Atoms`], and is ordered like it. Most have one, and take no room in the arena.
+/// An interned list of [`Atoms`], and ordered like it. A product of one atom takes no room in the arena.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Product(Atom);
 
 impl Product {
     /// The product of no atoms.
-    pub const ONE: Self = Self(Atom { rank: NONE, place: 0 });
+    pub const ONE: Self = Self(Atom { sort_key: EMPTY_PRODUCT_KEY, id: Id::UNUSED });
 
     pub fn of(atoms: Atoms) -> Self {
         match atoms[..] {
             [] => Self::ONE,
             [only] => Self(only),
-            _ => Self(Atom { rank: SEVERAL, place: arena::intern(|x| &mut x.products, atoms, |_| ()).0 }),
+            _ => {
+                Self(Atom { sort_key: PRODUCT_KEY, id: arena::intern(|x| &mut x.products, atoms, |_| ()).0 })
+            }
         }
     }
 
     #[inline]
     pub fn atoms(self) -> Atoms {
-        match self.0.rank {
-            NONE => Atoms::new(),
-            SEVERAL => arena::read(|x| Atoms::from_slice(arena::entry(&x.products, self.0.place).0)),
+        match self.0.sort_key {
+            EMPTY_PRODUCT_KEY => Atoms::new(),
+            PRODUCT_KEY => arena::read(|x| Atoms::from_slice(x.products.get(self.0.id).0)),
             _ => Atoms::from_buf_and_len([self.0; 4], 1),
         }
     }
 
     #[inline]
     pub fn as_atom(self) -> Option<Atom> {
-        (self.0.rank <= COMPOUND).then_some(self.0)
+        (self.0.sort_key <= COMPOUND_KEY).then_some(self.0)
     }
 
     pub fn has_several(self) -> bool {
-        self.0.rank == SEVERAL
+        self.0.sort_key == PRODUCT_KEY
     }
 
     pub fn times(self, other: Self) -> Self {
@@ -173,7 +177,7 @@ impl Product {
         }
     }
 
-    /// The quotient, if there is one.
+    /// `self / divisor`, if all of the divisor's atoms are among these.
     pub fn over(self, divisor: Self) -> Option<Self> {
         match divisor {
             Self::ONE => Some(self),
@@ -189,7 +193,8 @@ impl Product {
         }
     }
 
-    /// By falling degree. Multiplying both by a third keeps this order, which long division relies on.
+    /// The order of terms in a sum: by falling degree. Multiplying two products by a third keeps their
+    /// order, which long division relies on.
     #[inline]
     pub fn cmp_as_terms(self, other: Self) -> Ordering {
         if let Some((a, b)) = self.as_atom().zip(other.as_atom()) {

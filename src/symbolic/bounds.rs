@@ -4,14 +4,14 @@
 //! So the search also replaces one atom at a time by formulas that enclose it.
 
 use super::{
-    atom::{Atom, AtomKind, Product, Side},
+    atom::{Atom, AtomKind, Extremum, Product},
     interval::{INFINITY, Interval},
-    memo::{forget, remembered, remembered_in},
+    memo::{invalidate, memoized, memoized_in},
     ranges::Ranges,
     size::Size,
     symbol::Symbol,
     term::Term,
-    trail::{Latest, TrailMap},
+    trail::{RecentItems, TrailMap},
 };
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -27,11 +27,11 @@ const MAX_RELATED: usize = 16;
 pub struct KnownRanges {
     ranges: TrailMap<Size, Ranges>,
     /// Forms of several terms, under each of their products.
-    related: Latest<Product, Size>,
+    related: RecentItems<Product, Size>,
     /// The symbols in any of the forms.
     mentioned: TrailMap<Symbol, ()>,
-    /// Since the last new range.
-    found: RefCell<HashMap<Size, Interval>>,
+    /// The bounds that were computed since the last new range.
+    cache: RefCell<HashMap<Size, Interval>>,
 }
 
 impl Clone for KnownRanges {
@@ -41,7 +41,7 @@ impl Clone for KnownRanges {
             ranges: ranges.clone(),
             related: related.clone(),
             mentioned: mentioned.clone(),
-            found: RefCell::default(),
+            cache: RefCell::default(),
         }
     }
 }
@@ -49,15 +49,16 @@ impl Clone for KnownRanges {
 impl KnownRanges {
     pub fn set(&mut self, form: Size, values: Ranges) {
         self.ranges.insert(form, values);
-        forget(&mut self.found);
-        form.any_symbol(&mut |symbol| {
+        invalidate(&mut self.cache);
+        form.for_each_symbol(|symbol| {
             if !self.mentioned.contains(symbol) {
                 self.mentioned.insert(symbol, ());
             }
-            false
         });
         if form.has_several_terms() {
-            form.terms().iter().for_each(|term| self.related.add(term.product, form));
+            for term in &form.terms() {
+                self.related.add(term.product, form);
+            }
         }
     }
 
@@ -71,12 +72,12 @@ impl KnownRanges {
         if !self.may_concern(size) {
             return size.bounds();
         }
-        remembered_in(&self.found, size, || {
+        memoized_in(&self.cache, size, || {
             Search { known: Some(self), fuel: Cell::new(FUEL) }.bounds(size, true)
         })
     }
 
-    /// `false` if no known range has any of its symbols.
+    /// Whether any known range has a symbol of this size. If not, the ranges say nothing about it.
     pub fn may_concern(&self, size: Size) -> bool {
         size.any_symbol(&mut |symbol| self.mentioned.contains(symbol))
     }
@@ -86,8 +87,9 @@ impl KnownRanges {
         self.ranges.contains(atom.into()) || self.related.get(atom.into()).next().is_some()
     }
 
+    /// The bounds that a known range gives directly, for a size that is a multiple of its form plus a constant.
     fn hull(&self, size: Size) -> Interval {
-        let Some((form, scale, offset)) = size.as_stored_form() else { return Interval::ALL };
+        let Some((form, scale, offset)) = size.as_existing_form() else { return Interval::ALL };
         let hull = self.ranges.read(form, Ranges::hull).flatten();
         let scaled =
             |hull| if form == size { hull } else { hull * Interval::point(scale) + Interval::point(offset) };
@@ -101,7 +103,7 @@ impl Size {
         if !self.has_several_terms() {
             return self.rough_bounds();
         }
-        remembered(
+        memoized(
             |memos| &mut memos.bounds,
             self,
             || Search { known: None, fuel: Cell::new(FUEL) }.bounds(self, false),
@@ -109,6 +111,7 @@ impl Size {
     }
 }
 
+/// Interval arithmetic on a sum, term by term.
 fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -> Interval {
     terms.iter().fold(Interval::point(constant), |total, term| {
         let coefficient = Interval::point(term.coefficient);
@@ -122,6 +125,7 @@ fn termwise(terms: &[Term], constant: i64, of_atom: impl Fn(Atom) -> Interval) -
     })
 }
 
+/// The bounds of an atom, given those of its operands.
 pub fn of_atom(atom: &AtomKind, of_size: impl Fn(Size) -> Interval) -> Interval {
     match atom {
         AtomKind::Symbol(symbol) => symbol.bounds(),
@@ -129,17 +133,18 @@ pub fn of_atom(atom: &AtomKind, of_size: impl Fn(Size) -> Interval) -> Interval 
             (_, b) if b.lo < 0 || b.hi < 1 => Interval::ALL,
             (a, b) => a.floor_div(b.lo.max(1)).hull(a.floor_div(b.hi)),
         },
-        AtomKind::Extreme(side, operands) => extreme(*side, operands.iter().map(|&x| of_size(x))),
-        AtomKind::Choice(_, a, b) => of_size(*a).hull(of_size(*b)),
+        AtomKind::Extreme(extremum, operands) => extreme(*extremum, operands.iter().map(|&x| of_size(x))),
+        AtomKind::Conditional(_, a, b) => of_size(*a).hull(of_size(*b)),
     }
 }
 
-fn extreme(side: Side, operands: impl Iterator<Item = Interval>) -> Interval {
-    let pick = if side == Side::Min { i128::min } else { i128::max };
+fn extreme(extremum: Extremum, operands: impl Iterator<Item = Interval>) -> Interval {
+    let pick = if extremum == Extremum::Min { i128::min } else { i128::max };
     let combine = |a: Interval, b: Interval| Interval { lo: pick(a.lo, b.lo), hi: pick(a.hi, b.hi) };
     operands.reduce(combine).unwrap_or(Interval::ALL)
 }
 
+/// One search for the bounds of a size.
 struct Search<'a> {
     known: Option<&'a KnownRanges>,
     fuel: Cell<u32>,
@@ -158,12 +163,13 @@ impl Search<'_> {
         if !size.has_several_terms() || !self.spend() {
             return best;
         }
-        if let (Some(known), true) = (self.known, use_related) {
-            best = best.intersect(self.through_related(known, size));
+        if use_related && let Some(known) = self.known {
+            best = best.intersect(self.via_known_forms(known, size));
         }
-        best.intersect(self.through_atom(size, use_related).unwrap_or(Interval::ALL))
+        best.intersect(self.via_heaviest_atom(size, use_related).unwrap_or(Interval::ALL))
     }
 
+    /// Takes one unit of fuel. Returns whether there was any.
     fn spend(&self) -> bool {
         self.fuel.replace(self.fuel.get().saturating_sub(1)) > 0
     }
@@ -177,7 +183,7 @@ impl Search<'_> {
     }
 
     /// Writes the size as a multiple of a form with a known range, plus a rest.
-    fn through_related(&self, known: &KnownRanges, size: Size) -> Interval {
+    fn via_known_forms(&self, known: &KnownRanges, size: Size) -> Interval {
         // A long sum meets the same form under each of its terms.
         let mut multiples = SmallVec::<[(Size, i64); 8]>::new();
         for term in &size.terms() {
@@ -200,7 +206,7 @@ impl Search<'_> {
     }
 
     /// Writes the size as `atom * factor + rest` for its heaviest atom, and encloses that atom.
-    fn through_atom(&self, size: Size, use_related: bool) -> Option<Interval> {
+    fn via_heaviest_atom(&self, size: Size, use_related: bool) -> Option<Interval> {
         let compound = size.atoms().filter(|atom| atom.as_symbol().is_none());
         let in_product =
             || size.terms().first().filter(|term| term.product.has_several()).map(|t| t.product.atoms()[0]);
@@ -214,9 +220,9 @@ impl Search<'_> {
             _ => None,
         };
         match atom.get() {
-            AtomKind::Choice(_, a, b) => Some(at(a).hull(at(b))),
-            AtomKind::Extreme(side, ref operands) => {
-                Some(extreme(side.scaled(sign()?), operands.iter().map(|&operand| at(operand))))
+            AtomKind::Conditional(_, a, b) => Some(at(a).hull(at(b))),
+            AtomKind::Extreme(extremum, ref operands) => {
+                Some(extreme(extremum.scaled(sign()?), operands.iter().map(|&operand| at(operand))))
             }
             // `d * (a // d)` is between `a - (d - 1)` and `a`.
             AtomKind::Quotient(a, Size::Int(d)) if factor.as_int().is_some() => {
@@ -250,7 +256,7 @@ impl Size {
         }
     }
 
-    /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in it is.
+    /// Rough bounds for when each atom is 0 or 1. They are huge only if a constant in the formula is.
     pub fn at_small_sizes(self) -> Interval {
         termwise(&self.terms(), self.constant(), |_| Interval::new(0, 1))
     }

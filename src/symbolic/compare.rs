@@ -4,10 +4,10 @@
 //! `n < 5` are one condition. A set is open where it touches the form's own bounds.
 
 use super::{
-    atom::{Atom, AtomKind, Side},
+    atom::{Atom, AtomKind, Extremum},
     cond::Cond,
     interval::{INFINITY, Interval},
-    memo::remembered,
+    memo::memoized,
     ranges::Ranges,
     size::Size,
 };
@@ -37,6 +37,7 @@ impl Size {
         self.modulo(divisor).equals(0)
     }
 
+    /// The condition that `self - other` lies in `difference`.
     fn compare(self, other: Self, difference: Interval) -> Cond {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => {
@@ -44,7 +45,7 @@ impl Size {
             }
             (Self::Int(_), _) => other.compare(self, difference * Interval::point(-1)),
             (Self::Formula(a), Self::Formula(b)) if a == b => difference.covers(Interval::point(0)).into(),
-            _ => remembered(
+            _ => memoized(
                 |memos| &mut memos.comparisons,
                 (self, other, difference),
                 || match other {
@@ -69,7 +70,7 @@ impl Size {
         if values.is_empty() || values.is_all() {
             return values.is_all().into();
         }
-        let simpler = undivided(form, &values)
+        let simpler = without_division(form, &values)
             .or_else(|| factored(form, &values, bounds))
             .or_else(|| by_cases(form, &values));
         simpler.filter(|&cond| cond != Cond::Unknown).unwrap_or_else(|| Cond::leaf(form, values))
@@ -77,7 +78,7 @@ impl Size {
 }
 
 /// `a // d` in a range is `a` in a wider one.
-fn undivided(form: Size, values: &Ranges) -> Option<Cond> {
+fn without_division(form: Size, values: &Ranges) -> Option<Cond> {
     let AtomKind::Quotient(a, Size::Int(d)) = form.as_atom()?.get() else { return None };
     let remainders = Interval::new(0, i128::from(d) - 1);
     Some(a.within(&values.map(|part| part * Interval::point(d) + remainders)))
@@ -100,9 +101,9 @@ fn factored(form: Size, values: &Ranges, bounds: Interval) -> Option<Cond> {
 
 /// Takes a `min`, `max` or conditional out of a comparison.
 fn by_cases(form: Size, values: &Ranges) -> Option<Cond> {
-    let is_piecewise = |atom: &Atom| matches!(atom.get(), AtomKind::Extreme(..) | AtomKind::Choice(..));
+    let is_piecewise = |atom: &Atom| matches!(atom.get(), AtomKind::Extreme(..) | AtomKind::Conditional(..));
     let is_bit =
-        matches!(form.as_atom().map(Atom::get), Some(AtomKind::Choice(_, Size::Int(_), Size::Int(_))));
+        matches!(form.as_atom().map(Atom::get), Some(AtomKind::Conditional(_, Size::Int(_), Size::Int(_))));
     if !is_bit && (form.weight() > MAX_SPLIT_WEIGHT || form.atoms().filter(is_piecewise).count() > 2) {
         return None;
     }
@@ -110,19 +111,19 @@ fn by_cases(form: Size, values: &Ranges) -> Option<Cond> {
     let (factor, rest) = form.split_on(atom);
     let case = |value: Size| (value * factor + rest).within(values);
     match atom.get() {
-        AtomKind::Choice(cond, a, b) => Some(cond.and(case(a)).or((!cond).and(case(b)))),
-        AtomKind::Extreme(side, operands) => {
+        AtomKind::Conditional(cond, a, b) => Some(cond.and(case(a)).or((!cond).and(case(b)))),
+        AtomKind::Extreme(extremum, operands) => {
             let cases = operands.iter().map(|&operand| case(operand));
-            let side_of_form = side.scaled(factor.as_int()?);
+            let extremum_of_form = extremum.scaled(factor.as_int()?);
             Some(match values.parts() {
                 [half] if half.lo == -INFINITY || half.hi == INFINITY => {
-                    let needs_all = (side_of_form == Side::Min) == (half.hi == INFINITY);
+                    let needs_all = (extremum_of_form == Extremum::Min) == (half.hi == INFINITY);
                     if needs_all { Cond::all(cases) } else { Cond::any(cases) }
                 }
                 _ => Cond::any(operands.iter().zip(cases).map(|(&operand, case)| {
-                    let wins = |&other: &Size| match side {
-                        Side::Min => operand.at_most(other),
-                        Side::Max => operand.at_least(other),
+                    let wins = |&other: &Size| match extremum {
+                        Extremum::Min => operand.at_most(other),
+                        Extremum::Max => operand.at_least(other),
                     };
                     Cond::all(operands.iter().map(wins).chain([case]))
                 })),

@@ -8,8 +8,9 @@ use super::{
     interval::{INFINITY, Interval},
     ranges::Ranges,
     size::{MAX_WEIGHT, Size},
-    summary::{Extent, Summary},
+    summary::{CondSummary, Summary},
     symbol::Symbol,
+    table::Id,
 };
 use smallvec::SmallVec;
 use std::{cmp::Ordering, ops::Not, sync::Arc};
@@ -19,56 +20,61 @@ use std::{cmp::Ordering, ops::Not, sync::Arc};
 pub enum Cond {
     True,
     False,
-    Formula(Stored),
+    Formula(CondId),
     Unknown,
 }
 
-/// Stands for a [`Logic`] in the arena, and is ordered like it.
+/// An interned [`CondKind`], and ordered like it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Stored(u32);
+pub struct CondId(Id);
 
 pub(super) type Conds = SmallVec<[Cond; 4]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Logic {
+pub enum CondKind {
+    /// A leaf: the form has one of these values.
     Within(Size, Ranges),
     /// Two or more parts, lightest first, so that a guard precedes the division that it guards.
-    Joined(Joint, Arc<[Cond]>),
+    Joined(Connective, Arc<[Cond]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Joint {
+pub enum Connective {
     And,
     Or,
 }
 
 impl Cond {
     pub fn and(self, other: Self) -> Self {
-        Self::join(Joint::And, [self, other])
+        Self::join(Connective::And, [self, other])
     }
 
     pub fn or(self, other: Self) -> Self {
-        Self::join(Joint::Or, [self, other])
+        Self::join(Connective::Or, [self, other])
     }
 
     pub fn all(conds: impl IntoIterator<Item = Self>) -> Self {
-        Self::join(Joint::And, conds)
+        Self::join(Connective::And, conds)
     }
 
     pub fn any(conds: impl IntoIterator<Item = Self>) -> Self {
-        Self::join(Joint::Or, conds)
+        Self::join(Connective::Or, conds)
     }
 
     pub fn as_bool(self) -> Option<bool> {
-        matches!(self, Self::True | Self::False).then_some(self == Self::True)
+        match self {
+            Self::True => Some(true),
+            Self::False => Some(false),
+            Self::Formula(_) | Self::Unknown => None,
+        }
     }
 
     /// The conditions that must all hold for this one to.
     pub fn conjuncts(self) -> Vec<Self> {
-        if self == Self::True { Vec::new() } else { self.parts(Joint::And).into_vec() }
+        if self == Self::True { Vec::new() } else { self.parts(Connective::And).into_vec() }
     }
 
-    /// The symbol with the highest order. It is derived if any symbol in the condition is.
+    /// The symbol with the highest order. Derived symbols sort last, so this is one if the condition has any.
     pub fn newest_symbol(self) -> Option<Symbol> {
         self.summary().newest_symbol()
     }
@@ -78,8 +84,8 @@ impl Cond {
         self.summary().sole_symbol()
     }
 
-    /// Counting `counter` up from 0, its first value at which the condition fails, or `cap` if that
-    /// is less. It is found if each conjunct ignores the counter or is a linear limit on it.
+    /// The first value of `counter`, counting up from 0, at which the condition fails, or `cap` if that
+    /// is less. `None` unless each conjunct ignores the counter or is a linear limit on it.
     pub fn first_failure(self, counter: Symbol, cap: Option<Size>) -> Option<Size> {
         let atom = Size::from(counter).as_atom()?;
         let (limits, others): (Vec<Self>, Vec<Self>) =
@@ -99,25 +105,26 @@ impl Cond {
         Some(Self::all(others).select(failures.into_iter().reduce(Size::min).unwrap_or(Size::Unknown), 0))
     }
 
-    pub(super) fn logic(self) -> Option<Logic> {
-        if let Self::Formula(logic) = self { Some(logic.read(|logic, _| logic.clone())) } else { None }
+    pub(super) fn kind(self) -> Option<CondKind> {
+        if let Self::Formula(id) = self { Some(id.read(|kind, _| kind.clone())) } else { None }
     }
 
     pub(super) fn as_leaf(self) -> Option<(Size, Ranges)> {
-        if let Logic::Within(form, values) = self.logic()? { Some((form, values)) } else { None }
+        if let CondKind::Within(form, values) = self.kind()? { Some((form, values)) } else { None }
     }
 
     pub(super) fn summary(self) -> Summary {
-        if let Self::Formula(logic) = self {
-            logic.read(|_, &extent| extent.into())
+        if let Self::Formula(id) = self {
+            id.read(|_, &summary| summary.into())
         } else {
             Summary::of(Interval::ALL, [])
         }
     }
 
-    pub(super) fn parts(self, joint: Joint) -> Conds {
-        match self.logic() {
-            Some(Logic::Joined(own, parts)) if own == joint => Conds::from_slice(&parts),
+    /// The operands of `connective`, if that is the outermost one, and else the condition alone.
+    pub(super) fn parts(self, connective: Connective) -> Conds {
+        match self.kind() {
+            Some(CondKind::Joined(own, parts)) if own == connective => Conds::from_slice(&parts),
             _ => Conds::from_slice(&[self]),
         }
     }
@@ -126,42 +133,47 @@ impl Cond {
         if values.is_empty() || values.is_all() {
             return values.is_all().into();
         }
-        Self::Formula(Stored::new(Logic::Within(form, values)))
+        Self::Formula(CondId::new(CondKind::Within(form, values)))
     }
 
-    pub(super) fn join(joint: Joint, conds: impl IntoIterator<Item = Self>) -> Self {
-        let (neutral, decisive) = (Self::from(joint == Joint::And), Self::from(joint == Joint::Or));
+    pub(super) fn join(connective: Connective, conds: impl IntoIterator<Item = Self>) -> Self {
+        let (identity, absorbing) =
+            (Self::from(connective == Connective::And), Self::from(connective == Connective::Or));
         let mut parts = Conds::new();
         let mut unknown = false;
         for cond in conds {
-            if cond == decisive {
-                return decisive;
+            if cond == absorbing {
+                return absorbing;
             }
             unknown |= cond == Self::Unknown || parts.len() > MAX_WEIGHT as usize;
-            if cond != neutral && !unknown {
-                cond.parts(joint).into_iter().for_each(|part| joint.add(&mut parts, part));
+            if cond != identity && !unknown {
+                for part in cond.parts(connective) {
+                    connective.add(&mut parts, part);
+                }
             }
         }
-        if parts.contains(&decisive) {
-            return decisive;
+        if parts.contains(&absorbing) {
+            return absorbing;
+        }
+        if unknown {
+            return Self::Unknown;
         }
         match parts[..] {
-            _ if unknown => return Self::Unknown,
-            [] => return neutral,
+            [] => return identity,
             [only] => return only,
             _ => {}
         }
-        let trimmed: Conds = parts.iter().map(|&part| joint.trim(part, &parts)).collect();
+        let trimmed: Conds = parts.iter().map(|&part| connective.trim(part, &parts)).collect();
         if trimmed != parts {
-            return Self::join(joint, trimmed);
+            return Self::join(connective, trimmed);
         }
         parts.sort_unstable_by_key(|&part| (part.summary().weight, part));
-        let logic = Self::Formula(Stored::new(Logic::Joined(joint, parts[..].into())));
-        if logic.summary().weight > MAX_WEIGHT { Self::Unknown } else { logic }
+        let joined = Self::Formula(CondId::new(CondKind::Joined(connective, parts[..].into())));
+        if joined.summary().weight > MAX_WEIGHT { Self::Unknown } else { joined }
     }
 }
 
-impl Joint {
+impl Connective {
     fn dual(self) -> Self {
         if self == Self::And { Self::Or } else { Self::And }
     }
@@ -184,27 +196,29 @@ impl Joint {
 
     /// Simplifies a compound part, given that it only matters where its siblings do not decide.
     fn trim(self, part: Cond, siblings: &[Cond]) -> Cond {
-        let Some(Logic::Joined(_, inner)) = part.logic() else { return part };
-        let settle = |cond: Cond| {
+        let Some(CondKind::Joined(_, inner)) = part.kind() else { return part };
+        let decide = |cond: Cond| {
             let (form, values) = cond.as_leaf()?;
             let (_, sibling) = siblings.iter().filter_map(|s| s.as_leaf()).find(|s| s.0 == form)?;
             let open = if self == Self::And { sibling } else { sibling.complement() };
             let possible = open.intersect(&values);
             (possible.is_empty() || possible == open).then(|| Cond::from(possible == open))
         };
-        if inner.iter().all(|&cond| settle(cond).is_none()) {
+        if inner.iter().all(|&cond| decide(cond).is_none()) {
             return part;
         }
-        Cond::join(self.dual(), inner.iter().map(|&cond| settle(cond).unwrap_or(cond)))
+        Cond::join(self.dual(), inner.iter().map(|&cond| decide(cond).unwrap_or(cond)))
     }
 }
 
 impl Not for Cond {
     type Output = Self;
     fn not(self) -> Self {
-        match self.logic() {
-            Some(Logic::Within(form, values)) => Self::leaf(form, values.complement()),
-            Some(Logic::Joined(joint, parts)) => Self::join(joint.dual(), parts.iter().map(|&p| !p)),
+        match self.kind() {
+            Some(CondKind::Within(form, values)) => Self::leaf(form, values.complement()),
+            Some(CondKind::Joined(connective, parts)) => {
+                Self::join(connective.dual(), parts.iter().map(|&p| !p))
+            }
             None => self.as_bool().map_or(self, |truth| (!truth).into()),
         }
     }
@@ -216,21 +230,21 @@ impl From<bool> for Cond {
     }
 }
 
-impl Stored {
-    fn new(logic: Logic) -> Self {
-        Self(arena::intern(|tables| &mut tables.conds, logic, |logic| logic.summarize().into()).0)
+impl CondId {
+    fn new(kind: CondKind) -> Self {
+        Self(arena::intern(|tables| &mut tables.conds, kind, |kind| kind.summarize().into()).0)
     }
 
     #[inline]
-    fn read<T>(self, look: impl FnOnce(&Logic, &Extent) -> T) -> T {
+    fn read<T>(self, look: impl FnOnce(&CondKind, &CondSummary) -> T) -> T {
         arena::read(|tables| {
-            let (logic, extent) = arena::entry(&tables.conds, self.0);
-            look(logic, extent)
+            let (kind, summary) = tables.conds.get(self.0);
+            look(kind, summary)
         })
     }
 }
 
-impl Ord for Stored {
+impl Ord for CondId {
     fn cmp(&self, other: &Self) -> Ordering {
         if self == other {
             Ordering::Equal
@@ -240,13 +254,13 @@ impl Ord for Stored {
     }
 }
 
-impl PartialOrd for Stored {
+impl PartialOrd for CondId {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Logic {
+impl CondKind {
     fn summarize(&self) -> Summary {
         match self {
             Self::Within(form, values) => {

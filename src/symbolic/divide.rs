@@ -5,7 +5,7 @@
 
 use super::{
     atom::{AtomKind, Atoms, Product},
-    memo::remembered,
+    memo::memoized,
     size::{MAX_WEIGHT, Size},
     term::{Sum, Term, Terms, scale_of},
 };
@@ -23,10 +23,10 @@ impl Size {
             }
             (_, Self::Int(d)) if d < 0 => (-self).floor_div(-Self::Int(d)),
             (_, divisor @ Self::Int(d)) => {
-                remembered(|memos| &mut memos.quotients, (self, divisor), || by_constant(self, d))
+                memoized(|memos| &mut memos.quotients, (self, divisor), || by_constant(self, d))
             }
             (_, divisor) => {
-                remembered(|memos| &mut memos.quotients, (self, divisor), || by_formula(self, divisor))
+                memoized(|memos| &mut memos.quotients, (self, divisor), || by_formula(self, divisor))
             }
         }
     }
@@ -59,11 +59,11 @@ impl Size {
     pub fn modulo(self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
         let quotient = self.floor_div(divisor);
-        if quotient.is_known() { self.less_multiple(quotient, divisor) } else { Self::Unknown }
+        if quotient.is_known() { self.minus_multiple(quotient, divisor) } else { Self::Unknown }
     }
 
     /// `self - times*unit`.
-    pub(super) fn less_multiple(self, times: Self, unit: Self) -> Self {
+    pub(super) fn minus_multiple(self, times: Self, unit: Self) -> Self {
         match unit.as_int().and_then(i64::checked_neg) {
             Some(negated) => self.plus_product(times, negated.into()),
             None => self - unit * times,
@@ -111,6 +111,7 @@ impl Term {
     }
 }
 
+/// `numerator // d` for `d >= 2`. Terms that are multiples of `d` move out of the quotient.
 fn by_constant(numerator: Size, d: i64) -> Size {
     let (mut whole, mut rest) = (Terms::new(), Terms::new());
     for term in numerator.terms() {
@@ -155,6 +156,7 @@ fn unnested(numerator: Size, d: i64) -> Option<Size> {
     })
 }
 
+/// `numerator // divisor`, with common factors cancelled.
 fn by_formula(numerator: Size, divisor: Size) -> Size {
     if let Some(quotient) = numerator.exact_div(divisor) {
         return quotient;
@@ -192,17 +194,19 @@ impl Size {
         }
     }
 
-    /// The same, unless the form has never been made. Then nothing is known of it either.
-    pub(super) fn as_stored_form(self) -> Option<(Self, i64, i64)> {
+    /// [`Self::as_scaled_form`] without interning. `None` if the form is not in the arena, and so has no facts.
+    pub(super) fn as_existing_form(self) -> Option<(Self, i64, i64)> {
         let Self::Formula(Sum { is_unscaled: false, .. }) = self else { return Some(self.as_scaled_form()) };
         let (terms, scale) = self.unscaled_terms();
-        Some((Self::stored(&terms)?, scale, self.constant()))
+        Some((Self::existing(&terms)?, scale, self.constant()))
     }
 
     fn unscaled_terms(self) -> (Terms, i64) {
         let mut terms = self.terms();
         let scale = scale_of(&terms);
-        terms.iter_mut().for_each(|term| term.coefficient /= scale);
+        for term in &mut terms {
+            term.coefficient /= scale;
+        }
         (terms, scale)
     }
 }

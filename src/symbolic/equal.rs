@@ -21,7 +21,7 @@ struct Class {
 }
 
 impl EqualSymbols {
-    /// What to write in the symbol's place, unless that is the symbol itself.
+    /// The formula that replaces the symbol, unless that is the symbol itself.
     pub fn definition(&self, symbol: Symbol) -> Option<Size> {
         self.find(symbol).1.map(|class| class.value).filter(|&value| value != symbol.into())
     }
@@ -41,6 +41,7 @@ impl EqualSymbols {
         }
     }
 
+    /// The root of the symbol's class, and the class unless the symbol is alone and undefined.
     fn find(&self, mut symbol: Symbol) -> (Symbol, Option<Class>) {
         loop {
             match self.0.get(symbol) {

@@ -1,9 +1,9 @@
-//! Equations: solving one for a symbol, and telling the kinds that need no solving.
+//! Equations: solving one for a symbol, and recognizing the kinds that need no solver.
 
 use super::{
     Cond, Size, Symbol,
     atom::{Atom, AtomKind},
-    cond::Joint,
+    cond::Connective,
     term::Term,
 };
 
@@ -20,26 +20,26 @@ impl Size {
 }
 
 impl Cond {
-    /// The size that it says is 0, if it is an equation.
+    /// The size `z`, if the condition is the equation `z == 0`.
     fn as_zero(self) -> Option<Size> {
         let (form, values) = self.as_leaf()?;
         Some(form - values.clip(form.bounds()).as_point()?)
     }
 
-    /// Reads an equation as `symbol == formula`, for the newest symbol that `is_wanted`.
+    /// Reads an equation as `symbol == formula`, for the newest symbol that `is_wanted` accepts.
     pub fn solved_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
         let solutions = self.as_zero()?.solutions().filter(|&(symbol, _)| is_wanted(symbol));
         // `total = a + b` is in bounds for all `a` and `b`, and `a = total - b` is not.
         solutions.max_by_key(|&(symbol, value)| (symbol.bounds().covers(value.bounds()), symbol))
     }
 
-    /// [`Self::solved_for`] the condition or one of its alternatives, where that gives more than a number.
+    /// [`Self::solved_for`] on the condition or one of its disjuncts, where the solution is not just a number.
     pub fn formula_for(self, is_wanted: impl Fn(Symbol) -> bool) -> Option<(Symbol, Size)> {
-        let mut solved = self.parts(Joint::Or).into_iter().filter_map(|x| x.solved_for(&is_wanted));
+        let mut solved = self.parts(Connective::Or).into_iter().filter_map(|x| x.solved_for(&is_wanted));
         solved.find(|(_, value)| value.as_int().is_none())
     }
 
-    /// Whether it just says that `symbol` is a multiple of a number.
+    /// Whether the condition is exactly `symbol % number == 0`.
     pub(super) fn is_divisibility_of(self, symbol: Symbol) -> bool {
         let Some((form, _)) = self.as_leaf() else { return false };
         let [own @ Term { coefficient: 1, .. }, Term { product, coefficient }] = form.terms()[..] else {
@@ -51,7 +51,7 @@ impl Cond {
             && self.as_zero() == Some(form)
     }
 
-    /// The older and the newer symbol, if it just says that the two are equal.
+    /// The older and the newer symbol, if the condition is exactly `older == newer`.
     pub(super) fn as_equal_symbols(self) -> Option<(Symbol, Symbol)> {
         let (form, _) = self.as_leaf()?;
         let [a @ Term { coefficient: 1, .. }, b @ Term { coefficient: -1, .. }] = form.terms()[..] else {

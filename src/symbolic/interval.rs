@@ -3,7 +3,7 @@
 use num_integer::Integer;
 use std::ops::{Add, Mul};
 
-/// Stands for "no bound". It is far enough above [`FINITE`] to stay there through one addition.
+/// The end of an unbounded interval. It is far enough above [`FINITE`] to stay there through one addition.
 pub const INFINITY: i128 = 1 << 120;
 /// Ends past this are weakened, so that interval arithmetic cannot overflow.
 const FINITE: i128 = 1 << 100;
@@ -118,7 +118,7 @@ impl Mul for Interval {
     }
 }
 
-/// As it is typed: `128`, `1..512` or `1..`.
+/// Prints the interval as a flag gives it: `128`, `1..512` or `1..`.
 impl std::fmt::Display for Interval {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let text = |end: Option<i64>| end.map(|end| end.to_string()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Results of pure operations on formulas. A model asks the same few questions at every layer, and
+//! Memoization of pure operations on formulas. A model asks the same few questions at every layer, and
 //! so does the search for bounds at every step.
 
 use super::{Cond, Interval, Size, arena};
@@ -8,7 +8,7 @@ use std::{cell::RefCell, hash::Hash, sync::Arc};
 /// A full table starts over, so that it stays small and quick.
 const MAX_ENTRIES: usize = 800;
 
-/// Those that belong to an arena.
+/// The memo tables that belong to an arena.
 #[derive(Clone, Default)]
 pub struct Memos {
     pub products: HashMap<(Size, Size), Option<Size>>,
@@ -18,7 +18,8 @@ pub struct Memos {
     pub texts: HashMap<Size, Arc<str>>,
 }
 
-pub fn remembered<K: Eq + Hash, V: Clone>(
+/// The result of `compute`, memoized under `key` in one of the current arena's tables.
+pub fn memoized<K: Eq + Hash, V: Clone>(
     memo: impl Fn(&mut Memos) -> &mut HashMap<K, V>,
     key: K,
     compute: impl FnOnce() -> V,
@@ -27,12 +28,12 @@ pub fn remembered<K: Eq + Hash, V: Clone>(
         return value;
     }
     let value = compute();
-    arena::write(|tables| keep(memo(&mut tables.memos), key, value.clone()));
+    arena::write(|tables| insert(memo(&mut tables.memos), key, value.clone()));
     value
 }
 
-/// For a table of the caller's, which `compute` may use too.
-pub fn remembered_in<K: Eq + Hash, V: Copy>(
+/// [`memoized`] with a table of the caller's, which `compute` may use too.
+pub fn memoized_in<K: Eq + Hash, V: Copy>(
     memo: &RefCell<HashMap<K, V>>,
     key: K,
     compute: impl FnOnce() -> V,
@@ -41,19 +42,19 @@ pub fn remembered_in<K: Eq + Hash, V: Copy>(
         return value;
     }
     let value = compute();
-    keep(&mut memo.borrow_mut(), key, value);
+    insert(&mut memo.borrow_mut(), key, value);
     value
 }
 
-fn keep<K: Eq + Hash, V>(memo: &mut HashMap<K, V>, key: K, value: V) {
+fn insert<K: Eq + Hash, V>(memo: &mut HashMap<K, V>, key: K, value: V) {
     if memo.len() >= MAX_ENTRIES {
         memo.clear();
     }
     memo.insert(key, value);
 }
 
-/// Empties a table that is emptied often. Keeping its room pays only while that is small.
-pub fn forget<K, V>(memo: &mut RefCell<HashMap<K, V>>) {
+/// Empties a memo table. Clearing takes time by the capacity, so a large table is dropped instead.
+pub fn invalidate<K, V>(memo: &mut RefCell<HashMap<K, V>>) {
     let memo = memo.get_mut();
     if memo.capacity() > MAX_ENTRIES { *memo = HashMap::default() } else { memo.clear() }
 }

@@ -6,11 +6,11 @@
 //!
 //! 1. Every constructor keeps the value: wherever the symbols are within their own bounds and no
 //!    divisor is 0, the result evaluates to what Python gives for the same operation.
-//! 2. Results are normal forms, stored once in the thread's current [`Arena`], so `==` compares places.
+//! 2. Results are normal forms, stored once in the thread's current [`Arena`], so `==` compares ids.
 //!    Equal forms have equal values, but equal values may have different forms: ask [`Facts`] about values.
 //! 3. Overflow, or a formula past [`size::MAX_WEIGHT`], gives `Unknown`, which spreads like NaN.
 //!    Two unknowns are `==` as forms, yet `a.equals(b)` on them is [`Cond::Unknown`].
-//! 4. Order depends on structure and never on places, so output is reproducible.
+//! 4. Order depends on structure and never on ids, so output is reproducible.
 
 mod arena;
 mod atom;
@@ -33,6 +33,7 @@ pub mod solve;
 mod substitute;
 mod summary;
 mod symbol;
+mod table;
 mod term;
 #[cfg(test)]
 mod tests;

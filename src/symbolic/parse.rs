@@ -41,6 +41,7 @@ enum Value {
     Cond(Cond),
 }
 
+/// A recursive-descent parser with one method for each level of precedence.
 struct Parser<'a, 'n> {
     text: &'a str,
     at: usize,
@@ -101,12 +102,12 @@ impl<'a> Parser<'a, '_> {
         Ok(cond)
     }
 
-    fn size_by(&mut self, rule: fn(&mut Self) -> Parsed<Value>) -> Parsed<Size> {
+    fn parse_as_size(&mut self, rule: fn(&mut Self) -> Parsed<Value>) -> Parsed<Size> {
         let value = self.nested(rule)?;
         self.size(value)
     }
 
-    fn cond_by(&mut self, rule: fn(&mut Self) -> Parsed<Value>) -> Parsed<Cond> {
+    fn parse_as_cond(&mut self, rule: fn(&mut Self) -> Parsed<Value>) -> Parsed<Cond> {
         let value = self.nested(rule)?;
         self.cond(value)
     }
@@ -125,24 +126,24 @@ impl<'a> Parser<'a, '_> {
         if self.text.len() > MAX_LENGTH {
             return Err(self.error(format!("longer than {MAX_LENGTH} bytes")));
         }
-        let value = self.choice()?;
+        let value = self.conditional()?;
         if self.peek().is_empty() { Ok(value) } else { Err(self.unexpected("an operator")) }
     }
 
-    fn choice(&mut self) -> Parsed<Value> {
+    fn conditional(&mut self) -> Parsed<Value> {
         let value = self.or()?;
         if self.take(&["if"]).is_none() {
             return Ok(value);
         }
-        let (then, when) = (self.size(value)?, self.cond_by(Self::or)?);
+        let (then, when) = (self.size(value)?, self.parse_as_cond(Self::or)?);
         self.expect("else")?;
-        Ok(Value::Size(when.select(then, self.size_by(Self::choice)?)))
+        Ok(Value::Size(when.select(then, self.parse_as_size(Self::conditional)?)))
     }
 
     fn or(&mut self) -> Parsed<Value> {
         let mut value = self.and()?;
         while self.take(&["or"]).is_some() {
-            value = Value::Cond(self.cond(value)?.or(self.cond_by(Self::and)?));
+            value = Value::Cond(self.cond(value)?.or(self.parse_as_cond(Self::and)?));
         }
         Ok(value)
     }
@@ -150,14 +151,14 @@ impl<'a> Parser<'a, '_> {
     fn and(&mut self) -> Parsed<Value> {
         let mut value = self.not()?;
         while self.take(&["and"]).is_some() {
-            value = Value::Cond(self.cond(value)?.and(self.cond_by(Self::not)?));
+            value = Value::Cond(self.cond(value)?.and(self.parse_as_cond(Self::not)?));
         }
         Ok(value)
     }
 
     fn not(&mut self) -> Parsed<Value> {
         match self.take(&["not"]) {
-            Some(_) => Ok(Value::Cond(!self.cond_by(Self::not)?)),
+            Some(_) => Ok(Value::Cond(!self.parse_as_cond(Self::not)?)),
             None => self.comparison(),
         }
     }
@@ -166,7 +167,7 @@ impl<'a> Parser<'a, '_> {
         let mut left = self.sum()?;
         let mut chain = None;
         while let Some(operator) = self.take(&["==", "!=", "<=", ">=", "<", ">"]) {
-            let (a, b) = (self.size(left)?, self.size_by(Self::sum)?);
+            let (a, b) = (self.size(left)?, self.parse_as_size(Self::sum)?);
             let link = match operator {
                 "==" => a.equals(b),
                 "!=" => !a.equals(b),
@@ -183,7 +184,7 @@ impl<'a> Parser<'a, '_> {
     fn sum(&mut self) -> Parsed<Value> {
         let mut value = self.product()?;
         while let Some(operator) = self.take(&["+", "-"]) {
-            let (a, b) = (self.size(value)?, self.size_by(Self::product)?);
+            let (a, b) = (self.size(value)?, self.parse_as_size(Self::product)?);
             value = Value::Size(if operator == "+" { a + b } else { a - b });
         }
         Ok(value)
@@ -192,7 +193,7 @@ impl<'a> Parser<'a, '_> {
     fn product(&mut self) -> Parsed<Value> {
         let mut value = self.operand()?;
         while let Some(operator) = self.take(&["*", "//", "%"]) {
-            let (a, b) = (self.size(value)?, self.size_by(Self::operand)?);
+            let (a, b) = (self.size(value)?, self.parse_as_size(Self::operand)?);
             value = Value::Size(match operator {
                 "*" => a * b,
                 "//" => a.floor_div(b),
@@ -204,17 +205,17 @@ impl<'a> Parser<'a, '_> {
 
     fn operand(&mut self) -> Parsed<Value> {
         match self.take(&["-", "(", "min", "max", "True", "False"]) {
-            Some("-") => Ok(Value::Size(-self.size_by(Self::operand)?)),
+            Some("-") => Ok(Value::Size(-self.parse_as_size(Self::operand)?)),
             Some("(") => {
-                let value = self.nested(Self::choice)?;
+                let value = self.nested(Self::conditional)?;
                 self.expect(")").map(|()| value)
             }
             Some(truth @ ("True" | "False")) => Ok(Value::Cond((truth == "True").into())),
             Some(function) => {
                 self.expect("(")?;
-                let mut result = self.size_by(Self::choice)?;
+                let mut result = self.parse_as_size(Self::conditional)?;
                 while self.take(&[","]).is_some() {
-                    let next = self.size_by(Self::choice)?;
+                    let next = self.parse_as_size(Self::conditional)?;
                     result = if function == "min" { result.min(next) } else { result.max(next) };
                 }
                 self.expect(")").map(|()| Value::Size(result))

@@ -1,12 +1,12 @@
-//! Solves a condition on one symbol exactly, also over an endless range.
+//! Solves a condition on one symbol exactly, also over an unbounded range.
 //!
 //! Take `x = period*k + r` for a period that every divisor divides. For each `r`, a formula is
 //! then a straight line in `k` between a few corners, so the solver steps from corner to corner.
 //! Where a formula is not straight (`x*x`), the steps have length 1 and the budget soon ends.
 
 use super::{
-    atom::{Atom, AtomKind, Side},
-    cond::{Cond, Joint, Logic},
+    atom::{Atom, AtomKind, Extremum},
+    cond::{Cond, CondKind, Connective},
     interval::{INFINITY, Interval},
     ranges::Ranges,
     size::Size,
@@ -14,7 +14,7 @@ use super::{
 use num_integer::Integer;
 
 /// After this many steps of length 1 in a row, a range that is longer than the budget is given up.
-const MAX_CRAWL: usize = 1024;
+const MAX_UNIT_STEPS: usize = 1024;
 
 /// A set of integers, given for each remainder `r` by the `k` for which it has `period*k + r`.
 #[derive(Clone, Debug)]
@@ -33,19 +33,24 @@ impl Periodic {
         let mut solve_class = |remainder: i128| {
             let mut accepted = Vec::new();
             for part in domain.map(|part| (part + Interval::point(-remainder)).unscale(period)).parts() {
-                let mut k = Some(part.lo).filter(|&lo| lo != -INFINITY)?;
-                let mut crawled = 0;
+                if part.lo == -INFINITY {
+                    return None;
+                }
+                let mut k = part.lo;
+                let mut unit_steps = 0;
                 while k <= part.hi {
                     budget = budget.checked_sub(1)?;
                     let x = Line { value: k.checked_mul(period)? + remainder, slope: period };
                     let mut piece = LinearPiece { x, reach: INFINITY };
-                    let holds = piece.joined(Joint::And, conds)?;
-                    crawled = if piece.reach == 0 { crawled + 1 } else { 0 };
-                    if crawled > MAX_CRAWL && part.hi - k > budget as i128 {
+                    let holds = piece.joined(Connective::And, conds)?;
+                    unit_steps = if piece.reach == 0 { unit_steps + 1 } else { 0 };
+                    if unit_steps > MAX_UNIT_STEPS && part.hi - k > budget as i128 {
                         return None;
                     }
                     let last = Interval::point(k) + Interval::new(0, piece.reach);
-                    accepted.extend(holds.then(|| last.intersect(*part)));
+                    if holds {
+                        accepted.push(last.intersect(*part));
+                    }
                     k = last.hi + 1;
                 }
             }
@@ -66,7 +71,7 @@ impl Periodic {
         })
     }
 
-    /// From the least member to the greatest. `None` for the empty set.
+    /// The interval from the least member to the greatest. `None` for the empty set.
     pub fn hull(&self) -> Option<Interval> {
         self.runs().reduce(Interval::hull)
     }
@@ -82,7 +87,7 @@ impl Periodic {
 }
 
 impl Size {
-    /// A number such that each division by a constant comes out even in the symbols' multiples of it.
+    /// A period of the formula: at its multiples, every division by a constant is exact.
     pub fn period(self) -> Option<i64> {
         period(self)?.try_into().ok()
     }
@@ -93,9 +98,9 @@ fn lcm(a: i128, b: i128) -> Option<i128> {
 }
 
 fn cond_period(cond: Cond) -> Option<i128> {
-    match cond.logic()? {
-        Logic::Within(form, _) => period(form),
-        Logic::Joined(_, parts) => parts.iter().try_fold(1, |all, &part| lcm(all, cond_period(part)?)),
+    match cond.kind()? {
+        CondKind::Within(form, _) => period(form),
+        CondKind::Joined(_, parts) => parts.iter().try_fold(1, |all, &part| lcm(all, cond_period(part)?)),
     }
 }
 
@@ -106,7 +111,7 @@ fn period(size: Size) -> Option<i128> {
             AtomKind::Quotient(a, Size::Int(d)) => period(a)?.checked_mul(d.into())?,
             AtomKind::Quotient(a, b) => lcm(period(a)?, period(b)?)?,
             AtomKind::Extreme(_, operands) => operands.iter().try_fold(1, |all, &x| lcm(all, period(x)?))?,
-            AtomKind::Choice(cond, a, b) => lcm(cond_period(cond)?, lcm(period(a)?, period(b)?)?)?,
+            AtomKind::Conditional(cond, a, b) => lcm(cond_period(cond)?, lcm(period(a)?, period(b)?)?)?,
         };
         lcm(all, own)
     })
@@ -126,20 +131,20 @@ struct LinearPiece {
 }
 
 impl LinearPiece {
-    fn joined(&mut self, joint: Joint, parts: &[Cond]) -> Option<bool> {
-        let decisive = joint == Joint::Or;
+    fn joined(&mut self, connective: Connective, parts: &[Cond]) -> Option<bool> {
+        let absorbing = connective == Connective::Or;
         for &part in parts {
-            if self.truth(part)? == decisive {
-                return Some(decisive);
+            if self.truth(part)? == absorbing {
+                return Some(absorbing);
             }
         }
-        Some(!decisive)
+        Some(!absorbing)
     }
 
     fn truth(&mut self, cond: Cond) -> Option<bool> {
-        match cond.logic()? {
-            Logic::Joined(joint, parts) => self.joined(joint, &parts),
-            Logic::Within(form, values) => {
+        match cond.kind()? {
+            CondKind::Joined(connective, parts) => self.joined(connective, &parts),
+            CondKind::Within(form, values) => {
                 let line = self.line(form)?;
                 for part in values.parts() {
                     self.stop_before_crossing(line, part.lo)?;
@@ -185,7 +190,7 @@ impl LinearPiece {
     fn atom(&mut self, atom: Atom) -> Option<Line> {
         match atom.get() {
             AtomKind::Symbol(_) => Some(self.x),
-            AtomKind::Choice(cond, a, b) => {
+            AtomKind::Conditional(cond, a, b) => {
                 let taken = if self.truth(cond)? { a } else { b };
                 self.line(taken)
             }
@@ -197,7 +202,7 @@ impl LinearPiece {
                 a.value.checked_div(b.value)?;
                 Some(Line { value: Integer::div_floor(&a.value, &b.value), slope: a.slope / b.value })
             }
-            AtomKind::Extreme(side, operands) => {
+            AtomKind::Extreme(extremum, operands) => {
                 let mut best = self.line(*operands.first()?)?;
                 for &operand in &operands[1..] {
                     let other = self.line(operand)?;
@@ -206,7 +211,7 @@ impl LinearPiece {
                         slope: other.slope.checked_sub(best.slope)?,
                     };
                     self.stop_before_crossing(lead, 0)?;
-                    if (lead.value >= 0) == (side == Side::Max) {
+                    if (lead.value >= 0) == (extremum == Extremum::Max) {
                         best = other;
                     }
                 }

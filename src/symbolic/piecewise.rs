@@ -1,7 +1,7 @@
-//! Sizes that are one formula here and another there: `min`, `max` and `a if c else b`.
+//! Piecewise sizes: `min`, `max` and `a if c else b`.
 
 use super::{
-    atom::{AtomKind, Side},
+    atom::{AtomKind, Extremum},
     cond::Cond,
     interval::Interval,
     size::Size,
@@ -13,17 +13,17 @@ const MAX_OPERANDS: usize = 16;
 impl Size {
     /// `min(self, other)`. The `min` of [`Ord`] only orders forms.
     pub fn min(self, other: impl Into<Self>) -> Self {
-        extreme(Side::Min, &[self, other.into()], Size::bounds)
+        extreme(Extremum::Min, &[self, other.into()], Size::bounds)
     }
 
     /// `max(self, other)`. The `max` of [`Ord`] only orders forms.
     pub fn max(self, other: impl Into<Self>) -> Self {
-        extreme(Side::Max, &[self, other.into()], Size::bounds)
+        extreme(Extremum::Max, &[self, other.into()], Size::bounds)
     }
 }
 
-impl Side {
-    /// The side that results from multiplying by `factor`.
+impl Extremum {
+    /// What `min` or `max` becomes when it is multiplied by `factor`: a negative factor swaps the two.
     pub(super) fn scaled(self, factor: i64) -> Self {
         match (self, factor > 0) {
             (Self::Min, true) | (Self::Max, false) => Self::Min,
@@ -32,23 +32,23 @@ impl Side {
     }
 }
 
-/// The least or greatest operand, less those that `bounds` show never to decide it.
-pub(super) fn extreme(side: Side, operands: &[Size], bounds: impl Fn(Size) -> Interval) -> Size {
+/// `min` or `max` of the operands, without those that `bounds` show never to be the result.
+pub(super) fn extreme(extremum: Extremum, operands: &[Size], bounds: impl Fn(Size) -> Interval) -> Size {
     if let [Size::Int(a), Size::Int(b)] = *operands {
-        return Size::Int(if side == Side::Min { a.min(b) } else { a.max(b) });
+        return Size::Int(if extremum == Extremum::Min { a.min(b) } else { a.max(b) });
     }
     if operands.contains(&Size::Unknown) {
         return Size::Unknown;
     }
-    let beats = |a: Size, b: Size| {
-        let (low, high) = if side == Side::Min { (a, b) } else { (b, a) };
+    let dominates = |a: Size, b: Size| {
+        let (low, high) = if extremum == Extremum::Min { (a, b) } else { (b, a) };
         low == high || low.rough_bounds().hi <= high.rough_bounds().lo || bounds(high - low).lo >= 0
     };
     let prune = |candidates: &[Size]| {
         let mut kept: Vec<Size> = Vec::new();
         for &candidate in candidates {
-            if !kept.iter().any(|&other| beats(other, candidate)) {
-                kept.retain(|&other| !beats(candidate, other));
+            if !kept.iter().any(|&other| dominates(other, candidate)) {
+                kept.retain(|&other| !dominates(candidate, other));
                 kept.push(candidate);
             }
         }
@@ -58,19 +58,19 @@ pub(super) fn extreme(side: Side, operands: &[Size], bounds: impl Fn(Size) -> In
     if let [only] = kept[..] {
         return only;
     }
-    let flat: Vec<Size> = kept.iter().flat_map(|&operand| flatten(side, operand)).collect();
+    let flat: Vec<Size> = kept.iter().flat_map(|&operand| flatten(extremum, operand)).collect();
     if flat.len() > MAX_OPERANDS || flat.contains(&Size::Unknown) {
         return Size::Unknown;
     }
     let mut kept = if flat == kept { kept } else { prune(&flat) };
     kept.sort_unstable();
-    if let [only] = kept[..] { only } else { AtomKind::Extreme(side, kept.into()).into() }
+    if let [only] = kept[..] { only } else { AtomKind::Extreme(extremum, kept.into()).into() }
 }
 
 /// Inside a `max`, `max(a, b) + c` counts as the two operands `a + c` and `b + c`.
-fn flatten(side: Side, operand: Size) -> Vec<Size> {
+fn flatten(extremum: Extremum, operand: Size) -> Vec<Size> {
     let nested = operand.terms().iter().find_map(|term| match term.as_linear()?.get() {
-        AtomKind::Extreme(inner, operands) if inner.scaled(term.coefficient) == side => {
+        AtomKind::Extreme(inner, operands) if inner.scaled(term.coefficient) == extremum => {
             let rest = operand - Size::from(*term);
             let plain = rest.atoms().all(|atom| !matches!(atom.get(), AtomKind::Extreme(..)));
             plain.then(|| operands.iter().map(|&inner| inner * term.coefficient + rest).collect())
@@ -84,17 +84,20 @@ impl Cond {
     /// `then if self else otherwise`.
     pub fn select(self, then: impl Into<Size>, otherwise: impl Into<Size>) -> Size {
         let (a, b) = (then.into(), otherwise.into());
-        match self {
-            Self::True => return a,
-            Self::False => return b,
-            _ if a == b => return a,
-            _ if self == Self::Unknown || !a.is_known() || !b.is_known() => return Size::Unknown,
-            _ => {}
+        if self == Self::True || a == b {
+            return a;
+        }
+        if self == Self::False {
+            return b;
+        }
+        if self == Self::Unknown || !a.is_known() || !b.is_known() {
+            return Size::Unknown;
         }
         // A branch that divides may rely on the condition to keep its divisor from 0.
         if !a.may_divide_by_zero() && !b.may_divide_by_zero() {
             let never = |cond: Self, case: Self| cond.and(case) == Self::False;
             let (less, more) = (a.less_than(b), b.less_than(a));
+            // The condition may just compare the two branches, as in `a if a < b else b`.
             match [never(self, less), never(self, more), never(!self, less), never(!self, more)] {
                 [true, true, _, _] => return b,
                 [_, _, true, true] => return a,
@@ -103,14 +106,14 @@ impl Cond {
                 _ => {}
             }
         }
-        AtomKind::Choice(self, a, b).into()
+        AtomKind::Conditional(self, a, b).into()
     }
 }
 
 impl Size {
     pub(super) fn may_divide_by_zero(self) -> bool {
         self.atoms().any(|atom| match atom.get() {
-            AtomKind::Symbol(_) | AtomKind::Choice(..) => false,
+            AtomKind::Symbol(_) | AtomKind::Conditional(..) => false,
             AtomKind::Quotient(a, b) => {
                 b.bounds().covers(Interval::point(0)) || a.may_divide_by_zero() || b.may_divide_by_zero()
             }

@@ -73,7 +73,7 @@ impl Ranges {
     }
 }
 
-/// Much quicker than the derived one, which pushes item by item.
+/// Much quicker than the derived `Clone`, which pushes item by item.
 impl Clone for Ranges {
     #[inline]
     fn clone(&self) -> Self {
@@ -90,7 +90,11 @@ impl From<Interval> for Ranges {
 impl FromIterator<Interval> for Ranges {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
         let mut parts = SmallVec::<[Interval; 1]>::new();
-        intervals.into_iter().filter(|part| !part.is_empty()).for_each(|part| parts.push(part));
+        for part in intervals {
+            if !part.is_empty() {
+                parts.push(part);
+            }
+        }
         if parts.len() < 2 {
             return Self(parts);
         }

@@ -5,7 +5,7 @@
 use super::{
     atom::{Atom, Atoms, Product},
     interval::Interval,
-    memo::remembered,
+    memo::memoized,
     summary::Summary,
     symbol::Symbol,
     term::{Sum, Term, Terms},
@@ -23,7 +23,8 @@ pub enum Size {
     Unknown,
 }
 
-// Shapes and followed elements are made of these, and are most of an inference's memory.
+// Sizes are most of an inference's memory. Debug builds add the arena's check to them.
+#[cfg(not(debug_assertions))]
 const _: () = assert!(size_of::<Size>() == 16);
 
 impl Size {
@@ -42,12 +43,12 @@ impl Size {
         self != Self::Unknown
     }
 
-    /// How long the formula is. Of two sizes with the same value, the lighter one reads better.
+    /// The number of nodes in the formula's tree. Of two sizes with the same value, the lighter one reads better.
     pub fn weight(self) -> u32 {
         if let Self::Formula(sum) = self { sum.weight.into() } else { 1 }
     }
 
-    /// The symbol with the highest order. It is derived if any symbol in the formula is.
+    /// The symbol with the highest order. Derived symbols sort last, so this is one if the formula has any.
     pub fn newest_symbol(self) -> Option<Symbol> {
         if let Self::Formula(sum) = self { sum.read(|_, summary| summary.newest_symbol()) } else { None }
     }
@@ -135,23 +136,26 @@ impl Size {
             (Self::Unknown, _) | (_, Self::Unknown) => None,
             (_, Self::Int(_)) => Some(self.with_constant(constant)),
             (Self::Int(_), _) if sign == 1 => Some(other.with_constant(constant)),
-            (Self::Formula(a), Self::Formula(b)) if sign == -1 && a.place == b.place => {
-                Some(Self::Int(constant))
-            }
+            (Self::Formula(a), Self::Formula(b)) if sign == -1 && a.id == b.id => Some(Self::Int(constant)),
             _ => Some(self.terms_plus(other, sign, constant)),
         }
     }
 
     fn terms_plus(self, other: Self, sign: i64, constant: i64) -> Self {
         let mut terms = self.terms();
-        other.terms().iter().for_each(|term| terms.push(term.with(sign * term.coefficient)));
+        for term in &other.terms() {
+            terms.push(term.with(sign * term.coefficient));
+        }
         Self::from_terms(terms, constant)
     }
 
-    /// `self*ours + other*theirs`, in one step so that the two multiples are not stored.
+    /// The linear combination `self*ours + other*theirs`, in one step so that the two multiples are not interned.
     pub(super) fn combined(self, ours: i64, other: Self, theirs: i64) -> Self {
         let scaled = |size: Self, factor: i64| {
-            let mut terms = size.is_known().then(|| size.terms())?;
+            if !size.is_known() {
+                return None;
+            }
+            let mut terms = size.terms();
             for term in &mut terms {
                 term.coefficient = term.coefficient.checked_mul(factor)?;
             }
@@ -183,7 +187,7 @@ impl Size {
             (Self::Unknown, _) | (_, Self::Unknown) => None,
             (Self::ONE, size) | (size, Self::ONE) => Some(size),
             (Self::Int(factor), size) | (size, Self::Int(factor)) => size.scaled(factor),
-            _ => remembered(|memos| &mut memos.products, (self, other), || self.multiplied_out(other)),
+            _ => memoized(|memos| &mut memos.products, (self, other), || self.multiplied_out(other)),
         }
     }
 
@@ -272,15 +276,15 @@ impl<T: std::borrow::Borrow<Size>> iter::Product<T> for Size {
 }
 
 impl Size {
-    /// The size that all are, or else unknown.
+    /// The one size that all of `sizes` are, or unknown if they differ.
     pub fn common(sizes: &[Self]) -> Self {
         itertools::Itertools::all_equal_value(&mut sizes.iter().copied()).unwrap_or(Self::Unknown)
     }
 
-    /// Of two sizes with the same value, the one that says more: known, older and shorter.
+    /// Of two sizes with the same value, the one that reads better: known, in older symbols, and shorter.
     pub fn or_plainer(self, other: Self) -> Self {
         let age = |size: Self| size.newest_symbol().filter(|symbol| symbol.is_derived());
-        let rank = |size: Self| (!size.is_known(), age(size), size.weight());
-        if self != other && rank(other) < rank(self) { other } else { self }
+        let key = |size: Self| (!size.is_known(), age(size), size.weight());
+        if self != other && key(other) < key(self) { other } else { self }
     }
 }

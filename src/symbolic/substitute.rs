@@ -1,8 +1,8 @@
-//! Putting numbers or formulas in the place of symbols.
+//! Evaluating formulas, and substituting numbers or formulas for their symbols.
 
 use super::{
-    atom::{Atom, AtomKind, Side},
-    cond::{Cond, Joint, Logic},
+    atom::{Atom, AtomKind, Extremum},
+    cond::{Cond, CondKind, Connective},
     piecewise::extreme,
     size::Size,
     symbol::Symbol,
@@ -26,27 +26,38 @@ impl Size {
         self.map_atoms(|atom| match atom.get() {
             AtomKind::Symbol(symbol) => replacement(symbol).unwrap_or_else(|| atom.into()),
             AtomKind::Quotient(a, b) => a.substitute(replacement).floor_div(b.substitute(replacement)),
-            AtomKind::Extreme(side, operands) => {
+            AtomKind::Extreme(extremum, operands) => {
                 let operands: Vec<_> = operands.iter().map(|x| x.substitute(replacement)).collect();
-                extreme(side, &operands, Size::bounds)
+                extreme(extremum, &operands, Size::bounds)
             }
-            AtomKind::Choice(cond, a, b) => {
+            AtomKind::Conditional(cond, a, b) => {
                 cond.substitute(replacement).select(a.substitute(replacement), b.substitute(replacement))
             }
         })
     }
 
-    /// Replaces the one symbol that `symbol` consists of.
+    /// Substitutes `value` for `symbol`, which is a size that consists of one symbol.
     pub fn with(self, symbol: Self, value: Self) -> Self {
         self.substitute(&|other| (symbol.as_symbol() == Some(other)).then_some(value))
     }
 
-    /// Its symbols, in order.
+    /// The symbols that occur in the formula.
     pub fn symbols(self) -> BTreeSet<Symbol> {
-        collected(|mut note| self.any_symbol(&mut note))
+        // Sorting once is quicker than inserting each.
+        let mut all = Vec::new();
+        self.for_each_symbol(|symbol| all.push(symbol));
+        all.into_iter().collect()
     }
 
-    /// Whether any of its symbols passes the test.
+    /// Visits each occurrence of a symbol.
+    pub(super) fn for_each_symbol(self, mut visit: impl FnMut(Symbol)) {
+        self.any_symbol(&mut |symbol| {
+            visit(symbol);
+            false
+        });
+    }
+
+    /// Whether any symbol in the formula passes the test.
     pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
         let Self::Formula(sum) = self else { return false };
         if let Some(symbol) = sum.read(|_, summary| summary.sole_symbol()) {
@@ -56,10 +67,13 @@ impl Size {
             AtomKind::Symbol(symbol) => test(symbol),
             AtomKind::Quotient(a, b) => a.any_symbol(test) || b.any_symbol(test),
             AtomKind::Extreme(_, operands) => operands.iter().any(|x| x.any_symbol(test)),
-            AtomKind::Choice(cond, a, b) => cond.any_symbol(test) || a.any_symbol(test) || b.any_symbol(test),
+            AtomKind::Conditional(cond, a, b) => {
+                cond.any_symbol(test) || a.any_symbol(test) || b.any_symbol(test)
+            }
         })
     }
 
+    /// The formula with each outermost atom replaced by what `change` gives for it.
     pub(super) fn map_atoms(self, change: impl Fn(Atom) -> Self) -> Self {
         if let Some(atom) = self.as_atom() {
             return change(atom);
@@ -80,13 +94,16 @@ impl Size {
             terms.extend_from_slice(&parts);
             constant = constant + Self::Int(product.constant()) * term.coefficient;
         }
+        if !has_changed {
+            return self;
+        }
         match constant {
-            _ if !has_changed => self,
             Self::Int(constant) => Self::from_terms(terms, constant),
             _ => Self::Unknown,
         }
     }
 
+    /// [`Self::evaluate`] in 128 bits, so that intermediate results may exceed 64.
     fn wide_value(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i128> {
         let of_atom = |atom: Atom| match atom.get() {
             AtomKind::Symbol(symbol) => value_of(symbol).map(i128::from),
@@ -94,14 +111,19 @@ impl Size {
                 let (a, b) = (a.wide_value(value_of)?, b.wide_value(value_of)?);
                 a.checked_div(b).map(|_| Integer::div_floor(&a, &b))
             }
-            AtomKind::Extreme(side, operands) => {
-                let pick = if side == Side::Min { i128::min } else { i128::max };
+            AtomKind::Extreme(extremum, operands) => {
+                let pick = if extremum == Extremum::Min { i128::min } else { i128::max };
                 let values = operands.iter().map(|operand| operand.wide_value(value_of));
                 values.reduce(|a, b| Some(pick(a?, b?)))?
             }
-            AtomKind::Choice(cond, a, b) => if cond.evaluate(value_of)? { a } else { b }.wide_value(value_of),
+            AtomKind::Conditional(cond, a, b) => {
+                if cond.evaluate(value_of)? { a } else { b }.wide_value(value_of)
+            }
         };
-        let constant = self.is_known().then(|| i128::from(self.constant()))?;
+        if !self.is_known() {
+            return None;
+        }
+        let constant = i128::from(self.constant());
         self.terms().iter().try_fold(constant, |total, term| {
             let times = |product: i128, &atom| product.checked_mul(of_atom(atom)?);
             total.checked_add(term.product.atoms().iter().try_fold(term.coefficient.into(), times)?)
@@ -110,17 +132,17 @@ impl Size {
 }
 
 impl Cond {
-    /// The truth for given symbols, if the parts that can be evaluated settle it.
+    /// The truth for given symbols, if the parts that can be evaluated decide it.
     pub fn evaluate(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<bool> {
-        match self.logic() {
+        match self.kind() {
             None => self.as_bool(),
-            Some(Logic::Within(form, values)) => Some(values.contains(form.wide_value(value_of)?)),
-            Some(Logic::Joined(joint, parts)) => {
-                let decisive = joint == Joint::Or;
-                let mut result = Some(!decisive);
+            Some(CondKind::Within(form, values)) => Some(values.contains(form.wide_value(value_of)?)),
+            Some(CondKind::Joined(connective, parts)) => {
+                let absorbing = connective == Connective::Or;
+                let mut result = Some(!absorbing);
                 for part in parts.iter() {
                     match part.evaluate(value_of) {
-                        Some(truth) if truth == decisive => return Some(decisive),
+                        Some(truth) if truth == absorbing => return Some(absorbing),
                         Some(_) => {}
                         None => result = None,
                     }
@@ -132,44 +154,44 @@ impl Cond {
 
     /// Replaces the symbols for which `replacement` has a size within their bounds.
     pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
-        match self.logic() {
+        match self.kind() {
             None => self,
-            Some(Logic::Within(form, values)) => match form.substitute(replacement) {
+            Some(CondKind::Within(form, values)) => match form.substitute(replacement) {
                 same if same == form => self,
                 other => other.within(&values),
             },
-            Some(Logic::Joined(joint, parts)) => {
-                Self::join(joint, parts.iter().map(|part| part.substitute(replacement)))
+            Some(CondKind::Joined(connective, parts)) => {
+                Self::join(connective, parts.iter().map(|part| part.substitute(replacement)))
             }
         }
     }
 
-    /// Replaces the one symbol that `symbol` consists of.
+    /// Substitutes `value` for `symbol`, which is a size that consists of one symbol.
     pub fn with(self, symbol: Size, value: Size) -> Self {
         self.substitute(&|other| (symbol.as_symbol() == Some(other)).then_some(value))
     }
 
-    /// Its symbols, in order.
+    /// The symbols that occur in the formula.
     pub fn symbols(self) -> BTreeSet<Symbol> {
-        collected(|mut note| self.any_symbol(&mut note))
+        let mut all = Vec::new();
+        self.for_each_symbol(|symbol| all.push(symbol));
+        all.into_iter().collect()
     }
 
-    /// Whether any of its symbols passes the test.
+    /// Visits each occurrence of a symbol.
+    pub(super) fn for_each_symbol(self, mut visit: impl FnMut(Symbol)) {
+        self.any_symbol(&mut |symbol| {
+            visit(symbol);
+            false
+        });
+    }
+
+    /// Whether any symbol in the formula passes the test.
     pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
-        match self.logic() {
+        match self.kind() {
             None => false,
-            Some(Logic::Within(form, _)) => form.any_symbol(test),
-            Some(Logic::Joined(_, parts)) => parts.iter().any(|part| part.any_symbol(test)),
+            Some(CondKind::Within(form, _)) => form.any_symbol(test),
+            Some(CondKind::Joined(_, parts)) => parts.iter().any(|part| part.any_symbol(test)),
         }
     }
-}
-
-/// The symbols that `search` tests. Sorting them once is quicker than placing each.
-fn collected(search: impl FnOnce(&mut dyn FnMut(Symbol) -> bool) -> bool) -> BTreeSet<Symbol> {
-    let mut all = Vec::new();
-    search(&mut |symbol| {
-        all.push(symbol);
-        false
-    });
-    all.into_iter().collect()
 }

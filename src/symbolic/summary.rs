@@ -1,4 +1,4 @@
-//! What is asked about a formula too often to walk it each time, and so is stored with it.
+//! Properties of a formula that are asked for too often to recompute, and so are stored with it.
 
 use super::{interval::Interval, symbol::Symbol};
 
@@ -8,7 +8,7 @@ pub struct Summary {
     pub bounds: Interval,
     /// The number of nodes, were the formula written out as a tree.
     pub weight: u32,
-    /// The first and the last symbol in it, by their order.
+    /// The formula's first and last symbol, by their order.
     pub symbols: Option<(Symbol, Symbol)>,
 }
 
@@ -16,7 +16,9 @@ impl Summary {
     /// The summary of a node with these bounds and children.
     pub fn of(bounds: Interval, children: impl IntoIterator<Item = Summary>) -> Self {
         let mut whole = Self { bounds, weight: 1, symbols: None };
-        children.into_iter().for_each(|child| whole.add_child(&child));
+        for child in children {
+            whole.add_child(&child);
+        }
         whole
     }
 
@@ -38,21 +40,21 @@ impl Summary {
     }
 }
 
-/// A summary without bounds, which a condition does not have.
+/// The [`Summary`] of a condition, which has no bounds.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct CondSummary {
     weight: u32,
     symbols: Option<(Symbol, Symbol)>,
 }
 
-impl From<Summary> for Extent {
+impl From<Summary> for CondSummary {
     fn from(Summary { weight, symbols, .. }: Summary) -> Self {
         Self { weight, symbols }
     }
 }
 
-impl From<Extent> for Summary {
-    fn from(Extent { weight, symbols }: Extent) -> Self {
+impl From<CondSummary> for Summary {
+    fn from(CondSummary { weight, symbols }: CondSummary) -> Self {
         Self { bounds: Interval::ALL, weight, symbols }
     }
 }

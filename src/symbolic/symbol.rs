@@ -1,21 +1,21 @@
 //! Named sizes, and the identifiers that they are written as.
 
-use super::{arena, atom::Atom, interval::Interval, size::Size};
+use super::{arena, atom::Atom, interval::Interval, size::Size, table::Id};
 use internment::Intern;
 use std::{cmp::Ordering, fmt};
 
-/// The rank of every symbol whose order is this or more.
-pub(super) const LAST_RANK: u32 = u32::MAX - 3;
+/// The sort key of every symbol whose order is this or more.
+pub(super) const MAX_SYMBOL_KEY: u32 = u32::MAX - 3;
 
 /// A size that has a name and bounds but no fixed value. Symbols are ordered by their definitions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Symbol {
-    /// Its order, at hand so that sorting need not look it up.
-    pub(super) rank: u32,
-    pub(super) place: u32,
+    /// The symbol's order, capped, so that sorting need not look into the arena.
+    pub(super) sort_key: u32,
+    pub(super) id: Id,
 }
 
-/// All that tells one symbol from another, also across arenas.
+/// The identity of a symbol. Unlike a [`Symbol`], it can be compared across arenas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Definition {
     order: usize,
@@ -36,18 +36,18 @@ impl Symbol {
     }
 
     fn new(definition: Definition) -> Self {
-        let (place, is_new) = arena::intern(|tables| &mut tables.symbols, definition, |_| Size::Unknown);
-        let symbol = Self { rank: definition.order.min(LAST_RANK as usize) as u32, place };
+        let (id, is_new) = arena::intern(|tables| &mut tables.symbols, definition, |_| Size::Unknown);
+        let symbol = Self { sort_key: definition.order.min(MAX_SYMBOL_KEY as usize) as u32, id };
         if is_new {
             let size = Atom::from(symbol).intern_as_size();
-            arena::write(|tables| tables.symbols[place as usize] = size);
+            arena::write(|tables| *tables.symbols.value_mut(id) = size);
         }
         symbol
     }
 
     #[inline]
     pub fn definition(self) -> Definition {
-        arena::read(|tables| *arena::entry(&tables.symbols, self.place).0)
+        arena::read(|tables| *tables.symbols.get(self.id).0)
     }
 
     pub fn name(self) -> &'static str {
@@ -55,7 +55,7 @@ impl Symbol {
     }
 
     pub fn order(self) -> usize {
-        if self.rank < LAST_RANK { self.rank as usize } else { self.definition().order }
+        if self.sort_key < MAX_SYMBOL_KEY { self.sort_key as usize } else { self.definition().order }
     }
 
     #[inline]
@@ -73,7 +73,7 @@ impl Ord for Symbol {
     fn cmp(&self, other: &Self) -> Ordering {
         let in_full =
             || if self == other { Ordering::Equal } else { self.definition().cmp(&other.definition()) };
-        self.rank.cmp(&other.rank).then_with(in_full)
+        self.sort_key.cmp(&other.sort_key).then_with(in_full)
     }
 }
 
@@ -86,7 +86,7 @@ impl PartialOrd for Symbol {
 impl From<Symbol> for Size {
     #[inline]
     fn from(symbol: Symbol) -> Self {
-        arena::read(|tables| *arena::entry(&tables.symbols, symbol.place).1)
+        arena::read(|tables| *tables.symbols.get(symbol.id).1)
     }
 }
 
@@ -102,6 +102,7 @@ impl fmt::Display for Symbol {
     }
 }
 
+/// Python's keywords, and the names that formulas use for functions.
 const RESERVED: &[&str] = &[
     "False",
     "None",

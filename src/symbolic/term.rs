@@ -9,6 +9,7 @@ use super::{
     interval::Interval,
     size::{MAX_WEIGHT, Size},
     summary::Summary,
+    table::Id,
 };
 use num_integer::Integer;
 use smallvec::SmallVec;
@@ -41,7 +42,7 @@ impl Term {
 #[derive(Clone, Copy)]
 pub struct Sum {
     pub(super) constant: i64,
-    pub(super) place: u32,
+    pub(super) id: Id,
     pub(super) weight: u16,
     pub(super) has_several_terms: bool,
     /// The coefficients share no factor, and the first is positive.
@@ -49,11 +50,11 @@ pub struct Sum {
 }
 
 impl Sum {
-    /// `look` must not make formulas.
+    /// Reads the sum's terms in the arena. `look` must not make formulas.
     #[inline]
     pub(super) fn read<T>(self, look: impl FnOnce(&[Term], &Summary) -> T) -> T {
         arena::read(|tables| {
-            let (terms, summary) = arena::entry(&tables.sums, self.place);
+            let (terms, summary) = tables.sums.get(self.id);
             look(terms, summary)
         })
     }
@@ -62,7 +63,7 @@ impl Sum {
 impl PartialEq for Sum {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        (self.place, self.constant) == (other.place, other.constant)
+        (self.id, self.constant) == (other.id, other.constant)
     }
 }
 
@@ -71,15 +72,16 @@ impl Eq for Sum {}
 impl Hash for Sum {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_i64(self.constant.rotate_left(32) ^ i64::from(self.place));
+        state.write_i64(self.constant.rotate_left(32) ^ i64::from(self.id.index()));
     }
 }
 
 impl Ord for Sum {
     fn cmp(&self, other: &Self) -> Ordering {
-        let by_terms = match self.place == other.place {
-            true => Ordering::Equal,
-            false => self.read(|ours, _| other.read(|theirs, _| ours.cmp(theirs))),
+        let by_terms = if self.id == other.id {
+            Ordering::Equal
+        } else {
+            self.read(|ours, _| other.read(|theirs, _| ours.cmp(theirs)))
         };
         by_terms.then(self.constant.cmp(&other.constant))
     }
@@ -92,31 +94,29 @@ impl PartialOrd for Sum {
 }
 
 impl Size {
-    /// The normal form of any terms.
+    /// Brings terms into normal form: sorts them, adds up like terms, and drops those that cancel.
     pub(super) fn from_terms(mut terms: Terms, mut constant: i64) -> Self {
         let terms = terms.as_mut_slice();
         terms.sort_by(|a, b| a.product.cmp_as_terms(b.product));
-        let mut merged = 0;
-        for at in 0..terms.len() {
-            let term = terms[at];
-            let total = match terms[..merged].last_mut() {
-                _ if term.product == Product::ONE => &mut constant,
-                Some(last) if last.product == term.product => &mut last.coefficient,
-                last => {
-                    merged -= usize::from(last.is_some_and(|last| last.coefficient == 0));
-                    terms[merged] = term;
-                    merged += 1;
-                    continue;
-                }
-            };
-            let Some(sum) = total.checked_add(term.coefficient) else { return Self::Unknown };
-            *total = sum;
+        let (mut kept, mut next) = (0, 0);
+        while let Some(&Term { product, .. }) = terms.get(next) {
+            let mut coefficient = if product == Product::ONE { constant } else { 0 };
+            while let Some(like) = terms.get(next).filter(|term| term.product == product) {
+                let Some(sum) = coefficient.checked_add(like.coefficient) else { return Self::Unknown };
+                coefficient = sum;
+                next += 1;
+            }
+            if product == Product::ONE {
+                constant = coefficient;
+            } else if coefficient != 0 {
+                terms[kept] = Term { product, coefficient };
+                kept += 1;
+            }
         }
-        merged -= usize::from(terms[..merged].last().is_some_and(|last| last.coefficient == 0));
-        Self::from_normal_terms(&terms[..merged], constant)
+        Self::from_normal_terms(&terms[..kept], constant)
     }
 
-    /// For terms that are in normal form already.
+    /// [`Self::from_terms`] for terms that are in normal form already.
     pub(super) fn from_normal_terms(terms: &[Term], constant: i64) -> Self {
         match terms {
             [] => Self::Int(constant),
@@ -133,15 +133,14 @@ impl Size {
     pub(super) fn interned(terms: &[Term], constant: i64) -> Self {
         let add = || {
             let summary = summarize(terms);
-            let place =
-                arena::write(|tables| tables.sums.insert_full(SmallVec::from_slice(terms), summary).0);
-            Self::at(place, terms, &summary)
+            let id = arena::write(|tables| tables.sums.insert(SmallVec::from_slice(terms), summary));
+            Self::from_entry(id, terms, &summary)
         };
         Self::look_up(terms).unwrap_or_else(add).with_constant(constant)
     }
 
-    /// The sum of terms in normal form, if it has been made.
-    pub(super) fn stored(terms: &[Term]) -> Option<Self> {
+    /// The sum of these terms, which are in normal form, if the arena has it already.
+    pub(super) fn existing(terms: &[Term]) -> Option<Self> {
         match terms {
             [Term { product, coefficient: 1 }] if !product.has_several() => product.as_atom().map(Self::from),
             _ => Self::look_up(terms),
@@ -150,17 +149,21 @@ impl Size {
 
     fn look_up(terms: &[Term]) -> Option<Self> {
         arena::read(|tables| {
-            tables.sums.get_full(terms).map(|(place, _, summary)| Self::at(place, terms, summary))
+            tables.sums.find(terms).map(|(id, summary)| Self::from_entry(id, terms, summary))
         })
     }
 
-    fn at(place: usize, terms: &[Term], summary: &Summary) -> Self {
+    fn from_entry(id: Id, terms: &[Term], summary: &Summary) -> Self {
         if summary.weight > MAX_WEIGHT {
             return Self::Unknown;
         }
-        let (has_several_terms, is_unscaled) = (terms.len() > 1, scale_of(terms) == 1);
-        let (place, weight) = (place as u32, summary.weight as u16);
-        Self::Formula(Sum { constant: 0, place, weight, has_several_terms, is_unscaled })
+        Self::Formula(Sum {
+            constant: 0,
+            id,
+            weight: summary.weight as u16,
+            has_several_terms: terms.len() > 1,
+            is_unscaled: scale_of(terms) == 1,
+        })
     }
 
     pub(super) fn coefficient_of(self, product: Product) -> Option<i64> {
@@ -179,7 +182,7 @@ impl Size {
     }
 }
 
-/// The greatest factor of all coefficients, with the sign of the first.
+/// The greatest common divisor of the coefficients, with the sign of the first.
 pub fn scale_of(terms: &[Term]) -> i64 {
     let gcd = |shared: i64, term: &Term| if shared == 1 { 1 } else { term.coefficient.gcd(&shared) };
     terms.iter().fold(0, gcd) * terms.first().map_or(1, |first| first.coefficient.signum())

@@ -113,6 +113,30 @@ fn an_arena_keeps_its_own_formulas() {
     assert_eq!(texts.join().unwrap(), ("z*z // 3 + 1".into(), "n + m".into()));
 }
 
+/// Both arenas have an entry at the formula's index, so only the stamp tells them apart.
+#[test]
+#[cfg(debug_assertions)]
+#[should_panic(expected = "outside its arena")]
+fn a_size_from_another_arena_is_caught() {
+    let foreign = Arena::default().enter(|| size("n + m"));
+    Arena::default().enter(|| {
+        size("n + m");
+        foreign.to_string()
+    });
+}
+
+#[test]
+#[cfg(debug_assertions)]
+#[should_panic(expected = "outside its arena")]
+fn a_condition_made_after_a_fork_is_caught_in_the_fork() {
+    let (n, arena) = (size("n"), Arena::fork_current());
+    let later = n.at_most(5);
+    arena.enter(|| {
+        n.at_most(7);
+        later.to_string()
+    });
+}
+
 #[test]
 fn overflow_is_unknown() {
     assert_eq!(Size::Int(i64::MAX) + 1, Size::Unknown);

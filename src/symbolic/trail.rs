@@ -12,15 +12,16 @@ pub struct TrailMap<K, V>(Rc<Version<K, V>>);
 struct Version<K, V>(RefCell<State<K, V>>);
 
 enum State<K, V> {
+    /// This version holds the shared table.
     Current(HashMap<K, V>),
-    /// The same as another version, but for the value of one key.
+    /// The contents of another version, except that this key has this value, or none.
     Differs(K, Option<V>, Rc<Version<K, V>>),
-    /// While its state is moved, or dropped.
+    /// Only while a version's state is being moved or dropped.
     Vacant,
 }
 
 impl<K: Copy + Eq + Hash, V> TrailMap<K, V> {
-    /// `look` must not use a clone of this map.
+    /// Reads the value of a key. `look` must not use a clone of this map.
     #[inline]
     pub fn read<T>(&self, key: K, look: impl FnOnce(&V) -> T) -> Option<T> {
         loop {
@@ -58,7 +59,7 @@ impl<K: Copy + Eq + Hash, V> TrailMap<K, V> {
         }
     }
 
-    /// Walks the trail to the table, and brings that back, turning each step around.
+    /// Moves the table to this version, reversing each change on the trail that leads to it.
     fn make_current(&self) {
         let next = |version: &Rc<Version<K, V>>| match &*version.0.borrow() {
             State::Differs(.., next) => Some(next.clone()),
@@ -92,7 +93,7 @@ impl<K, V> Default for TrailMap<K, V> {
     }
 }
 
-/// In a loop, since a trail can be longer than the stack is deep.
+/// Drops the trail in a loop, since a trail can be longer than the stack is deep.
 impl<K, V> Drop for Version<K, V> {
     fn drop(&mut self) {
         let mut state = self.0.replace(State::Vacant);
@@ -102,14 +103,14 @@ impl<K, V> Drop for Version<K, V> {
     }
 }
 
-const LATEST: usize = 3;
+const MAX_RECENT: usize = 3;
 
-/// The few latest items under each key, latest first.
-pub struct Latest<K, V>(TrailMap<K, [Option<V>; LATEST]>);
+/// The few most recent items under each key, most recent first.
+pub struct RecentItems<K, V>(TrailMap<K, [Option<V>; MAX_RECENT]>);
 
-impl<K: Copy + Eq + Hash, V: Copy + Eq> Latest<K, V> {
+impl<K: Copy + Eq + Hash, V: Copy + Eq> RecentItems<K, V> {
     pub fn get(&self, key: K) -> impl Iterator<Item = V> + use<K, V> {
-        self.0.get(key).unwrap_or([None; LATEST]).into_iter().flatten()
+        self.0.get(key).unwrap_or([None; MAX_RECENT]).into_iter().flatten()
     }
 
     pub fn add(&mut self, key: K, item: V) {
@@ -118,13 +119,13 @@ impl<K: Copy + Eq + Hash, V: Copy + Eq> Latest<K, V> {
     }
 }
 
-impl<K, V> Clone for Latest<K, V> {
+impl<K, V> Clone for RecentItems<K, V> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<K, V> Default for Latest<K, V> {
+impl<K, V> Default for RecentItems<K, V> {
     fn default() -> Self {
         Self(TrailMap::default())
     }

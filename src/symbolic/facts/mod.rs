@@ -1,22 +1,22 @@
 //! What is known to hold at some point of a model, and what it says of other formulas.
 //!
 //! This file adds facts, and [`simplify`] rewrites formulas by them. Every lookup is by key and every
-//! list is capped, so the cost of a question does not grow with the number of facts. Forgetting a
+//! list is capped, so the cost of a question does not grow with the number of facts. Dropping a
 //! fact is always sound: it only leaves a formula longer.
 
 mod simplify;
 
 use super::{
     bounds::KnownRanges,
-    cond::{Cond, Conds, Joint, Logic},
+    cond::{Cond, CondKind, Conds, Connective},
     equal::EqualSymbols,
     interval::Interval,
-    memo::forget,
+    memo::invalidate,
     periodic::Periodic,
     ranges::Ranges,
     size::Size,
     symbol::Symbol,
-    trail::{Latest, TrailMap},
+    trail::{RecentItems, TrailMap},
 };
 use foldhash::HashMap;
 use std::cell::RefCell;
@@ -27,44 +27,45 @@ const SOLVER_BUDGET: usize = 600;
 const MAX_CONDS_PER_SYMBOL: usize = 12;
 /// How deep formulas are simplified, through the definitions of their symbols too.
 const MAX_DEPTH: u32 = 24;
-/// A set of values in more pieces than this is remembered by its hull.
+/// A set of values in more pieces than this is memoized by its hull.
 const MAX_PIECES: usize = 16;
 
 /// The facts cannot all hold.
 #[derive(Debug)]
 pub struct Contradiction;
 
-/// Conditions that hold. A clone is cheap and learns on its own; see [`trail`](super::trail) for how.
+/// A set of conditions that hold. A clone is cheap and learns on its own; see [`trail`](super::trail) for how.
 #[derive(Clone, Default)]
 pub struct Facts {
     ranges: KnownRanges,
     /// Symbols that equal a formula in others.
     definitions: EqualSymbols,
-    /// Conditions on one symbol that are more than a range of it.
-    solved: TrailMap<Symbol, Solved>,
-    /// Disjunctions, and the latest of them under each of their symbols.
+    /// What is known of single symbols beyond their ranges.
+    solved: TrailMap<Symbol, SymbolFacts>,
+    /// All known disjunctions.
     disjunctions: TrailMap<Cond, ()>,
-    disjunctions_of: Latest<Symbol, Cond>,
-    answers: Answers,
+    /// The most recent disjunctions under each of their symbols.
+    disjunctions_of: RecentItems<Symbol, Cond>,
+    cache: Cache,
 }
 
 #[derive(Clone, Default)]
-struct Solved {
+struct SymbolFacts {
     conds: Conds,
     /// `(step, remainder)` with `symbol % step == remainder`.
-    grid: Option<(i64, i64)>,
+    congruence: Option<(i64, i64)>,
 }
 
-/// Answers given since the last new fact.
+/// Results that were computed since the last new fact.
 #[derive(Default)]
-struct Answers {
+struct Cache {
     sizes: RefCell<HashMap<Size, Size>>,
     conds: RefCell<HashMap<Cond, Cond>>,
     /// Conditions that trying the cases did not prove.
-    open: RefCell<HashMap<Cond, ()>>,
+    unproved: RefCell<HashMap<Cond, ()>>,
 }
 
-impl Clone for Answers {
+impl Clone for Cache {
     fn clone(&self) -> Self {
         Self::default()
     }
@@ -91,18 +92,18 @@ impl Facts {
         if let Some(truth) = cond.as_bool() {
             return truth;
         }
-        if self.answers.open.borrow().contains_key(&cond) {
+        if self.cache.unproved.borrow().contains_key(&cond) {
             return false;
         }
         let in_case =
             |case: Cond| self.assuming(case).is_none_or(|facts| facts.simplify_cond(cond) == Cond::True);
         let known: Conds =
             cond.newest_symbol().into_iter().flat_map(|x| self.disjunctions_of.get(x)).collect();
-        let implied = known.iter().any(|any| any.parts(Joint::Or).into_iter().all(in_case));
+        let implied = known.iter().any(|any| any.parts(Connective::Or).into_iter().all(in_case));
         if implied {
-            self.answers.conds.borrow_mut().insert(cond, Cond::True);
+            self.cache.conds.borrow_mut().insert(cond, Cond::True);
         } else if !known.is_empty() {
-            self.answers.open.borrow_mut().insert(cond, ());
+            self.cache.unproved.borrow_mut().insert(cond, ());
         }
         implied
     }
@@ -113,11 +114,15 @@ impl Facts {
         facts.learn_simplified(cond, 0).ok().map(|()| facts)
     }
 
-    /// Adds a fact, unless it contradicts these. Returns whether it did.
+    /// Adds a fact, unless it contradicts the others. Returns whether it was added.
     pub fn try_learn(&mut self, cond: Cond) -> bool {
         let (before, cond) = (self.clone(), self.simplify_cond(cond));
-        self.changed();
-        self.learn_simplified(cond, 0).map_err(|Contradiction| *self = before).is_ok()
+        self.invalidate_cache();
+        let is_consistent = self.learn_simplified(cond, 0).is_ok();
+        if !is_consistent {
+            *self = before;
+        }
+        is_consistent
     }
 
     /// Adds a fact. After a contradiction, these facts are no longer of use.
@@ -130,20 +135,22 @@ impl Facts {
     }
 
     fn learn_simplified(&mut self, cond: Cond, depth: u32) -> Result<(), Contradiction> {
-        let Some(logic) = cond.logic().filter(|_| depth < MAX_DEPTH) else {
+        let Some(kind) = cond.kind().filter(|_| depth < MAX_DEPTH) else {
             return if cond == Cond::False { Err(Contradiction) } else { Ok(()) };
         };
-        match logic {
-            Logic::Joined(Joint::And, parts) => {
+        match kind {
+            CondKind::Joined(Connective::And, parts) => {
                 return parts.iter().try_for_each(|&part| self.learn_at(part, depth + 1));
             }
-            Logic::Joined(Joint::Or, _) => {
+            CondKind::Joined(Connective::Or, _) => {
                 self.disjunctions.insert(cond, ());
-                cond.symbols().into_iter().for_each(|s| self.disjunctions_of.add(s, cond));
+                for symbol in cond.symbols() {
+                    self.disjunctions_of.add(symbol, cond);
+                }
             }
-            Logic::Within(form, values) => self.narrow(form, &values, depth)?,
+            CondKind::Within(form, values) => self.narrow(form, &values, depth)?,
         }
-        self.changed();
+        self.invalidate_cache();
         match cond.sole_symbol() {
             Some(symbol) => self.solve_for(symbol, cond, depth),
             None => Ok(()),
@@ -154,17 +161,18 @@ impl Facts {
         self.solved.read(symbol, |solved| Conds::from_slice(&solved.conds)).unwrap_or_default()
     }
 
-    fn changed(&mut self) {
-        forget(&mut self.answers.sizes);
-        forget(&mut self.answers.conds);
-        forget(&mut self.answers.open);
+    fn invalidate_cache(&mut self) {
+        invalidate(&mut self.cache.sizes);
+        invalidate(&mut self.cache.conds);
+        invalidate(&mut self.cache.unproved);
     }
 
+    /// Learns that `form` has one of `values`. If one value is left, that equation may define a symbol.
     fn narrow(&mut self, form: Size, values: &Ranges, depth: u32) -> Result<(), Contradiction> {
         let values = self.ranges.values(form).intersect(values);
         let hull = values.hull().ok_or(Contradiction)?;
         self.ranges.set(form, if values.parts().len() > MAX_PIECES { hull.into() } else { values });
-        self.changed();
+        self.invalidate_cache();
         let Some((symbol, value)) = hull.as_point().and_then(|value| definition_in(form - value)) else {
             return Ok(());
         };
@@ -177,7 +185,7 @@ impl Facts {
         carried.into_iter().try_for_each(|cond| self.learn_at(replaced(cond), depth + 1))
     }
 
-    /// Draws a range and a remainder from all conditions on one symbol.
+    /// Derives a range and a congruence from all conditions on one symbol.
     fn solve_for(&mut self, symbol: Symbol, cond: Cond, depth: u32) -> Result<(), Contradiction> {
         let mut solved = self.solved.get(symbol).unwrap_or_default();
         if !is_range(cond) && solved.conds.len() < MAX_CONDS_PER_SYMBOL {
@@ -190,7 +198,7 @@ impl Facts {
         let Some(set) = Periodic::solve(&solved.conds, &domain, SOLVER_BUDGET) else { return Ok(()) };
         let hull = set.hull().ok_or(Contradiction)?;
         let step = i64::try_from(set.step()).ok().filter(|&step| step > 1);
-        solved.grid = step.zip(hull.least()).map(|(step, least)| (step, least.rem_euclid(step)));
+        solved.congruence = step.zip(hull.least()).map(|(step, least)| (step, least.rem_euclid(step)));
         self.solved.insert(symbol, solved);
         self.narrow(symbol.into(), &hull.into(), depth)
     }

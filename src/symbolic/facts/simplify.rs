@@ -4,7 +4,7 @@ use super::{Facts, MAX_DEPTH, SOLVER_BUDGET, is_range};
 use crate::symbolic::{
     Cond, Interval, Periodic, Ranges, Size,
     atom::{Atom, AtomKind},
-    cond::Logic,
+    cond::CondKind,
     interval::INFINITY,
     piecewise::extreme,
     term::Term,
@@ -15,7 +15,7 @@ impl Facts {
         if !matches!(size, Size::Formula(_)) || depth > MAX_DEPTH {
             return size;
         }
-        if let Some(&answer) = self.answers.sizes.borrow().get(&size) {
+        if let Some(&answer) = self.cache.sizes.borrow().get(&size) {
             return answer;
         }
         let mut simpler = size.map_atoms(|atom| self.atom_at(atom, depth + 1));
@@ -24,7 +24,7 @@ impl Facts {
             simpler = self.ranges.bounds(simpler).as_point().map_or(simpler, Size::Int);
         }
         let simpler = if simpler.is_known() { simpler } else { size };
-        self.answers.sizes.borrow_mut().insert(size, simpler);
+        self.cache.sizes.borrow_mut().insert(size, simpler);
         simpler
     }
 
@@ -36,18 +36,18 @@ impl Facts {
             }
             AtomKind::Quotient(a, b) => {
                 let (a, b) = (simplify(a), simplify(b));
-                // On a grid, `(h + 31) // 32` is plain `h // 32`.
+                // Where `h % 32 == 0`, `(h + 31) // 32` is plain `h // 32`.
                 let offset = a.constant();
                 match self.remainder(a - offset, b) {
                     Some(left) => (a - offset).floor_div(b) + (Size::Int(left) + offset).floor_div(b),
                     None => a.floor_div(b),
                 }
             }
-            AtomKind::Extreme(side, operands) => {
+            AtomKind::Extreme(extremum, operands) => {
                 let operands: Vec<Size> = operands.iter().copied().map(simplify).collect();
-                extreme(side, &operands, |size| self.ranges.bounds(size))
+                extreme(extremum, &operands, |size| self.ranges.bounds(size))
             }
-            AtomKind::Choice(cond, a, b) => {
+            AtomKind::Conditional(cond, a, b) => {
                 let cond = self.cond_at(cond, depth);
                 let under = |case: Cond, size: Size| {
                     let simpler = simplify(size);
@@ -70,16 +70,17 @@ impl Facts {
         if !self.ranges.may_concern(size) && !self.ranges.may_concern(divisor) {
             return None;
         }
-        let on_grid = || {
-            let (step, remainder) = self.solved.read(size.as_symbol()?, |solved| solved.grid)??;
+        let by_congruence = || {
+            let (step, remainder) = self.solved.read(size.as_symbol()?, |solved| solved.congruence)??;
             let divisor = divisor.as_int().filter(|&divisor| divisor > 0 && step % divisor == 0)?;
             Some(remainder % divisor)
         };
         let by_bounds = || self.ranges.bounds(size.modulo(divisor)).as_point();
-        on_grid().or_else(|| if self.leaves_remainder_open(size, divisor) { None } else { by_bounds() })
+        by_congruence().or_else(|| if self.leaves_remainder_open(size, divisor) { None } else { by_bounds() })
     }
 
-    /// The usual case, which needs no search: a symbol without an end, and nothing on its quotient.
+    /// Whether the remainder is surely open, so that no search is needed: the size is an unbounded symbol,
+    /// and no fact mentions its quotient.
     fn leaves_remainder_open(&self, size: Size, divisor: Size) -> bool {
         size.as_symbol().is_some()
             && divisor.as_int().is_some()
@@ -101,25 +102,26 @@ impl Facts {
     }
 
     pub(super) fn cond_at(&self, cond: Cond, depth: u32) -> Cond {
-        let Some(logic) = cond.logic().filter(|_| depth <= MAX_DEPTH) else { return cond };
-        if let Some(&answer) = self.answers.conds.borrow().get(&cond) {
+        let Some(kind) = cond.kind().filter(|_| depth <= MAX_DEPTH) else { return cond };
+        if let Some(&answer) = self.cache.conds.borrow().get(&cond) {
             return answer;
         }
-        let simpler = match logic {
-            Logic::Joined(joint, parts) => {
-                Cond::join(joint, parts.iter().map(|&part| self.cond_at(part, depth + 1)))
+        let simpler = match kind {
+            CondKind::Joined(connective, parts) => {
+                Cond::join(connective, parts.iter().map(|&part| self.cond_at(part, depth + 1)))
             }
-            Logic::Within(form, values) => match self.size_at(form, depth + 1) {
+            CondKind::Within(form, values) => match self.size_at(form, depth + 1) {
                 same if same == form => self.among_possible(same, &values),
                 other => self.cond_at(other.within(&values), depth + 2),
             },
         };
         let simpler = if simpler == Cond::Unknown { cond } else { simpler };
-        let answer = self.settled(simpler).map_or(simpler, Cond::from);
-        self.answers.conds.borrow_mut().insert(cond, answer);
+        let answer = self.decide(simpler).map_or(simpler, Cond::from);
+        self.cache.conds.borrow_mut().insert(cond, answer);
         answer
     }
 
+    /// `form in values`, without the ranges that the facts rule out.
     fn among_possible(&self, form: Size, values: &Ranges) -> Cond {
         let possible = self.ranges.values(form);
         if possible.is_subset(values) {
@@ -130,7 +132,7 @@ impl Facts {
     }
 
     /// The truth of a condition that is a known disjunction, or that the solver can decide.
-    fn settled(&self, cond: Cond) -> Option<bool> {
+    fn decide(&self, cond: Cond) -> Option<bool> {
         if self.disjunctions.contains(cond) {
             return Some(true);
         }
@@ -140,9 +142,9 @@ impl Facts {
             return None;
         }
         let domain = self.ranges.values(symbol.into());
-        // An endless range has both multiples and other numbers.
-        let is_endless = domain.hull().is_some_and(|hull| hull.hi == INFINITY);
-        if known.is_empty() && is_endless && cond.is_divisibility_of(symbol) {
+        // An unbounded range has both multiples and other numbers.
+        let is_unbounded = domain.hull().is_some_and(|hull| hull.hi == INFINITY);
+        if known.is_empty() && is_unbounded && cond.is_divisibility_of(symbol) {
             return None;
         }
         let never = |case: Cond| {
@@ -153,7 +155,8 @@ impl Facts {
 }
 
 impl Size {
+    /// Whether the size has a `min`, `max` or conditional as a factor.
     fn has_cases(self) -> bool {
-        self.atoms().any(|atom| matches!(atom.get(), AtomKind::Choice(..) | AtomKind::Extreme(..)))
+        self.atoms().any(|atom| matches!(atom.get(), AtomKind::Conditional(..) | AtomKind::Extreme(..)))
     }
 }

@@ -27,7 +27,7 @@ impl Cond {
         form.as_symbol().map(|symbol| (symbol, values.clip(symbol.bounds())))
     }
 
-    /// Whether it only says that a sum of products, which grows with its symbols, stays below a limit.
+    /// Whether the condition is an upper limit on a sum with positive coefficients, such as `past + tokens <= 512`.
     pub fn is_ceiling(self) -> bool {
         self.as_leaf().is_some_and(|(form, values)| {
             matches!(values.parts(), [only] if only.lo == Interval::ALL.lo)

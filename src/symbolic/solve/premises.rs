@@ -5,12 +5,12 @@ use crate::symbolic::Cond;
 use foldhash::HashSet;
 
 /// Up to this many conditions around a question, equal symbols are left to the search.
-const FEW: usize = 8;
+const MAX_UNMERGED: usize = 8;
 
 #[derive(Default)]
 pub struct Premises {
     all: Groups,
-    /// Writes each set of equal symbols as one, so that its size costs nothing.
+    /// Replaces each class of equal symbols by one of them, so that large classes cost nothing.
     merging: Option<split::Case>,
     merged: Groups,
     /// The conjuncts of `merged`.
@@ -31,7 +31,7 @@ impl Premises {
         }
     }
 
-    /// Conditions that hold just where `cond` is false and the premises that bear on it are true.
+    /// The conditions for a counterexample: `cond` is false, and the premises that share its symbols are true.
     /// `None` if they are too many for the solver.
     pub fn denial(&self, cond: Cond, solver: &mut Solver) -> Option<Vec<Cond>> {
         let short = self.merging.as_ref().map_or(cond, |case| case.apply_to(cond));
@@ -40,7 +40,7 @@ impl Premises {
             return never;
         }
         if self.merging.is_some()
-            && count_around(&self.all, cond) > FEW
+            && count_around(&self.all, cond) > MAX_UNMERGED
             && denial_in(&self.merged, short, solver)
                 .is_some_and(|conds| solver.find(&conds) == Answer::Never)
         {

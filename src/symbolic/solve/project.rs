@@ -1,30 +1,32 @@
-//! Takes symbols out of a condition, keeping what it says of the others.
+//! Projection: eliminates symbols from a condition, keeping what it implies for the others.
 
 use super::lowest;
 use crate::symbolic::{
     Cond, Interval, Ranges, Size, Symbol,
-    cond::{Joint, Logic},
+    cond::{CondKind, Connective},
 };
 
 /// A condition on more symbols than this is not taken apart.
 const MAX_REMOVED: usize = 8;
 
 impl Cond {
-    /// A condition without `symbol` that holds wherever this one does for some value of it from
-    /// `least` to `most`, either of which may be unknown. It may hold elsewhere too.
+    /// Existential elimination: a condition without `symbol` that holds wherever this one does for some value
+    /// of the symbol from `least` to `most`, either of which may be unknown. The result may be weaker than that.
     pub fn for_some(self, symbol: Symbol, [least, most]: [Size; 2]) -> Self {
-        let weaker = match self.logic() {
-            _ if !self.symbols().contains(&symbol) => Some(self),
-            Some(Logic::Joined(joint, parts)) => {
-                Some(Self::join(joint, parts.iter().map(|part| part.for_some(symbol, [least, most]))))
+        if !self.symbols().contains(&symbol) {
+            return or_true(self);
+        }
+        let weaker = match self.kind() {
+            Some(CondKind::Joined(connective, parts)) => {
+                Some(Self::join(connective, parts.iter().map(|part| part.for_some(symbol, [least, most]))))
             }
-            Some(Logic::Within(form, values)) => reaches(form, &values, symbol, [least, most]),
+            Some(CondKind::Within(form, values)) => reaches(form, &values, symbol, [least, most]),
             None => None,
         };
         weaker.map_or(Self::True, or_true)
     }
 
-    /// [`Self::for_some`] value within its bounds of each symbol that is not kept.
+    /// Eliminates each symbol that is not kept, by [`Self::for_some`] over its bounds.
     pub fn projected(self, is_kept: impl Fn(Symbol) -> bool) -> Self {
         let others: Vec<Symbol> = self.symbols().into_iter().filter(|&symbol| !is_kept(symbol)).collect();
         let remove = |cond: Self, symbol: Symbol| {
@@ -34,7 +36,8 @@ impl Cond {
         if others.len() > MAX_REMOVED { Self::True } else { others.into_iter().fold(self, remove) }
     }
 
-    /// Whether [`Self::projected`] loses nothing: the symbols that go can give a sum any value between its ends.
+    /// Whether [`Self::projected`] loses nothing. That is so where the eliminated symbols are plain summands,
+    /// and thus can give the sum any value between its ends.
     pub fn projects_exactly(self, is_kept: impl Fn(Symbol) -> bool) -> bool {
         let (kept, others): (Vec<Symbol>, Vec<Symbol>) =
             self.symbols().into_iter().partition(|&x| is_kept(x));
@@ -49,7 +52,7 @@ impl Cond {
         kept.is_empty() || others.is_empty() || (is_sum && others.len() <= MAX_REMOVED)
     }
 
-    /// Whether it leaves a product of sizes a few values at most, as `height * width == 256` does.
+    /// Whether the condition leaves a product of sizes only single values, as `height * width == 256` does.
     pub fn pins_a_product(self) -> bool {
         let pins = |part: Self| {
             part.as_leaf().is_some_and(|(form, values)| {
@@ -66,17 +69,17 @@ impl Cond {
             };
             part.conjuncts().into_iter().all(has_end)
         };
-        let parts = self.parts(Joint::Or);
+        let parts = self.parts(Connective::Or);
         parts.iter().any(|&part| pins(part)) && parts.iter().all(|&part| pins(part) || is_bounded(part))
     }
 
-    /// Whether it is an upper limit that leaves its symbols more than their least values.
+    /// Whether the condition is an upper limit that still holds with each symbol 2 above its least value.
     pub fn is_roomy_ceiling(self) -> bool {
         self.is_ceiling() && self.evaluate(&|symbol| lowest(symbol).checked_add(2)) == Some(true)
     }
 }
 
-/// Where a form that is linear in the symbol can get between the least and the greatest of the values.
+/// The condition that a form, linear in `symbol`, meets the hull of `values` for some symbol between `ends`.
 fn reaches(form: Size, values: &Ranges, symbol: Symbol, mut ends: [Size; 2]) -> Option<Cond> {
     let (factor, rest) = form.split_on(Size::from(symbol).as_atom()?);
     let slope = factor.bounds();

@@ -23,6 +23,7 @@ const MANY_SYMBOLS: usize = 16;
 /// The size that is tried for an open end.
 const LARGE: i64 = 1 << 31;
 
+/// A value for each of some symbols.
 pub type Point = BTreeMap<Symbol, i64>;
 
 #[derive(Debug, PartialEq)]
@@ -32,7 +33,8 @@ pub enum Answer {
     Unknown,
 }
 
-/// One unit of fuel is one condition in one case. It is counted, not timed, so answers repeat.
+/// A search with limited fuel. One unit is one condition in one case. Fuel is counted and not timed, so
+/// answers are the same on every machine.
 pub struct Solver {
     fuel: usize,
     /// Whether cases are remainders, which suits divisibility, or halves, which suit limits.
@@ -45,6 +47,7 @@ pub fn lowest(symbol: Symbol) -> i64 {
     bounds.least().unwrap_or(bounds.greatest().unwrap_or(0).min(0))
 }
 
+/// Whether all conditions hold at the point. `None` if none is false and one cannot be evaluated.
 fn truth(conds: &[Cond], point: &Point) -> Option<bool> {
     let mut result = Some(true);
     for cond in conds {
@@ -57,19 +60,23 @@ fn truth(conds: &[Cond], point: &Point) -> Option<bool> {
     result
 }
 
-/// The corner opposite to that of the least values, if the symbols are many and it is a solution.
+/// The point at which every symbol is large, if there are many symbols and it is a solution.
 fn far_corner(conds: &[Cond], symbols: &BTreeSet<Symbol>) -> Option<Point> {
+    if symbols.len() <= MANY_SYMBOLS {
+        return None;
+    }
     let large = |&symbol: &Symbol| (symbol, symbol.bounds().greatest().unwrap_or(LARGE.max(lowest(symbol))));
-    let corner = (symbols.len() > MANY_SYMBOLS).then(|| symbols.iter().map(large).collect())?;
+    let corner = symbols.iter().map(large).collect();
     (truth(conds, &corner) == Some(true)).then_some(corner)
 }
 
-/// Lowers each symbol of a solution in turn, as far as trying points with the others fixed gets it.
+/// Lowers each symbol of a solution in turn by bisection, with the other symbols fixed.
 fn descend(conds: &[Cond], symbols: &BTreeSet<Symbol>, point: &mut Point) {
     let users =
         conds.iter().flat_map(|&cond| cond.symbols().into_iter().map(move |x| (x, cond))).into_group_map();
     for &symbol in symbols {
-        let (mut floor, mut best) = (lowest(symbol), point.get(&symbol).copied().unwrap_or(lowest(symbol)));
+        let mut floor = lowest(symbol);
+        let mut best = point.get(&symbol).copied().unwrap_or(floor);
         let mut tried = floor;
         while floor < best {
             point.insert(symbol, tried);
@@ -102,12 +109,15 @@ impl Solver {
         self.fuel += FUEL_PER_QUESTION;
         for by_remainders in [false, true] {
             let reserve = self.fuel - self.fuel / 3;
-            (self.fuel, self.by_remainders) = (self.fuel / 3, by_remainders);
+            self.fuel /= 3;
+            self.by_remainders = by_remainders;
             let answer = self.search(conds, 0);
             self.fuel += reserve;
             match answer {
                 Answer::Found(mut point) => {
-                    symbols_of(conds).into_iter().for_each(|x| _ = point.entry(x).or_insert(lowest(x)));
+                    for symbol in symbols_of(conds) {
+                        point.entry(symbol).or_insert(lowest(symbol));
+                    }
                     if truth(conds, &point) == Some(true) {
                         return Answer::Found(point);
                     }
@@ -119,9 +129,10 @@ impl Solver {
         Answer::Unknown
     }
 
-    /// Lowers a point that [`Self::find`] gave, first symbol first. Tells whether it is now the least.
+    /// Minimizes a point that [`Self::find`] gave, first symbol first. Also returns whether it is proved the least.
     pub fn lower(&mut self, conds: &[Cond], mut point: Point) -> (Point, bool) {
-        let (mut conds, mut is_least) = (conds.to_vec(), true);
+        let mut conds = conds.to_vec();
+        let mut is_least = true;
         let symbols = symbols_of(&conds);
         let has_descended = symbols.len() > MANY_SYMBOLS;
         if has_descended {
@@ -138,7 +149,10 @@ impl Solver {
                     Answer::Found(lower) => point = lower,
                     Answer::Never => floor = middle + 1,
                     Answer::Unknown if self.fuel < conds.len() => return (point, false),
-                    Answer::Unknown => (floor, is_least) = (middle + 1, false),
+                    Answer::Unknown => {
+                        floor = middle + 1;
+                        is_least = false;
+                    }
                 }
             }
             conds.push(Size::from(symbol).equals(value(&point)));
@@ -157,34 +171,39 @@ impl Solver {
         enough
     }
 
-    /// A symbol that the point leaves out may have any value.
+    /// Solves one case. A symbol that a found point leaves out may have any value.
     fn search(&mut self, conds: &[Cond], depth: usize) -> Answer {
         let mut open = conds.iter().flat_map(|cond| cond.conjuncts()).unique().collect_vec();
         if open.contains(&Cond::False) {
             return Answer::Never;
         }
-        let is_blind = open.contains(&Cond::Unknown);
+        let has_unknown = open.contains(&Cond::Unknown);
         open.retain(|&cond| cond != Cond::Unknown);
         let symbols = symbols_of(&open);
         let corner: Point = symbols.iter().map(|&symbol| (symbol, lowest(symbol))).collect();
         let has_fuel = self.spend(open.len());
-        let answer = match truth(&open, &corner) {
-            Some(true) => Answer::Found(corner),
-            _ if !has_fuel || depth > MAX_DEPTH => Answer::Unknown,
-            _ => far_corner(&open, &symbols)
-                .map_or_else(|| self.divide(&open, &symbols, depth + 1), Answer::Found),
+        let answer = if truth(&open, &corner) == Some(true) {
+            Answer::Found(corner)
+        } else if !has_fuel || depth > MAX_DEPTH {
+            Answer::Unknown
+        } else if let Some(point) = far_corner(&open, &symbols) {
+            Answer::Found(point)
+        } else {
+            self.split_into_cases(&open, &symbols, depth + 1)
         };
-        if is_blind && answer != Answer::Never { Answer::Unknown } else { answer }
+        if has_unknown && answer != Answer::Never { Answer::Unknown } else { answer }
     }
 
-    fn divide(&mut self, conds: &[Cond], symbols: &BTreeSet<Symbol>, depth: usize) -> Answer {
+    fn split_into_cases(&mut self, conds: &[Cond], symbols: &BTreeSet<Symbol>, depth: usize) -> Answer {
         if let Ok(&symbol) = symbols.iter().exactly_one() {
             match Periodic::solve(conds, &symbol.bounds().into(), PERIODIC_STEPS).map(|set| set.hull()) {
                 Some(None) => return Answer::Never,
                 Some(Some(hull)) => {
                     return hull.least().map_or(Answer::Unknown, |at| Answer::Found([(symbol, at)].into()));
                 }
-                None => _ = self.spend(PERIODIC_FUEL),
+                None => {
+                    self.spend(PERIODIC_FUEL);
+                }
             }
         }
         let groups = Groups::new(conds);
@@ -205,21 +224,23 @@ impl Solver {
         }
         let cases = split::alternatives(conds)
             .or_else(|| split::pieces(conds))
-            .or_else(|| self.by_remainders.then(|| split::remainders(conds)).flatten())
+            .or_else(|| if self.by_remainders { split::remainders(conds) } else { None })
             .or_else(|| split::halves(symbols));
         cases.map_or(Answer::Unknown, |cases| self.any_case(conds, cases, depth))
     }
 
+    /// Solves independent groups one by one, and joins their points.
     fn all_groups(&mut self, groups: &Groups, depth: usize) -> Answer {
-        let mut whole = Some(Point::new());
+        let mut whole = Point::new();
+        let mut is_complete = true;
         for group in &groups.lists {
             match self.search(group, depth) {
                 Answer::Never => return Answer::Never,
-                Answer::Unknown => whole = None,
-                Answer::Found(point) => whole.iter_mut().for_each(|whole| whole.extend(&point)),
+                Answer::Unknown => is_complete = false,
+                Answer::Found(point) => whole.extend(point),
             }
         }
-        whole.map_or(Answer::Unknown, Answer::Found)
+        if is_complete { Answer::Found(whole) } else { Answer::Unknown }
     }
 
     fn any_case(&mut self, conds: &[Cond], cases: Vec<Case>, depth: usize) -> Answer {

@@ -1,10 +1,10 @@
 //! Rewrites a list of conditions as a short one that holds at exactly the same sizes.
 //!
-//! Conditions meet only those that they share symbols with, so the time grows evenly with their
+//! Conditions meet only those that they share symbols with, so the time grows linearly with their
 //! number. In each group, [`single`](super::single) solves those on one symbol. Conditions on several
 //! symbols are simplified by the solutions, and dropped if later ones imply them.
 
-use super::{Answer, Groups, Solver, groups::connect, single::solve_for};
+use super::{Answer, Groups, Solver, groups::components, single::solve_for};
 use crate::symbolic::{Cond, Facts, Symbol};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -16,18 +16,19 @@ const ROUNDS: usize = 4;
 const FUEL: usize = 300;
 const FUEL_PER_CONDITION: usize = 8;
 
-/// A condition, and the place in the original list from which on it is needed.
+/// A condition of the shortened list.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Needed {
     pub condition: Cond,
+    /// The index of the first original condition that makes it necessary.
     pub from: usize,
 }
 
-/// The error is the place of the first condition that no size meets together with those before it.
+/// The error is the index of the first condition that no size meets together with those before it.
 pub fn shorten(conds: &[Cond]) -> Result<Vec<Needed>, usize> {
     let all = conds.iter().zip(0..).flat_map(|(&cond, from)| parts(cond, from)).collect_vec();
     let mut solver = Solver::new(FUEL);
-    let groups = connect(&all.iter().map(|x| x.condition).collect_vec(), |_, _| {}).into_iter();
+    let groups = components(&all.iter().map(|x| x.condition).collect_vec(), |_, _| {}).into_iter();
     let groups =
         groups.map(|group| shorten_group(group.into_iter().map(|at| all[at]).collect(), &mut solver));
     let (lists, failures): (Vec<_>, Vec<usize>) = groups.partition_result();
@@ -50,7 +51,7 @@ fn shorten_group(mut list: Vec<Needed>, solver: &mut Solver) -> Result<Vec<Neede
         let is_pinned =
             |x: &Needed| x.condition.as_range().is_some_and(|(_, values)| values.as_point().is_some());
         if mixed.is_empty()
-            || (round == 1 && is_about_one && !list.iter().any(is_pinned) && only_rename(&mixed))
+            || (round == 1 && is_about_one && !list.iter().any(is_pinned) && are_plain_equalities(&mixed))
         {
             if !is_solved {
                 check_satisfiable(&list, solver)?;
@@ -74,9 +75,9 @@ fn shorten_group(mut list: Vec<Needed>, solver: &mut Solver) -> Result<Vec<Neede
     Ok(list)
 }
 
-/// Whether connected conditions only give one size further names: each says that two symbols with the
-/// same bounds are equal, and none says what others do. There is nothing to solve about those.
-fn only_rename(mixed: &[Needed]) -> bool {
+/// Whether connected conditions are just equalities between symbols of the same bounds, and form a tree.
+/// Then none is redundant, and there is nothing to solve.
+fn are_plain_equalities(mixed: &[Needed]) -> bool {
     let pairs: Option<Vec<_>> = mixed.iter().map(|x| x.condition.as_equal_symbols()).collect();
     let Some(pairs) = pairs.filter(|pairs| pairs.iter().all(|(a, b)| a.bounds() == b.bounds())) else {
         return false;
@@ -112,7 +113,7 @@ fn lighter(cond: Cond, other: Cond) -> Cond {
     if other != Cond::Unknown && weight(&[other]) <= weight(&[cond]) { other } else { cond }
 }
 
-/// Earlier conditions have simplified the later ones already, so this looks the other way.
+/// Drops the conditions that later ones imply. Earlier conditions have simplified the later ones already.
 fn without_implied(mixed: Vec<Needed>, mut facts: Facts) -> Vec<Needed> {
     let mut kept = Vec::new();
     for needed in mixed.into_iter().rev() {
@@ -137,7 +138,7 @@ fn check_satisfiable(list: &[Needed], solver: &mut Solver) -> Result<(), usize> 
     Ok(())
 }
 
-/// The last place of the shortest prefix that is enough. The whole list is.
+/// The last index of the shortest prefix whose length `is_enough`, by bisection. The whole list is enough.
 pub(super) fn first_prefix(length: usize, mut is_enough: impl FnMut(usize) -> bool) -> usize {
     (1..length).collect_vec().partition_point(|&count| !is_enough(count))
 }

@@ -11,6 +11,8 @@ const MAX_SOLVED: usize = 24;
 /// The most separate ranges that a solution is spelled out as, and how far they are looked for.
 const MAX_LISTED: usize = 4;
 const MAX_LISTED_SPAN: i128 = 4096;
+
+/// The values of `symbol` at which all conditions hold, unless the solver runs out of steps.
 fn solutions(symbol: Symbol, conds: impl IntoIterator<Item = Cond>) -> Option<Periodic> {
     let (mut span, mut excluded, mut others) = (symbol.bounds(), Vec::new(), Vec::new());
     for cond in conds {
@@ -18,7 +20,8 @@ fn solutions(symbol: Symbol, conds: impl IntoIterator<Item = Cond>) -> Option<Pe
             Some((_, values)) if values.parts().len() == 1 => span = span.intersect(values.parts()[0]),
             Some((_, values)) => excluded.extend(values.complement().parts()),
             None if cond == Cond::False => excluded.push(Interval::ALL),
-            None => others.extend((cond != Cond::True).then_some(cond)),
+            None if cond == Cond::True => {}
+            None => others.push(cond),
         }
     }
     Periodic::solve(&others, &Ranges::from_iter(excluded).complement().clip(span), STEPS)
@@ -28,7 +31,7 @@ fn implies(symbol: Symbol, known: &[Cond], cond: Cond) -> bool {
     solutions(symbol, known.iter().copied().chain([!cond])).is_some_and(|set| set.hull().is_none())
 }
 
-/// Whether it is a range or a remainder, and some size meets it.
+/// Whether the condition is already a plain range or divisibility, and is surely satisfiable.
 fn is_shortest(symbol: Symbol, cond: Cond) -> bool {
     let is_open = symbol.bounds().greatest().is_none() && symbol.bounds().lo <= i32::MAX.into();
     match cond.as_range() {
@@ -37,7 +40,8 @@ fn is_shortest(symbol: Symbol, cond: Cond) -> bool {
     }
 }
 
-/// Also tells whether some size is known to meet them. The error is as for [`shorten`](super::shorten).
+/// Shortens the conditions on one symbol. Also returns whether some size is known to meet them.
+/// The error is as for [`shorten`](super::shorten).
 pub fn solve_for(symbol: Symbol, all: Vec<Needed>) -> Result<(Vec<Needed>, bool), usize> {
     if matches!(all[..], [only] if is_shortest(symbol, only.condition)) {
         return Ok((all, true));
@@ -79,7 +83,7 @@ fn describe(symbol: Symbol, set: &Periodic, hull: Interval, conds: &[Cond]) -> O
     let mut short = match &listed {
         Some(values) if values.parts().len() == 1 && hull.lo != hull.hi => vec![floor, ceiling],
         Some(values) if values.parts().len() <= 2 => vec![size.within(values)],
-        _ => vec![floor, ceiling, on_grid(size, period, set.runs())?],
+        _ => vec![floor, ceiling, congruence(size, period, set.runs())?],
     };
     let covers =
         |cond: Cond| cond.as_range().is_some_and(|(_, values)| Ranges::from(hull).is_subset(&values));
@@ -116,8 +120,8 @@ fn members(set: &Periodic, span: Interval) -> Option<Ranges> {
     )
 }
 
-/// Says that the size has the remainder of one of these runs, by the least modulus that can.
-fn on_grid(size: Size, period: i128, runs: impl Iterator<Item = Interval>) -> Option<Cond> {
+/// The condition that the size has the remainder of one of these runs, with the least modulus that works.
+fn congruence(size: Size, period: i128, runs: impl Iterator<Item = Interval>) -> Option<Cond> {
     let remainders = runs.map(|run| run.lo.rem_euclid(period)).unique().collect_vec();
     let count_by = |modulus: i128| remainders.iter().map(|r| r % modulus).unique().count() as i128;
     let mut divisors = (1..=period).filter(|modulus| period % modulus == 0);
@@ -127,16 +131,20 @@ fn on_grid(size: Size, period: i128, runs: impl Iterator<Item = Interval>) -> Op
     Some(if is_short { size.modulo(i64::try_from(modulus).ok()?).within(&values) } else { Cond::True })
 }
 
-/// A set that is regular from some size on, with a few smaller members, as broadcasting 1 gives.
+/// Describes a set that is periodic from some size on and has a few smaller members, as broadcasting 1 gives.
 fn with_exceptions(size: Size, set: &Periodic, hull: Interval) -> Option<Cond> {
     let period = set.period();
     let lasts = |run: &Interval| run.hi > hull.hi - period;
-    let grid = on_grid(size, period, set.runs().filter(lasts)).filter(|&grid| grid != Cond::True)?;
-    // The grid is wrong at each run that ends early, and just before each run that starts late.
+    let periodic_part = congruence(size, period, set.runs().filter(lasts))
+        .filter(|&periodic_part| periodic_part != Cond::True)?;
+    // The congruence is wrong at each run that ends early, and just before each run that starts late.
     let last_wrong = set.runs().map(|run| if lasts(&run) { run.lo - period } else { run.hi }).max()?;
     let has_gaps = set.runs().filter(lasts).any(|run| run.lo - period >= size.bounds().lo);
-    let regular =
-        if has_gaps { grid.and(size.within(&Interval::at_least(last_wrong + 1).into())) } else { grid };
+    let regular = if has_gaps {
+        periodic_part.and(size.within(&Interval::at_least(last_wrong + 1).into()))
+    } else {
+        periodic_part
+    };
     let early = members(set, Interval::new(hull.lo, last_wrong))?;
     (early.parts().len() <= MAX_LISTED).then(|| size.within(&early).or(regular))
 }

@@ -1,16 +1,16 @@
-//! Ways to cut conditions into simpler cases. The cases of one cut cover every solution.
+//! Case splits for the search. The cases of one split cover every solution.
 
 use super::{Point, lowest};
 use crate::symbolic::{
     Cond, Interval, Size, Symbol,
-    atom::{Atom, AtomKind, Side},
-    cond::{Joint, Logic},
+    atom::{Atom, AtomKind, Extremum},
+    cond::{CondKind, Connective},
     equal::EqualSymbols,
     piecewise::extreme,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-/// An endless range is cut no further out than this.
+/// An unbounded range is cut no further out than this.
 const FARTHEST_CUT: i128 = 1 << 40;
 /// The most remainders that one cut may have.
 const MAX_REMAINDERS: i64 = 64;
@@ -46,7 +46,9 @@ impl Case {
     /// Turns a solution of the case into one of the conditions that it was made from.
     pub fn restore(&self, mut point: Point) -> Option<Point> {
         let used: BTreeSet<Symbol> = self.symbols.values().flat_map(|value| value.symbols()).collect();
-        used.iter().for_each(|&symbol| _ = point.entry(symbol).or_insert(lowest(symbol)));
+        for symbol in used {
+            point.entry(symbol).or_insert(lowest(symbol));
+        }
         let value_of = |value: &Size| value.evaluate(&|symbol| point.get(&symbol).copied());
         let values: Point =
             self.symbols.iter().map(|(&x, value)| Some((x, value_of(value)?))).collect::<Option<_>>()?;
@@ -58,7 +60,7 @@ impl Case {
     }
 }
 
-/// Stands in for `symbol` with other bounds, which formulas are then simplified by.
+/// A symbol that stands in for `symbol` with narrower bounds, by which formulas then simplify.
 fn stand_in(symbol: Symbol, bounds: Interval) -> Size {
     bounds.as_point().map_or_else(|| Symbol::free(symbol.name(), symbol.order(), bounds).into(), Size::Int)
 }
@@ -79,7 +81,9 @@ pub(super) fn merged(conds: &[Cond]) -> Option<Case> {
         return None;
     }
     let mut equal = EqualSymbols::default();
-    pairs.iter().for_each(|&(older, newer)| equal.define(newer, older.into()));
+    for &(older, newer) in &pairs {
+        equal.define(newer, older.into());
+    }
     let defined = |symbol| Some((symbol, equal.definition(symbol)?));
     let symbols: BTreeMap<_, _> = pairs.iter().flat_map(|&(a, b)| [a, b]).filter_map(defined).collect();
     let added = symbols.iter().map(|(symbol, value)| value.within(&symbol.bounds().into())).collect();
@@ -95,7 +99,7 @@ pub(super) fn eliminated(conds: &[Cond]) -> Option<Case> {
 /// One case for each part of an `or`.
 pub(super) fn alternatives(conds: &[Cond]) -> Option<Vec<Case>> {
     conds.iter().find_map(|&cond| {
-        let Logic::Joined(Joint::Or, parts) = cond.logic()? else { return None };
+        let CondKind::Joined(Connective::Or, parts) = cond.kind()? else { return None };
         let case = |&part| Case { dropped: Some(cond), added: vec![part], ..Case::default() };
         Some(parts.iter().map(case).collect())
     })
@@ -106,9 +110,10 @@ pub(super) fn pieces(conds: &[Cond]) -> Option<Vec<Case>> {
     find_atom(conds, &|atom| {
         let case = |when, value| Case { atom: Some((atom, value)), added: vec![when], ..Case::default() };
         match atom.get() {
-            AtomKind::Choice(when, a, b) => Some(vec![case(when, a), case(!when, b)]),
-            AtomKind::Extreme(side, operands) => {
-                let beats = |a: Size, b: Size| if side == Side::Min { a.at_most(b) } else { a.at_least(b) };
+            AtomKind::Conditional(when, a, b) => Some(vec![case(when, a), case(!when, b)]),
+            AtomKind::Extreme(extremum, operands) => {
+                let beats =
+                    |a: Size, b: Size| if extremum == Extremum::Min { a.at_most(b) } else { a.at_least(b) };
                 let wins = |&a: &Size| case(Cond::all(operands.iter().map(|&b| beats(a, b))), a);
                 Some(operands.iter().map(wins).collect())
             }
@@ -132,7 +137,7 @@ pub(super) fn remainders(conds: &[Cond]) -> Option<Vec<Case>> {
     })
 }
 
-/// Halves the narrowest range. An endless one loses its start.
+/// Bisects the narrowest range. An unbounded range is split into a first stretch and the rest.
 pub(super) fn halves(symbols: &BTreeSet<Symbol>) -> Option<Vec<Case>> {
     let width =
         |bounds: Interval| (bounds.greatest().map_or(i128::MAX, |_| bounds.hi - bounds.lo), bounds.lo);
@@ -158,14 +163,15 @@ fn find_atom<T>(conds: &[Cond], pick: &impl Fn(Atom) -> Option<T>) -> Option<T> 
     conds.iter().find_map(|cond| inside(cond.as_leaf()?.0, pick))
 }
 
+/// The size with `value` in the place of the atom `old`, outside of conditionals.
 fn replaced(size: Size, old: Atom, value: Size) -> Size {
     let inner = |size: Size| replaced(size, old, value);
     size.map_atoms(|atom| match atom.get() {
         _ if atom == old => value,
         AtomKind::Quotient(a, b) => inner(a).floor_div(inner(b)),
-        AtomKind::Extreme(side, operands) => {
-            extreme(side, &operands.iter().copied().map(inner).collect::<Vec<_>>(), Size::bounds)
+        AtomKind::Extreme(extremum, operands) => {
+            extreme(extremum, &operands.iter().copied().map(inner).collect::<Vec<_>>(), Size::bounds)
         }
-        AtomKind::Symbol(_) | AtomKind::Choice(..) => atom.into(),
+        AtomKind::Symbol(_) | AtomKind::Conditional(..) => atom.into(),
     })
 }
