@@ -12,7 +12,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  onnx-shapes diff model.onnx model_int8.onnx\n\n\
     --shape and --dim take the old model's names, and narrow the calls that count.\n\
-    Exit codes: 0 nothing breaks, 1 a call that worked can fail or get another shape, 3 undecided.")]
+    Exit codes: 0 nothing breaks, 1 a call that worked can fail or get another shape or order of outputs, 3 undecided.")]
 pub struct Args {
     /// The model that callers use now, or - for standard input
     old: PathBuf,

@@ -46,8 +46,8 @@ impl Levels {
         if self.denies(code) {
             return Some(Severity::Error);
         }
-        let is_silenced = self.allowed.contains(&code) && (usual == Severity::Warning || code.is_of_schema());
-        (!is_silenced).then_some(usual)
+        let can_be_lifted = usual == Severity::Warning || code.is_of_schema() || code == Code::MissingSize;
+        if can_be_lifted && self.allowed.contains(&code) { None } else { Some(usual) }
     }
 }
 
@@ -64,27 +64,34 @@ fn codes(names: &str) -> Result<Vec<Code>, String> {
 }
 
 impl Code {
-    /// Whether it is about what a loader refuses, and inference can go on past.
+    /// Whether only ONNX Runtime's kernels on the CPU refuse such a model. The standard has no part in it.
+    pub fn is_of_cpu_kernel(self) -> bool {
+        matches!(self, Self::NoKernel | Self::KernelRefuses)
+    }
+
+    /// Whether it is about what a loader or a kernel refuses. Inference goes on past such a fault.
     pub fn is_of_schema(self) -> bool {
         use Code::*;
-        matches!(
-            self,
-            ExternalData
-                | IrVersion
-                | MissingImport
-                | SchemaOperator
-                | SchemaAttribute
-                | SchemaArity
-                | SchemaDtype
-                | DeclaredDtype
-                | MissingType
-                | DuplicateName
-                | MalformedTensor
-                | MalformedGraph
-                | UnloadableSubgraph
-                | RuntimeOperator
-                | NoKernel
-        )
+        self.is_of_cpu_kernel()
+            || matches!(
+                self,
+                ExternalData
+                    | IrVersion
+                    | MissingImport
+                    | SchemaOperator
+                    | SchemaAttribute
+                    | SchemaArity
+                    | SchemaDtype
+                    | DeclaredDtype
+                    | MissingType
+                    | DuplicateName
+                    | MalformedTensor
+                    | MalformedGraph
+                    | UnloadableSubgraph
+                    | RuntimeOperator
+                    | NewerOpset
+                    | UnknownOperator
+            )
     }
 
     fn can_be_allowed(self) -> bool {

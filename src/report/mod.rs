@@ -1,6 +1,7 @@
 //! Results as JSON, as text and as a page. These modules format, and decide nothing.
 
 pub mod annotate;
+mod annotations;
 #[cfg(not(target_family = "wasm"))]
 pub mod cost;
 #[cfg(not(target_family = "wasm"))]

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     analysis::unrolled::unrolled_batch,
     diagnostic::{Code, Diagnostic, Severity},
-    infer::{Inference, Options, UsageError, infer},
+    infer::{Inference, Options, UsageError, Vocabulary, infer},
     model::ModelFile,
     ops::Assumption,
     symbolic::{Cond, Facts, Size, solve::shorten},
@@ -100,9 +100,32 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
         checked.diagnostics.extend(incomplete(&narrowest));
     }
     checked.assumes = checked.assumes.into_iter().unique().collect();
-    Finding::apply_levels(&mut checked.diagnostics, &options.levels);
-    checked.verdict = checked.diagnostics.iter().map(|x| verdict_of(x, demands)).max().unwrap_or(Verdict::Ok);
+    checked.conclude(options, demands);
     Ok(Checked { interface: Some(interface), ..checked })
+}
+
+/// [`check`] for one of several models that share the options. Each flag applies if the model has its name.
+pub fn check_among_others(
+    model: &Arc<ModelFile>,
+    vocabulary: &Vocabulary,
+    options: &Options,
+    demands: Demands,
+) -> Result<Checked, UsageError> {
+    let mut checked = check(model, &vocabulary.restrict(options), demands)?;
+    let unused = vocabulary.leave(options);
+    for name in unused.dims.iter().map(|x| &x.0).chain(unused.formulas.iter().map(|x| &x.0)).unique() {
+        let message = format!("the model has no size `{name}`, so what is asked of that size is not checked");
+        let hint = "if the size is baked in, `onnx-shapes free` can make it dynamic; \
+            if this model needs none, pass --allow missing-size";
+        let finding = Finding::new(Severity::Error, Code::MissingSize, message);
+        checked.diagnostics.push(Finding { hint: Some(hint.into()), ..finding });
+    }
+    for name in unused.shapes.iter().map(|x| &x.0).unique() {
+        let message = format!("the model has no input `{name}`, so that shape is not checked");
+        checked.diagnostics.push(Finding::new(Severity::Warning, Code::MissingSize, message));
+    }
+    checked.conclude(options, demands);
+    Ok(checked)
 }
 
 fn verdict_of(finding: &Finding, demands: Demands) -> Verdict {
@@ -169,6 +192,12 @@ impl Checked {
     pub fn unusable(message: String) -> Self {
         let diagnostics = vec![Finding::new(Severity::Error, Code::Unusable, message)];
         Self { diagnostics, ..Self::new(Verdict::Unusable) }
+    }
+
+    /// Applies `--allow` and `--deny`, and sets the verdict.
+    fn conclude(&mut self, options: &Options, demands: Demands) {
+        Finding::apply_levels(&mut self.diagnostics, &options.levels);
+        self.verdict = self.diagnostics.iter().map(|x| verdict_of(x, demands)).max().unwrap_or(Verdict::Ok);
     }
 
     /// Adds the outcome of a proof of these `claims`.

@@ -66,7 +66,9 @@ pub(super) fn hint(inference: &Inference, diagnostic: &Diagnostic, clues: &Clues
         Code::InputMismatch => Some("`onnx-shapes check MODEL` without sizes lists the inputs' shapes"),
         Code::DtypeMismatch => Some("ONNX converts no dtype by itself; a Cast may be missing"),
         Code::PinnedSize if has_constant_target(inference, diagnostic.node?) => Some(BAKED_IN),
-        Code::PinnedSize => Some("if other sizes should work, this one was probably baked in at export"),
+        Code::PinnedSize => Some(
+            "if other sizes should work, this one was probably baked in at export; try `onnx-shapes free`",
+        ),
         Code::UnrolledBatch => {
             Some("further samples get no results and no error; export with the largest batch that is needed")
         }

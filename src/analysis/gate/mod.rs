@@ -19,7 +19,7 @@ mod interface;
 mod obstacle;
 mod proof;
 
-pub use check::{Checked, Demands, Verdict, check, describe};
+pub use check::{Checked, Demands, Verdict, check, check_among_others, describe};
 pub use contract::Contract;
 pub use diff::{Diff, Effect, diff};
 pub use explain::{Explanation, chains::Chains, explain};

@@ -1,9 +1,9 @@
-//! Checks the models of a command line or a project file. Each flag applies to the models that have
-//! what it names, and must apply to at least one.
+//! Checks the models of a command line or a project file. A flag's name must be known to at least one
+//! model, and the others get `missing-size`.
 
 use super::project::{Group, Project};
 use crate::{
-    analysis::gate::{Checked, Contract, Demands, check},
+    analysis::gate::{Checked, Contract, Demands, check, check_among_others},
     base::limits::STACK_BYTES,
     cli::model,
     infer::{Options, Vocabulary},
@@ -71,9 +71,11 @@ impl Task {
         let demands = Demands { contract: self.contract.as_ref(), complete, deny_warnings };
         let mut names = None;
         let checked = model::load(path).and_then(|model| {
-            names = is_one_of_several.then(|| Vocabulary::of(&model, &self.options));
-            let own = names.as_ref().map(|names| names.restrict(&self.options));
-            check(&model, own.as_ref().unwrap_or(&self.options), demands).context(file.clone())
+            if !is_one_of_several {
+                return check(&model, &self.options, demands).context(file.clone());
+            }
+            let vocabulary = names.insert(Vocabulary::of(&model, &self.options));
+            check_among_others(&model, vocabulary, &self.options, demands).context(file.clone())
         });
         let checked = checked.unwrap_or_else(|error| Checked::unusable(format!("{error:#}")));
         (Named { file, checked }, names)

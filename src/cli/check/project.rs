@@ -56,7 +56,7 @@ struct Section {
     shapes: Table,
     #[serde(alias = "value")]
     values: Table,
-    contract: Option<PathBuf>,
+    contract: Option<Spanned<String>>,
     rules: Option<Spanned<Value>>,
     allow: Option<Spanned<Value>>,
     deny: Option<Spanned<Value>>,
@@ -118,6 +118,7 @@ impl Reader<'_> {
         }
         let mut models = Vec::new();
         for text in self.texts(Some(path))? {
+            self.path("path", path, text)?;
             models.extend(self.files(text).map_err(|problem| self.file.error(path, problem))?);
         }
         if models.is_empty() {
@@ -145,22 +146,35 @@ impl Reader<'_> {
             let setting = |code: &str| Some(Setting::at(self.place(list.as_ref()?), code.into()));
             Ok(self.texts(list.as_ref())?.into_iter().filter_map(setting).collect_vec())
         };
+        let mut rules = Vec::new();
+        if let Some(value) = &section.rules {
+            for text in self.texts(Some(value))? {
+                rules.push(self.path("rules", value, text)?);
+            }
+        }
         let options = Options {
             dims: self.settings(&section.sizes)?,
             shapes: self.settings(&section.shapes)?,
             values: self.settings(&section.values)?,
-            rules: self
-                .texts(section.rules.as_ref())?
-                .into_iter()
-                .map(|path| self.folder.join(path))
-                .collect(),
+            rules,
             allowed: codes(&section.allow)?,
             denied: codes(&section.deny)?,
             ignore_declared: section.ignore_declared,
         };
-        let contract = section.contract.as_ref().map(|path| self.folder.join(path));
+        let contract =
+            section.contract.as_ref().map(|x| self.path("contract", x, x.get_ref())).transpose()?;
         let &Section { complete, deny_warnings, .. } = section;
         Ok(Group { models: Vec::new(), options, contract, complete, deny_warnings, place: Some(place) })
+    }
+
+    /// An empty path would name the project's folder.
+    fn path<T>(&self, key: &str, value: &Spanned<T>, text: &str) -> Result<PathBuf, TomlError> {
+        if text.trim().is_empty() {
+            return Err(self
+                .file
+                .error(value, format!("`{key}` is empty; give a file's path, or remove the key")));
+        }
+        Ok(self.folder.join(text))
     }
 
     /// One text, or a list of them.

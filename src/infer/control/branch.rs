@@ -10,7 +10,7 @@ use crate::{
     diagnostic::{Code, NodeId},
     infer::{Role, visit::Site, walk::Walk},
     ops::{Outputs, Requirement, Stop, Trace, fail},
-    symbolic::{Cond, Symbol},
+    symbolic::{Cond, Facts, Symbol},
     tensor::Type,
 };
 use std::collections::BTreeMap;
@@ -94,23 +94,34 @@ fn export(
 /// Where both branches limit a size, each in its own way, the wider limit is needed everywhere:
 /// `tokens <= 16` beside `cached + tokens <= 16`.
 fn require_either(walk: &mut Walk, trials: [&Trial; 2], exit: &Exit) -> crate::ops::Checked<()> {
-    let [then, otherwise] = trials.map(|trial| {
-        let mut limits = BTreeMap::<Symbol, (Cond, NodeId)>::new();
-        for requirement in trial.requirements.iter().filter(|x| x.certain) {
-            for symbol in requirement.condition.symbols().into_iter().filter(|&x| exit.lets_out(x.into())) {
-                let limit = requirement.condition.projected(|other| other == symbol);
-                if limit.as_range().is_some() {
-                    let known = limits.entry(symbol).or_insert((limit, requirement.node));
-                    known.0 = known.0.and(limit);
-                }
+    let [then, otherwise] = trials.map(|trial| limits(trial, exit));
+    for (symbol, &(own, own_node)) in &then {
+        let Some(&(other, other_node)) = otherwise.get(symbol) else { continue };
+        // Just past the wider limit, the node that sets it is the last to begin failing.
+        let either = own.or(other);
+        let is_other_wider =
+            Facts::default().assuming(either).is_some_and(|x| x.implies(other) && !x.implies(own));
+        if !require_where(walk, Cond::True, either, if is_other_wider { other_node } else { own_node }) {
+            return Err(Stop::FaultInside);
+        }
+    }
+    Ok(())
+}
+
+/// For each size that a branch limits: the range that it leaves, and the last node that narrows it.
+fn limits(trial: &Trial, exit: &Exit) -> BTreeMap<Symbol, (Cond, NodeId)> {
+    let mut limits = BTreeMap::<Symbol, (Cond, NodeId)>::new();
+    for requirement in trial.requirements.iter().filter(|x| x.certain) {
+        for symbol in requirement.condition.symbols().into_iter().filter(|&x| exit.lets_out(x.into())) {
+            let limit = requirement.condition.projected(|other| other == symbol);
+            if limit.as_range().is_none() {
+                continue;
+            }
+            let known = limits.entry(symbol).or_insert((limit, requirement.node));
+            if !Facts::default().assuming(known.0).is_some_and(|facts| facts.implies(limit)) {
+                *known = (known.0.and(limit), requirement.node);
             }
         }
-        limits
-    });
-    let mut shared =
-        then.iter().filter_map(|(symbol, &(a, node))| Some((a.or(otherwise.get(symbol)?.0), node)));
-    match shared.all(|(either, node)| require_where(walk, Cond::True, either, node)) {
-        true => Ok(()),
-        false => Err(Stop::FaultInside),
     }
+    limits
 }

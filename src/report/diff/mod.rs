@@ -43,8 +43,8 @@ fn label(effect: Effect) -> &'static str {
 fn headline(diff: &Diff) -> String {
     let count = |effect| diff.changes.iter().filter(|change| change.effect == effect).count();
     match diff.verdict {
-        Verdict::Ok if count(Effect::Harmless) == 0 => "no change for callers".into(),
-        Verdict::Ok => "no breaking change".into(),
+        Verdict::Ok if count(Effect::Harmless) == 0 => "same interface; results are not compared".into(),
+        Verdict::Ok => "compatible interface; results are not compared".into(),
         Verdict::Undecided => "undecided".into(),
         _ => counted(count(Effect::Breaks), "breaking change"),
     }

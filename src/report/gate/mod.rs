@@ -32,7 +32,7 @@ fn place<'a>(model: &'a Named, finding: &'a Finding) -> (&'a str, Option<usize>)
 }
 
 /// [`full_text`], naming the model where the place does not.
-fn annotation(model: &Named, finding: &Finding) -> String {
+fn text_with_model(model: &Named, finding: &Finding) -> String {
     let model = finding.contract.as_ref().map(|_| format!("\nmodel: {}", plain(&model.file)));
     full_text(finding) + &model.unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
-use super::{Named, annotation, place};
+use super::{Named, place, text_with_model};
 use crate::{
     analysis::gate::{Finding, Verdict},
     diagnostic::Code,
@@ -16,7 +16,6 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn write(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
-    let rule = |code: &Code| json!({"id": code.name(), "shortDescription": {"text": code.meaning()}});
     let results = models.iter().flat_map(|model| model.checked.diagnostics.iter().map(|x| result(model, x)));
     let run = json!({
         "tool": {"driver": {
@@ -28,6 +27,20 @@ pub fn write(out: &mut impl Write, models: &[Named]) -> io::Result<()> {
         "results": results.collect::<Value>(),
     });
     super::json::write(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
+}
+
+fn rule(&code: &Code) -> Value {
+    let effect = if code.is_of_schema() {
+        "It fails `check` if ONNX Runtime refuses the model, and --allow lifts that."
+    } else {
+        "As an error it fails `check`. As a warning, --allow silences it and --deny makes it an error."
+    };
+    json!({
+        "id": code.name(),
+        "shortDescription": {"text": code.meaning()},
+        "fullDescription": {"text": format!("{} {effect}", code.meaning())},
+        "help": {"text": code.advice()},
+    })
 }
 
 fn result(model: &Named, finding: &Finding) -> Value {
@@ -42,7 +55,7 @@ fn result(model: &Named, finding: &Finding) -> Value {
     json!({
         "ruleId": finding.code.name(),
         "level": finding.severity,
-        "message": {"text": literal(&annotation(model, finding))},
+        "message": {"text": literal(&text_with_model(model, finding))},
         "locations": [location],
     })
 }

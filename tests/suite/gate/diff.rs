@@ -15,9 +15,9 @@ fn expect(old: &str, new: &str, exit: i32, text: &str) {
 #[test]
 fn renaming_sizes_or_changing_the_inside_changes_nothing() {
     let renamed = POSITIONS.replace("tokens", "length").replace("Add(x,", "Add(Cast(Cast(x, to=10), to=1),");
-    expect(POSITIONS, &renamed, 0, "no change for callers");
-    expect(UNET, UNET, 0, "no change for callers");
-    expect(BAKED, &BAKED.replace("batch", "1"), 0, "no change for callers");
+    expect(POSITIONS, &renamed, 0, "same interface; results are not compared");
+    expect(UNET, UNET, 0, "same interface; results are not compared");
+    expect(BAKED, &BAKED.replace("batch", "1"), 0, "same interface; results are not compared");
 }
 
 #[test]
@@ -57,6 +57,23 @@ fn inputs_and_outputs_are_compared() {
         expect(old, new, exit, text);
     }
     expect("input x: float32[...]; y = Relu(x)", old, 1, "input `x` was float32[...]");
+}
+
+#[test]
+fn outputs_must_keep_their_places() {
+    let with = |outputs: &str| format!("input x: float32[n]; y = Relu(x); z = Neg(x); w = Abs(x); {outputs}");
+    let old = with("output y; output z");
+    expect(&old, &with("output z; output y"), 1, "output `y` moved from position 0 to 1");
+    expect(&old, &with("output y; output w; output z"), 1, "output `z` moved from position 1 to 2");
+    expect(&old, &with("output y; output z; output w"), 0, "compatible interface");
+    expect(&old, &with("output z"), 1, "1 breaking change");
+}
+
+#[test]
+fn a_new_model_that_does_not_load_breaks_every_call() {
+    let (old, new) = ("opset 18; y = Mish(float32[n])", "opset 13; y = Mish(float32[n])");
+    expect(old, new, 1, "ONNX Runtime refuses the new model");
+    assert_eq!(diff(old, new, "--allow schema-operator").exit, 0);
 }
 
 #[test]

@@ -55,6 +55,18 @@ fn annotations_are_escaped() {
 }
 
 #[test]
+fn github_gets_ten_errors_with_the_causes_first_and_the_rest_in_the_last() {
+    let other = BROKEN.replace("380", "7");
+    let arguments = format!("check {}other.onnx --format github", "bad.onnx ".repeat(12));
+    let stdout = run_with(&[("bad.onnx", BROKEN), ("other.onnx", &other)], &arguments).stdout;
+    let errors: Vec<_> = stdout.lines().filter(|line| line.starts_with("::error")).collect();
+    assert_eq!(errors.len(), 10);
+    assert!(errors[1].starts_with("::error file=other.onnx"), "{stdout}");
+    assert!(errors[9].starts_with("::error title=4 more errors::"), "{stdout}");
+    assert_eq!(errors[9].matches("bad.onnx: shape-mismatch").count(), 4);
+}
+
+#[test]
 fn sarif_has_rules_results_and_places() {
     let report = json(&run_on_odd_names("sarif"));
     let (run, result) = (&report["runs"][0], &report["runs"][0]["results"][0]);
@@ -63,6 +75,9 @@ fn sarif_has_rules_results_and_places() {
         ["2.1.0", "error", "shape-mismatch"]
     );
     assert!(each(&run["tool"]["driver"]["rules"], "id").contains(&"shape-mismatch"));
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        assert!(["fullDescription", "help"].iter().all(|key| rule[key]["text"].is_string()), "{rule}");
+    }
     assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%2C%20100%25.onnx");
     assert!(!result["message"]["text"].as_str().unwrap().contains("[c](d)"));
 }

@@ -17,7 +17,9 @@ fn project(text: &str) -> Folder {
 #[test]
 fn a_flag_applies_to_the_models_that_have_its_name() {
     let (folder, both) = (project(""), "check models/text.onnx models/image.onnx");
-    let run = folder.run(&format!("{both} --dim tokens=1..512 --shape image=1x3x8x8 --dim batch=1..4"));
+    let run = folder.run(&format!(
+        "{both} --dim tokens=1..512 --shape image=1x3x8x8 --dim batch=1..4 --allow missing-size"
+    ));
     assert!(
         run.exit == 0 && run.stdout.contains("proved   tokens = 1..512, batch = 1..4"),
         "{}",
@@ -30,7 +32,17 @@ fn a_flag_applies_to_the_models_that_have_its_name() {
     folder.run(&format!("{both} --value img=1")).assert_says(2, "no model has the input `img`");
 }
 
+#[test]
+fn a_model_that_lacks_a_size_of_the_call_fails() {
+    let folder = Folder::with(&[("a.onnx", POSITIONS), ("b.onnx", &POSITIONS.replace("batch", "1"))]);
+    let call = "check a.onnx b.onnx --dim batch=1..64";
+    folder.run(call).assert_says(1, "error[missing-size]: the model has no size `batch`");
+    assert!(folder.run(call).stdout.contains("2 models: 1 ok, 1 failed"));
+    assert_eq!(folder.run(&format!("{call} --allow missing-size")).exit, 0);
+}
+
 const WHOLE: &str = "deny_warnings = true
+    allow = 'missing-size'
     sizes = { batch = '1..8' }
     [[models]]
     path = 'models/*.onnx'
@@ -52,19 +64,21 @@ fn a_bare_check_does_what_the_project_file_says() {
     assert_eq!(folder.run("check --project onnx-shapes.toml --complete").exit, 3);
     assert_eq!(folder.run("check --dim batch=9").exit, 2);
     assert_eq!(project(&WHOLE.replace("512", "513")).run("check").exit, 1);
-    assert_eq!(project(&WHOLE.replace("allow", "deny")).run("check").exit, 1);
+    assert_eq!(project(&WHOLE.replace("allow = [", "deny = [")).run("check").exit, 1);
 }
 
 #[test]
 fn a_slip_in_the_project_file_turns_no_check_off() {
     for (right, wrong, message) in [
-        ("tokens", "token", "onnx-shapes.toml:3: no model has the size `token`"),
+        ("tokens", "token", "onnx-shapes.toml:4: no model has the size `token`"),
         ("batch =", "bach =", "onnx-shapes.toml: no model has the size `bach`"),
-        ("1..512", "1-512", "onnx-shapes.toml:5: expected a size"),
-        ("models/*", "model/*", "onnx-shapes.toml:4: no file matches `model/*.onnx`"),
-        ("contract", "contracts", "onnx-shapes.toml:10: unknown field `contracts`"),
-        ("unknown-operator", "unknown", "onnx-shapes.toml:13: there is no code `unknown`"),
-        ("path = ['extra/custom.onnx']", "", "onnx-shapes.toml:11: this model has no `path`"),
+        ("1..512", "1-512", "onnx-shapes.toml:6: expected a size"),
+        ("models/*", "model/*", "onnx-shapes.toml:5: no file matches `model/*.onnx`"),
+        ("contract", "contracts", "onnx-shapes.toml:11: unknown field `contracts`"),
+        ("unknown-operator", "unknown", "onnx-shapes.toml:14: there is no code `unknown`"),
+        ("path = ['extra/custom.onnx']", "", "onnx-shapes.toml:12: this model has no `path`"),
+        ("'extra/rules.toml'", "''", "onnx-shapes.toml:10: `rules` is empty"),
+        ("'api.toml'", "' '", "onnx-shapes.toml:11: `contract` is empty"),
         ("image =", "past.0 =", "a name with a dot in it needs quotes"),
         (
             "deny_warnings = true",

@@ -55,6 +55,19 @@ fn an_invalid_branch_is_an_error_only_if_it_is_always_taken() {
 }
 
 #[test]
+fn a_limit_of_both_branches_names_the_node_that_sets_it() {
+    let branch = |name: &str, index: i64| {
+        format!("{{ {name}_first = Gather(x, 2); {name}_last = Gather(x, {index}); output {name}_last }}")
+    };
+    for (then, otherwise, node) in [(9, 5, "else_last"), (5, 9, "then_last")] {
+        let (then, otherwise) = (branch("then", then), branch("else", otherwise));
+        let report =
+            infer(&format!("input x: int8[n]; If(bool[], then_branch={then}, else_branch={otherwise})"));
+        assert_eq!(report.json["requires"], serde_json::json!([{"condition": "n >= 6", "node": node}]));
+    }
+}
+
+#[test]
 fn a_symbol_does_not_leave_its_branch() {
     let report = infer(&choose("bool[]", "NonZero(x)", "NonZero(x)"));
     assert_eq!(report.outputs(), "int64[2, if_0]");

@@ -35,7 +35,7 @@ pub struct Diff {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
-    /// A call that worked can now fail or get another shape.
+    /// A call that worked can now fail, or get another shape or order of outputs.
     Breaks,
     /// It is not known whether one can.
     Unsure,
@@ -72,7 +72,9 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
         let blind_spots = old.blind_spots()?;
         diff.diagnostics.clone_from(&new.remarks);
         is_denied = new.remarks.iter().any(Finding::is_error);
+        diff.refusals(&old, &new);
         diff.inputs(&old, &new);
+        diff.order(&old, &new);
         diff.forwards(&old, &new, new.under(&old.contract)?, &blind_spots);
         diff.backwards(&old, &new, old.under(&new.contract)?);
     }
@@ -101,9 +103,42 @@ fn stated_of_item(ty: &Type) -> usize {
     1 + stated(ty) + ty.shape().into_iter().flatten().filter(|size| size.is_known()).count()
 }
 
+/// The names whose position changed, with the old and the new one. Empty if a name is gone, since that
+/// is a change of its own and shifts all that follow.
+fn moves<'a>(old: &'a [String], new: &[String]) -> Vec<(&'a str, usize, usize)> {
+    let positions: HashMap<&String, usize> =
+        new.iter().enumerate().rev().map(|(at, name)| (name, at)).collect();
+    let mut moves = Vec::new();
+    for (was, name) in old.iter().enumerate() {
+        let Some(&is) = positions.get(name) else { return Vec::new() };
+        if new.get(was) != Some(name) {
+            moves.push((name.as_str(), was, is));
+        }
+    }
+    moves
+}
+
 impl Diff {
     fn add(&mut self, effect: Effect, text: String, example: Option<Vec<String>>) {
         self.changes.push(Change { effect, text, example });
+    }
+
+    /// A new model that ONNX Runtime refuses breaks every call, unless it refused the old one too.
+    fn refusals(&mut self, old: &Version, new: &Version) {
+        if new.is_refused && !old.is_refused {
+            self.add(Effect::Breaks, "ONNX Runtime refuses the new model".into(), old.call(&Point::new()));
+        }
+    }
+
+    /// Callers take outputs by position, as `session.run(None, ...)` returns them, and feed inputs by name.
+    fn order(&mut self, old: &Version, new: &Version) {
+        for (name, was, is) in moves(&old.outputs, &new.outputs) {
+            self.add(Effect::Breaks, format!("output `{name}` moved from position {was} to {is}"), None);
+        }
+        let [before, after] = [old, new].map(|x| x.inputs.iter().map(|x| x.name.clone()).collect_vec());
+        if !moves(&before, &after).is_empty() {
+            self.add(Effect::Harmless, "inputs changed places, so they must be fed by name".into(), None);
+        }
     }
 
     /// The changes to inputs that a contract does not express.

@@ -5,6 +5,7 @@ use crate::{
         gate::{Contract, Finding, accepted::is_on_inputs, contract::Standing, proof::failures},
         review::Subject,
     },
+    diagnostic::{Code, Diagnostic},
     infer::{Options, Origin, UsageError, ValueId, Vocabulary, infer},
     model::ModelFile,
     symbolic::{Cond, Size, solve::Point},
@@ -23,7 +24,11 @@ pub(super) struct Version {
     pub errors: Vec<Finding>,
     /// What a loader refuses in it, and the warnings that are denied.
     pub remarks: Vec<Finding>,
+    /// Whether ONNX Runtime refuses it for a reason that is not allowed.
+    pub is_refused: bool,
     pub inputs: Vec<Input>,
+    /// The names of the outputs, in order.
+    pub outputs: Vec<String>,
     /// The places among the contract's outputs of those that are not fully known.
     pub open_outputs: Vec<usize>,
     pub subject: Subject,
@@ -55,10 +60,18 @@ impl Version {
             ty: inference[input].ty.clone(),
             has_default: inference[input].origin == Origin::DefaultedInput,
         };
-        let mut remarks = inference.reported();
-        remarks.retain(|x| x.code.is_of_schema() || options.levels.denies(x.code));
+        let mut refused = inference.reported_by_check();
+        refused.retain(|x| x.is_error() && x.code.is_of_schema() && !options.levels.denies(x.code));
+        let is_shown = |x: &Diagnostic| match x.code {
+            code if options.levels.denies(code) => true,
+            Code::UnknownOperator => refused.iter().any(|error| error.code == x.code),
+            code => code.is_of_schema(),
+        };
+        let remarks = inference.reported().into_iter().filter(is_shown).collect_vec();
         Ok(Self {
             remarks: Finding::all(&inference, &remarks),
+            is_refused: !refused.is_empty(),
+            outputs: model[model.main].outputs.iter().map(|output| model[output.name].into()).collect(),
             model: model.clone(),
             options: options.without_sizes(),
             accepts,
