@@ -10,16 +10,16 @@ use crate::{
 };
 use std::{cell::RefCell, rc::Rc};
 
-/// For all questions to one choice and its copies. It bounds the time.
+/// The solver's fuel for all questions to one choice and its clones. It bounds the time.
 const FUEL: usize = 40_000;
 
 /// The solver ran out of fuel.
 pub struct Undecided;
 
-/// Some sizes are picked, and the rest can still be.
+/// A partial assignment of input sizes that can still be completed to one that the model accepts.
 #[derive(Clone)]
 pub struct Choice {
-    /// On the sizes that are open.
+    /// The requirements that are left, with the picked sizes put in.
     conditions: Vec<Cond>,
     pub open: Vec<Symbol>,
     pub picked: Point,
@@ -43,7 +43,9 @@ impl Choice {
     }
 
     pub fn pick(&mut self, symbol: Symbol, value: i64) {
-        self.conditions.iter_mut().for_each(|cond| *cond = cond.with(symbol.into(), value.into()));
+        for cond in &mut self.conditions {
+            *cond = cond.with(symbol.into(), value.into());
+        }
         self.conditions.retain(|&cond| cond != Cond::True);
         self.open.retain(|&other| other != symbol);
         self.picked.insert(symbol, value);
@@ -88,6 +90,7 @@ impl Choice {
         Ok(Some(found))
     }
 
+    /// Any accepted value of the symbol from `a` to `b`, in either order.
     fn any_between(
         &self,
         related: &[Cond],

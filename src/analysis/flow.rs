@@ -1,4 +1,4 @@
-//! Tells the flow of data from the arithmetic on shapes and constants that exports are full of.
+//! Separates the flow of data from the arithmetic on shapes and constants that exports are full of.
 
 use crate::{
     diagnostic::NodeId,
@@ -8,14 +8,14 @@ use crate::{
 use foldhash::HashSet;
 use itertools::Itertools;
 
-/// What a node is to someone who reads the graph, from least to most telling.
+/// What a node is to someone who reads the graph, from least to most important.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// It only holds a value, as an initializer does.
+    /// The node only holds a value, as an initializer does.
     Constant,
-    /// It computes from sizes, constants and weights alone.
+    /// The node computes from sizes, constants and weights alone.
     Arithmetic,
-    /// It works on data, or must be seen anyway: it has a diagnostic or a subgraph, loses a
+    /// The node works on data, or must be seen anyway: it has a diagnostic or a subgraph, loses a
     /// shape, or gives an output of its graph.
     Main,
 }
@@ -40,14 +40,14 @@ impl Flow {
                 is_data[output.index()] = is_random || (is_data[output.index()] && (reads_data || is_opaque));
             }
             let gives_up = matches!(visit.outcome, Outcome::Unknown(..) | Outcome::Failed);
-            let is_held = |input: &ValueId| {
+            let is_constant = |input: &ValueId| {
                 inference.producer(*input).is_none_or(|node| roles.get(node.index()) == Some(&Role::Constant))
             };
             let role = match operator.op {
                 _ if is_opaque || gives_up || outputs().any(|output| is_data[output.index()]) => Role::Main,
                 Op::Constant => Role::Constant,
                 // PyTorch stores equal weights once, and names the copies with Identity.
-                Op::Identity if visit.inputs.iter().flatten().all(is_held) => Role::Constant,
+                Op::Identity if visit.inputs.iter().flatten().all(is_constant) => Role::Constant,
                 _ => Role::Arithmetic,
             };
             roles.push(role);

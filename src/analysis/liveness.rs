@@ -8,7 +8,8 @@ use crate::{
 };
 
 pub struct Liveness {
-    /// By value. A node has a lower number than those of its subgraphs, and the next node a higher one.
+    /// The last node that reads each value or a view of it. A node's id is lower than those in its
+    /// subgraphs, and the next node's is higher.
     last_reader: Vec<Option<NodeId>>,
 }
 
@@ -25,14 +26,16 @@ impl Liveness {
             *last = Some(NodeId::at(node)).max(*last);
         };
         for (node, visit) in inference.nodes.iter().enumerate() {
-            let handed_out = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].outputs);
-            visit.inputs.iter().chain(handed_out).flatten().for_each(|&value| read(value, node));
+            let subgraph_outputs = visit.subgraphs.iter().flat_map(|&(_, scope)| &inference[scope].outputs);
+            for &value in visit.inputs.iter().chain(subgraph_outputs).flatten() {
+                read(value, node);
+            }
         }
         Self { last_reader }
     }
 
-    /// The place among the nodes of the value's own graph after which nothing reads it, be it in a
-    /// subgraph of that node. `None` if nothing does at all. A graph's outputs outlive this.
+    /// The index, among the nodes of the value's own graph, of the last one that reads the value, directly or
+    /// in a subgraph. `None` if nothing reads it. A graph's outputs outlive this.
     pub fn last_use(&self, scope: &Scope, value: ValueId) -> Option<usize> {
         scope.nodes.partition_point(|&node| Some(node) <= self.last_reader[value.index()]).checked_sub(1)
     }

@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
-/// Each choice of a size looks at the conditions on all of them.
+/// The most input sizes for which a call is chosen. Each choice looks at the conditions on all of them.
 const MAX_SIZES: usize = 2048;
 
 pub struct Review {
@@ -26,11 +26,11 @@ pub struct Review {
 }
 
 pub struct Figures {
-    /// By domain. The default one is `ai.onnx`.
+    /// The imported version of each domain. The default domain is `ai.onnx`.
     pub opsets: BTreeMap<String, i64>,
-    /// How many nodes the file has of each.
+    /// How many nodes the file has of each operator.
     pub operators: BTreeMap<String, usize>,
-    /// Without those that only hold a constant.
+    /// The number of nodes other than Constants.
     pub nodes: usize,
     pub parameters: Amount,
     pub unpacked_parameters: Amount,
@@ -46,7 +46,7 @@ pub enum Amount {
     Exactly(i64),
     /// Something was not counted.
     AtLeast(i64),
-    /// The data decides it.
+    /// The data decides the amount.
     AtMost(i64),
     Unknown,
 }
@@ -55,11 +55,11 @@ pub enum Amount {
 pub struct Subject {
     model: Arc<ModelFile>,
     options: Options,
-    /// `None` if it has too many sizes.
+    /// `None` if the model has more than [`MAX_SIZES`] input sizes.
     choice: Option<Choice>,
     shapes: IndexMap<String, Vec<Size>>,
     fixed: IndexMap<String, i64>,
-    /// The sizes that first stand on the first axis of an input that has several.
+    /// The likely batch sizes: those that first occur on axis 0 of an input with several axes.
     batches: Vec<Symbol>,
 }
 
@@ -67,7 +67,7 @@ impl Review {
     pub fn of(old: &Subject, new: &Subject) -> Self {
         let at_first = old.choose(None);
         let new_point = new.choose(at_first.as_ref().map(|point| (old, point)));
-        // The new model may take less.
+        // The new model may accept less, so the old one follows it in turn.
         let old_point = old.choose(new_point.as_ref().map(|point| (new, point)));
         Self { old: old.figures(old_point), new: new.figures(new_point) }
     }
@@ -89,7 +89,7 @@ impl Figures {
 }
 
 impl Subject {
-    /// The inference was made with the options.
+    /// `options` are those that the inference was made with.
     pub fn of(inference: &Inference, options: &Options) -> Self {
         let shape = |&input: &_| Some((inference.name(input).into(), inference[input].ty.shape()?.to_vec()));
         let shapes: IndexMap<String, Vec<Size>> = inference.main().inputs.iter().filter_map(shape).collect();
@@ -110,17 +110,19 @@ impl Subject {
     /// The accepted sizes that are nearest to the call of another model, or else to a typical one.
     fn choose(&self, like: Option<(&Self, &Point)>) -> Option<Point> {
         let mut choice = self.choice.clone()?;
-        let wishes = like.map(|(other, point)| self.sizes_of_call(other, point)).unwrap_or_default();
+        let targets = like.map(|(other, point)| self.sizes_of_call(other, point)).unwrap_or_default();
         for symbol in choice.open.clone() {
             let typical = || if self.batches.contains(&symbol) { 1 } else { TYPICAL_SIZE };
-            let wish = wishes.get(symbol.name()).copied().unwrap_or_else(typical);
-            let value = choice.least(symbol, wish).ok()?.or_else(|| choice.greatest(symbol, wish).ok()?)?;
+            let target = targets.get(symbol.name()).copied().unwrap_or_else(typical);
+            let value =
+                choice.least(symbol, target).ok()?.or_else(|| choice.greatest(symbol, target).ok()?)?;
             choice.pick(symbol, value);
         }
         Some(choice.picked)
     }
 
-    /// By name. A size takes the value on the same axis of the same input, or else that of the same name.
+    /// The value to aim at for each size, by name: what `other` has at `point` on the same axis of the same
+    /// input, or else under the same name.
     fn sizes_of_call(&self, other: &Self, point: &Point) -> HashMap<String, i64> {
         let named = point.iter().map(|(symbol, &value)| (symbol.name().into(), value));
         let pairs = self.shapes.iter().filter_map(|(name, own)| Some((own, other.shapes.get(name)?)));
@@ -164,8 +166,8 @@ impl Subject {
                 Some(most) if total.is_whole() && total.as_int().is_none() => Amount::AtMost(most),
                 _ => Amount::of(total),
             };
-            (figures.macs, figures.peak_activation_bytes) =
-                (amount(&cost.macs), amount(&cost.peak_activation_bytes));
+            figures.macs = amount(&cost.macs);
+            figures.peak_activation_bytes = amount(&cost.peak_activation_bytes);
             figures.sizes = numbers(&inference);
         }
         figures

@@ -13,15 +13,16 @@ use crate::{
 };
 use foldhash::HashMap;
 
-/// How the samples get into a value. Of two ways, the later one counts.
+/// How the samples of the batch reach a value. Where several paths meet, the greatest variant counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {
-    /// One by one, up to this position, which that node picks.
+    /// Only through single samples, up to this position, which this node picks.
     Picked(i64, NodeId),
     Whole,
 }
 
-/// The batch is the first axis of the first input that declares it dynamic.
+/// The warning for an unrolled batch, if there is one. The batch is the first axis of the first input that
+/// declares that axis dynamic.
 pub fn unrolled_batch(inference: &Inference) -> Option<Diagnostic> {
     let main = inference.main();
     let first_size = |value: ValueId| inference[value].ty.shape()?.first().copied();
@@ -81,10 +82,11 @@ fn picked_position(inference: &Inference, node: NodeId) -> Option<i64> {
     let position = number(1).filter(|position| (0..i64::MAX).contains(position))?;
     let axis = if inference.is(node, Op::Gather) {
         let axis = model[visit.node].attributes.iter().find(|attribute| &model[attribute.name] == "axis");
-        axis.map_or(
-            Some(0),
-            |axis| if let AttributeValue::Int(axis) = axis.value { Some(axis) } else { None },
-        )?
+        match axis.map(|axis| &axis.value) {
+            None => 0,
+            Some(&AttributeValue::Int(axis)) => axis,
+            Some(_) => return None,
+        }
     } else if inference.is(node, Op::Slice) && number(2)? == position + 1 {
         operand(3).map_or(Some(0), |_| number(3))?
     } else {

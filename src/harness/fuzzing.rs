@@ -1,4 +1,4 @@
-//! What the targets in `.fuzz/` run. It is compiled for them, and for the test that runs their seeds.
+//! The entry points of the fuzz targets in `.fuzz/`, and the test that runs their seeds.
 //!
 //! An input may be refused. It must not panic, hang, or break one of the assertions here.
 
@@ -35,7 +35,7 @@ static UNET: LazyLock<Arc<ModelFile>> =
     LazyLock::new(|| load(include_bytes!("../../fixtures/models/unet.onnx")).unwrap());
 
 /// Every input goes through `infer`, `check`, `cost`, `annotate` and `simplify`.
-/// Its length picks one more command.
+/// The input's length picks one more command.
 pub fn model(bytes: &[u8]) {
     let Some(model) = load(bytes) else { return };
     let options = Options { count_work: true, ..Options::default() };
@@ -169,11 +169,19 @@ fn the_seeds_pass() {
         assert!(!texts.is_empty(), "{target} has no seeds");
         texts
     };
-    seeds("contract").iter().for_each(|text| contract(text.as_bytes()));
-    seeds("rules").iter().for_each(|text| rules(text.as_bytes()));
-    seeds("flags").iter().for_each(|text| flags(text));
-    seeds("expressions").iter().for_each(|text| expressions(text));
-    // The IR version once more is two bytes, so the five lengths pick every command.
+    for text in seeds("contract") {
+        contract(text.as_bytes());
+    }
+    for text in seeds("rules") {
+        rules(text.as_bytes());
+    }
+    for text in seeds("flags") {
+        flags(&text);
+    }
+    for text in seeds("expressions") {
+        expressions(&text);
+    }
+    // Repeating the IR version adds two bytes and changes nothing, so the five lengths pick every command.
     let mut bytes = include_bytes!("../../fixtures/models/unet.onnx").to_vec();
     for _ in 0..5 {
         assert!(load(&bytes).is_some());

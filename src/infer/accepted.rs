@@ -8,7 +8,7 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// Solves the certain requirements. If no size meets them, adds that error and gives them as they are.
+/// Shortens the certain requirements. If no size meets them, adds that error and returns them unshortened.
 pub(super) fn solve(inference: &mut Inference) -> Vec<Requirement> {
     let raw = inference.requirements.iter().filter(|x| x.certain).copied().collect_vec();
     match solve::shorten(&raw.iter().map(|x| x.condition).collect_vec()) {

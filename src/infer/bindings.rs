@@ -1,4 +1,4 @@
-//! Which value each name stands for, at the place where the walk is.
+//! Name resolution: which value each name stands for, in the graph that the walk is in.
 
 use super::ValueId;
 use crate::model::{ModelFile, Name};
@@ -18,7 +18,7 @@ const ABSENT: Packed = 1;
 const FIRST_VALUE: Packed = 2;
 
 pub(super) struct Bindings {
-    /// By the index of the name.
+    /// The binding of each name, by the name's index.
     current: Vec<Packed>,
     /// For each subgraph that the walk is in, the bindings to put back when it ends.
     shadowed: Vec<Vec<(Name, Packed)>>,

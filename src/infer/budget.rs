@@ -11,9 +11,9 @@ use crate::{
 };
 use foldhash::HashMap;
 
-/// For a node, and for a value, apart from what they list.
-const ENTRY: usize = 8;
-/// Of a message.
+/// The fixed cost of a node or a value.
+const BASE_COST: usize = 8;
+/// How many bytes of a message or a string attribute cost one unit.
 const BYTES_PER_UNIT: usize = 32;
 /// How often the work that is written in the file may be done, as it is in passes over loop bodies.
 const REPEATS: usize = 8;
@@ -30,7 +30,7 @@ impl<'a> Budget<'a> {
         let lists = model.graphs.iter().map(|graph| {
             graph.inputs.len() + graph.initializers.len() + graph.outputs.len() + graph.value_info.len()
         });
-        let written = model.nodes.iter().map(least_work).sum::<usize>() + ENTRY * lists.sum::<usize>();
+        let written = model.nodes.iter().map(least_work).sum::<usize>() + BASE_COST * lists.sum::<usize>();
         let repeated = written.saturating_mul(REPEATS - 1).min(MAX_REPEATED_WORK);
         Self { model, left: written + repeated + MAX_EXTRA_WORK, expansions: HashMap::default() }
     }
@@ -49,12 +49,12 @@ impl<'a> Budget<'a> {
         attributes: &[Attribute],
         operands: impl Iterator<Item = Option<&'t Type>>,
     ) {
-        let operands = operands.map(|ty| 1 + ty.map_or(0, followed)).sum::<usize>();
-        self.spend(ENTRY + listed(attributes) + operands);
+        let operands = operands.map(|ty| 1 + ty.map_or(0, followed_elements)).sum::<usize>();
+        self.spend(BASE_COST + attribute_items(attributes) + operands);
     }
 
     pub fn spend_on_value(&mut self, ty: &Type) {
-        self.spend(ENTRY + ty.shape().map_or(0, <[_]>::len) + followed(ty));
+        self.spend(BASE_COST + ty.shape().map_or(0, <[_]>::len) + followed_elements(ty));
     }
 
     pub fn spend_on_message(&mut self, text: &str) {
@@ -67,8 +67,11 @@ impl<'a> Budget<'a> {
     }
 
     fn expansion_at(&mut self, graph: GraphRef, depth: usize) -> usize {
-        if let Some(&work) = self.expansions.get(&graph).or((depth > MAX_NESTING).then_some(&0)) {
+        if let Some(&work) = self.expansions.get(&graph) {
             return work;
+        }
+        if depth > MAX_NESTING {
+            return 0;
         }
         self.expansions.insert(graph, 0);
         let (model, mut work) = (self.model, 0_usize);
@@ -83,12 +86,12 @@ impl<'a> Budget<'a> {
     }
 }
 
-/// What a node takes, whatever its operands are.
+/// The cost of a node, whatever its operands are.
 fn least_work(node: &Node) -> usize {
-    ENTRY * (1 + node.outputs.len()) + node.inputs.len() + listed(&node.attributes)
+    BASE_COST * (1 + node.outputs.len()) + node.inputs.len() + attribute_items(&node.attributes)
 }
 
-fn listed(attributes: &[Attribute]) -> usize {
+fn attribute_items(attributes: &[Attribute]) -> usize {
     let items = |attribute: &Attribute| match &attribute.value {
         AttributeValue::Ints(items) => items.len(),
         AttributeValue::Floats(items) => items.len(),
@@ -100,7 +103,7 @@ fn listed(attributes: &[Attribute]) -> usize {
 }
 
 /// The elements or items that a rule may go through. A formula counts by its length.
-fn followed(ty: &Type) -> usize {
+fn followed_elements(ty: &Type) -> usize {
     match ty {
         Type::Tensor(tensor) => match &tensor.values {
             Values::Unknown => 0,
@@ -108,8 +111,10 @@ fn followed(ty: &Type) -> usize {
             Values::Columns(columns) => columns.len(),
             Values::Ramp(_) | Values::Extremes(_) => tensor.small_count().unwrap_or(0),
         },
-        Type::Sequence(sequence) => sequence.items.iter().flatten().map(|item| ENTRY + followed(item)).sum(),
-        Type::Optional(optional) => followed(&optional.element),
+        Type::Sequence(sequence) => {
+            sequence.items.iter().flatten().map(|item| BASE_COST + followed_elements(item)).sum()
+        }
+        Type::Optional(optional) => followed_elements(&optional.element),
         Type::Map(..) | Type::Unknown => 0,
     }
 }

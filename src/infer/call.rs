@@ -19,7 +19,7 @@ struct Frame<'a> {
 pub(super) struct CallStack<'a>(Vec<Frame<'a>>);
 
 impl<'a> CallStack<'a> {
-    /// The version of a domain that is in force. Without an import, it is the latest.
+    /// The version of a domain that is in force. A domain that is not imported has its latest version.
     pub fn opset(&self, model: &ModelFile, domain: Name) -> i64 {
         let own = self.0.last().and_then(|frame| frame.function.opsets.get(&domain));
         own.or_else(|| model.opsets.get(&domain)).copied().unwrap_or(i64::MAX)
@@ -42,6 +42,7 @@ pub(super) fn resolve(node: &Node, function: &Function, given: &[Attribute]) -> 
     node.attributes.iter().filter_map(resolve).collect()
 }
 
+/// Infers a call by walking the function's body with the node's inputs and attributes.
 pub(super) fn call<'a>(walk: &mut Walk<'a>, site: &Site, function: &'a Function) -> Outputs {
     let (name, body) = (&walk.model[function.name], &walk.model[function.body]);
     if walk.calls.0.iter().any(|frame| std::ptr::eq(frame.function, function)) {

@@ -1,4 +1,4 @@
-//! What a node's operator stands for: a function of the model, a rule of the user's, or one of ours.
+//! Operator lookup: a node calls a function of the model, a rule of the user's, or a built-in rule.
 
 use super::Options;
 use crate::{
@@ -24,22 +24,22 @@ pub(super) struct Callees<'a> {
     model: &'a ModelFile,
     options: &'a Options,
     /// By domain, operator, overload and opset.
-    met: IndexMap<(Name, Name, Name, i64), Rc<Callee<'a>>, foldhash::fast::RandomState>,
+    cache: IndexMap<(Name, Name, Name, i64), Rc<Callee<'a>>, foldhash::fast::RandomState>,
 }
 
 impl<'a> Callees<'a> {
     pub fn new(model: &'a ModelFile, options: &'a Options) -> Self {
-        Self { model, options, met: IndexMap::default() }
+        Self { model, options, cache: IndexMap::default() }
     }
 
-    /// Also tells whether this is the first node with that operator.
+    /// What the node calls, and whether it is the first node to call that.
     pub fn of(&mut self, node: &Node, opset: i64) -> (Rc<Callee<'a>>, bool) {
         let key = (node.domain, node.op, node.overload, opset);
-        if let Some(callee) = self.met.get(&key) {
+        if let Some(callee) = self.cache.get(&key) {
             return (callee.clone(), false);
         }
         let callee = Rc::new(self.find(node, opset).unwrap_or(Callee::Unknown));
-        self.met.insert(key, callee.clone());
+        self.cache.insert(key, callee.clone());
         (callee, true)
     }
 
@@ -69,12 +69,12 @@ impl<'a> Callees<'a> {
     }
 
     pub fn count(&self) -> usize {
-        self.met.len()
+        self.cache.len()
     }
 
-    /// Forgets the later ones, so that they count as new again.
+    /// Forgets all but the first `count` lookups, so that the others count as new again.
     pub fn truncate(&mut self, count: usize) {
-        self.met.truncate(count);
+        self.cache.truncate(count);
     }
 }
 

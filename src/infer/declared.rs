@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use std::cell::RefCell;
 
-/// What a graph declares for each name, and whether that is an output.
+/// The type that a graph declares for each name, and whether the name is an output.
 #[derive(Default)]
 pub(super) struct Declarations<'a>(HashMap<Name, (&'a Declared, bool)>);
 
@@ -36,16 +36,16 @@ impl<'a> Declarations<'a> {
     }
 }
 
-/// How a declared type stands to the inferred one.
+/// How well a declared type agrees with the inferred one, from best to worst.
 #[derive(PartialEq, PartialOrd, Eq, Ord)]
-enum Verdict {
+enum Agreement {
     Fits,
     /// They agree only where this holds, which the model does not require.
     Sometimes(Cond),
     Contradicts,
 }
 
-impl Verdict {
+impl Agreement {
     fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::Sometimes(a), Self::Sometimes(b)) if matches!(a.and(b), Cond::Formula(_)) => {
@@ -56,7 +56,7 @@ impl Verdict {
     }
 }
 
-/// Reads declared types in the sizes of the inputs, and holds them against what the walk has found.
+/// Reads declared types in terms of the inputs' sizes, and compares them with the inferred ones.
 pub(super) struct DeclaredTypes<'a> {
     pub model: &'a ModelFile,
     /// What the size names of the inputs stand for.
@@ -101,22 +101,22 @@ impl DeclaredTypes<'_> {
         self.knowledge.borrow_mut().assumptions.push(Assumption { text, condition: None, node: Some(node) });
     }
 
-    /// Runs at the end of a graph, when its requirements are all known.
+    /// Reports declarations that contradict inference. Runs at the end of a graph, when its requirements are all known.
     pub(super) fn check_declared(&self, scope: &Scope, declarations: &Declarations) {
         for value in scope.values.iter().map(|&value| &self.out[value]) {
             let Some(&(declared, is_output)) = declarations.0.get(&value.name) else { continue };
-            let verdict = self.compare(&value.ty, &self.declared_type(declared));
+            let agreement = self.compare(&value.ty, &self.declared_type(declared));
             let is_output = is_output && self.parents.is_empty();
             // Exporters leave the sizes of their example on inner tensors, and nothing reads those.
-            if verdict == Verdict::Fits || (verdict != Verdict::Contradicts && !is_output) {
+            if agreement == Agreement::Fits || (agreement != Agreement::Contradicts && !is_output) {
                 continue;
             }
             let (name, stated) = (&self.model[value.name], self.describe(declared));
             let kind = if is_output { "the output " } else { "" };
             let message = format!("{kind}`{name}` is declared as {stated}, but is {}", value.ty);
-            let diagnostic = match verdict {
-                // Elsewhere it would be an error, so a proof has to cover that.
-                Verdict::Sometimes(cond) => Diagnostic {
+            let diagnostic = match agreement {
+                // Where `cond` fails, the mismatch is an error, so a proof over a range has to cover it.
+                Agreement::Sometimes(cond) => Diagnostic {
                     condition: (value.basis == Basis::Inferred).then_some(cond),
                     ..Diagnostic::warning(
                         Code::DeclaredMismatch,
@@ -132,38 +132,40 @@ impl DeclaredTypes<'_> {
         }
     }
 
-    fn compare(&self, inferred: &Type, declared: &Type) -> Verdict {
+    fn compare(&self, inferred: &Type, declared: &Type) -> Agreement {
         match (inferred, declared) {
-            (Type::Unknown, _) | (_, Type::Unknown) => Verdict::Fits,
+            (Type::Unknown, _) | (_, Type::Unknown) => Agreement::Fits,
             (Type::Tensor(a), Type::Tensor(b)) => self.compare_tensors(a, b),
-            (Type::Sequence(a), Type::Sequence(_)) if a.length == Size::ZERO => Verdict::Fits,
+            (Type::Sequence(a), Type::Sequence(_)) if a.length == Size::ZERO => Agreement::Fits,
             (Type::Sequence(a), Type::Sequence(b)) => self.compare(&a.element, &b.element),
             (Type::Optional(a), Type::Optional(b)) => self.compare(&a.element, &b.element),
             (Type::Optional(a), _) => self.compare(&a.element, declared),
             (_, Type::Optional(b)) => self.compare(inferred, &b.element),
-            (Type::Map(a, _), Type::Map(b, _)) if a.zip(*b).is_none_or(|(a, b)| a == b) => Verdict::Fits,
-            _ => Verdict::Contradicts,
+            (Type::Map(a, _), Type::Map(b, _)) if a.zip(*b).is_none_or(|(a, b)| a == b) => Agreement::Fits,
+            _ => Agreement::Contradicts,
         }
     }
 
-    fn compare_tensors(&self, inferred: &Tensor, declared: &Tensor) -> Verdict {
+    fn compare_tensors(&self, inferred: &Tensor, declared: &Tensor) -> Agreement {
         if inferred.dtype.zip(declared.dtype).is_some_and(|(a, b)| a != b) {
-            return Verdict::Contradicts;
+            return Agreement::Contradicts;
         }
-        let Some((a, b)) = inferred.shape.as_ref().zip(declared.shape.as_ref()) else { return Verdict::Fits };
+        let Some((a, b)) = inferred.shape.as_ref().zip(declared.shape.as_ref()) else {
+            return Agreement::Fits;
+        };
         let facts = &self.knowledge.borrow().facts;
         let axis = |(a, &b): (&Size, &Size)| match facts.simplify_cond(a.equals(b)) {
-            Cond::False => Verdict::Contradicts,
-            Cond::True | Cond::Unknown => Verdict::Fits,
+            Cond::False => Agreement::Contradicts,
+            Cond::True | Cond::Unknown => Agreement::Fits,
             cond if cond.newest_symbol().is_some_and(Symbol::is_derived) || facts.implies(cond) => {
-                Verdict::Fits
+                Agreement::Fits
             }
-            cond => Verdict::Sometimes(cond),
+            cond => Agreement::Sometimes(cond),
         };
         if a.len() == b.len() {
-            a.iter().zip(b).map(axis).fold(Verdict::Fits, Verdict::and)
+            a.iter().zip(b).map(axis).fold(Agreement::Fits, Agreement::and)
         } else {
-            Verdict::Contradicts
+            Agreement::Contradicts
         }
     }
 

@@ -1,4 +1,4 @@
-//! Two nodes that do the same to the same values give the same sizes, also where the data decides them.
+//! Value numbering for data-dependent sizes: two nodes that compute the same from the same values share a symbol.
 //!
 //! Exports repeat `NonZero(mask)` for each tensor that the mask indexes.
 

@@ -1,7 +1,7 @@
-//! Input sizes are assumed to be at least 1, unless the model is built around an empty tensor.
+//! Input sizes are assumed to be at least 1, unless the model only works with an empty tensor.
 //!
 //! Most mismatches vanish at size 0: `[n, 6]` reshapes to `[n, 5]` there. That does not make such a
-//! model work, so only a node that has a fixed size of 0 to match gets a second chance.
+//! model work, so inference is retried only if the failing node has a fixed size of 0 to match.
 
 use super::{Inference, Options, walk::Walk};
 use crate::{
@@ -11,15 +11,24 @@ use crate::{
     tensor::{Element, Type},
 };
 
-/// The inference for input sizes from 0, if that mends all the errors of the usual one.
-pub(super) fn reconsider(usual: &Inference, options: &Options) -> Option<Inference> {
-    let first = usual.diagnostics.iter().find(|diagnostic| diagnostic.is_error() && !options.conservative)?;
-    let node = first.node.filter(|&node| first.code == Code::ShapeMismatch && has_fixed_zero(usual, node))?;
-    let mut lifted = Walk::new(&usual.model, options, 0).run().ok().filter(|lifted| !lifted.has_errors())?;
-    let at = lifted.nodes.iter().position(|visit| visit.node == usual[node].node).map(NodeId::at);
-    let message = format!("{}, unless an input is empty", first.message);
-    lifted.diagnostics.push(Diagnostic::warning(Code::OnlyEmpty, message).at(at));
-    Some(lifted)
+/// The inference for input sizes from 0, if that mends all the errors of the `usual` one.
+pub(super) fn retry_with_empty_inputs(usual: &Inference, options: &Options) -> Option<Inference> {
+    if options.conservative {
+        return None;
+    }
+    let error = usual.diagnostics.iter().find(|diagnostic| diagnostic.is_error())?;
+    let node = error.node?;
+    if error.code != Code::ShapeMismatch || !has_fixed_zero(usual, node) {
+        return None;
+    }
+    let mut retried = Walk::new(&usual.model, options, 0).run().ok()?;
+    if retried.has_errors() {
+        return None;
+    }
+    let same_node = retried.node_ids().find(|&id| retried[id].node == usual[node].node);
+    let message = format!("{}, unless an input is empty", error.message);
+    retried.diagnostics.push(Diagnostic::warning(Code::OnlyEmpty, message).at(same_node));
+    Some(retried)
 }
 
 fn has_fixed_zero(inference: &Inference, node: NodeId) -> bool {

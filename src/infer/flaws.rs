@@ -7,26 +7,29 @@ use crate::{
 use foldhash::HashMap;
 use itertools::Itertools;
 
-/// Each error shows its node, and one node can define a name a million times.
+/// The most redefinitions that are reported for one node, which could define a name a million times.
 const MAX_PER_NODE: usize = 8;
 
-/// `nodes` are the visits of the graph's nodes.
+/// The errors for a graph's flaws. `nodes` are the visits of the graph's nodes.
 pub(super) fn diagnose(model: &ModelFile, graph: &Graph, nodes: &[NodeId]) -> Vec<Diagnostic> {
     if graph.flaws.is_empty() {
         return Vec::new();
     }
     let ids: HashMap<NodeRef, NodeId> = graph.nodes.iter().copied().zip(nodes.iter().copied()).collect();
-    let diagnostic = |(node, fault): (Option<NodeRef>, Diagnostic)| {
-        fault.at(node.and_then(|node| ids.get(&node)).copied())
-    };
-    let mut told = HashMap::<NodeRef, usize>::default();
-    let is_worth_telling = |flaw: &&Flaw| match flaw {
-        Flaw::Redefined(.., Some(node)) => {
-            *told.entry(*node).and_modify(|count| *count += 1).or_insert(1) <= MAX_PER_NODE
+    let mut redefinitions = HashMap::<NodeRef, usize>::default();
+    let mut errors = Vec::new();
+    for flaw in &graph.flaws {
+        if let Flaw::Redefined(.., Some(node)) = flaw {
+            let count = redefinitions.entry(*node).or_default();
+            *count += 1;
+            if *count > MAX_PER_NODE {
+                continue;
+            }
         }
-        _ => true,
-    };
-    graph.flaws.iter().filter(is_worth_telling).map(|flaw| describe(model, flaw)).map(diagnostic).collect()
+        let (node, error) = describe(model, flaw);
+        errors.push(error.at(node.and_then(|node| ids.get(&node)).copied()));
+    }
+    errors
 }
 
 /// The node to blame, and the error.

@@ -7,7 +7,7 @@ use crate::{
     symbolic::Facts,
 };
 
-/// What was in force when a value was inferred. Each item names its node.
+/// The requirements and assumptions that were in force when a value was inferred. Each names its node.
 pub struct Grounds<'a> {
     pub facts: Vec<&'a Requirement>,
     pub assumptions: Vec<&'a Assumption>,
@@ -25,8 +25,8 @@ impl Inference {
         facts
     }
 
-    /// A formula is simplified by all facts so far, also by those of nodes that it does not come from.
-    /// So it can be wrong once one of these nodes is gone.
+    /// What a value's formulas may depend on. They are simplified by all facts so far, also by those of
+    /// unrelated nodes, and so can be wrong once one of those nodes is gone.
     pub fn grounds(&self, value: ValueId) -> Grounds<'_> {
         let is_output = self.main().outputs.contains(&Some(value));
         let is_before = |node: Option<NodeId>| match self[value].origin {
@@ -45,7 +45,7 @@ impl Inference {
         if let Origin::Node(node) = self[value].origin { Some(node) } else { None }
     }
 
-    /// Whether it is an initializer that cannot be overridden, or a Constant.
+    /// Whether the value is an initializer that cannot be overridden, or the output of a Constant.
     pub fn is_stored(&self, value: ValueId) -> bool {
         self[value].origin == Origin::Initializer
             || self.producer(value).is_some_and(|node| self.is(node, Op::Constant))

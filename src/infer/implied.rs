@@ -9,9 +9,10 @@ use crate::{
 };
 use itertools::Itertools;
 
-/// How many sizes are taken out of one requirement.
+/// How many data-dependent symbols are eliminated from one requirement.
 const MAX_REMOVED: usize = 8;
 
+/// The requirements on input sizes that follow from those on data-dependent sizes.
 pub(super) fn on_inputs(inference: &Inference) -> Vec<Requirement> {
     let is_on_data =
         |x: &&Requirement| x.certain && x.condition.newest_symbol().is_some_and(|x| x.is_derived());
@@ -20,6 +21,7 @@ pub(super) fn on_inputs(inference: &Inference) -> Vec<Requirement> {
     inference.requirements.iter().filter(is_on_data).filter_map(implied).unique_by(|x| x.condition).collect()
 }
 
+/// Eliminates the data-dependent symbols from a condition, newest first.
 fn without_data(inference: &Inference, mut cond: Cond) -> Option<Cond> {
     for _ in 0..MAX_REMOVED {
         let symbol = cond.newest_symbol()?;

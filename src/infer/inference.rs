@@ -21,26 +21,26 @@ pub struct Inference {
     pub values: Vec<Value>,
     /// In the order of the walk: a node comes before those of its subgraphs.
     pub nodes: Vec<Visit>,
-    /// The main graph is the last.
+    /// The graphs that were walked. The main graph is the last.
     pub scopes: Vec<Scope>,
-    /// In their order: the input sizes come first.
+    /// Sorted by their order, so the input sizes come first.
     pub symbols: Vec<SymbolInfo>,
     /// Named input sizes that the options fixed, with what they stand for.
     pub fixed: Vec<(String, Size)>,
-    /// The same for those that the options give a range.
+    /// Named input sizes that the options gave a range, with what they stand for.
     pub ranged: Vec<(String, Size)>,
     /// What the options say beyond the bounds of the symbols, as with a range for a formula.
     pub narrowing: Vec<Cond>,
-    /// Each is simplified by the certain ones before it.
+    /// What the nodes need, in walk order. Each is simplified by the certain ones before it.
     pub requirements: Vec<Requirement>,
     /// The certain requirements in their shortest form, as reports show them.
     pub requires: Vec<Requirement>,
     pub assumptions: Vec<Assumption>,
-    /// As the walk found them. Whatever shows them takes [`Self::reported`].
+    /// The walk's own diagnostics. Reports show [`Self::reported`], which adds validation.
     pub diagnostics: Vec<Diagnostic>,
     /// Found when they are first shown, since most inferences serve a proof.
     pub(super) refusals: OnceLock<Refusals>,
-    /// Those that it was inferred with.
+    /// The options that the model was inferred with.
     pub options: super::Options,
 }
 
@@ -59,7 +59,7 @@ pub struct Scope {
     /// Inputs, initializers and node outputs, in graph order.
     pub values: Vec<ValueId>,
     pub nodes: Vec<NodeId>,
-    /// How often its node runs it, if it is a loop's body.
+    /// For a loop's body, how often the loop runs it.
     pub trips: Size,
 }
 
@@ -70,9 +70,9 @@ pub struct Value {
     /// The value that owns the memory, if this is a view.
     pub view_of: Option<ValueId>,
     pub basis: Basis,
-    /// Whether its elements depend on the data that is fed.
+    /// Whether the value's elements depend on the data that is fed.
     pub from_data: bool,
-    /// Inputs whose default values its known elements rest on.
+    /// The overridable inputs whose default values the known elements depend on.
     pub defaults: Option<Arc<[Name]>>,
 }
 
@@ -86,7 +86,7 @@ pub enum Origin {
     Node(NodeId),
 }
 
-/// What a value's type rests on, from firm to none.
+/// What a value's type is based on, from most to least reliable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Basis {
     Inferred,
@@ -94,25 +94,25 @@ pub enum Basis {
     FromDeclared,
     /// Taken from the file, because inference knew nothing.
     Declared,
-    /// It comes after a node that fails.
+    /// The value comes after a node that fails.
     Fault,
 }
 
-/// A node as the walk met it.
+/// A node as the walk met it. A node in a function has one visit for each call.
 pub struct Visit {
     pub node: NodeRef,
-    /// The node whose subgraph or function it is in.
+    /// The node whose subgraph or function contains this one.
     pub parent: Option<NodeId>,
     /// `None` is left out, or undefined.
     pub inputs: SmallVec<[Option<ValueId>; 4]>,
     pub outputs: SmallVec<[Option<ValueId>; 4]>,
-    /// A branch that is never taken is not among them.
+    /// The subgraphs that were walked. A branch that is never taken is not among them.
     pub subgraphs: Vec<(Role, ScopeId)>,
     pub outcome: Outcome,
     /// [`Operator::OTHER`] for a call of a function, and for a custom or unknown operator.
     pub operator: &'static Operator,
     pub broadcast: Option<Broadcast>,
-    /// Multiply-accumulates of one run of it, if the options ask for them and it has any.
+    /// Multiply-accumulates of one run of the node, if the options ask for them and it has any.
     pub macs: Option<Size>,
 }
 
@@ -139,14 +139,15 @@ impl Role {
     }
 }
 
+/// How far the node's rule got.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
-    /// It runs wherever the requirements hold.
+    /// The node runs wherever the requirements hold.
     Checked,
-    /// It has outputs, but a check met an unknown size. The value is an operand whose elements
+    /// The node has outputs, but a check met an unknown size. The value is an operand whose elements
     /// were wanted and not known.
     Unchecked(Option<ValueId>),
-    /// Its rule gave up, for this reason and perhaps for lack of this operand's elements.
+    /// The rule gave up, for this reason and perhaps for lack of this operand's elements.
     Unknown(&'static str, Option<ValueId>),
     NoRule,
     Failed,
@@ -158,13 +159,14 @@ pub struct SymbolInfo {
     pub source: Source,
 }
 
+/// Where a symbol comes from.
 #[derive(Clone, Copy, Debug)]
 pub enum Source {
-    /// The first input axis that has it, and its name in the file.
+    /// An input size: the first axis that has it, and its name in the file.
     Input { input: Name, axis: usize, name: Option<Name> },
-    /// The data decides it. It is at most `most`, which may be unknown.
+    /// A size that the data decides. It is at most `most`, which may be unknown.
     Data { node: NodeId, most: Size },
-    /// A formula may well exist, but was not found.
+    /// A size that may well have a formula, which inference did not find.
     Lost { node: NodeId, reason: &'static str },
 }
 
@@ -235,7 +237,7 @@ impl Inference {
         Some(self.symbols[at].source)
     }
 
-    /// Whether its dtype and rank are known, and each size is a formula in input and data sizes.
+    /// Whether a type's dtype and rank are known, and each size is a formula in input and data-dependent sizes.
     pub fn is_known(&self, ty: &Type) -> bool {
         let is_lost = |symbol| matches!(self.source(symbol), Some(Source::Lost { .. }));
         let is_formula = |size: &Size| {

@@ -1,4 +1,4 @@
-//! The walk from a model's inputs to its outputs, and the inferred graph that it leaves.
+//! Shape inference: the walk from a model's inputs to its outputs, and the inferred graph that it leaves.
 //!
 //! [`inference`] is the result. To see how it comes about, read [`walk`] (graphs), [`visit`] (one node)
 //! and [`outputs`] (its values), then [`call`] and [`control`] for nodes with graphs of their own.
@@ -51,7 +51,7 @@ pub fn infer(model: &Arc<ModelFile>, options: &Options) -> Result<Inference, Usa
     if inputs::labels::are_false(&usual, options) {
         return infer(model, &Options { ignore_labels: true, ..options.clone() });
     }
-    let mut inference = empty::reconsider(&usual, options).unwrap_or(usual);
+    let mut inference = empty::retry_with_empty_inputs(&usual, options).unwrap_or(usual);
     inference.requirements.extend(implied::on_inputs(&inference));
     inference.requires = accepted::solve(&mut inference);
     Ok(inference)

@@ -18,7 +18,7 @@ pub struct Options {
     pub shapes: Vec<(String, String)>,
     /// A size's name and its values.
     pub dims: Vec<(String, Interval)>,
-    /// The names among `dims` that were given as a range, be it of one size.
+    /// The names among `dims` that were written as a range, even as `4..4`.
     pub ranged: Vec<String>,
     /// A size's name and the formula of other sizes that it equals.
     pub formulas: Vec<(String, String)>,
@@ -38,9 +38,9 @@ pub struct Options {
     pub freeze_defaults: bool,
     /// Walks the branches that are never taken too. The result only tells whether they would fail.
     pub try_untaken: bool,
-    /// Knows only what ONNX Runtime surely does on loading, and walks every subgraph as it does.
+    /// Infers only what ONNX Runtime surely knows when it loads the model, and walks every subgraph as it does.
     pub as_loader: bool,
-    /// For custom operators.
+    /// The user's rules for custom operators.
     pub rules: Arc<Rules>,
     /// Whether to count each node's multiply-accumulates.
     pub count_work: bool,
@@ -99,7 +99,9 @@ impl Options {
             return Ok(());
         }
         self.dims.push((name.into(), Self::parse_range(values)?));
-        self.ranged.extend(values.contains("..").then(|| name.into()));
+        if values.contains("..") {
+            self.ranged.push(name.into());
+        }
         Ok(())
     }
 
@@ -142,8 +144,16 @@ impl Options {
 
     /// The same options, saying nothing about sizes. The values of inputs stay.
     pub(crate) fn without_sizes(&self) -> Self {
-        let (shapes, dims, ranged, formulas, own_sizes, own_shapes) = Default::default();
-        Self { shapes, dims, ranged, formulas, own_sizes, own_shapes, count_work: false, ..self.clone() }
+        Self {
+            shapes: Vec::new(),
+            dims: Vec::new(),
+            ranged: Vec::new(),
+            formulas: Vec::new(),
+            own_sizes: Vec::new(),
+            own_shapes: HashMap::default(),
+            count_work: false,
+            ..self.clone()
+        }
     }
 
     /// The options for a model that was written with these, and has what they fix stored in it.
@@ -151,13 +161,15 @@ impl Options {
         Self { values: Vec::new(), ..self.without_sizes() }
     }
 
-    /// The same options with each range opened. One that starts at 0 still does.
+    /// The same options without the limits of each range. A range that starts at 0 still does.
     pub(crate) fn without_ranges(&self) -> Self {
-        let opened = |(name, values): &(String, Interval)| match self.ranged.contains(name) {
-            true => (name.clone(), Interval::at_least(values.lo.min(1))),
-            false => (name.clone(), *values),
-        };
-        Self { dims: self.dims.iter().map(opened).collect(), ranged: Vec::new(), ..self.clone() }
+        let mut options = Self { ranged: Vec::new(), ..self.clone() };
+        for (name, values) in &mut options.dims {
+            if self.ranged.contains(name) {
+                *values = Interval::at_least(values.lo.min(1));
+            }
+        }
+        options
     }
 
     /// The same options, with these symbols of their inference fixed.

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// The outputs of one node.
+/// Defines the output values of one node.
 pub(super) struct NodeOutputs<'w, 'a> {
     pub walk: &'w mut Walk<'a>,
     pub id: NodeId,
@@ -26,7 +26,8 @@ impl NodeOutputs<'_, '_> {
     pub fn define(
         mut self,
         mut types: SmallVec<[Type; 1]>,
-        (basis, from_data): (Basis, bool),
+        basis: Basis,
+        from_data: bool,
         declarations: &Declarations,
     ) {
         let id = self.id;
@@ -50,12 +51,14 @@ impl NodeOutputs<'_, '_> {
                 self.walk.declared().fall_back_on_declared(&mut value, declarations, id);
             }
             if let Type::Tensor(tensor) = &mut value.ty {
-                self.settle_shape(tensor);
+                self.finish_shape(tensor);
                 value.view_of = owner.filter(|_| tensor.layout.is_view());
                 if tensor.values != Values::Unknown {
                     let is_unknown = |all: &[Element]| all.contains(&Element::UNKNOWN);
                     value.from_data &= matches!(&tensor.values, Values::Each(all) if is_unknown(all));
-                    value.defaults = self.walk.has_defaults.then(|| self.inherited_defaults()).flatten();
+                    if self.walk.has_defaults {
+                        value.defaults = self.inherited_defaults();
+                    }
                 }
             }
             if self.walk.options.as_loader {
@@ -72,23 +75,22 @@ impl NodeOutputs<'_, '_> {
     }
 
     /// Simplifies the sizes, and gives a symbol to each that has no formula.
-    fn settle_shape(&mut self, tensor: &mut Tensor) {
+    fn finish_shape(&mut self, tensor: &mut Tensor) {
         if tensor.rank() > Some(MAX_RANK) {
             *tensor = Tensor::UNKNOWN.of(tensor.dtype);
             self.walk.out.nodes[self.id.index()].outcome =
                 Outcome::Unknown("the rank is past the limit", None);
         }
         for size in tensor.shape.iter_mut().flatten() {
-            let number = (0..self.data_sizes.len()).find(|&number| *size == Trace::placeholder(number));
-            *size = match (number, *size) {
-                (None, Size::Int(_)) => continue,
-                (Some(at), _) => {
-                    let named =
-                        self.data_sizes[at].unwrap_or_else(|| self.data_size(self.trace.data_sizes[at]));
-                    *self.data_sizes[at].insert(named)
+            *size = match *size {
+                Size::Int(_) => continue,
+                Size::Unknown => self.unknown_size(),
+                formula => {
+                    match (0..self.data_sizes.len()).find(|&number| formula == Trace::placeholder(number)) {
+                        Some(number) => self.symbol_for_placeholder(number),
+                        None => self.walk.knowledge.get_mut().facts.simplify(formula),
+                    }
                 }
-                (None, Size::Unknown) => self.unknown_size(),
-                (None, size) => self.walk.knowledge.get_mut().facts.simplify(size),
             };
         }
         if tensor.shape.is_none() && tensor.layout.is_view() && tensor.layout.dense_offset().is_none() {
@@ -96,6 +98,14 @@ impl NodeOutputs<'_, '_> {
         }
     }
 
+    /// Every use of one placeholder gets the same symbol.
+    fn symbol_for_placeholder(&mut self, number: usize) -> Size {
+        let symbol = self.data_sizes[number].unwrap_or_else(|| self.data_size(self.trace.data_sizes[number]));
+        self.data_sizes[number] = Some(symbol);
+        symbol
+    }
+
+    /// A new symbol for a size that the data decides, between these bounds.
     fn data_size(&mut self, (least, most): (Size, Size)) -> Size {
         let facts = &mut self.walk.knowledge.get_mut().facts;
         let bounds = Interval::new(facts.bounds(least).lo.max(0), facts.bounds(most).hi);
@@ -112,6 +122,7 @@ impl NodeOutputs<'_, '_> {
         size
     }
 
+    /// A new symbol for a size that the rule left unknown, with the likeliest reason.
     fn unknown_size(&mut self) -> Size {
         let (id, trace) = (self.id, self.trace);
         let inputs = || self.walk.out[id].inputs.iter().flatten().map(|&value| &self.walk.out[value]);

@@ -10,7 +10,7 @@ pub(super) struct Symbols {
     taken: HashSet<String>,
     /// The next number to try after each stem.
     counters: HashMap<String, usize>,
-    /// It never goes back, so no symbol of a discarded pass is made again.
+    /// Never decreases, so that no symbol of a discarded pass over a loop's body is made again.
     next_order: usize,
 }
 
@@ -37,14 +37,14 @@ impl Symbols {
         self.add(Symbol::free(name, self.next_order, bounds), source)
     }
 
-    /// A size that arises at a node with this operator: `nonzero0`.
+    /// A size that arises at a node, named after its operator: `nonzero0`.
     pub fn derived(&mut self, op: &str, bounds: Interval, source: Source) -> Size {
         let name = self.numbered(identifier(&op.to_lowercase()), 0);
         self.add(Symbol::derived(&name, self.next_order, bounds), source)
     }
 
-    /// The order that the next symbol gets. Those from here on are newer than all so far.
-    pub fn mark(&self) -> usize {
+    /// The order that the next symbol gets. All symbols so far have a lower one.
+    pub fn next_order(&self) -> usize {
         self.next_order
     }
 

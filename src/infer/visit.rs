@@ -1,4 +1,4 @@
-//! One node: find its rule, and apply it.
+//! Infers one node: finds its rule, applies it, and defines its outputs.
 
 use super::{
     Basis, Outcome, Visit,
@@ -19,92 +19,135 @@ use crate::{
 };
 use smallvec::SmallVec;
 
-/// A node whose inputs are looked up, and whose attributes no longer refer to a caller's.
+/// The node that is being inferred. Its inputs are looked up, and its attributes no longer refer to a caller's.
 pub(super) struct Site<'s> {
     pub id: NodeId,
     pub opset: i64,
     pub attributes: &'s [Attribute],
 }
 
+/// How many diagnostics and assumptions there were before a node. Those after are the node's or its subgraphs'.
+#[derive(Clone, Copy)]
+struct MessageCounts {
+    diagnostics: usize,
+    assumptions: usize,
+}
+
 pub(super) fn visit(walk: &mut Walk, reference: NodeRef, declarations: &Declarations) -> NodeId {
-    let (node, id) = (&walk.model[reference], NodeId::at(walk.out.nodes.len()));
-    let wired = begin(walk, reference, id);
+    let node = &walk.model[reference];
+    let id = NodeId::at(walk.out.nodes.len());
+    let has_inputs = add_visit(walk, reference, id);
     let attributes = walk.calls.resolved_attributes(node);
     let site = Site { id, opset: walk.calls.opset(walk.model, node.domain), attributes: &attributes };
     let knowledge = walk.knowledge.get_mut();
-    let told = (knowledge.diagnostics.len(), knowledge.assumptions.len());
+    let before =
+        MessageCounts { diagnostics: knowledge.diagnostics.len(), assumptions: knowledge.assumptions.len() };
+
     let (callee, is_new) = walk.callees.of(node, site.opset);
     match *callee {
         Callee::Operator(.., operator) => walk.out.nodes[id.index()].operator = operator,
         Callee::Unknown if is_new => warn_of_unknown_operator(walk, &site),
         _ => {}
     }
-    let afforded = charge(walk, &site);
+    let within_budget = charge(walk, &site);
     if walk.callees.hides_function(node, site.opset) {
-        let named = if matches!(*callee, Callee::Function(_)) {
-            format!("{} ", &walk.model[node.op])
-        } else {
-            String::new()
-        };
-        let message = "is both an operator of ONNX Runtime, which runs that, and a function of the model, which others may run";
-        walk.report(Diagnostic::warning(Code::RuntimesDiffer, named + message).at(id));
+        warn_of_hidden_function(walk, id, &callee);
     }
-    let (result, trace) = match &*callee {
-        _ if !wired => (Ok(SmallVec::new()), Trace::default()),
-        _ if afforded.is_err() => (afforded.map(|()| SmallVec::new()), Trace::default()),
-        Callee::Operator(rule, signature, _) => apply(walk, &site, *rule, signature),
-        Callee::Function(function) => (call(walk, &site, function), Trace::default()),
-        Callee::Custom(rule) => walk.inspect(&site, |node| rule.apply(node)),
-        Callee::Unknown => (Ok(SmallVec::new()), Trace::default()),
-    };
-    let is_disputed = |found: &Diagnostic| found.code == Code::RuntimesDiffer && found.node == Some(id);
-    let is_disputed =
-        walk.options.conservative && walk.knowledge.borrow().diagnostics[told.0..].iter().any(is_disputed);
-    let result =
-        result.and_then(|types| if is_disputed { unknown("runtimes differ on it") } else { Ok(types) });
-    let missed = trace.missed.and_then(|input| walk.out[id].inputs.get(input).copied().flatten());
-    let (mut outcome, types) = match result {
-        Ok(types) if !wired => (Outcome::Failed, types),
-        Ok(types) if matches!(*callee, Callee::Unknown) => (Outcome::NoRule, types),
-        Ok(types) => (if trace.unchecked { Outcome::Unchecked(missed) } else { Outcome::Checked }, types),
-        Err(Stop::Unknown(reason)) => (Outcome::Unknown(reason, missed), dtypes_alone(walk, &site, &callee)),
-        Err(Stop::FaultInside) => (Outcome::Failed, SmallVec::new()),
-        Err(Stop::Fault(fault)) => {
-            walk.report(fault.at(id));
-            (Outcome::Failed, SmallVec::new())
+
+    let mut trace = Trace::default();
+    let (mut outcome, types) = if has_inputs {
+        let mut result = within_budget.and_then(|()| apply_callee(walk, &site, &callee, &mut trace));
+        if result.is_ok() && walk.options.conservative && runtimes_differ(walk, id, before) {
+            result = unknown("runtimes differ on it");
         }
+        outcome_of(walk, &site, &callee, result, &trace)
+    } else {
+        (Outcome::Failed, SmallVec::new())
     };
-    finish_messages(walk, id, &callee, told);
-    let (basis, reads_data) = basis_of_inputs(walk, id);
-    if outcome != Outcome::Failed && basis == Basis::Fault {
+    finish_messages(walk, id, &callee, before);
+
+    let (mut basis, reads_data) = basis_of_inputs(walk, id);
+    if outcome == Outcome::Failed {
+        basis = Basis::Fault;
+    } else if basis == Basis::Fault {
         outcome = Outcome::AfterFault;
     }
-    let basis = if outcome == Outcome::Failed { Basis::Fault } else { basis };
     let from_data =
         reads_data || trace.is_random || outcome == Outcome::NoRule || matches!(*callee, Callee::Custom(_));
     let visit = &mut walk.out.nodes[id.index()];
-    (visit.outcome, visit.broadcast, visit.macs) = (outcome, trace.broadcast, trace.macs);
+    visit.outcome = outcome;
+    visit.broadcast = trace.broadcast;
+    visit.macs = trace.macs;
     note_defaults(walk, id, &trace.read);
-    let may_be_duplicate =
+
+    // A node that repeats an earlier computation takes over the symbols for its data-dependent sizes.
+    let may_repeat =
         matches!(*callee, Callee::Operator(..)) && !trace.is_random && !trace.data_sizes.is_empty();
-    let computation = may_be_duplicate.then(|| Computation::of(&walk.out, id, &attributes)).flatten();
-    let of_duplicate = computation.as_ref().and_then(|computation| walk.decided.remove(computation));
-    let count = trace.data_sizes.len();
-    let mut data_sizes =
-        of_duplicate.filter(|sizes| sizes.len() == count).unwrap_or_else(|| vec![None; count]);
-    NodeOutputs { walk, id, trace: &trace, data_sizes: &mut data_sizes }.define(
-        types,
-        (basis, from_data),
-        declarations,
-    );
+    let computation = if may_repeat { Computation::of(&walk.out, id, &attributes) } else { None };
+    let mut data_sizes = match computation.as_ref().and_then(|computation| walk.decided.remove(computation)) {
+        Some(earlier) if earlier.len() == trace.data_sizes.len() => earlier,
+        _ => vec![None; trace.data_sizes.len()],
+    };
+    let outputs = NodeOutputs { walk, id, trace: &trace, data_sizes: &mut data_sizes };
+    outputs.define(types, basis, from_data, declarations);
     if let Some(computation) = computation {
         walk.decided.insert(computation, data_sizes);
     }
     id
 }
 
-/// Adds the node with its inputs. Returns whether they are all defined.
-fn begin(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
+fn apply_callee<'a>(walk: &mut Walk<'a>, site: &Site, callee: &Callee<'a>, trace: &mut Trace) -> Outputs {
+    let outputs;
+    (outputs, *trace) = match callee {
+        Callee::Operator(rule, signature, _) => apply(walk, site, *rule, signature),
+        Callee::Custom(rule) => walk.inspect(site, |node| rule.apply(node)),
+        Callee::Function(function) => return call(walk, site, function),
+        Callee::Unknown => return Ok(SmallVec::new()),
+    };
+    outputs
+}
+
+/// Whether the node has been warned of as one on which runtimes differ.
+fn runtimes_differ(walk: &Walk, id: NodeId, before: MessageCounts) -> bool {
+    let diagnostics = &walk.knowledge.borrow().diagnostics[before.diagnostics..];
+    diagnostics.iter().any(|found| found.code == Code::RuntimesDiffer && found.node == Some(id))
+}
+
+/// The outcome that a rule's result stands for, and the types of the outputs. Reports the rule's error, if any.
+fn outcome_of(
+    walk: &Walk,
+    site: &Site,
+    callee: &Callee,
+    result: Outputs,
+    trace: &Trace,
+) -> (Outcome, SmallVec<[Type; 1]>) {
+    let missed = trace.missed.and_then(|input| walk.out[site.id].inputs.get(input).copied().flatten());
+    match result {
+        Ok(types) if matches!(callee, Callee::Unknown) => (Outcome::NoRule, types),
+        Ok(types) if trace.unchecked => (Outcome::Unchecked(missed), types),
+        Ok(types) => (Outcome::Checked, types),
+        Err(Stop::Unknown(reason)) => (Outcome::Unknown(reason, missed), dtypes_alone(walk, site, callee)),
+        Err(Stop::FaultInside) => (Outcome::Failed, SmallVec::new()),
+        Err(Stop::Fault(error)) => {
+            walk.report(error.at(site.id));
+            (Outcome::Failed, SmallVec::new())
+        }
+    }
+}
+
+fn warn_of_hidden_function(walk: &Walk, id: NodeId, callee: &Callee) {
+    let mut message = String::from(
+        "is both an operator of ONNX Runtime, which runs that, and a function of the model, which others may run",
+    );
+    // `finish_messages` names the operator only where a rule applies.
+    if matches!(callee, Callee::Function(_)) {
+        message = format!("{} {message}", walk.out.op_type(id));
+    }
+    walk.report(Diagnostic::warning(Code::RuntimesDiffer, message).at(id));
+}
+
+/// Adds the node's visit, with its inputs looked up. Returns whether they are all defined.
+fn add_visit(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
     let node = &walk.model[reference];
     let mut undefined = None;
     let input = |&name: &Name| match walk.bindings.get(name) {
@@ -138,7 +181,7 @@ fn begin(walk: &mut Walk, reference: NodeRef, id: NodeId) -> bool {
     undefined.is_none() && !node.in_cycle
 }
 
-/// Pays for reading the node, unless the budget is used up.
+/// Charges the budget for reading the node. Gives up if the budget is used up.
 fn charge(walk: &mut Walk, site: &Site) -> Checked<()> {
     if !walk.budget.affords(0) {
         return Err(walk.give_up(site, TOO_MUCH_WORK));
@@ -148,19 +191,19 @@ fn charge(walk: &mut Walk, site: &Site) -> Checked<()> {
     Ok(())
 }
 
-/// Goes through the node's own diagnostics and assumptions, which start at these places.
-fn finish_messages(walk: &mut Walk, id: NodeId, callee: &Callee, (reported, assumed): (usize, usize)) {
-    let (knowledge, has_rule) =
-        (walk.knowledge.get_mut(), matches!(callee, Callee::Operator(..) | Callee::Custom(_)));
-    for own in knowledge.diagnostics[reported..].iter_mut().filter(|x| x.node == Some(id)) {
-        // Messages of rules continue the operator's name.
+/// Puts the operator's name before the messages of the node's rule, and charges the budget for them.
+fn finish_messages(walk: &mut Walk, id: NodeId, callee: &Callee, before: MessageCounts) {
+    let knowledge = walk.knowledge.get_mut();
+    let has_rule = matches!(callee, Callee::Operator(..) | Callee::Custom(_));
+    for own in knowledge.diagnostics[before.diagnostics..].iter_mut().filter(|x| x.node == Some(id)) {
         if (has_rule && own.code != Code::UndefinedName) || own.code == Code::LimitReached {
             own.message = format!("{} {}", walk.out.op_type(id), own.message);
         }
         walk.budget.spend_on_message(&own.message);
     }
-    let assumptions = knowledge.assumptions[assumed..].iter().filter(|x| x.node == Some(id));
-    assumptions.for_each(|own| walk.budget.spend_on_message(&own.text));
+    for own in knowledge.assumptions[before.assumptions..].iter().filter(|x| x.node == Some(id)) {
+        walk.budget.spend_on_message(&own.text);
+    }
 }
 
 fn warn_of_unknown_operator(walk: &Walk, site: &Site) {
@@ -185,7 +228,9 @@ fn apply(walk: &mut Walk, site: &Site, rule: Rule, signature: &Signature) -> (Ou
                 if types.len() != node.output_count() {
                     types.resize(node.output_count(), Type::Unknown);
                 }
-                types.iter_mut().enumerate().for_each(|(at, ty)| signature.complete(&bindings, at, ty));
+                for (at, ty) in types.iter_mut().enumerate() {
+                    signature.complete(&bindings, at, ty);
+                }
                 Ok(types)
             });
         }
@@ -201,7 +246,9 @@ fn dtypes_alone(walk: &Walk, site: &Site, callee: &Callee) -> SmallVec<[Type; 1]
     let complete = |node: &Node| {
         let bindings = signature.check(node).unwrap_or_default();
         let mut types = SmallVec::from_elem(Type::Unknown, node.output_count());
-        types.iter_mut().enumerate().for_each(|(at, ty)| signature.complete(&bindings, at, ty));
+        for (at, ty) in types.iter_mut().enumerate() {
+            signature.complete(&bindings, at, ty);
+        }
         types
     };
     walk.inspect(site, complete).0

@@ -28,6 +28,7 @@ use std::{cell::RefCell, sync::Arc};
 
 pub(super) const TOO_MUCH_WORK: &str = "nodes, operands and followed elements add up past the limit";
 
+/// The state of one pass over a model.
 pub(super) struct Walk<'a> {
     pub model: &'a ModelFile,
     pub options: &'a Options,
@@ -47,7 +48,7 @@ pub(super) struct Walk<'a> {
     pub parents: Vec<NodeId>,
     /// Whether any value rests on the default of an input.
     pub has_defaults: bool,
-    /// The sizes that the data decided at the nodes of the current graph.
+    /// The symbols for data-dependent sizes in the current graph, by the computation that gave them.
     pub decided: HashMap<Computation, Vec<Option<Size>>>,
 }
 
@@ -56,7 +57,7 @@ pub(super) struct Walk<'a> {
 pub(super) struct Argument {
     pub ty: Type,
     pub from_data: bool,
-    /// The value outside that it comes from.
+    /// The outer value that the argument comes from.
     pub source: Option<ValueId>,
 }
 
@@ -105,10 +106,9 @@ impl<'a> Walk<'a> {
     pub fn run(mut self) -> Result<Inference, UsageError> {
         let model = self.model;
         self.warn_of_newer_opsets();
-        model
-            .data_faults
-            .iter()
-            .for_each(|fault| self.report(Diagnostic::warning(Code::ExternalData, fault)));
+        for fault in &model.data_faults {
+            self.report(Diagnostic::warning(Code::ExternalData, fault));
+        }
         let inputs = self.main_inputs()?;
         let main = self.scope(model.main, inputs);
         self.simplify_outputs(main);
@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
         self.knowledge.borrow_mut().diagnostics.push(diagnostic);
     }
 
-    /// Adds a value that its name stands for from here on.
+    /// Adds a value, and binds its name to it from here on.
     pub fn define(&mut self, mut value: Value) -> ValueId {
         if self.options.as_loader && !matches!(value.origin, Origin::Node(_)) {
             value.ty = loader::known_type(&self.out, &value, None);
@@ -154,8 +154,10 @@ impl<'a> Walk<'a> {
         if knowledge.facts.learn(Cond::all(bound.narrowing.iter().copied())).is_err() {
             return Err(UsageError("the flags leave no size".into()));
         }
-        (self.named, self.out.fixed) = (bound.named, bound.fixed);
-        (self.out.ranged, self.out.narrowing) = (bound.ranged, bound.narrowing);
+        self.named = bound.named;
+        self.out.fixed = bound.fixed;
+        self.out.ranged = bound.ranged;
+        self.out.narrowing = bound.narrowing;
         Ok(bound.values.into_iter().map(|value| self.define(value)).collect())
     }
 
@@ -164,7 +166,8 @@ impl<'a> Walk<'a> {
         let model = self.model;
         self.bindings.enter_subgraph();
         self.parents.push(parent);
-        let (mut arguments, mut inputs) = (arguments.into_iter(), Vec::new());
+        let mut arguments = arguments.into_iter();
+        let mut inputs = Vec::new();
         for input in model[graph].fed_inputs(arguments.len()) {
             let Some(Argument { ty, from_data, source }) = arguments.next().flatten() else {
                 self.bindings.set(input.name, Binding::Absent);
@@ -172,7 +175,8 @@ impl<'a> Walk<'a> {
             };
             let mut value = Value { from_data, ..Value::new(input.name, ty, Origin::Input) };
             if let Some(source) = source.map(|source| &self.out[source]) {
-                (value.basis, value.defaults) = (source.basis.passed_on(), source.defaults.clone());
+                value.basis = source.basis.passed_on();
+                value.defaults = source.defaults.clone();
             }
             inputs.push(self.define(value));
         }
@@ -203,7 +207,9 @@ impl<'a> Walk<'a> {
             nodes.push(id);
         }
         let outputs = graph.outputs.iter().map(|output| self.output(output.name)).collect();
-        flaws::diagnose(self.model, graph, &nodes).into_iter().for_each(|flaw| self.report(flaw));
+        for flaw in flaws::diagnose(self.model, graph, &nodes) {
+            self.report(flaw);
+        }
         let scope = Scope { graph: reference, inputs, outputs, values, nodes, trips: Size::Unknown };
         self.declared().check_declared(&scope, &declarations);
         self.out.scopes.push(scope);
@@ -222,7 +228,7 @@ impl<'a> Walk<'a> {
         None
     }
 
-    /// Lets `look` see the node as a rule does.
+    /// Runs `look` on the node through the interface that rules have.
     pub fn inspect<T>(&self, site: &Site, look: impl FnOnce(&Node) -> T) -> (T, Trace) {
         let visit = &self.out[site.id];
         let operand =
@@ -244,7 +250,7 @@ impl<'a> Walk<'a> {
         (look(&node), node.trace.into_inner())
     }
 
-    /// A value as it is on the other side of a subgraph's border, where it is a new tensor.
+    /// A value as a subgraph or its node receives it: a new tensor, and never a view.
     pub fn argument(&self, value: ValueId) -> Argument {
         let ty = match &self.out[value].ty {
             Type::Tensor(tensor) => tensor.copy().into(),
@@ -261,14 +267,16 @@ impl<'a> Walk<'a> {
 
     /// Gives up on a subgraph that is nested too deep, or whose `work` comes after too much other.
     pub fn check_limits(&self, site: &Site, work: usize) -> Checked<()> {
-        match self.parents.len() {
-            MAX_NESTING.. => Err(self.give_up(site, "calls and subgraphs are nested past the limit")),
-            _ if !self.budget.affords(work) => Err(self.give_up(site, TOO_MUCH_WORK)),
-            _ => Ok(()),
+        if self.parents.len() >= MAX_NESTING {
+            return Err(self.give_up(site, "calls and subgraphs are nested past the limit"));
         }
+        if !self.budget.affords(work) {
+            return Err(self.give_up(site, TOO_MUCH_WORK));
+        }
+        Ok(())
     }
 
-    /// Only the first node that meets a limit gets the warning.
+    /// Leaves a node's outputs unknown because of a limit. Only the first such node gets a warning.
     pub fn give_up(&self, site: &Site, reason: &'static str) -> Stop {
         if self.knowledge.borrow().diagnostics.iter().rev().all(|earlier| earlier.code != Code::LimitReached)
         {
@@ -284,14 +292,16 @@ impl<'a> Walk<'a> {
         DeclaredTypes { model, named, knowledge, out, parents }
     }
 
-    /// Later requirements can shorten an earlier output's formulas.
+    /// Simplifies the graph's outputs once more, since later requirements can shorten an earlier output's formulas.
     fn simplify_outputs(&mut self, main: ScopeId) {
         let facts = &self.knowledge.get_mut().facts;
         for output in self.out.scopes[main.0].outputs.iter().flatten() {
             if let Value { ty: Type::Tensor(tensor), origin: Origin::Node(_), .. } =
                 &mut self.out.values[output.index()]
             {
-                tensor.shape.iter_mut().flatten().for_each(|size| *size = facts.simplify(*size));
+                for size in tensor.shape.iter_mut().flatten() {
+                    *size = facts.simplify(*size);
+                }
             }
         }
     }

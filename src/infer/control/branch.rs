@@ -1,15 +1,15 @@
 //! If: the branch that the sizes pick, or else what both branches agree on.
 
 use super::{
-    exit::Exit,
+    boundary::Boundary,
     read, subgraph,
-    trial::{self, Guard, Trial, avoid, remember_where, require_where},
+    trial::{self, Guard, Trial, record_conditional, require_not_taken, require_where},
     truth,
 };
 use crate::{
     diagnostic::{Code, NodeId},
     infer::{Role, visit::Site, walk::Walk},
-    ops::{Outputs, Requirement, Stop, Trace, fail},
+    ops::{Checked, Outputs, Requirement, Stop, Trace, fail},
     symbolic::{Cond, Facts, Symbol},
     tensor::Type,
 };
@@ -25,76 +25,88 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
     let cases = [when, !when];
     let facts = &walk.knowledge.get_mut().facts;
     let possible = cases.map(|case| !facts.implies(!case) && facts.assuming(case).is_some());
-    let (first_symbol, mut valid, mut failing) = (walk.symbols.mark(), Vec::new(), Vec::new());
+    let first_symbol = walk.symbols.next_order();
+    let mut valid = Vec::new();
+    let mut failing = Vec::new();
     for at in (0..2).filter(|&at| possible[at] || !possible[1 - at]) {
         let trial = trial::run(walk, (site.id, graphs[at]), Vec::new(), cases[at], first_symbol);
         walk.out.nodes[site.id.index()].subgraphs.push((BRANCHES[at], trial.scope));
-        if trial.fails() { &mut failing } else { &mut valid }.push((Guard::of(&[cases[at]]), trial));
+        let guard = Guard::of(&[cases[at]]);
+        if trial.fails() {
+            failing.push((guard, trial));
+        } else {
+            valid.push((guard, trial));
+        }
     }
     if valid.is_empty() {
         walk.knowledge.get_mut().diagnostics.extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
         return Err(Stop::FaultInside);
     }
     if let Some((guard, trial)) = failing.pop()
-        && !avoid(walk, site.id, guard, trial.faults)
+        && !require_not_taken(walk, site.id, guard, trial.faults)
     {
         return Err(Stop::FaultInside);
     }
-    let mut exit = Exit::new(first_symbol..walk.symbols.mark());
+    let mut boundary = Boundary::new(first_symbol..walk.symbols.next_order());
     if let [(_, only)] = &mut valid[..] {
-        // Every run that succeeds takes it, so all that it has found holds from here on.
+        // Every run that succeeds takes this branch, so all that it has found holds from here on.
         let knowledge = walk.knowledge.get_mut();
         std::mem::swap(&mut knowledge.facts, &mut only.facts);
         knowledge.requirements.append(&mut only.requirements);
         let results = walk.results(only.scope);
-        return Ok(results.iter().map(|ty| exit.leave(&walk.symbols, ty, [ty, ty], trace)).collect());
+        return Ok(results
+            .iter()
+            .map(|ty| boundary.export_type(&walk.symbols, ty, [ty, ty], trace))
+            .collect());
     }
     if when == Cond::Unknown {
-        require_either(walk, [&valid[0].1, &valid[1].1], &exit)?;
+        require_either(walk, [&valid[0].1, &valid[1].1], &boundary)?;
     }
     for at in 0..2 {
-        export(walk, &valid[at], &valid[1 - at].1, &exit, trace)?;
+        export_requirements(walk, &valid[at], &valid[1 - at].1, &boundary, trace)?;
     }
     let [then, otherwise] = [0, 1].map(|at| walk.results(valid[at].1.scope));
     let join = |(a, b): (&Type, &Type)| match a.dtype().zip(b.dtype()).filter(|(a, b)| a != b) {
         Some((a, b)) => fail(Code::DtypeMismatch, format!("gives {a} in one branch and {b} in the other")),
-        None if when == Cond::Unknown && !is_data(walk, site.id) => Ok(exit.hide(&a.or_else(when, b))),
-        None => Ok(exit.leave(&walk.symbols, &a.or_else(when, b), [a, b], trace)),
+        None if when == Cond::Unknown && !has_data_condition(walk, site.id) => {
+            Ok(boundary.hide(&a.or_else(when, b)))
+        }
+        None => Ok(boundary.export_type(&walk.symbols, &a.or_else(when, b), [a, b], trace)),
     };
     then.iter().zip(&otherwise).map(join).collect()
 }
 
-fn is_data(walk: &Walk, node: NodeId) -> bool {
+fn has_data_condition(walk: &Walk, node: NodeId) -> bool {
     walk.out[node].inputs.iter().flatten().any(|&input| walk.out[input].from_data)
 }
 
 /// What a branch requires is needed where it is taken, and everywhere if the other needs it too.
-fn export(
+fn export_requirements(
     walk: &mut Walk,
     (guard, trial): &(Guard, Trial),
     other: &Trial,
-    exit: &Exit,
+    boundary: &Boundary,
     trace: &mut Trace,
-) -> crate::ops::Checked<()> {
+) -> Checked<()> {
     let needed_where = |&Requirement { condition, certain, .. }: &Requirement| {
-        let surely = || if other.facts.implies(condition) { Cond::True } else { guard.surely };
-        (certain && exit.lets_out_cond(condition)).then(surely)
+        let must = || if other.facts.implies(condition) { Cond::True } else { guard.must };
+        (certain && boundary.is_outer_cond(condition)).then(must)
     };
-    // All at once: each turn between the other branch's facts and the walk's replays a trail.
-    let places: Vec<_> = trial.requirements.iter().map(needed_where).collect();
-    for (&Requirement { condition, node, .. }, surely) in trial.requirements.iter().zip(places) {
-        if surely.is_some_and(|surely| !require_where(walk, surely, condition, node)) {
+    // Ask the other branch's facts for all requirements first: switching between two `Facts` replays a trail.
+    let guards: Vec<_> = trial.requirements.iter().map(needed_where).collect();
+    for (&Requirement { condition, node, .. }, must) in trial.requirements.iter().zip(guards) {
+        if must.is_some_and(|must| !require_where(walk, must, condition, node)) {
             return Err(Stop::FaultInside);
         }
-        trace.unchecked |= !remember_where(walk, guard.may, condition, node);
+        trace.unchecked |= !record_conditional(walk, guard.may, condition, node);
     }
     Ok(())
 }
 
 /// Where both branches limit a size, each in its own way, the wider limit is needed everywhere:
 /// `tokens <= 16` beside `cached + tokens <= 16`.
-fn require_either(walk: &mut Walk, trials: [&Trial; 2], exit: &Exit) -> crate::ops::Checked<()> {
-    let [then, otherwise] = trials.map(|trial| limits(trial, exit));
+fn require_either(walk: &mut Walk, trials: [&Trial; 2], boundary: &Boundary) -> Checked<()> {
+    let [then, otherwise] = trials.map(|trial| limits(trial, boundary));
     for (symbol, &(own, own_node)) in &then {
         let Some(&(other, other_node)) = otherwise.get(symbol) else { continue };
         // Just past the wider limit, the node that sets it is the last to begin failing.
@@ -109,10 +121,10 @@ fn require_either(walk: &mut Walk, trials: [&Trial; 2], exit: &Exit) -> crate::o
 }
 
 /// For each size that a branch limits: the range that it leaves, and the last node that narrows it.
-fn limits(trial: &Trial, exit: &Exit) -> BTreeMap<Symbol, (Cond, NodeId)> {
+fn limits(trial: &Trial, boundary: &Boundary) -> BTreeMap<Symbol, (Cond, NodeId)> {
     let mut limits = BTreeMap::<Symbol, (Cond, NodeId)>::new();
     for requirement in trial.requirements.iter().filter(|x| x.certain) {
-        for symbol in requirement.condition.symbols().into_iter().filter(|&x| exit.lets_out(x.into())) {
+        for symbol in requirement.condition.symbols().into_iter().filter(|&x| boundary.is_outer(x.into())) {
             let limit = requirement.condition.projected(|other| other == symbol);
             if limit.as_range().is_none() {
                 continue;

@@ -2,11 +2,11 @@
 //!
 //! They are guessed, and proved by induction: the guess for trip 0 covers the initial value, and a
 //! walk of the body with the guess for one trip must give the guess for the next. A size that
-//! fails is guessed anew: first constant, then growing evenly, then settled after the first trip.
+//! fails is guessed anew: first constant, then growing evenly, then fixed after the first trip.
 
 use super::{
-    exit::Exit,
-    trial::{self, Checkpoint, Guard, Trial, avoid, remember_where, require_where},
+    boundary::Boundary,
+    trial::{self, Checkpoint, Guard, Trial, record_conditional, require_not_taken, require_where},
 };
 use crate::{
     diagnostic::{Code, NodeId},
@@ -25,24 +25,27 @@ use itertools::{Itertools, izip};
 const MAX_PASSES: usize = 8;
 
 /// A node that runs its body once per trip.
-pub struct Looping {
+pub struct LoopNode {
     pub node: NodeId,
     pub body: GraphRef,
-    /// The body's inputs before and after the carried ones, and its outputs before them.
+    /// The body's inputs before the carried ones.
     pub before: Vec<Argument>,
+    /// The body's inputs after the carried ones.
     pub after: Vec<Argument>,
+    /// How many of the body's outputs come before the carried ones.
     pub skipped_outputs: usize,
+    /// The carried values before the first trip.
     pub initial: Vec<Argument>,
-    /// The symbol for the trips that have been made.
+    /// The symbol for the number of trips so far.
     pub trip: Size,
-    /// The most trips that it makes, which may be unknown.
+    /// The most trips that the node makes, which may be unknown.
     pub limit: Size,
-    /// Where it makes a first trip.
+    /// Where the node makes a first trip.
     pub guard: Guard,
 }
 
 /// The body, walked with types that hold on every trip.
-pub struct Settled {
+pub struct Fixpoint {
     pub trial: Trial,
     pub carried: Vec<Type>,
     pub results: Vec<Type>,
@@ -53,31 +56,33 @@ pub(super) fn trip_symbol(walk: &mut Walk, node: NodeId, limit: Size) -> Size {
     walk.symbols.derived("trip", bounds, Source::Data { node, most: limit - 1 })
 }
 
-pub(super) fn settle(walk: &mut Walk, looping: &Looping) -> Settled {
-    let (start, first_symbol) = (Checkpoint::of(walk), walk.symbols.mark());
-    let runs = Guard::of(&[looping.guard.may, looping.trip.less_than(looping.limit)]).may;
-    let mut carried = looping.initial.iter().map(|initial| initial.ty.clone()).collect_vec();
+/// Walks the body with ever looser guesses for the carried types, until a trip preserves them.
+pub(super) fn find_fixpoint(walk: &mut Walk, loop_node: &LoopNode) -> Fixpoint {
+    let (start, first_symbol) = (Checkpoint::of(walk), walk.symbols.next_order());
+    let runs = Guard::of(&[loop_node.guard.may, loop_node.trip.less_than(loop_node.limit)]).may;
+    let mut carried = loop_node.initial.iter().map(|initial| initial.ty.clone()).collect_vec();
     let mut passes = 0;
     loop {
-        let current = izip!(&looping.initial, &carried).map(|(initial, ty)| Argument {
+        let current = izip!(&loop_node.initial, &carried).map(|(initial, ty)| Argument {
             ty: ty.clone(),
             from_data: initial.from_data || *ty != initial.ty,
             source: initial.source,
         });
-        let arguments = looping.before.iter().cloned().chain(current).chain(looping.after.iter().cloned());
-        let arguments = arguments.map(|argument| with_named_sizes(walk, argument, looping.node)).collect();
-        let trial = trial::run(walk, (looping.node, looping.body), arguments, runs, first_symbol);
-        let (results, exit) = (walk.results(trial.scope), Exit::new(trial.symbols.clone()));
+        let arguments =
+            loop_node.before.iter().cloned().chain(current).chain(loop_node.after.iter().cloned());
+        let arguments = arguments.map(|argument| with_named_sizes(walk, argument, loop_node.node)).collect();
+        let trial = trial::run(walk, (loop_node.node, loop_node.body), arguments, runs, first_symbol);
+        let (results, boundary) = (walk.results(trial.scope), Boundary::new(trial.symbols.clone()));
         let guess = |(ty, result): (&Type, &Type)| {
-            ty.merge(&exit.hide(result), &|now, next| guess(now, next, looping.trip, &trial.facts))
+            ty.merge(&boundary.hide(result), &|now, next| guess(now, next, loop_node.trip, &trial.facts))
         };
-        let next = carried.iter().zip(&results[looping.skipped_outputs..]).map(guess).collect_vec();
-        let changes_dtype = changed_dtype(&carried, &results[looping.skipped_outputs..]).is_some();
+        let next = carried.iter().zip(&results[loop_node.skipped_outputs..]).map(guess).collect_vec();
+        let changes_dtype = changed_dtype(&carried, &results[loop_node.skipped_outputs..]).is_some();
         // A looser guess would only hide a fault.
         let is_faulty = trial.fails() || changes_dtype || start.precedes_error(walk);
         if is_faulty || next == carried || passes > MAX_PASSES {
-            walk.out.nodes[looping.node.index()].subgraphs.push((Role::LoopBody, trial.scope));
-            return Settled { trial, carried, results };
+            walk.out.nodes[loop_node.node.index()].subgraphs.push((Role::LoopBody, trial.scope));
+            return Fixpoint { trial, carried, results };
         }
         passes += if walk.budget.affords(0) { 1 } else { MAX_PASSES + 1 };
         let bare = |ty: &Type| ty.dtype().map_or(Type::Unknown, |dtype| Tensor::unranked().of(dtype).into());
@@ -92,6 +97,7 @@ fn changed_dtype(carried: &[Type], results: &[Type]) -> Option<(usize, (DType, D
     dtypes.enumerate().find_map(|(at, pair)| Some((at, pair.filter(|(before, after)| before != after)?)))
 }
 
+/// Gives a symbol to each unknown size of an argument.
 fn with_named_sizes(walk: &mut Walk, mut argument: Argument, node: NodeId) -> Argument {
     if let Type::Tensor(Tensor { shape: Some(shape), .. }) = &mut argument.ty {
         for size in shape.iter_mut().filter(|size| !size.is_known()) {
@@ -102,18 +108,18 @@ fn with_named_sizes(walk: &mut Walk, mut argument: Argument, node: NodeId) -> Ar
     argument
 }
 
-/// Exports what the body needs. Gives the carried values at the end, and what each trip gives
-/// besides. `trips` is unknown if the data decides it.
+/// Exports the body's requirements. Returns the final types of the carried values, and the types of the
+/// body's other outputs. `trips` is unknown if the data decides it.
 pub(super) fn finish(
     walk: &mut Walk,
-    looping: &Looping,
-    Settled { trial, carried, results }: Settled,
+    loop_node: &LoopNode,
+    Fixpoint { trial, carried, results }: Fixpoint,
     trips: Size,
     trace: &mut Trace,
 ) -> Checked<(Vec<Type>, Vec<Type>)> {
-    let Looping { node, trip, guard, .. } = *looping;
+    let LoopNode { node, trip, guard, .. } = *loop_node;
     walk.out.scopes[trial.scope.0].trips = trips;
-    let (finals, others) = results[looping.skipped_outputs..].split_at(carried.len());
+    let (finals, others) = results[loop_node.skipped_outputs..].split_at(carried.len());
     if let Some((at, (before, after))) = changed_dtype(&carried, finals) {
         return fail(
             Code::DtypeMismatch,
@@ -121,17 +127,20 @@ pub(super) fn finish(
         );
     }
     let inner = trip.newest_symbol().map_or(trial.symbols.start, |trip| trip.order())..trial.symbols.end;
-    let mut exit = Exit::new(inner);
+    let mut boundary = Boundary::new(inner);
     if trial.fails() {
-        let initial = looping.initial.iter().map(|initial| initial.ty.clone()).collect();
-        let others = others.iter().map(|ty| exit.hide(ty)).collect();
-        return avoid(walk, node, guard, trial.faults).then_some((initial, others)).ok_or(Stop::FaultInside);
+        let initial = loop_node.initial.iter().map(|initial| initial.ty.clone()).collect();
+        let others = others.iter().map(|ty| boundary.hide(ty)).collect();
+        if !require_not_taken(walk, node, guard, trial.faults) {
+            return Err(Stop::FaultInside);
+        }
+        return Ok((initial, others));
     }
-    export_trips(walk, looping, &trial.requirements, trips, &exit, trace)?;
-    let has_run = walk.knowledge.get_mut().facts.implies(guard.surely);
+    export_trips(walk, loop_node, &trial.requirements, trips, &boundary, trace)?;
+    let has_run = walk.knowledge.get_mut().facts.implies(guard.must);
     let at = |ty: &Type, number: Size| ty.map_sizes(&|size| size.with(trip, number));
     let mut ends = Vec::new();
-    for (initial, carried, last) in izip!(&looping.initial, &carried, finals) {
+    for (initial, carried, last) in izip!(&loop_node.initial, &carried, finals) {
         let joined = match (trips.is_known(), has_run) {
             (true, true) => at(last, trips - 1),
             (true, false) if guard.may == Cond::False => initial.ty.clone(),
@@ -140,52 +149,55 @@ pub(super) fn finish(
             (false, false) => carried.clone(),
         };
         let first = if has_run { last } else { &initial.ty };
-        ends.push(exit.leave(&walk.symbols, &joined, [first, last], trace));
+        ends.push(boundary.export_type(&walk.symbols, &joined, [first, last], trace));
     }
     Ok((ends, others.to_vec()))
 }
 
-/// What each trip gives, stacked on a new axis.
+/// The type of a scan output: the `item` of each trip, stacked on a new axis.
 pub(super) fn stacked(
     walk: &Walk,
-    looping: &Looping,
+    loop_node: &LoopNode,
     item: &Type,
     axis: usize,
     trips: Size,
     trace: &mut Trace,
 ) -> Type {
-    let first_symbol = looping.trip.newest_symbol().map_or(0, |trip| trip.order());
-    let mut exit = Exit::new(first_symbol..walk.symbols.mark());
+    let first_symbol = loop_node.trip.newest_symbol().map_or(0, |trip| trip.order());
+    let mut boundary = Boundary::new(first_symbol..walk.symbols.next_order());
     // All trips must give one shape, which nothing checks if it has sizes of their own.
-    trace.unchecked |= !item.shape().is_some_and(|shape| shape.iter().all(|&size| exit.lets_out(size)));
+    trace.unchecked |= !item.shape().is_some_and(|shape| shape.iter().all(|&size| boundary.is_outer(size)));
     let Some(shape) = item.shape() else { return Tensor::unranked().of(item.dtype()).into() };
-    let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(looping.trip, Size::ZERO))));
-    let mut shape =
-        exit.leave(&walk.symbols, &first, [&first, &first], trace).shape().unwrap_or_default().to_vec();
+    let first = Type::from(Tensor::new(shape.iter().map(|size| size.with(loop_node.trip, Size::ZERO))));
+    let mut shape = boundary
+        .export_type(&walk.symbols, &first, [&first, &first], trace)
+        .shape()
+        .unwrap_or_default()
+        .to_vec();
     shape.insert(axis, trips);
     Tensor::new(shape).of(item.dtype()).into()
 }
 
-/// What every trip requires is surely needed for the first and the last.
+/// Exports what every trip requires. It is certainly needed for the first trip and the last.
 fn export_trips(
     walk: &mut Walk,
-    &Looping { trip, limit, guard, .. }: &Looping,
+    &LoopNode { trip, limit, guard, .. }: &LoopNode,
     requirements: &[Requirement],
     trips: Size,
-    exit: &Exit,
+    boundary: &Boundary,
     trace: &mut Trace,
 ) -> Checked<()> {
     for &Requirement { condition, node, certain } in requirements {
         for number in [Size::ZERO, trips - 1].into_iter().filter(|number| certain && number.is_known()) {
             let condition = condition.with(trip, number);
-            if exit.lets_out_cond(condition) && !require_where(walk, guard.surely, condition, node) {
+            if boundary.is_outer_cond(condition) && !require_where(walk, guard.must, condition, node) {
                 return Err(Stop::FaultInside);
             }
         }
         let is_made = trip.less_than(if trips.is_known() { trips } else { limit });
         let may =
-            if exit.lets_out_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
-        trace.unchecked |= !remember_where(walk, may, condition, node);
+            if boundary.is_outer_cond(condition) { guard.may } else { Guard::of(&[guard.may, is_made]).may };
+        trace.unchecked |= !record_conditional(walk, may, condition, node);
     }
     Ok(())
 }
@@ -199,9 +211,11 @@ fn guess(now: Size, next: Size, trip: Size, facts: &Facts) -> Size {
     let (first, second) = (now.with(trip, Size::ZERO), next.with(trip, Size::ZERO));
     let growing = first + (second - first) * trip;
     let settling = trip.equals(0).select(first, second);
-    match now == first {
-        true if second != first => growing,
-        false if now == growing && now != settling => settling,
-        _ => Size::Unknown,
+    if now == first {
+        if second == first { Size::Unknown } else { growing }
+    } else if now == growing && now != settling {
+        settling
+    } else {
+        Size::Unknown
     }
 }

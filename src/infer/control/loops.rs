@@ -2,8 +2,8 @@
 
 use super::{
     arguments,
-    carried::{Looping, Settled, finish, settle, stacked, trip_symbol},
-    exit::Exit,
+    boundary::Boundary,
+    carried::{Fixpoint, LoopNode, find_fixpoint, finish, stacked, trip_symbol},
     read, subgraph,
     trial::Guard,
     truth,
@@ -37,14 +37,14 @@ pub(super) fn run_loop(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outpu
     let limit = count.unwrap_or(Size::Unknown);
     let trip = trip_symbol(walk, site.id, limit);
     let fed = walk.model[body].fed_inputs(2 + initial.len());
-    // A body may ask for these two as lists of one.
+    // A body may declare the trip number and the condition as lists of one element.
     let single = |at: usize, dtype: DType, value: Size| {
         let is_list = matches!(&fed[at].declared, Declared::Tensor(_, Some(x)) if x.len() == 1);
         let tensor = Tensor::new(is_list.then_some(Size::ONE)).of(dtype);
         Argument::of(tensor.with_elements([Element::Int(value)]).into())
     };
     let has_count = count.map_or(Cond::True, |count| count.at_least(1));
-    let looping = Looping {
+    let loop_node = LoopNode {
         node: site.id,
         body,
         before: vec![single(0, DType::Int64, trip), single(1, DType::Bool, Size::ONE)],
@@ -55,24 +55,28 @@ pub(super) fn run_loop(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outpu
         limit,
         guard: Guard::of(&[has_count, enters.unwrap_or(Cond::True)]),
     };
-    let settled = settle(walk, &looping);
-    let trips = walk.knowledge.get_mut().facts.simplify(trips(&looping, &settled, count, enters));
-    let (finals, items) = finish(walk, &looping, settled, trips, trace)?;
+    let fixpoint = find_fixpoint(walk, &loop_node);
+    let trips = walk.knowledge.get_mut().facts.simplify(trips(&loop_node, &fixpoint, count, enters));
+    let (finals, items) = finish(walk, &loop_node, fixpoint, trips, trace)?;
     let rows =
-        if trips.is_known() { trips } else { trace.data_size(looping.guard.surely.select(1, 0), limit) };
+        if trips.is_known() { trips } else { trace.data_size(loop_node.guard.must.select(1, 0), limit) };
     if items.iter().any(|item| item.shape() != Some(&[])) {
-        walk.inspect(site, |node| mind_empty_stacks(node, rows));
+        walk.inspect(site, |node| note_empty_stacks(node, rows));
     }
     let is_disputed = walk.options.conservative && !walk.knowledge.get_mut().facts.implies(rows.at_least(1));
-    let stacks = items.iter().map(|item| match is_disputed && item.shape() != Some(&[]) {
-        true => Tensor::unranked().of(item.dtype()).into(),
-        false => stacked(walk, &looping, item, 0, rows, trace),
+    let stacks = items.iter().map(|item| {
+        if is_disputed && item.shape() != Some(&[]) {
+            Tensor::unranked().of(item.dtype()).into()
+        } else {
+            stacked(walk, &loop_node, item, 0, rows, trace)
+        }
     });
     Ok(finals.into_iter().chain(stacks).collect())
 }
 
-/// After no trip, ONNX Runtime takes the items' shape from the body's declaration.
-fn mind_empty_stacks(node: &Node, rows: Size) {
+/// Warns or assumes where the loop may make no trip: ONNX Runtime then takes the items' shape from the
+/// body's declaration.
+fn note_empty_stacks(node: &Node, rows: Size) {
     if rows == Size::ZERO {
         node.warn(Code::RuntimesDiffer, "makes no trip, and ONNX Runtime then gives its stacks other shapes");
     } else if !node.proves(rows.at_least(1)) {
@@ -82,12 +86,12 @@ fn mind_empty_stacks(node: &Node, rows: Size) {
 
 /// The number of trips, unless the data decides it.
 fn trips(
-    looping: &Looping,
-    Settled { trial, results, .. }: &Settled,
+    loop_node: &LoopNode,
+    Fixpoint { trial, results, .. }: &Fixpoint,
     count: Option<Size>,
     enters: Option<Cond>,
 ) -> Size {
-    if trial.fails() || looping.guard.may == Cond::False {
+    if trial.fails() || loop_node.guard.may == Cond::False {
         return Size::ZERO;
     }
     let flag = results[0].as_tensor().and_then(Tensor::sole_element).map_or(Size::Unknown, Element::size);
@@ -96,8 +100,8 @@ fn trips(
         (Cond::True, _) => count,
         // Without its condition input, a Loop ignores the body's by the specification, but not in ONNX Runtime.
         (_, None) => None,
-        _ if !Exit::new(trial.symbols.clone()).lets_out_cond(goes_on) => None,
-        _ => looping
+        _ if !Boundary::new(trial.symbols.clone()).is_outer_cond(goes_on) => None,
+        _ => loop_node
             .trip
             .as_symbol()
             .and_then(|trip| goes_on.first_failure(trip, count.map(|count| count - 1)))

@@ -1,11 +1,11 @@
-//! Operators with subgraphs.
+//! Operators with subgraphs: If, Loop, Scan and SequenceMap.
 //!
 //! [`trial`] walks a subgraph that may not run, [`carried`] finds the types that hold on every trip
-//! of a loop, and [`exit`] keeps a subgraph's own symbols inside it. The rest are the operators.
+//! of a loop, and [`boundary`] keeps a subgraph's own symbols inside it. The other modules are the operators.
 
+mod boundary;
 mod branch;
 mod carried;
-mod exit;
 mod loops;
 mod scan;
 mod trial;
@@ -26,11 +26,17 @@ use crate::{
 
 pub(super) fn apply(walk: &mut Walk, kind: Control, site: &Site, trace: &mut Trace) -> Outputs {
     walk.check_limits(site, 0)?;
+    if walk.options.as_loader {
+        return loader::walk_subgraphs(walk, site);
+    }
     match kind {
-        _ if walk.options.as_loader => loader::walk_subgraphs(walk, site),
-        Control::If => branch::branch(walk, site, trace).inspect(|_| {
-            walk.options.try_untaken.then(|| untaken::walk_too(walk, site));
-        }),
+        Control::If => {
+            let outputs = branch::branch(walk, site, trace)?;
+            if walk.options.try_untaken {
+                untaken::walk_untaken_branch(walk, site);
+            }
+            Ok(outputs)
+        }
         Control::Loop => loops::run_loop(walk, site, trace),
         Control::Scan => scan::scan(walk, site, trace),
         Control::SequenceMap => scan::map_sequence(walk, site, trace),
@@ -70,7 +76,7 @@ fn subgraph(node: &Node, name: &str, inputs: usize, outputs: usize) -> Checked<G
     Ok(reference)
 }
 
-/// What a bool input with one element says.
+/// The condition under which a bool input with one element is true.
 fn truth(node: &Node, input: usize) -> Checked<Cond> {
     Ok(node.simplify_cond(!node.scalar(input)?.size().equals(0)))
 }

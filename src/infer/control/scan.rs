@@ -2,8 +2,8 @@
 
 use super::{
     arguments,
-    carried::{Looping, finish, settle, stacked, trip_symbol},
-    exit::Exit,
+    boundary::Boundary,
+    carried::{LoopNode, find_fixpoint, finish, stacked, trip_symbol},
     read, subgraph,
     trial::Guard,
 };
@@ -36,15 +36,16 @@ pub(super) fn scan(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs {
         let axes = listed_axes(node, "scan_output_axes", node.output_count() - kept)?;
         Ok((body, slices, length, batch.transpose()?, axes))
     })?;
-    let looping = counted(walk, site, body, states, slices, length);
-    let settled = settle(walk, &looping);
+    let loop_node = counted(walk, site, body, states, slices, length);
+    let fixpoint = find_fixpoint(walk, &loop_node);
     // A state keeps its shape, which is not checked where that is not proved.
-    trace.unchecked |= looping.initial.iter().zip(&settled.carried).any(|(a, b)| a.ty.shape() != b.shape());
-    let (mut outputs, items) = finish(walk, &looping, settled, length, trace)?;
+    trace.unchecked |=
+        loop_node.initial.iter().zip(&fixpoint.carried).any(|(a, b)| a.ty.shape() != b.shape());
+    let (mut outputs, items) = finish(walk, &loop_node, fixpoint, length, trace)?;
     for (item, axis) in items.iter().zip(axes) {
         let rank = item.shape().map(<[Size]>::len);
         let axis = rank.map_or(Ok(0), |rank| walk.inspect(site, |node| node.axis(axis, rank + 1)).0)?;
-        outputs.push(stacked(walk, &looping, item, axis, length, trace));
+        outputs.push(stacked(walk, &loop_node, item, axis, length, trace));
     }
     let with_batch = |ty: Type| match (batch, ty.shape()) {
         (Some(batch), Some(shape)) => Tensor::new([&[batch], shape].concat()).of(ty.dtype()).into(),
@@ -71,13 +72,17 @@ pub(super) fn map_sequence(walk: &mut Walk, site: &Site, trace: &mut Trace) -> O
         }
         Ok((subgraph(node, "body", items.len(), node.output_count())?, length))
     })?;
-    let looping = counted(walk, site, body, Vec::new(), items, length);
-    let settled = settle(walk, &looping);
-    let exit = Exit::new(settled.trial.symbols.clone());
-    let (_, results) = finish(walk, &looping, settled, length, trace)?;
-    Ok(results.iter().map(|item| Sequence { length, element: exit.hide(item), items: None }.into()).collect())
+    let loop_node = counted(walk, site, body, Vec::new(), items, length);
+    let fixpoint = find_fixpoint(walk, &loop_node);
+    let boundary = Boundary::new(fixpoint.trial.symbols.clone());
+    let (_, results) = finish(walk, &loop_node, fixpoint, length, trace)?;
+    Ok(results
+        .iter()
+        .map(|item| Sequence { length, element: boundary.hide(item), items: None }.into())
+        .collect())
 }
 
+/// A loop that makes exactly `limit` trips.
 fn counted(
     walk: &mut Walk,
     site: &Site,
@@ -85,9 +90,9 @@ fn counted(
     initial: Vec<Argument>,
     after: Vec<Argument>,
     limit: Size,
-) -> Looping {
+) -> LoopNode {
     let (trip, guard) = (trip_symbol(walk, site.id, limit), Guard::of(&[limit.at_least(1)]));
-    Looping {
+    LoopNode {
         node: site.id,
         body,
         before: Vec::new(),

@@ -12,20 +12,20 @@ use crate::{
 };
 use std::{mem, ops::Range};
 
-/// Where a subgraph runs. The two differ where the data has a say.
+/// The sizes at which a subgraph runs. The two conditions differ where the data has a say.
 #[derive(Clone, Copy)]
 pub struct Guard {
-    /// It runs nowhere else.
+    /// The subgraph runs only where this holds.
     pub may: Cond,
-    /// It runs at least there.
-    pub surely: Cond,
+    /// The subgraph runs wherever this holds.
+    pub must: Cond,
 }
 
 impl Guard {
     /// For a subgraph that runs where all of these hold, some of which may be unknown.
     pub fn of(conds: &[Cond]) -> Self {
         let all = |unknown| known_or(Cond::all(conds.iter().map(|&cond| known_or(cond, unknown))), unknown);
-        Self { may: all(Cond::True), surely: all(Cond::False) }
+        Self { may: all(Cond::True), must: all(Cond::False) }
     }
 }
 
@@ -36,12 +36,12 @@ fn known_or(cond: Cond, other: Cond) -> Cond {
 /// A subgraph that has been walked, with the findings that hold only if it runs.
 pub struct Trial {
     pub scope: ScopeId,
-    /// What holds at its end.
+    /// What holds at the subgraph's end.
     pub facts: Facts,
     pub requirements: Vec<Requirement>,
-    /// Errors that only a run of it would meet.
+    /// Errors that only a run of the subgraph would meet.
     pub faults: Vec<Diagnostic>,
-    /// The orders of the symbols that arise in it.
+    /// The orders of the symbols that arise in the subgraph.
     pub symbols: Range<usize>,
 }
 
@@ -71,13 +71,14 @@ pub(super) fn run(
         facts: mem::replace(&mut knowledge.facts, outside),
         requirements: knowledge.requirements.split_off(required),
         faults: knowledge.diagnostics.extract_if(reported.., is_fault).collect(),
-        symbols: first_symbol..walk.symbols.mark(),
+        symbols: first_symbol..walk.symbols.next_order(),
     }
 }
 
-/// Requires what an inner node needs wherever the subgraph surely runs. Returns whether that can be.
-pub(super) fn require_where(walk: &mut Walk, surely: Cond, condition: Cond, node: NodeId) -> bool {
-    let condition = (!surely).or(condition);
+/// Requires what an inner node needs, wherever the subgraph must run. Reports an error and returns `false`
+/// if that contradicts the facts.
+pub(super) fn require_where(walk: &mut Walk, must: Cond, condition: Cond, node: NodeId) -> bool {
+    let condition = (!must).or(condition);
     if condition == Cond::Unknown || walk.knowledge.get_mut().require(condition, node) {
         return true;
     }
@@ -87,9 +88,9 @@ pub(super) fn require_where(walk: &mut Walk, surely: Cond, condition: Cond, node
     false
 }
 
-/// Keeps what an inner node needs wherever the subgraph may run, for proofs to cover.
-/// Returns whether it could be stated.
-pub(super) fn remember_where(walk: &mut Walk, may: Cond, condition: Cond, node: NodeId) -> bool {
+/// Records what an inner node needs wherever the subgraph may run, as an uncertain requirement that proofs
+/// have to cover. Returns whether it has a formula.
+pub(super) fn record_conditional(walk: &mut Walk, may: Cond, condition: Cond, node: NodeId) -> bool {
     let knowledge = walk.knowledge.get_mut();
     if knowledge.facts.assuming(may).is_none_or(|facts| facts.implies(condition)) {
         return true;
@@ -101,10 +102,15 @@ pub(super) fn remember_where(walk: &mut Walk, may: Cond, condition: Cond, node: 
 
 /// For a subgraph that fails whenever it runs: the sizes must keep it from running, and where
 /// the data decides, that is a warning. Returns whether the model can run at all.
-pub(super) fn avoid(walk: &mut Walk, parent: NodeId, guard: Guard, faults: Vec<Diagnostic>) -> bool {
+pub(super) fn require_not_taken(
+    walk: &mut Walk,
+    parent: NodeId,
+    guard: Guard,
+    faults: Vec<Diagnostic>,
+) -> bool {
     let knowledge = walk.knowledge.get_mut();
     let node = faults.first().and_then(|fault| fault.node).unwrap_or(parent);
-    if !knowledge.require(!guard.surely, node) {
+    if !knowledge.require(!guard.must, node) {
         knowledge.diagnostics.extend(faults);
         return false;
     }
@@ -116,45 +122,51 @@ pub(super) fn avoid(walk: &mut Walk, parent: NodeId, guard: Guard, faults: Vec<D
             ..fault
         };
         knowledge.diagnostics.extend(faults.into_iter().map(warning));
-        remember_where(walk, guard.may, Cond::False, node);
+        record_conditional(walk, guard.may, Cond::False, node);
     }
     true
 }
 
-/// How long each of the walk's lists is.
-pub struct Checkpoint([usize; 7]);
+/// The lengths of the walk's lists, to roll back to after a discarded pass over a loop's body.
+pub struct Checkpoint {
+    values: usize,
+    nodes: usize,
+    scopes: usize,
+    symbols: usize,
+    callees: usize,
+    assumptions: usize,
+    diagnostics: usize,
+}
 
 impl Checkpoint {
     pub(super) fn of(walk: &mut Walk) -> Self {
-        let (out, knowledge) = (&walk.out, walk.knowledge.get_mut());
-        Self([
-            out.values.len(),
-            out.nodes.len(),
-            out.scopes.len(),
-            walk.symbols.list.len(),
-            walk.callees.count(),
-            knowledge.assumptions.len(),
-            knowledge.diagnostics.len(),
-        ])
+        let knowledge = walk.knowledge.get_mut();
+        Self {
+            values: walk.out.values.len(),
+            nodes: walk.out.nodes.len(),
+            scopes: walk.out.scopes.len(),
+            symbols: walk.symbols.list.len(),
+            callees: walk.callees.count(),
+            assumptions: knowledge.assumptions.len(),
+            diagnostics: knowledge.diagnostics.len(),
+        }
     }
 
-    /// Whether an error has been found since.
+    /// Whether an error has been found since the checkpoint.
     pub(super) fn precedes_error(&self, walk: &Walk) -> bool {
-        let [.., diagnostics] = self.0;
-        walk.knowledge.borrow().diagnostics[diagnostics..].iter().any(Diagnostic::is_error)
+        walk.knowledge.borrow().diagnostics[self.diagnostics..].iter().any(Diagnostic::is_error)
     }
 
-    /// Forgets the trials since the checkpoint.
+    /// Forgets all that the walk has found since the checkpoint.
     pub(super) fn roll_back(&self, walk: &mut Walk) {
-        let [values, nodes, scopes, symbols, callees, assumptions, diagnostics] = self.0;
-        walk.out.values.truncate(values);
-        walk.out.nodes.truncate(nodes);
-        walk.out.scopes.truncate(scopes);
-        walk.symbols.list.truncate(symbols);
+        walk.out.values.truncate(self.values);
+        walk.out.nodes.truncate(self.nodes);
+        walk.out.scopes.truncate(self.scopes);
+        walk.symbols.list.truncate(self.symbols);
         // An unknown operator is reported when it is first looked up.
-        walk.callees.truncate(callees);
-        walk.knowledge.get_mut().assumptions.truncate(assumptions);
-        walk.knowledge.get_mut().diagnostics.truncate(diagnostics);
+        walk.callees.truncate(self.callees);
+        walk.knowledge.get_mut().assumptions.truncate(self.assumptions);
+        walk.knowledge.get_mut().diagnostics.truncate(self.diagnostics);
     }
 }
 

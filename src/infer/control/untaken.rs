@@ -7,14 +7,13 @@ use crate::{
     symbolic::Cond,
 };
 
-/// Walks it as a runtime would, without regard to the condition, and lists it among the subgraphs.
-pub(super) fn walk_too(walk: &mut Walk, site: &Site) -> Option<()> {
-    let [(Role::Branch(taken), _)] = walk.out[site.id].subgraphs[..] else { return None };
+/// Walks the untaken branch as a runtime would, without regard to the condition, and lists it among the subgraphs.
+pub(super) fn walk_untaken_branch(walk: &mut Walk, site: &Site) {
+    let [(Role::Branch(taken), _)] = walk.out[site.id].subgraphs[..] else { return };
     let role = Role::Branch(!taken);
-    let attribute = site.attributes.iter().find(|attribute| &walk.model[attribute.name] == role.name())?;
-    let AttributeValue::Graph(graph) = attribute.value else { return None };
-    let first_symbol = walk.symbols.mark();
+    let attribute = site.attributes.iter().find(|attribute| &walk.model[attribute.name] == role.name());
+    let Some(&AttributeValue::Graph(graph)) = attribute.map(|attribute| &attribute.value) else { return };
+    let first_symbol = walk.symbols.next_order();
     let scope = trial::run(walk, (site.id, graph), Vec::new(), Cond::True, first_symbol).scope;
     walk.out.nodes[site.id.index()].subgraphs.push((role, scope));
-    Some(())
 }

@@ -1,6 +1,6 @@
 //! Collects what the file and the flags say of each axis of the inputs.
 
-use super::{Input, Literal, declared_dims, written::Word};
+use super::{Input, Literal, declared_dims, written::AxisText};
 use crate::{
     diagnostic::{Code, Diagnostic},
     infer::{Options, Source, UsageError, symbols::Symbols},
@@ -17,9 +17,9 @@ pub(super) struct Variable {
     pub values: Option<Interval>,
     /// An earlier variable that the flags make it equal to.
     pub alias: Option<usize>,
-    /// Its value in the caller's own sizes.
+    /// The variable's value in terms of [`Options::own_sizes`].
     pub own: Option<Size>,
-    /// The default of an input has 0 here.
+    /// Whether the default value of an input has size 0 on this axis.
     pub is_empty_by_default: bool,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Equation {
     pub axis: Axis,
     pub formula: String,
     /// What a message calls the axis.
-    pub place: String,
+    pub description: String,
 }
 
 pub(super) struct Binder<'a> {
@@ -54,12 +54,24 @@ pub(super) struct Binder<'a> {
 impl<'a> Binder<'a> {
     pub fn new(model: &'a ModelFile, inputs: &[Input], options: &Options, symbols: &'a mut Symbols) -> Self {
         add_own_sizes(model, inputs, options, symbols);
-        let (variables, by_name, by_identifier, shapes, equations, shaped, faults) = Default::default();
-        let mut binder =
-            Self { model, symbols, variables, by_name, by_identifier, shapes, equations, shaped, faults };
-        inputs.iter().for_each(|input| binder.declare(input));
+        let mut binder = Self {
+            model,
+            symbols,
+            variables: Vec::new(),
+            by_name: HashMap::default(),
+            by_identifier: HashMap::default(),
+            shapes: HashMap::default(),
+            equations: Vec::new(),
+            shaped: HashSet::default(),
+            faults: Vec::new(),
+        };
+        for input in inputs {
+            binder.declare(input);
+        }
         for name in inputs.iter().map(|input| input.declaration.name) {
-            options.own_shapes.get(&model[name]).into_iter().for_each(|shape| binder.give_own(name, shape));
+            if let Some(shape) = options.own_shapes.get(&model[name]) {
+                binder.give_own(name, shape);
+            }
         }
         binder
     }
@@ -90,14 +102,22 @@ impl<'a> Binder<'a> {
             None => self.symbols.claim(&format!("{}_dim{axis}", &self.model[input])),
         };
         let (at, source) = (self.variables.len(), Source::Input { input, axis, name });
-        self.by_name.extend(name.map(|name| (name, at)));
+        if let Some(name) = name {
+            self.by_name.insert(name, at);
+        }
         self.by_identifier.insert(identifier.clone(), at);
-        let (values, alias, own, is_empty_by_default) = Default::default();
-        self.variables.push(Variable { identifier, source, values, alias, own, is_empty_by_default });
+        self.variables.push(Variable {
+            identifier,
+            source,
+            values: None,
+            alias: None,
+            own: None,
+            is_empty_by_default: false,
+        });
         Axis::Variable(at)
     }
 
-    /// A size by its symbol, or else by its name in the file.
+    /// The variable with this identifier, or else with this name in the file.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.by_identifier.get(name).or_else(|| self.by_name.get(&self.model.names.find(name)?)).copied()
     }
@@ -106,6 +126,7 @@ impl<'a> Binder<'a> {
         UsageError::no_such("size", name, self.variables.iter().map(|variable| &*variable.identifier))
     }
 
+    /// The earliest variable that the flags make equal to this one.
     pub fn root(&self, mut variable: usize) -> usize {
         while let Some(earlier) = self.variables[variable].alias {
             variable = earlier;
@@ -113,7 +134,8 @@ impl<'a> Binder<'a> {
         variable
     }
 
-    /// The caller has seen to it that the formulas agree with the sizes that the model fixes or shares.
+    /// Applies an entry of [`Options::own_shapes`]. The caller has checked that its formulas agree with the
+    /// sizes that the model fixes or shares.
     fn give_own(&mut self, input: Name, shape: &[Size]) {
         let axes = self.axes_or_open(input, shape.len());
         for (&axis, &size) in axes.iter().zip(shape).filter(|(_, size)| size.is_known()) {
@@ -123,7 +145,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// An input of unknown rank gets this many open axes.
+    /// The axes of an input. An input of unknown rank first gets `rank` open axes.
     fn axes_or_open(&mut self, input: Name, rank: usize) -> Vec<Axis> {
         if !self.shapes.contains_key(&input) {
             let axes = (0..rank).map(|axis| self.axis(input, axis, Dim::Open)).collect();
@@ -137,7 +159,7 @@ impl<'a> Binder<'a> {
         if matches!(input.declared, Declared::Sequence(_) | Declared::Map(..)) {
             return Err(UsageError(format!("the input `{name}` is no tensor, so it has no shape")));
         }
-        let words = Word::split(text, &|word| self.find(word).is_some())?;
+        let words = AxisText::split(text, &|word| self.find(word).is_some())?;
         let axes = self.axes_or_open(input.name, words.len());
         if words.len() != axes.len() {
             let message =
@@ -160,8 +182,11 @@ impl<'a> Binder<'a> {
     pub fn give_dims(&mut self, options: &Options) -> Result<(), UsageError> {
         for (name, formula) in &options.formulas {
             let axis = Axis::Variable(self.find(name).ok_or_else(|| self.no_such_size(name))?);
-            let word =
-                if self.find(formula).is_some() { Word::Name(formula) } else { Word::Formula(formula) };
+            let word = if self.find(formula).is_some() {
+                AxisText::Name(formula)
+            } else {
+                AxisText::Formula(formula)
+            };
             self.give(axis, word, format!("`{name}`"))?.map_err(UsageError)?;
         }
         for (name, values) in &options.dims {
@@ -180,29 +205,35 @@ impl<'a> Binder<'a> {
             Axis::Variable(at) => self.variables[self.root(at)].values.unwrap_or(Interval::at_least(0)),
         };
         let shape = literal.shape_among(&axes.iter().map(known).collect::<Vec<_>>(), name)?;
-        let place = format!("an axis of `{name}`");
+        let description = format!("an axis of `{name}`");
         let mut sizes = axes.into_iter().zip(shape);
         sizes
-            .try_for_each(|(axis, size)| self.narrow(axis, Interval::point(size), &place))
+            .try_for_each(|(axis, size)| self.narrow(axis, Interval::point(size), &description))
             .map_err(UsageError)
     }
 
-    /// The inner error says how it clashes with what is known of the axis.
-    fn give(&mut self, axis: Axis, word: Word, place: String) -> Result<Result<(), String>, UsageError> {
+    /// Applies what a flag says of one axis. The outer error is bad usage, and the inner one says how the flag
+    /// clashes with what is known of the axis.
+    fn give(
+        &mut self,
+        axis: Axis,
+        word: AxisText,
+        description: String,
+    ) -> Result<Result<(), String>, UsageError> {
         let word = match word {
-            Word::Open => return Ok(Ok(())),
-            Word::Number(size) => return Ok(self.narrow(axis, Interval::point(size), &place)),
-            Word::Formula(formula) => {
-                self.equations.push(Equation { axis, formula: formula.into(), place });
+            AxisText::Open => return Ok(Ok(())),
+            AxisText::Number(size) => return Ok(self.narrow(axis, Interval::point(size), &description)),
+            AxisText::Formula(formula) => {
+                self.equations.push(Equation { axis, formula: formula.into(), description });
                 return Ok(Ok(()));
             }
-            Word::Name(word) => word,
+            AxisText::Name(word) => word,
         };
         Ok(match (self.find(word), axis) {
             (Some(named), Axis::Fixed(size)) => {
-                self.narrow(Axis::Variable(named), Interval::point(size), &place)
+                self.narrow(Axis::Variable(named), Interval::point(size), &description)
             }
-            (Some(named), Axis::Variable(own)) => self.join(named, own, &place),
+            (Some(named), Axis::Variable(own)) => self.join(named, own, &description),
             // Only an axis without a name can get a new one. Elsewhere it is more likely a typo.
             (None, Axis::Variable(own))
                 if matches!(self.variables[own].source, Source::Input { name: None, .. }) =>
@@ -216,7 +247,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn join(&mut self, a: usize, b: usize, place: &str) -> Result<(), String> {
+    fn join(&mut self, a: usize, b: usize, description: &str) -> Result<(), String> {
         let (a, b) = (self.root(a), self.root(b));
         let (earlier, later) = (a.min(b), a.max(b));
         if a == b {
@@ -226,34 +257,40 @@ impl<'a> Binder<'a> {
         self.variables[earlier].is_empty_by_default &= self.variables[later].is_empty_by_default;
         self.variables[later]
             .values
-            .map_or(Ok(()), |values| self.narrow(Axis::Variable(earlier), values, place))
+            .map_or(Ok(()), |values| self.narrow(Axis::Variable(earlier), values, description))
     }
 
-    fn narrow(&mut self, axis: Axis, values: Interval, place: &str) -> Result<(), String> {
+    fn narrow(&mut self, axis: Axis, values: Interval, description: &str) -> Result<(), String> {
         let root = match axis {
             Axis::Fixed(size) if values.covers(Interval::point(size)) => return Ok(()),
-            Axis::Fixed(size) => return Err(format!("{place} is fixed at {size}, so it cannot be {values}")),
+            Axis::Fixed(size) => {
+                return Err(format!("{description} is fixed at {size}, so it cannot be {values}"));
+            }
             Axis::Variable(variable) => self.root(variable),
         };
         let Variable { identifier, values: known, .. } = &mut self.variables[root];
         if let Some(known) = known.filter(|known| known.intersect(values).is_empty()) {
-            return Err(format!("{place} cannot be {values}, because `{identifier}` is already {known}"));
+            return Err(format!(
+                "{description} cannot be {values}, because `{identifier}` is already {known}"
+            ));
         }
         *known = Some(known.map_or(values, |known| known.intersect(values)));
         Ok(())
     }
 }
 
-/// They come first, so that they keep their names and orders.
+/// Registers [`Options::own_sizes`] before any other symbol, so that they keep their names and orders.
 fn add_own_sizes(model: &ModelFile, inputs: &[Input], options: &Options, symbols: &mut Symbols) {
-    let mut places = HashMap::default();
+    let mut first_axes = HashMap::default();
     for input in inputs.iter().map(|input| input.declaration.name) {
         for (axis, size) in options.own_shapes.get(&model[input]).into_iter().flatten().enumerate() {
-            size.symbols().into_iter().for_each(|symbol| _ = places.entry(symbol).or_insert((input, axis)));
+            for symbol in size.symbols() {
+                first_axes.entry(symbol).or_insert((input, axis));
+            }
         }
     }
     for symbol in &options.own_sizes {
-        let (input, axis) = places.get(symbol).copied().unwrap_or((Name::EMPTY, 0));
+        let (input, axis) = first_axes.get(symbol).copied().unwrap_or((Name::EMPTY, 0));
         symbols.claim(symbol.name());
         symbols.free(symbol.name(), symbol.bounds(), Source::Input { input, axis, name: None });
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 use foldhash::{HashMap, HashSet};
 
-/// Those of the inputs' size names that are formulas of the others.
+/// The labels among the inputs' size names: those that are formulas of the other names.
 pub(super) fn among(model: &ModelFile, names: impl Iterator<Item = Name> + Clone) -> HashSet<Name> {
     let is_formula = |name: &Name| model[*name].contains(['+', '-', '*', '/', '%', '(']);
     let mut labels: HashSet<Name> = names.clone().filter(is_formula).collect();
@@ -28,13 +28,14 @@ fn of(model: &ModelFile) -> HashSet<Name> {
     among(model, dims.filter_map(|dim| if let Dim::Named(name) = *dim { Some(name) } else { None }))
 }
 
+/// Parses a label as a formula.
 pub(super) fn read(model: &ModelFile, label: Name, size_of: impl Fn(Name) -> Option<Size>) -> Option<Size> {
     parse_size(&model[label], &mut |word| size_of(model.names.find(word)?)).ok()
 }
 
 /// Whether an inference that believed the labels was wrong to. The sizes in the options have no say in that.
 pub(in crate::infer) fn are_false(believing: &Inference, options: &Options) -> bool {
-    // A false label shows as a failure, or as a demand that is more than a roomy upper limit.
+    // A false label shows as an error, or as a requirement other than a generous upper limit.
     let is_suspect =
         believing.has_errors() || !believing.requirements.iter().all(|x| x.condition.is_roomy_ceiling());
     if !is_suspect || !options.reads_labels() || of(&believing.model).is_empty() {

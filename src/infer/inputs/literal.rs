@@ -12,7 +12,7 @@ use std::fmt;
 
 #[derive(Clone, PartialEq)]
 pub struct Literal {
-    /// By the nesting of its lists.
+    /// The shape that the nesting of the lists gives.
     shape: Vec<i64>,
     /// Numbers and bools, in row-major order.
     elements: Vec<Value>,
@@ -42,7 +42,7 @@ impl Literal {
         self.shape.len()
     }
 
-    /// Its shape as the input `name`, whose axes may have these sizes. A flat list fills any shape
+    /// The literal's shape as the input `name`, whose axes may have these sizes. A flat list fills any shape
     /// that leaves it no choice.
     pub(super) fn shape_among(&self, axes: &[Interval], name: &str) -> Result<Vec<i64>, UsageError> {
         let count = self.elements.len();
@@ -60,9 +60,12 @@ impl Literal {
             && (shape == self.shape || open <= 1 || rest == 1);
         let axes =
             axes.iter().map(|axis| axis.as_point().map_or("?".into(), |size| size.to_string())).join(", ");
-        let problem =
-            || format!("the input `{name}` has the shape [{axes}], which the value {self} does not fill");
-        fits.then_some(shape).ok_or_else(|| UsageError(problem()))
+        if !fits {
+            return Err(UsageError(format!(
+                "the input `{name}` has the shape [{axes}], which the value {self} does not fill"
+            )));
+        }
+        Ok(shape)
     }
 
     /// The type of the input `name`, with these elements.

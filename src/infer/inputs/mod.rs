@@ -48,20 +48,21 @@ struct Input<'a> {
     default: Option<&'a Stored>,
 }
 
+/// Gives each input its type, from its declaration and the options.
 pub(super) fn bind(
     model: &ModelFile,
     options: &Options,
     least_size: i64,
     symbols: &mut Symbols,
 ) -> Result<Inputs, UsageError> {
-    let inputs = fed(model, options);
+    let inputs = feedable_inputs(model, options);
     let mut binder = Binder::new(model, &inputs, options, symbols);
-    for (at, shape) in addressed(model, &inputs, &options.shapes)? {
+    for (at, shape) in match_flags(model, &inputs, &options.shapes)? {
         binder.give_shape(inputs[at].declaration, shape)?;
     }
     binder.give_dims(options)?;
     let mut literals = HashMap::default();
-    for (at, literal) in addressed(model, &inputs, &options.values)? {
+    for (at, literal) in match_flags(model, &inputs, &options.values)? {
         let name = &model[inputs[at].declaration.name];
         match literals.insert(at, literal) {
             Some(other) if other != literal => {
@@ -70,7 +71,7 @@ pub(super) fn bind(
             _ => binder.give_extent(inputs[at].declaration, literal)?,
         }
     }
-    let (mut bound, mut shapes) = sizes::settle(binder, options, least_size)?;
+    let (mut bound, mut shapes) = sizes::resolve(binder, options, least_size)?;
     for (at, input) in inputs.iter().enumerate() {
         let Declaration { name, declared, .. } = input.declaration;
         let origin = if input.default.is_some() { Origin::DefaultedInput } else { Origin::Input };
@@ -90,7 +91,8 @@ pub(super) fn bind(
     Ok(bound)
 }
 
-fn fed<'a>(model: &'a ModelFile, options: &Options) -> Vec<Input<'a>> {
+/// The inputs of the main graph that a caller can feed, each with its default.
+fn feedable_inputs<'a>(model: &'a ModelFile, options: &Options) -> Vec<Input<'a>> {
     let graph = &model[model.main];
     let stored: HashMap<_, _> = graph.initializers.iter().map(|stored| (stored.name, stored)).collect();
     let is_given = |name: &str| {
@@ -105,8 +107,8 @@ fn fed<'a>(model: &'a ModelFile, options: &Options) -> Vec<Input<'a>> {
         .collect()
 }
 
-/// What each flag says, with the place of each input that it says it of.
-fn addressed<'o, T>(
+/// Pairs each flag's value with the index of each input that the flag's name or pattern matches.
+fn match_flags<'o, T>(
     model: &ModelFile,
     inputs: &[Input],
     flags: &'o [(String, T)],
@@ -117,11 +119,11 @@ fn addressed<'o, T>(
     let names = inputs.iter().map(|input| &model[input.declaration.name]).collect_vec();
     let keys = flags.iter().map(|(key, _)| key.as_str()).collect_vec();
     let mut all = Vec::new();
-    for ((key, said), places) in flags.iter().zip(pattern::assign(&keys, &names)) {
-        if places.is_empty() && !names.iter().any(|name| pattern::matches(key, name)) {
+    for ((key, value), indices) in flags.iter().zip(pattern::assign(&keys, &names)) {
+        if indices.is_empty() && !names.iter().any(|name| pattern::matches(key, name)) {
             return Err(UsageError::no_such("input", key, names));
         }
-        all.extend(places.into_iter().map(|at| (at, said)));
+        all.extend(indices.into_iter().map(|at| (at, value)));
     }
     Ok(all)
 }

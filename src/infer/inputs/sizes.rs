@@ -19,39 +19,43 @@ use crate::{
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-/// What the solver may spend to see that the flags leave no size.
+/// What the solver may spend to find out that the flags contradict each other.
 const FUEL: usize = 2000;
 
-struct Settler<'a> {
+struct Resolver<'a> {
     binder: Binder<'a>,
-    /// By variable. Only roots have one.
+    /// The size of each variable. Only roots have one.
     sizes: Vec<Option<Size>>,
     out: Inputs,
 }
 
-/// Gives the shape of each input too.
-pub(super) fn settle(
+/// Turns the binder's variables into sizes. Also returns the shape of each input.
+pub(super) fn resolve(
     binder: Binder,
     options: &Options,
     least_size: i64,
 ) -> Result<(Inputs, HashMap<Name, Shape>), UsageError> {
     let sizes = vec![None; binder.variables.len()];
-    let mut settler = Settler { binder, sizes, out: Inputs::default() };
-    let definitions = settler.definitions()?;
-    let labelled = labels::among(settler.binder.model, settler.binder.by_name.keys().copied());
-    let believed = if options.reads_labels() { settler.untouched(&labelled) } else { Vec::new() };
+    let mut resolver = Resolver { binder, sizes, out: Inputs::default() };
+    let definitions = resolver.definitions()?;
+    let labelled = labels::among(resolver.binder.model, resolver.binder.by_name.keys().copied());
+    let believed = if options.reads_labels() { resolver.untouched(&labelled) } else { Vec::new() };
     let defined: HashSet<usize> =
         definitions.iter().map(|x| x.0).chain(believed.iter().map(|x| x.0)).collect();
-    (0..settler.sizes.len()).filter(|at| !defined.contains(at)).for_each(|at| settler.free(at, least_size));
-    for (at, formula) in &definitions {
-        settler.sizes[*at] = Some(settler.formula(formula)?);
+    for at in (0..resolver.sizes.len()).filter(|at| !defined.contains(at)) {
+        resolver.free(at, least_size);
     }
-    believed.into_iter().for_each(|(at, label)| settler.believe(at, label, least_size));
-    settler.narrow(&definitions)?;
-    Ok(settler.finish(options, &labelled, &definitions))
+    for (at, formula) in &definitions {
+        resolver.sizes[*at] = Some(resolver.formula(formula)?);
+    }
+    for (at, label) in believed {
+        resolver.believe(at, label, least_size);
+    }
+    resolver.narrow(&definitions)?;
+    Ok(resolver.finish(options, &labelled, &definitions))
 }
 
-impl Settler<'_> {
+impl Resolver<'_> {
     fn size(&self, variable: usize) -> Option<Size> {
         self.sizes[self.binder.root(variable)]
     }
@@ -89,17 +93,21 @@ impl Settler<'_> {
             let ready = pending.iter().position(|(.., uses)| !uses.iter().any(|used| open.contains(used)));
             let (at, formula, _) = pending.remove(ready.unwrap_or(pending.len() - 1));
             open.remove(&at);
-            ordered.extend(ready.map(|_| (at, formula.clone())));
+            if ready.is_some() {
+                ordered.push((at, formula.clone()));
+            }
         }
         Ok(ordered)
     }
 
-    /// The labelled variables that no flag speaks of.
+    /// The labelled variables that no flag mentions.
     fn untouched(&self, labelled: &HashSet<Name>) -> Vec<(usize, Name)> {
         let binder = &self.binder;
         let mut touched: HashSet<usize> = binder.variables.iter().filter_map(|x| x.alias).collect();
         for Equation { axis, formula, .. } in &binder.equations {
-            touched.extend(if let Axis::Variable(at) = *axis { Some(at) } else { None });
+            if let Axis::Variable(at) = *axis {
+                touched.insert(at);
+            }
             touched.extend(names_in(formula).unwrap_or_default().iter().filter_map(|name| binder.find(name)));
         }
         let is_untouched = |&(at, _): &(usize, Name)| {
@@ -111,6 +119,7 @@ impl Settler<'_> {
         all.filter(is_untouched).sorted_by_key(|&(at, _)| at).collect()
     }
 
+    /// Gives a root variable the number or formula that the options fix, or else a new symbol.
     fn free(&mut self, at: usize, least_size: i64) {
         let Binder { variables, symbols, .. } = &mut self.binder;
         let variable = &variables[at];
@@ -123,7 +132,7 @@ impl Settler<'_> {
         }
     }
 
-    /// Takes an axis to be what its name says, unless that may be no size.
+    /// Takes an axis to be the formula that its name spells, unless that may be negative.
     fn believe(&mut self, at: usize, label: Name, least_size: i64) {
         let Binder { model, by_name, variables, .. } = &self.binder;
         let size = labels::read(model, label, |name| self.size(*by_name.get(&name)?));
@@ -141,17 +150,20 @@ impl Settler<'_> {
 
     /// States what the flags say beyond the bounds of single symbols.
     fn narrow(&mut self, definitions: &[(usize, String)]) -> Result<(), UsageError> {
-        let mut said = Vec::new();
-        for Equation { axis, formula, place } in &self.binder.equations {
-            said.push((self.axis(*axis).equals(self.formula(formula)?), format!("{place} is {formula}")));
+        let mut stated = Vec::new();
+        for Equation { axis, formula, description } in &self.binder.equations {
+            stated.push((
+                self.axis(*axis).equals(self.formula(formula)?),
+                format!("{description} is {formula}"),
+            ));
         }
         for (at, formula) in definitions {
             let variable = &self.binder.variables[*at];
             let values = variable.values.unwrap_or(Interval::at_least(0));
             let text = format!("`{}`, which is {formula}, is {values}", variable.identifier);
-            said.push((self.axis(Axis::Variable(*at)).within(&values.into()), text));
+            stated.push((self.axis(Axis::Variable(*at)).within(&values.into()), text));
         }
-        for (cond, text) in said.into_iter().filter(|(cond, _)| *cond != Cond::True).unique_by(|x| x.0) {
+        for (cond, text) in stated.into_iter().filter(|(cond, _)| *cond != Cond::True).unique_by(|x| x.0) {
             self.out.narrowing.push(cond);
             if cond == Cond::Unknown || Solver::new(FUEL).find(&self.out.narrowing) == Answer::Never {
                 return Err(UsageError(format!("the flags leave no size at which {text}")));

@@ -1,6 +1,6 @@
 //! With several models, a flag applies to those that have what it names.
 
-use super::{addressed, binder::Binder, fed};
+use super::{binder::Binder, feedable_inputs, match_flags};
 use crate::{
     base::pattern,
     infer::{Options, UsageError, symbols::Symbols},
@@ -16,14 +16,14 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// The options count, since a shape can name an axis.
+    /// The names of one model. The options matter, since `--shape` can give an axis a name.
     pub fn of(model: &ModelFile, options: &Options) -> Self {
-        let (inputs, mut symbols) = (fed(model, options), Symbols::default());
+        let (inputs, mut symbols) = (feedable_inputs(model, options), Symbols::default());
         let names = inputs.iter().map(|input| model[input.declaration.name].into()).collect();
         let vocabulary = Self { inputs: names, sizes: Vec::new() };
         let mut binder = Binder::new(model, &inputs, options, &mut symbols);
         let shapes = vocabulary.restrict(options).shapes;
-        for (at, shape) in addressed(model, &inputs, &shapes).unwrap_or_default() {
+        for (at, shape) in match_flags(model, &inputs, &shapes).unwrap_or_default() {
             // Inference reports a bad shape.
             let _ = binder.give_shape(inputs[at].declaration, shape);
         }
@@ -42,12 +42,12 @@ impl Vocabulary {
         self.inputs.iter().any(|name| pattern::matches(key, name))
     }
 
-    /// The options without the flags that name something else.
+    /// The options without the flags whose names are not in this vocabulary.
     pub fn restrict(&self, options: &Options) -> Options {
         self.select(options, true)
     }
 
-    /// The options with only the sizes that name something else. The values of inputs stay.
+    /// The options with only the size flags whose names are not in this vocabulary. The values of inputs stay.
     pub fn leave(&self, options: &Options) -> Options {
         Options { values: options.values.clone(), ..self.select(options, false) }
     }

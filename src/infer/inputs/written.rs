@@ -1,23 +1,23 @@
-//! A shape as it is typed: `1x3x224x224`, `[batch, past + tokens]`, `1 ? 8`.
+//! Parses a shape as it is typed in a flag: `1x3x224x224`, `[batch, past + tokens]`, `1 ? 8`.
 
 use crate::{
     infer::UsageError,
     symbolic::{Interval, ParseError, Symbol, parse_size},
 };
 
-/// No name of a size is looked for that is longer than this.
+/// The longest name of a size that is looked for.
 const MAX_NAME: usize = 256;
 
-/// One axis.
-pub(super) enum Word<'a> {
+/// One axis of a typed shape.
+pub(super) enum AxisText<'a> {
     Open,
     Number(i64),
     Name(&'a str),
     Formula(&'a str),
 }
 
-impl<'a> Word<'a> {
-    /// An `x` inside a name that `is_known` does not separate.
+impl<'a> AxisText<'a> {
+    /// Splits a shape into its axes. An `x` inside a name that `is_known` does not separate.
     pub fn split(text: &'a str, is_known: &dyn Fn(&str) -> bool) -> Result<Vec<Self>, UsageError> {
         let read = |word: &'a str| match word.parse::<i64>() {
             Ok(size @ 0..) => Ok(Self::Number(size)),
@@ -29,9 +29,10 @@ impl<'a> Word<'a> {
             ))),
         };
         let inside = without_brackets(text.trim());
-        let words = match outer(inside).any(|(_, c)| c == ',') {
-            true => at_commas(inside.trim_end_matches(',')),
-            false => at_crosses(inside, is_known),
+        let words = if outside_parentheses(inside).any(|(_, c)| c == ',') {
+            split_at_commas(inside.trim_end_matches(','))
+        } else {
+            split_at_crosses(inside, is_known)
         };
         words.into_iter().map(read).collect()
     }
@@ -55,8 +56,8 @@ fn is_operator(c: char) -> bool {
     "+-*/%()".contains(c)
 }
 
-/// The characters that are not inside parentheses, with their places.
-fn outer(text: &str) -> impl Iterator<Item = (usize, char)> {
+/// The characters that are not inside parentheses, with their byte offsets.
+fn outside_parentheses(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut depth = 0;
     text.char_indices().filter(move |&(_, c)| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -66,12 +67,13 @@ fn outer(text: &str) -> impl Iterator<Item = (usize, char)> {
 
 fn without_brackets(text: &str) -> &str {
     let text = text.trim_matches(['[', ']']).trim();
-    let is_enclosed = text.starts_with('(') && outer(text).next().is_some_and(|(at, _)| at + 1 == text.len());
+    let is_enclosed =
+        text.starts_with('(') && outside_parentheses(text).next().is_some_and(|(at, _)| at + 1 == text.len());
     if is_enclosed { text[1..text.len() - 1].trim() } else { text }
 }
 
-fn at_commas(text: &str) -> Vec<&str> {
-    let ends = outer(text).filter(|&(_, c)| c == ',').map(|(at, _)| at).chain([text.len()]);
+fn split_at_commas(text: &str) -> Vec<&str> {
+    let ends = outside_parentheses(text).filter(|&(_, c)| c == ',').map(|(at, _)| at).chain([text.len()]);
     ends.scan(0, |start, end| Some(text[std::mem::replace(start, end + 1)..end].trim())).collect()
 }
 
@@ -79,7 +81,7 @@ fn is_separator(c: char) -> bool {
     matches!(c, 'x' | 'X' | '×') || c.is_whitespace()
 }
 
-fn at_crosses<'a>(mut rest: &'a str, is_known: &dyn Fn(&str) -> bool) -> Vec<&'a str> {
+fn split_at_crosses<'a>(mut rest: &'a str, is_known: &dyn Fn(&str) -> bool) -> Vec<&'a str> {
     let mut axes = Vec::new();
     while !rest.is_empty() {
         let (axis, after) = rest.split_at(axis_length(rest, is_known));
@@ -97,7 +99,7 @@ fn at_crosses<'a>(mut rest: &'a str, is_known: &dyn Fn(&str) -> bool) -> Vec<&'a
 /// An axis goes on to the first separator that is outside names and parentheses, and not beside an operator.
 fn axis_length(text: &str, is_known: &dyn Fn(&str) -> bool) -> usize {
     let mut name_end = known_length(text, is_known);
-    for (at, c) in outer(text) {
+    for (at, c) in outside_parentheses(text) {
         let (before, after) = (text[..at].trim_end(), text[at..].trim_start());
         let follows_operator = before.ends_with(|c| is_operator(c) && c != ')');
         if follows_operator {

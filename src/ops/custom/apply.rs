@@ -10,27 +10,31 @@ use foldhash::HashMap;
 
 impl CustomRule {
     pub fn apply(&self, node: &Node) -> Outputs {
-        node.trust(format!("`{}` behaves as its rule at {} says", self.operator, self.place));
+        node.trust(format!("`{}` behaves as its rule at {} says", self.operator, self.location));
         self.check_counts(node)?;
-        let mut bound = Bound::new(node, self)?;
+        let mut bindings = Bindings::new(node, self)?;
         for (at, input) in self.inputs.iter().enumerate().filter(|&(at, _)| node.has(at)) {
-            bound.take(&input.value, node.ty(at), at)?;
+            bindings.match_type(&input.value, node.ty(at), at)?;
         }
         // A formula in one input may use the names of a later one.
-        for &(formula, actual, input) in &bound.pending {
-            bound.same(bound.size(formula), actual, input)?;
+        for &(formula, actual, input) in &bindings.pending {
+            bindings.same(bindings.size(formula), actual, input)?;
         }
         for required in &self.requires {
-            let cond = required.value.substitute(&|symbol| Some(bound.value(symbol)));
+            let cond = required.value.substitute(&|symbol| Some(bindings.value(symbol)));
             node.require(cond, Code::ShapeMismatch, || {
-                format!("needs {}{}", required.text, bound.values_in(required.value))
+                format!("needs {}{}", required.text, bindings.values_in(required.value))
             })?;
         }
         for &(symbol, most) in &self.data_sizes {
-            bound.sizes.insert(symbol, node.data_size(0, bound.size(most)));
+            bindings.sizes.insert(symbol, node.data_size(0, bindings.size(most)));
         }
-        node.performs(|| bound.size(self.macs));
-        self.outputs.iter().take(node.output_count()).map(|output| bound.make(output, true)).collect()
+        node.performs(|| bindings.size(self.macs));
+        self.outputs
+            .iter()
+            .take(node.output_count())
+            .map(|output| bindings.output_type(output, true))
+            .collect()
     }
 
     fn check_counts(&self, node: &Node) -> Checked<()> {
@@ -61,17 +65,19 @@ impl AttributeUse {
 }
 
 /// What a rule's names stand for at one node. A name that is missing here is unknown.
-struct Bound<'a> {
+struct Bindings<'a> {
     node: &'a Node<'a>,
     rule: &'a CustomRule,
     sizes: HashMap<Symbol, Size>,
-    runs: HashMap<Symbol, Shape>,
+    /// The axes that each `...` matched.
+    axis_lists: HashMap<Symbol, Shape>,
     dtypes: HashMap<&'a str, DType>,
-    /// A formula, the size that it must equal, and the input that has it.
+    /// Formulas in input patterns, to be checked once all names are bound: each with the size that it must
+    /// equal, and the input that has it.
     pending: Vec<(Size, Size, usize)>,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> Bindings<'a> {
     fn new(node: &'a Node<'a>, rule: &'a CustomRule) -> Checked<Self> {
         let read = |attribute: &AttributeUse| Ok((attribute.symbol, Size::Int(attribute.read(node)?)));
         let sizes: HashMap<_, _> = rule.attributes.iter().map(read).collect::<Checked<_>>()?;
@@ -89,14 +95,14 @@ impl<'a> Bound<'a> {
             node,
             rule,
             sizes,
-            runs: HashMap::default(),
+            axis_lists: HashMap::default(),
             dtypes: HashMap::default(),
             pending: Vec::new(),
         })
     }
 
     fn value(&self, symbol: Symbol) -> Size {
-        let product = || self.runs.get(&symbol).map(|run| run.iter().product());
+        let product = || self.axis_lists.get(&symbol).map(|axes_list| axes_list.iter().product());
         self.sizes.get(&symbol).copied().or_else(product).unwrap_or(Size::Unknown)
     }
 
@@ -119,38 +125,40 @@ impl<'a> Bound<'a> {
         Ok(wanted.or_plainer(actual))
     }
 
-    /// Matches an input's type, or a part of it.
-    fn take(&mut self, pattern: &'a Pattern, ty: &Type, input: usize) -> Checked<()> {
+    /// Matches an input's type, or a part of it, against a pattern, and binds the pattern's names.
+    fn match_type(&mut self, pattern: &'a Pattern, ty: &Type, input: usize) -> Checked<()> {
         match (pattern, ty) {
             (Pattern::Any, _) => {}
             (_, Type::Unknown) => self.node.leave_unchecked(),
             (Pattern::Tensor(dtype, axes), Type::Tensor(tensor)) => {
-                self.take_dtype(dtype, tensor.dtype, input)?;
+                self.match_dtype(dtype, tensor.dtype, input)?;
                 match &tensor.shape {
-                    Some(shape) => self.take_shape(axes, shape, input)?,
+                    Some(shape) => self.match_shape(axes, shape, input)?,
                     None => self.node.leave_unchecked(),
                 }
             }
             (Pattern::Sequence(item), Type::Sequence(sequence)) => {
-                self.take(item, &sequence.element, input)?
+                self.match_type(item, &sequence.element, input)?
             }
             (Pattern::Optional(item), Type::Optional(optional)) => {
-                self.take(item, &optional.element, input)?
+                self.match_type(item, &optional.element, input)?
             }
             (Pattern::Map(keys, values), Type::Map(key, value)) => {
-                self.take_dtype(keys, *key, input)?;
-                self.take(values, value, input)?;
+                self.match_dtype(keys, *key, input)?;
+                self.match_type(values, value, input)?;
             }
             _ => return fail(Code::DtypeMismatch, self.mismatch(input)),
         }
         Ok(())
     }
 
-    fn take_dtype(&mut self, pattern: &'a DTypePattern, actual: Option<DType>, input: usize) -> Checked<()> {
+    fn match_dtype(&mut self, pattern: &'a DTypePattern, actual: Option<DType>, input: usize) -> Checked<()> {
         match (pattern, self.dtype(pattern)?, actual) {
             (DTypePattern::Any, ..) => {}
             (_, _, None) => self.node.leave_unchecked(),
-            (DTypePattern::Variable(name), None, Some(actual)) => drop(self.dtypes.insert(name, actual)),
+            (DTypePattern::Variable(name), None, Some(actual)) => {
+                self.dtypes.insert(name, actual);
+            }
             (_, Some(wanted), Some(actual)) if wanted != actual => {
                 return fail(
                     Code::DtypeMismatch,
@@ -162,31 +170,34 @@ impl<'a> Bound<'a> {
         Ok(())
     }
 
-    fn take_shape(&mut self, axes: &[AxisPattern], mut shape: &[Size], input: usize) -> Checked<()> {
+    fn match_shape(&mut self, axes: &[AxisPattern], mut shape: &[Size], input: usize) -> Checked<()> {
         let single = axes.iter().filter(|axis| !matches!(axis, AxisPattern::Many(_))).count();
-        let Some(spare) = shape.len().checked_sub(single).filter(|&spare| spare == 0 || single < axes.len())
-        else {
+        let has_ellipsis = single < axes.len();
+        if shape.len() < single || (shape.len() > single && !has_ellipsis) {
             return fail(Code::RankMismatch, self.mismatch(input));
-        };
+        }
+        let spare = shape.len() - single;
         for &axis in axes {
-            let taken;
-            (taken, shape) = shape.split_at(if let AxisPattern::Many(_) = axis { spare } else { 1 });
+            let (taken, rest) = shape.split_at(if let AxisPattern::Many(_) = axis { spare } else { 1 });
+            shape = rest;
             match axis {
                 AxisPattern::Any => {}
                 AxisPattern::Formula(formula) => self.pending.push((formula, taken[0], input)),
                 AxisPattern::Name(name) => {
-                    let size = self
-                        .sizes
-                        .get(&name)
-                        .map_or(Ok(taken[0]), |&size| self.same(size, taken[0], input))?;
+                    let size = match self.sizes.get(&name) {
+                        Some(&earlier) => self.same(earlier, taken[0], input)?,
+                        None => taken[0],
+                    };
                     self.sizes.insert(name, size);
                 }
                 AxisPattern::Many(name) => {
-                    let run = match self.runs.get(&name) {
-                        Some(run) => self.node.same_shape(run, taken, &format!("axes for `{name}`"))?,
+                    let axes_list = match self.axis_lists.get(&name) {
+                        Some(axes_list) => {
+                            self.node.same_shape(axes_list, taken, &format!("axes for `{name}`"))?
+                        }
                         None => taken.into(),
                     };
-                    self.runs.insert(name, run);
+                    self.axis_lists.insert(name, axes_list);
                 }
             }
         }
@@ -210,32 +221,37 @@ impl<'a> Bound<'a> {
         })
     }
 
-    /// An output's type. `whole` is false for the items of a container.
-    fn make(&self, pattern: &Pattern, whole: bool) -> Checked<Type> {
+    /// An output's type. `is_top_level` is false for the items of a container.
+    fn output_type(&self, pattern: &Pattern, is_top_level: bool) -> Checked<Type> {
         Ok(match pattern {
             Pattern::Any => Type::Unknown,
             Pattern::Tensor(dtype, axes) => {
-                Tensor { shape: self.shape(axes, whole)?, ..Tensor::unranked() }.of(self.dtype(dtype)?).into()
+                Tensor { shape: self.shape(axes, is_top_level)?, ..Tensor::unranked() }
+                    .of(self.dtype(dtype)?)
+                    .into()
             }
             Pattern::Sequence(item) => {
-                Sequence { length: Size::Unknown, element: self.make(item, false)?, items: None }.into()
+                Sequence { length: Size::Unknown, element: self.output_type(item, false)?, items: None }
+                    .into()
             }
-            Pattern::Optional(item) => Optional { element: self.make(item, false)?, present: None }.into(),
-            Pattern::Map(key, value) => Type::Map(self.dtype(key)?, self.make(value, false)?.into()),
+            Pattern::Optional(item) => {
+                Optional { element: self.output_type(item, false)?, present: None }.into()
+            }
+            Pattern::Map(key, value) => Type::Map(self.dtype(key)?, self.output_type(value, false)?.into()),
         })
     }
 
-    fn shape(&self, axes: &[AxisPattern], whole: bool) -> Checked<Option<Shape>> {
+    fn shape(&self, axes: &[AxisPattern], is_top_level: bool) -> Checked<Option<Shape>> {
         let is_data = |name| self.rule.data_sizes.iter().any(|&(symbol, _)| symbol == name);
         let mut shape = Shape::new();
         for &axis in axes {
             match axis {
                 AxisPattern::Any => shape.push(Size::Unknown),
-                // It may differ from item to item, so no one symbol stands for it.
-                AxisPattern::Name(name) if !whole && is_data(name) => shape.push(Size::Unknown),
+                // A data-dependent size may differ from item to item, so no one symbol stands for it.
+                AxisPattern::Name(name) if !is_top_level && is_data(name) => shape.push(Size::Unknown),
                 AxisPattern::Name(name) => shape.push(self.value(name)),
-                AxisPattern::Many(name) => match self.runs.get(&name) {
-                    Some(run) => shape.extend_from_slice(run),
+                AxisPattern::Many(name) => match self.axis_lists.get(&name) {
+                    Some(axes_list) => shape.extend_from_slice(axes_list),
                     None => return Ok(None),
                 },
                 AxisPattern::Formula(formula) => {

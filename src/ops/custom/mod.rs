@@ -1,6 +1,6 @@
 //! Shape rules that users write in TOML for their own operators. `docs/custom-operators.md` has the format.
 //!
-//! [`read`] checks a file and turns its formulas into sizes over stand-in symbols. [`apply`] binds
+//! [`read`] checks a file and turns its formulas into sizes over placeholder symbols. [`apply`] binds
 //! those symbols to what one node receives. [`suggest`] writes a rule to start from.
 
 mod apply;
@@ -27,15 +27,13 @@ impl Rules {
     /// Names a rule, the user's or ours, whose key differs from `operator` only in case or domain.
     pub fn near_miss(&self, operator: &str) -> Option<String> {
         let bare = |name: &'_ str| name.rsplit("::").next().unwrap_or_default().to_lowercase();
-        let difference = |key: &str| match key.to_lowercase() == operator.to_lowercase() {
-            true => "case",
-            false => "domain",
-        };
+        let difference =
+            |key: &str| if key.to_lowercase() == operator.to_lowercase() { "case" } else { "domain" };
         let (own, wanted) = (self.0.iter(), bare(operator));
         if let Some((key, rule)) =
             own.filter(|(key, _)| bare(key) == wanted).min_by_key(|&(key, _)| (difference(key), key))
         {
-            return Some(format!("the rule for `{key}` at {} differs in {}", rule.place, difference(key)));
+            return Some(format!("the rule for `{key}` at {} differs in {}", rule.location, difference(key)));
         }
         let built_in = super::registry::operators().map(|known| known.name).filter(|key| bare(key) == wanted);
         let key = built_in.min_by_key(|key| (difference(key), key.len()))?;
@@ -48,25 +46,26 @@ pub fn qualified(domain: &str, op: &str) -> String {
     if matches!(domain, "" | "ai.onnx") { op.into() } else { format!("{domain}::{op}") }
 }
 
+/// One entry of a rules file, checked and parsed.
 pub struct CustomRule {
     operator: String,
-    /// File and line.
-    place: String,
-    inputs: Vec<Written<Pattern>>,
+    /// The rule's file and line, for messages.
+    location: String,
+    inputs: Vec<Parsed<Pattern>>,
     /// The inputs after this many may be left out.
     required_inputs: usize,
     outputs: Vec<Pattern>,
-    requires: Vec<Written<Cond>>,
+    requires: Vec<Parsed<Cond>>,
     attributes: Vec<AttributeUse>,
-    /// Each with the most that it can be, which may be unknown.
+    /// The output sizes that the data decides, each with its upper bound, which may be unknown.
     data_sizes: Vec<(Symbol, Size)>,
     macs: Size,
     /// Every formula above, with its text, that reads an attribute.
-    formulas: Vec<Written<Formula>>,
+    formulas: Vec<Parsed<Formula>>,
 }
 
-/// Something with the text that it was read from, for messages.
-struct Written<T> {
+/// A value with the text that it was parsed from, for messages.
+struct Parsed<T> {
     text: String,
     value: T,
 }
@@ -84,6 +83,7 @@ struct AttributeUse {
     default: Option<i64>,
 }
 
+/// A type as a rule writes it, such as `T[..., c, h, w]`.
 enum Pattern {
     Any,
     Tensor(DTypePattern, Vec<AxisPattern>),

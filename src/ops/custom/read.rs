@@ -1,7 +1,7 @@
 //! Reads a rules file, and finds every fault that can be found without a model.
 
 use super::{
-    AttributeUse, AxisPattern, CustomRule, DTypePattern, Formula, Pattern, Rules, Written, qualified,
+    AttributeUse, AxisPattern, CustomRule, DTypePattern, Formula, Parsed, Pattern, Rules, qualified,
 };
 use crate::{
     base::limits::MAX_RANK,
@@ -20,7 +20,7 @@ use toml::Spanned;
 const FORMAT: i64 = 1;
 
 type Text = Spanned<String>;
-/// The error says what is wrong with one text.
+/// The error says what is wrong with one string of the file.
 type Read<T> = Result<T, String>;
 
 /// Read first and alone, because a later format may have keys that this one refuses.
@@ -46,7 +46,7 @@ struct Entry {
     #[serde(default)]
     requires: Vec<Text>,
     #[serde(default)]
-    defaults: BTreeMap<Text, Preset>,
+    defaults: BTreeMap<Text, DefaultValue>,
     #[serde(default)]
     data_sizes: BTreeMap<Text, Text>,
     macs: Option<Text>,
@@ -54,7 +54,7 @@ struct Entry {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected an integer or a list of integers")]
-enum Preset {
+enum DefaultValue {
     One(i64),
     List(Vec<i64>),
 }
@@ -69,8 +69,8 @@ impl Rules {
         entries.sort_by_key(|(key, _)| key.span().start);
         for (key, entry) in entries {
             let rule = compile(&file, &key, &entry)?;
-            if let Some(CustomRule { operator, place, .. }) = self.0.get(&rule.operator) {
-                return Err(file.error(&key, format!("`{operator}` already has a rule at {place}")));
+            if let Some(CustomRule { operator, location, .. }) = self.0.get(&rule.operator) {
+                return Err(file.error(&key, format!("`{operator}` already has a rule at {location}")));
             }
             self.0.insert(rule.operator.clone(), rule);
         }
@@ -78,6 +78,7 @@ impl Rules {
     }
 }
 
+/// Checks one entry of a rules file, and parses its patterns and formulas.
 fn compile(file: &TomlFile, key: &Text, entry: &Entry) -> Result<CustomRule, TomlError> {
     let at = |text: &Text, problem: String| file.error(text, format!("in `{}`: {problem}", text.get_ref()));
     let notations = |texts: &[Text]| -> Result<Vec<_>, _> {
@@ -86,17 +87,19 @@ fn compile(file: &TomlFile, key: &Text, entry: &Entry) -> Result<CustomRule, Tom
     let operator = operator_name(key.get_ref()).map_err(|e| at(key, e))?;
     let (written_inputs, written_outputs) = (notations(&entry.inputs)?, notations(&entry.outputs)?);
     let mut names = Names::default();
-    written_inputs.iter().for_each(|input| names.bind(input));
+    for input in &written_inputs {
+        names.bind(input);
+    }
 
     let mut inputs = Vec::new();
     for (text, input) in entry.inputs.iter().zip(&written_inputs) {
         let value = names.pattern(input).map_err(|e| at(text, e))?;
-        inputs.push(Written { text: text.get_ref().clone(), value });
+        inputs.push(Parsed { text: text.get_ref().clone(), value });
     }
     let mut requires = Vec::new();
     for text in &entry.requires {
         let value = names.cond(text.get_ref()).map_err(|e| at(text, e))?;
-        requires.push(Written { text: text.get_ref().clone(), value });
+        requires.push(Parsed { text: text.get_ref().clone(), value });
     }
     let mut size_or_unknown = |text: &Text| match text.get_ref().trim() {
         "?" => Ok(Size::Unknown),
@@ -122,10 +125,10 @@ fn compile(file: &TomlFile, key: &Text, entry: &Entry) -> Result<CustomRule, Tom
     };
     let Names { mut attributes, formulas, .. } = names;
     set_defaults(&mut attributes, &entry.defaults).map_err(|(name, e)| at(name, e.into()))?;
-    let place = format!("{}:{}", file.name(), file.line(key));
+    let location = format!("{}:{}", file.name(), file.line(key));
     Ok(CustomRule {
         operator,
-        place,
+        location,
         inputs,
         required_inputs,
         outputs,
@@ -148,19 +151,19 @@ fn operator_name(key: &str) -> Read<String> {
 
 fn set_defaults<'d>(
     attributes: &mut [AttributeUse],
-    defaults: &'d BTreeMap<Text, Preset>,
+    defaults: &'d BTreeMap<Text, DefaultValue>,
 ) -> Result<(), (&'d Text, &'static str)> {
     let mut used = HashSet::default();
     for attribute in attributes {
-        let Some((name, preset)) = defaults.get_key_value(attribute.name.as_str()) else { continue };
+        let Some((name, default)) = defaults.get_key_value(attribute.name.as_str()) else { continue };
         used.insert(name.get_ref());
-        attribute.default = Some(match (preset, attribute.index) {
-            (Preset::One(value), None) => *value,
-            (Preset::List(values), Some(index)) => {
+        attribute.default = Some(match (default, attribute.index) {
+            (DefaultValue::One(value), None) => *value,
+            (DefaultValue::List(values), Some(index)) => {
                 *values.get(index).ok_or((name, "the list is too short"))?
             }
-            (Preset::One(_), Some(_)) => return Err((name, "the rule reads it as a list")),
-            (Preset::List(_), None) => return Err((name, "the rule reads it as one integer")),
+            (DefaultValue::One(_), Some(_)) => return Err((name, "the rule reads it as a list")),
+            (DefaultValue::List(_), None) => return Err((name, "the rule reads it as one integer")),
         });
     }
     let unused = defaults.keys().find(|name| !used.contains(name.get_ref()));
@@ -172,10 +175,10 @@ fn set_defaults<'d>(
 struct Names {
     symbols: HashMap<String, Symbol>,
     dtypes: HashSet<String>,
-    /// These are no part of any formula.
+    /// The sizes that the data decides. They may not occur inside a formula.
     data_sizes: HashSet<Symbol>,
     attributes: Vec<AttributeUse>,
-    formulas: Vec<Written<Formula>>,
+    formulas: Vec<Parsed<Formula>>,
 }
 
 fn is_name(text: &str) -> bool {
@@ -183,7 +186,7 @@ fn is_name(text: &str) -> bool {
         && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
-/// `T`, `U`, `T1`. Any other word is more likely a misspelt dtype.
+/// Whether a word is like `T`, `U` or `T1`. Any other word is more likely a misspelt dtype.
 fn is_dtype_variable(word: &str) -> bool {
     word.strip_prefix(|c: char| c.is_ascii_uppercase())
         .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit()))
@@ -195,7 +198,7 @@ impl Names {
         *self.symbols.entry(name.into()).or_insert_with(|| Symbol::free(name, order, bounds))
     }
 
-    /// Takes the names that an input defines.
+    /// Adds the names of sizes and dtypes that an input's pattern defines.
     fn bind(&mut self, input: &Notation) {
         match input {
             Notation::Unknown => {}
@@ -235,14 +238,18 @@ impl Names {
             Some((name, index)) => (name, Some(index.parse().ok()?)),
             None => (path, None),
         };
-        let symbol = is_name(name).then(|| self.add(word, Interval::ALL))?;
+        if !is_name(name) {
+            return None;
+        }
+        let symbol = self.add(word, Interval::ALL);
         self.attributes.push(AttributeUse { symbol, name: name.into(), index, default: None });
         Some(symbol)
     }
 
-    fn note(&mut self, text: &str, value: Formula) {
+    /// Keeps a formula that reads an attribute, so that each node can check it for division by 0.
+    fn record_formula(&mut self, text: &str, value: Formula) {
         if text.contains("attr.") {
-            self.formulas.push(Written { text: text.into(), value });
+            self.formulas.push(Parsed { text: text.into(), value });
         }
     }
 
@@ -251,13 +258,13 @@ impl Names {
         if let Some(name) = size.symbols().iter().find(|symbol| self.data_sizes.contains(symbol)) {
             return Err(format!("the data decides `{name}`, so it must be a whole size"));
         }
-        self.note(text, Formula::Size(size));
+        self.record_formula(text, Formula::Size(size));
         Ok(size)
     }
 
     fn cond(&mut self, text: &str) -> Read<Cond> {
         let cond = parse_cond(text, &mut |word| self.resolve(word).map(Size::from)).map_err(explain)?;
-        self.note(text, Formula::Cond(cond));
+        self.record_formula(text, Formula::Cond(cond));
         if cond == Cond::False { Err("this never holds".into()) } else { Ok(cond) }
     }
 
@@ -318,8 +325,9 @@ impl Names {
 
 fn explain(error: ParseError) -> String {
     let problem = error.problem.trim_end_matches(',');
-    match problem.starts_with("unknown name") {
-        true => format!("{problem}; a name is a whole size of an input, or `attr.NAME`"),
-        false => problem.into(),
+    if problem.starts_with("unknown name") {
+        format!("{problem}; a name is a whole size of an input, or `attr.NAME`")
+    } else {
+        problem.into()
     }
 }

@@ -1,4 +1,4 @@
-//! A rule to start from, for an operator that has none.
+//! Suggests a rule to start from, for an operator that has none.
 
 use crate::{
     ops::Node,

@@ -1,4 +1,4 @@
-//! Shortens the list of assumptions to those that say something.
+//! Removes redundant assumptions from a report's list.
 //!
 //! Only the symbols' bounds and other assumptions may prove one. A later requirement may not: it can
 //! rest on the assumption itself, as `n <= 512` does once `n` has passed through an int32.
@@ -7,15 +7,15 @@ use super::knowledge::Assumption;
 use crate::symbolic::{Cond, Facts, Size};
 use itertools::Itertools;
 
-/// How many assumptions are tried range by range. It bounds the time.
+/// How many assumptions are tried with [`holds_by_ranges`], which is slow.
 const MAX_SPLIT: usize = 64;
 
 impl Assumption {
-    /// The same claim in fewer words.
+    /// An equivalent list without duplicates, and without assumptions that others imply.
     pub fn without_repeats(all: Vec<Self>) -> Vec<Self> {
         let parts = all.into_iter().unique_by(|x| (x.text.clone(), x.condition)).flat_map(Self::parts);
         let parts = parts.unique_by(|x| (x.text.clone(), x.condition)).collect_vec();
-        // Of several upper limits on one symbol, the lowest says it all.
+        // Of several upper limits on one symbol, the lowest implies the others.
         let ceiling = |x: &Self| {
             let (symbol, values) = x.condition.filter(|cond| cond.is_ceiling())?.as_range()?;
             Some((symbol, values.hull()?.hi))
@@ -37,6 +37,7 @@ impl Assumption {
         parts.into_iter().filter(is_needed).collect()
     }
 
+    /// One assumption for each conjunct of the condition.
     fn parts(self) -> Vec<Self> {
         match self.condition.map(Cond::conjuncts) {
             Some(parts) => {
@@ -47,8 +48,11 @@ impl Assumption {
     }
 }
 
-/// Bounds take each mention of a symbol apart, and so see no limit to `n // ((n + 3) // 4)`. Between
-/// two powers of two they lose little. The highest range goes first, as it is the likeliest to fail.
+/// Tries to prove a condition on one symbol separately between each two powers of two.
+///
+/// Interval arithmetic treats each mention of a symbol as independent, and so finds no limit to
+/// `n // ((n + 3) // 4)`. Over a narrow range that loses little. The highest range goes first, as it is
+/// the likeliest to fail.
 fn holds_by_ranges(cond: Cond, limits: &Facts) -> bool {
     let Some(size) = cond.sole_symbol().map(Size::from) else { return false };
     let ranges =

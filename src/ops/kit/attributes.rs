@@ -1,4 +1,4 @@
-//! Reading a node's attributes. One of the wrong kind is a fault.
+//! Reading a node's attributes. An attribute of the wrong kind is an error.
 
 use super::node::{Checked, Node, fail};
 use crate::{
@@ -22,8 +22,8 @@ macro_rules! getter {
 
 impl<'a> Node<'a> {
     pub fn attribute(&self, name: &str) -> Option<&'a AttributeValue> {
-        let is_it = |attribute: &&Attribute| self.model.names.bytes(attribute.name) == name.as_bytes();
-        self.attributes.iter().find(is_it).map(|found| &found.value)
+        let has_name = |attribute: &&Attribute| self.model.names.bytes(attribute.name) == name.as_bytes();
+        self.attributes.iter().find(has_name).map(|found| &found.value)
     }
 
     getter!(int, i64, "an integer", AttributeValue::Int(value) => *value);
@@ -37,6 +37,7 @@ impl<'a> Node<'a> {
     getter!(texts, &'a [String], "strings",
         AttributeValue::Texts(values) => values, AttributeValue::Ints(_) => &[]);
 
+    /// A tensor attribute, with its elements if it is small.
     pub fn stored(&self, name: &str) -> Checked<Option<Tensor>> {
         match self.attribute(name) {
             None => Ok(None),
@@ -80,7 +81,7 @@ impl<'a> Node<'a> {
         Ok(value != 0)
     }
 
-    /// An integer of at least 1. Without a default it must be there.
+    /// An integer attribute of at least 1. Without a default, the attribute is required.
     pub fn positive(&self, name: &str, default: Option<i64>) -> Checked<i64> {
         match default.map_or_else(|| self.needs(name, Self::int), |default| self.int_or(name, default))? {
             value @ 1.. => Ok(value),
@@ -88,7 +89,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A string that is one of `options`, the first being the default.
+    /// A string attribute that is one of `options`, the first being the default.
     pub fn choice(&self, name: &str, options: &[&'static str]) -> Checked<&'static str> {
         let given = self.text(name)?.filter(|text| !text.is_empty());
         match options.iter().find(|&&option| given.is_none_or(|text| text == option)) {
@@ -100,7 +101,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A dtype given by its number. 0 stands for none.
+    /// An attribute that gives a dtype by its ONNX code. 0 stands for none.
     pub fn dtype(&self, name: &str) -> Checked<Option<DType>> {
         match self.int(name)? {
             None | Some(0) => Ok(None),

@@ -17,7 +17,7 @@ pub enum Broadcast {
 }
 
 impl Node<'_> {
-    /// The shape to which both broadcast.
+    /// The shape to which `a` and `b` broadcast. Requires that they do.
     pub fn broadcast(&self, a: &[Size], b: &[Size]) -> Checked<Shape> {
         let message = || format!("cannot broadcast {} with {}", show(a), show(b));
         let axis = |pair| match pair {
@@ -29,7 +29,7 @@ impl Node<'_> {
         Ok(shape)
     }
 
-    /// Requires that an input, if it is there, broadcasts to `shape` without changing it.
+    /// Requires that an input, if present, broadcasts to `shape` without changing that shape.
     pub fn broadcasts_to(&self, input: usize, shape: &[Size], what: &str) -> Checked<()> {
         let Some(from) = self.ty(input).shape() else {
             self.trace.borrow_mut().unchecked |= self.has(input);
@@ -53,7 +53,7 @@ impl Node<'_> {
         let (a, b) = (self.simplify(a), self.simplify(b));
         let (a_is_one, b_is_one) = (a.equals(1), b.equals(1));
         self.require(Cond::any([a.equals(b), a_is_one, b_is_one]), Code::ShapeMismatch, message)?;
-        // A size wins unless it is 1 while the other is not.
+        // A size is the result unless it is 1 while the other is not.
         let [a_wins, b_wins] =
             [(!a_is_one).or(b_is_one), (!b_is_one).or(a_is_one)].map(|cond| self.proves(cond));
         Ok(match (a_wins, b_wins) {
@@ -65,6 +65,7 @@ impl Node<'_> {
         })
     }
 
+    /// The cheapest kernel for operands of these shapes, tried in the order of [`Broadcast`]'s variants.
     pub fn classify_broadcast(&self, left: &[Size], right: &[Size], output: &[Size]) -> Broadcast {
         let same = |a: Size, b: Size| (a == b && a.is_known()) || self.proves(a.equals(b));
         let is_one = |size: &Size| same(*size, Size::ONE);
@@ -83,9 +84,10 @@ impl Node<'_> {
             Ok(None) => Broadcast::RightScalar,
             // A size that may be 1 on some runs is no channel count.
             Ok(Some(axis)) if left_is_whole && same(right[axis], output[lead + axis]) => {
-                match output[..lead + axis].iter().all(is_one) {
-                    true => Broadcast::RightPerChannelBatch1,
-                    false => Broadcast::RightPerChannelBatchN,
+                if output[..lead + axis].iter().all(is_one) {
+                    Broadcast::RightPerChannelBatch1
+                } else {
+                    Broadcast::RightPerChannelBatchN
                 }
             }
             _ => Broadcast::General,

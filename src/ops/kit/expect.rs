@@ -1,9 +1,9 @@
-//! Demands on operands that many rules make: counts, ranks, multiples and ranges of elements.
+//! Requirements on operands that many rules share: counts, ranks, multiples and ranges of elements.
 
 use crate::ops::prelude::*;
 use std::ops::RangeInclusive;
 
-/// Requires an input, if it is there, to have one of these numbers of elements.
+/// Requires an input, if present, to have one of these numbers of elements.
 pub fn expect_count(node: &Node, input: usize, counts: &[Size], what: &str) -> Checked<()> {
     if !node.has(input) {
         return Ok(());
@@ -15,7 +15,7 @@ pub fn expect_count(node: &Node, input: usize, counts: &[Size], what: &str) -> C
     })
 }
 
-/// Requires these scales and zero points to be for the whole tensor.
+/// Requires these scales and zero points to be per tensor, which means one element each.
 pub fn expect_per_tensor(node: &Node, inputs: &[usize]) -> Checked<()> {
     inputs.iter().try_for_each(|&input| expect_count(node, input, &[Size::ONE], "a scale or zero point"))
 }
@@ -31,10 +31,11 @@ pub fn expect_multiple(node: &Node, size: Size, divisor: impl Into<Size>, what: 
 pub fn scalar_from(node: &Node, input: usize, least: i64, what: &str) -> Checked<Size> {
     let value = node.simplify(node.scalar(input)?.size());
     let message = || format!("needs {what} of at least {least}, but gets {value}");
-    node.require(value.at_least(least), Code::BadValue, message).map(|()| value)
+    node.require(value.at_least(least), Code::BadValue, message)?;
+    Ok(value)
 }
 
-/// The elements of a list whose length the operator fixes, even where its own shape does not.
+/// The elements of a list operand whose length the operator fixes, even where the operand's shape is unknown.
 pub fn elements_of(node: &Node, input: usize, length: usize, what: &str) -> Checked<Vec<Element>> {
     expect_count(node, input, &[Size::of(length)], what)?;
     if node.tensor(input).small_count() == Some(length) {
@@ -49,12 +50,13 @@ pub fn sizes_of(node: &Node, input: usize, length: usize, what: &str) -> Checked
     let size = |element: Element| {
         let size = node.simplify(element.size());
         let message = || format!("cannot make an axis of size {size}");
-        node.require(size.at_least(0), Code::BadValue, message).map(|()| size)
+        node.require(size.at_least(0), Code::BadValue, message)?;
+        Ok(size)
     };
     elements_of(node, input, length, what)?.into_iter().map(size).collect()
 }
 
-/// The rank of the first of these inputs that has one. The operator gives them all the same.
+/// The first known rank among inputs that the operator requires to have the same rank.
 pub fn shared_rank(node: &Node, inputs: &[usize]) -> Option<usize> {
     inputs.iter().find_map(|&input| node.tensor(input).rank())
 }
@@ -78,12 +80,12 @@ impl Node<'_> {
         }
     }
 
-    /// Whether two inputs that only work together are there.
+    /// Whether two optional inputs are present. It is an error to give only one of them.
     pub fn has_both(&self, first: usize, second: usize) -> Checked<bool> {
-        match self.has(first) == self.has(second) {
-            true => Ok(self.has(first)),
-            false => fail(Code::BadArity, format!("needs inputs {first} and {second} together, or neither")),
+        if self.has(first) != self.has(second) {
+            return fail(Code::BadArity, format!("needs inputs {first} and {second} together, or neither"));
         }
+        Ok(self.has(first))
     }
 
     /// Requires the elements of an input to be from `least` to `most`, where their extremes are
@@ -91,7 +93,7 @@ impl Node<'_> {
     pub fn elements_within(&self, input: usize, least: Size, most: Size, what: &str) -> Checked<()> {
         let tensor = self.tensor(input);
         let Some((low, high)) = tensor.extremes() else {
-            // Bad data is no matter of sizes.
+            // Whether fed data is in range does not depend on sizes, so it leaves the node checked.
             if self.has(input) && !self.is_data(input) {
                 self.leave_unchecked();
             }
@@ -104,7 +106,7 @@ impl Node<'_> {
         })
     }
 
-    /// The size of one of `parts` equal parts.
+    /// `whole / parts`. Requires the division to be exact.
     pub fn equal_part(&self, whole: Size, parts: impl Into<Size>, what: &str) -> Checked<Size> {
         let parts = parts.into();
         self.require(whole.is_multiple_of(parts), Code::ShapeMismatch, || {

@@ -1,10 +1,10 @@
-//! What reading and writing by index share: each index must be within its axis.
+//! Bounds checks that the Gather and Scatter operators share: each index must be within its axis.
 
 use crate::ops::prelude::*;
 use crate::tensor::View;
 
 impl Node<'_> {
-    /// Requires indices between `extremes` to be within an axis, unless `unused` holds.
+    /// Requires indices between `extremes` to be within an axis, except where `unused` says that none is read.
     fn require_within(
         &self,
         input: usize,
@@ -17,7 +17,7 @@ impl Node<'_> {
         else {
             if !self.is_data(input) {
                 self.trust("indices that are not followed are within their axis");
-                // They are too many to follow, and the same at every size, so some sizes may well be too small.
+                // A large constant index tensor stays the same at every size, so a small axis may well fail.
                 let (indices, size) = (self.tensor(input), self.simplify(size));
                 if indices.count().as_int().is_some()
                     && indices.small_count().is_none()
@@ -56,7 +56,7 @@ impl Node<'_> {
             .try_for_each(|(at, &size)| self.require_within(input, column(at), size, unused))
     }
 
-    /// For indices that have the data's rank and replace its coordinate on `axis`. Gives that axis.
+    /// Checks the indices of GatherElements or ScatterElements against the data, and returns the node's axis.
     pub fn element_axis(&self, data: &[Size], indices: &[Size]) -> Checked<usize> {
         let axis = self.axis(self.int_or("axis", 0)?, data.len())?;
         let message = || format!("cannot index {} with {} along axis {axis}", show(data), show(indices));
@@ -64,10 +64,11 @@ impl Node<'_> {
         for other in (0..data.len()).filter(|&other| other != axis) {
             self.require(indices[other].at_most(data[other]), Code::ShapeMismatch, message)?;
         }
-        self.require_indices(1, data[axis], self.tensor(1).is_empty()).map(|()| axis)
+        self.require_indices(1, data[axis], self.tensor(1).is_empty())?;
+        Ok(axis)
     }
 
-    /// The number of coordinates in each row of indices, and the shape of the rows.
+    /// Splits the indices' shape of GatherND or ScatterND into the number of coordinates and the leading axes.
     pub fn coordinate_rows<'s>(&self, indices: &'s [Size], rank: usize) -> Checked<(usize, &'s [Size])> {
         let Some((&width, rows)) = indices.split_last() else {
             return fail(Code::RankMismatch, "has scalar indices");

@@ -1,4 +1,4 @@
-//! The narrow window through which a rule sees one node, and states what it needs.
+//! [`Node`], the interface through which a shape rule reads one node and states what it requires.
 //!
 //! [`super::operands`] adds the ways to read inputs, and [`super::attributes`] those for attributes.
 
@@ -28,7 +28,7 @@ pub struct Node<'a> {
     pub attributes: &'a [Attribute],
     pub knowledge: &'a RefCell<Knowledge>,
     pub trace: RefCell<Trace>,
-    /// Whether anyone asks for multiply-accumulates.
+    /// Whether the caller asked for multiply-accumulates.
     pub counts_work: bool,
     /// Whether a rewrite will rest on the result, so that nothing may be assumed of sizes that occur.
     pub is_conservative: bool,
@@ -37,20 +37,20 @@ pub struct Node<'a> {
 #[derive(Clone, Copy)]
 pub struct Operand<'a> {
     pub ty: &'a Type,
-    /// Whether its elements depend on the data that is fed, and not on sizes and constants alone.
+    /// Whether the operand's elements depend on the data that is fed, and not on sizes and constants alone.
     pub from_data: bool,
 }
 
-/// What a rule did on the way to its outputs.
+/// What a rule reports to the walk besides its outputs.
 #[derive(Default)]
 pub struct Trace {
-    /// The inputs whose elements it used for a size or a check.
+    /// The inputs whose elements the rule used for a size or a check.
     pub read: SmallVec<[usize; 4]>,
-    /// The first input whose elements it wanted and did not get.
+    /// The first input whose elements the rule wanted and did not get.
     pub missed: Option<usize>,
     /// Whether a condition had to go unchecked, because a size in it is unknown.
     pub unchecked: bool,
-    /// Sizes that only the data decides. See [`Node::data_size`].
+    /// The least and greatest value of each size that only the data decides. See [`Node::data_size`].
     pub data_sizes: Vec<(Size, Size)>,
     pub is_random: bool,
     pub broadcast: Option<Broadcast>,
@@ -61,7 +61,7 @@ pub struct Trace {
 pub enum Stop {
     /// The node cannot run. The message continues the operator's name: "cannot multiply ...".
     Fault(Box<Diagnostic>),
-    /// A node in one of its subgraphs cannot run, and has the error.
+    /// A node in one of the node's subgraphs cannot run, and already has the error.
     FaultInside,
     /// Not even the rank can be told, for this reason.
     Unknown(&'static str),
@@ -105,7 +105,7 @@ impl Node<'_> {
         self.knowledge.borrow().facts.simplify_cond(cond)
     }
 
-    /// What would be known in the case of `cond`, unless that cannot be.
+    /// The facts with `cond` added, unless it contradicts them.
     pub fn assuming(&self, cond: Cond) -> Option<crate::symbolic::Facts> {
         self.knowledge.borrow().facts.assuming(cond)
     }
@@ -146,7 +146,8 @@ impl Node<'_> {
         let message = || format!("needs equal {what}, but gets {} and {}", show(a), show(b));
         self.require((a.len() == b.len()).into(), Code::RankMismatch, message)?;
         let axis = |(&a, &b): (&Size, &Size)| {
-            self.require(a.equals(b), Code::ShapeMismatch, message).map(|()| a.or_plainer(b))
+            self.require(a.equals(b), Code::ShapeMismatch, message)?;
+            Ok(a.or_plainer(b))
         };
         a.iter().zip(b).map(axis).collect()
     }
@@ -156,20 +157,21 @@ impl Node<'_> {
         self.trace.borrow_mut().unchecked = true;
     }
 
-    /// For what ONNX Runtime needs and the specification does not, so that it is no requirement.
+    /// Leaves the node unchecked unless `cond` is proved. This is for what ONNX Runtime needs and the
+    /// specification does not, which must not become a requirement.
     pub fn unchecked_unless(&self, cond: Cond) {
         if !self.proves(cond) {
             self.leave_unchecked();
         }
     }
 
-    /// For what the specification allows at these sizes, and ONNX Runtime does not.
+    /// Warns of something that the specification allows at these sizes, and ONNX Runtime does not.
     pub fn runtime_refuses(&self, what: impl std::fmt::Display) {
         self.leave_unchecked();
         self.warn(Code::RuntimesDiffer, format!("{what}, which ONNX Runtime refuses"));
     }
 
-    /// Goes on, unchecked, where a step gave up. A fault is still a fault.
+    /// Turns a step that gave up into `None`, and leaves the node unchecked. An error is passed on.
     pub fn unless_unknown<T>(&self, step: Checked<T>) -> Checked<Option<T>> {
         match step {
             Err(Stop::Unknown(_)) => {
@@ -204,13 +206,13 @@ impl Node<'_> {
         possible
     }
 
-    /// Relies on something that is no formula.
+    /// Records an assumption that is no formula.
     pub fn trust(&self, text: impl Into<String>) {
         let assumption = Assumption { text: text.into(), condition: None, node: Some(self.id) };
         self.knowledge.borrow_mut().assumptions.push(assumption);
     }
 
-    /// The message continues the operator's name.
+    /// Adds a warning. The message continues the operator's name: "has `axis` 2, which ...".
     pub fn warn(&self, code: Code, message: impl Into<String>) {
         self.knowledge.borrow_mut().diagnostics.push(Diagnostic::warning(code, message).at(self.id));
     }
@@ -246,13 +248,13 @@ impl Trace {
         Self::placeholder(self.data_sizes.len() - 1)
     }
 
-    /// Stands for the data size with this number until it has a name.
+    /// Stands for the data-dependent size with this number, until the walk gives it a symbol.
     pub fn placeholder(number: usize) -> Size {
         crate::symbolic::Symbol::derived("?", usize::MAX - number, Interval::at_least(0)).into()
     }
 }
 
-/// Whether it takes a size of [`UNREAL_SIZE`] or more to break it.
+/// Whether the condition holds wherever all sizes are below [`UNREAL_SIZE`].
 fn holds_for_real_sizes(cond: Cond) -> bool {
     let mut facts = Facts::default();
     let mut limits = cond.symbols().into_iter().map(|symbol| Size::from(symbol).less_than(UNREAL_SIZE));

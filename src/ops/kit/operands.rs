@@ -24,7 +24,7 @@ impl<'a> Node<'a> {
         self.inputs.get(input).is_some_and(Option::is_some)
     }
 
-    /// An input that is left out is unknown.
+    /// The type of an input. An input that is left out is unknown.
     pub fn ty(&self, input: usize) -> &'a Type {
         self.inputs.get(input).copied().flatten().map_or(&Type::Unknown, |operand| operand.ty)
     }
@@ -42,7 +42,7 @@ impl<'a> Node<'a> {
         self.inputs.get(input).copied().flatten().is_some_and(|operand| operand.from_data)
     }
 
-    /// Gives up on an unknown rank.
+    /// The shape of an input. The rule gives up if the rank is unknown.
     pub fn shape(&self, input: usize) -> Checked<&'a [Size]> {
         self.ty(input).shape().map_or(unknown("an input has an unknown rank"), Ok)
     }
@@ -55,7 +55,8 @@ impl<'a> Node<'a> {
     pub fn shape_from(&self, input: usize, rank: usize) -> Checked<&'a [Size]> {
         let shape = self.shape(input)?;
         let message = || format!("needs at least {rank} axes in input {input}, but gets {}", shape.len());
-        self.require((shape.len() >= rank).into(), Code::RankMismatch, message).map(|()| shape)
+        self.require((shape.len() >= rank).into(), Code::RankMismatch, message)?;
+        Ok(shape)
     }
 
     /// The shape of an input that needs exactly `rank` axes. An unknown rank gives unknown sizes.
@@ -73,13 +74,13 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// [`Self::shape_of`] for a pattern: `let [rows, columns] = node.dims(0)?`.
+    /// [`Self::shape_of`] as an array, for destructuring: `let [rows, columns] = node.dims(0)?`.
     pub fn dims<const RANK: usize>(&self, input: usize) -> Checked<[Size; RANK]> {
         let shape = self.shape_of(input, RANK)?;
         Ok(std::array::from_fn(|axis| shape[axis]))
     }
 
-    /// Requires an input to have this shape, if it is there. `what` names it in the message.
+    /// Requires an input to have this shape, if present. `what` names it in the message.
     pub fn expect(&self, input: usize, shape: &[Size], what: &str) -> Checked<()> {
         let Some(actual) = self.ty(input).shape() else {
             self.trace.borrow_mut().unchecked |= self.has(input);
@@ -95,11 +96,13 @@ impl<'a> Node<'a> {
             .try_for_each(|(a, &b)| self.require(a.equals(b), Code::ShapeMismatch, message))
     }
 
-    /// Notes that an input's elements decide something, and whether they were known.
+    /// Records that the rule used an input's elements, and whether they were known.
     pub fn note_read(&self, input: usize, known: bool) {
         let mut trace = self.trace.borrow_mut();
         trace.read.push(input);
-        trace.missed = trace.missed.or((!known).then_some(input));
+        if !known {
+            trace.missed.get_or_insert(input);
+        }
     }
 
     /// The elements of a small input, known or not. Gives up if even their number is unknown.
@@ -117,7 +120,7 @@ impl<'a> Node<'a> {
         self.sizes_of_any_rank(input)
     }
 
-    /// [`Self::sizes`] where ONNX Runtime does not mind further axes.
+    /// [`Self::sizes`] for operands that ONNX Runtime also accepts with a rank above 1.
     pub fn sizes_of_any_rank(&self, input: usize) -> Checked<Shape> {
         if let Some(rank @ 2..) = self.tensor(input).rank() {
             let message = format!(
@@ -134,6 +137,7 @@ impl<'a> Node<'a> {
         self.as_target(self.sizes(input)?)
     }
 
+    /// Checks sizes that become a shape: none may be negative.
     pub fn as_target(&self, shape: Shape) -> Checked<Shape> {
         if shape.len() > MAX_RANK {
             return unknown("the rank is past the limit");

@@ -22,9 +22,10 @@ pub struct Signature {
     outputs: Vec<Slot>,
 }
 
+/// One input or output of a signature.
 struct Slot {
     variable: Option<&'static str>,
-    /// A bit for each dtype that it takes. `None` takes every kind of value.
+    /// A bit for each dtype that the slot takes. `None` takes every kind of value.
     dtypes: Option<u64>,
     optional: bool,
     repeats: bool,
@@ -46,8 +47,8 @@ impl Signature {
         Some(Self { inputs: slots(inputs)?, outputs: slots(outputs)? })
     }
 
-    /// For a rule that serves the versions from `oldest` to `newest`. A dtype that a later version
-    /// might well take is let through: the rule can go on, and validation tells of it.
+    /// The signature of a rule that serves the versions from `oldest` to `newest`. A dtype that a later version
+    /// might well take is let through: the rule can go on, and validation reports it.
     pub fn spanning(oldest: &Schema, newest: &Schema) -> Self {
         const VARIABLES: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
         let side = |slots: fn(&Schema) -> &[schema::Slot]| {
@@ -62,6 +63,7 @@ impl Signature {
         Self { inputs: side(|schema| &schema.inputs), outputs: side(|schema| &schema.outputs) }
     }
 
+    /// Checks the node's operand counts and dtypes, and binds the signature's variables.
     pub fn check(&self, node: &Node) -> Checked<Bindings> {
         check_count(&self.inputs, "input", node.input_count(), |at| node.has(at))?;
         check_count(&self.outputs, "output", node.output_count(), |at| at < node.output_count())?;
@@ -143,6 +145,7 @@ impl Slot {
     }
 }
 
+/// The dtypes of a class such as `float`, as bits.
 fn members(class: &str) -> Option<u64> {
     let is_member = |dtype: DType| match class {
         "any" => true,
@@ -155,7 +158,7 @@ fn members(class: &str) -> Option<u64> {
     DType::ALL.iter().copied().filter(|&dtype| is_member(dtype)).map(bit).reduce(|a, b| a | b)
 }
 
-/// Fills up the classes that a set of dtypes has several members of.
+/// Extends a set of dtypes to all floats or all integers, where it has several of them.
 fn widened(dtypes: u64) -> u64 {
     static CLASSES: LazyLock<[u64; 5]> = LazyLock::new(|| {
         ["any", "float", "integer", "index", "bool"].map(|class| members(class).unwrap_or_default())
@@ -169,14 +172,20 @@ fn widened(dtypes: u64) -> u64 {
     }
 }
 
-/// `float or bool`
+/// Names a set of dtypes for a message: `float or bool`.
 fn describe(mut dtypes: u64) -> String {
     let classes =
         ["number", "float", "integer"].into_iter().chain(DType::ALL.iter().map(|dtype| dtype.name()));
-    let is_part = |class: &&str| {
-        members(class).filter(|&part| dtypes & part == part).map(|part| dtypes &= !part).is_some()
-    };
-    classes.filter(is_part).join(" or ")
+    let mut names = Vec::new();
+    for class in classes {
+        if let Some(part) = members(class)
+            && dtypes & part == part
+        {
+            dtypes &= !part;
+            names.push(class);
+        }
+    }
+    names.iter().join(" or ")
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@
 use super::Binary;
 use crate::{ops::prelude::*, tensor::Ratio};
 
-/// A constant joins in only if it is this simple. Others, such as 0.1, make every result inexact.
+/// The greatest denominator of a constant that counts as exact. Others, such as 0.1, make every result inexact.
 const MAX_DENOMINATOR: i64 = 1 << 10;
 
 /// A float constant as a fraction in lowest terms.
@@ -41,38 +41,44 @@ pub fn ratio(node: &Node, numerator: Size, denominator: Size, dtype: DType) -> O
         return computed(quotient, dtype);
     }
     let limit = dtype.exact_integers()?;
-    let is_held =
+    let is_representable =
         Cond::all([numerator.at_most(limit), numerator.at_least(-limit), denominator.at_most(limit)]);
-    let is_held = match dtype {
-        DType::Float64 => node.assume(is_held, "sizes are exact as float64"),
-        DType::Float32 => node.assume(is_held, "sizes are exact as float32"),
-        _ => node.proves(is_held),
+    let is_representable = match dtype {
+        DType::Float64 => node.assume(is_representable, "sizes are exact as float64"),
+        DType::Float32 => node.assume(is_representable, "sizes are exact as float32"),
+        _ => node.proves(is_representable),
     };
     let exact = denominator.as_int().is_some_and(|value| value.count_ones() == 1);
-    is_held.then_some(Element::Ratio(Ratio { numerator, denominator, exact }))
+    is_representable.then_some(Element::Ratio(Ratio { numerator, denominator, exact }))
 }
 
+/// `a <operation> b` for float elements. `None` if the result is not certain.
 pub fn binary(node: &Node, operation: Binary, a: Element, b: Element, dtype: DType) -> Option<Element> {
     if let (Element::Float(x), Element::Float(y)) = (a, b) {
         return constant(operation, x, y, dtype);
     }
-    let ((a, over_a), (b, over_b)) = (exact(a)?, exact(b)?);
-    let over = over_a.max(over_b);
-    let (left, right) = (a * over.floor_div(over_a), b * over.floor_div(over_b));
+    let ((a, a_denominator), (b, b_denominator)) = (exact(a)?, exact(b)?);
+    let common_denominator = a_denominator.max(b_denominator);
+    let (left, right) =
+        (a * common_denominator.floor_div(a_denominator), b * common_denominator.floor_div(b_denominator));
     if let Some(cond) = operation.compare(left, right) {
         return Some(Element::Int(node.bit(cond)));
     }
     let (numerator, denominator) = match operation {
-        Binary::Add => (left + right, over),
-        Binary::Sub => (left - right, over),
-        Binary::Min => (left.min(right), over),
-        Binary::Max => (left.max(right), over),
-        Binary::Mul => (a * b, over_a * over_b),
+        Binary::Add => (left + right, common_denominator),
+        Binary::Sub => (left - right, common_denominator),
+        Binary::Min => (left.min(right), common_denominator),
+        Binary::Max => (left.max(right), common_denominator),
+        Binary::Mul => (a * b, a_denominator * b_denominator),
         Binary::Div if node.proves(right.at_least(1)) => (left, right),
         Binary::Div if node.proves(right.less_than(0)) => (-left, -right),
-        Binary::Mod if node.proves(right.at_least(1)) => (left.modulo(right), over),
-        Binary::Fmod if node.proves(left.at_least(0).and(right.at_least(1))) => (left.modulo(right), over),
-        Binary::Pow if (b, over_b) == (Size::Int(2), Size::ONE) => (a * a, over_a * over_a),
+        Binary::Mod if node.proves(right.at_least(1)) => (left.modulo(right), common_denominator),
+        Binary::Fmod if node.proves(left.at_least(0).and(right.at_least(1))) => {
+            (left.modulo(right), common_denominator)
+        }
+        Binary::Pow if (b, b_denominator) == (Size::Int(2), Size::ONE) => {
+            (a * a, a_denominator * a_denominator)
+        }
         _ => return None,
     };
     ratio(node, node.simplify(numerator), denominator, dtype)
@@ -97,7 +103,8 @@ pub fn reduced(node: &Node, operation: Binary, elements: &[Element], dtype: DTyp
     // No sum or product of some of these is greater than that of all, so none is rounded unless that is.
     let least = i64::from(operation == Binary::Mul);
     let whole = |&element: &Element| {
-        exact(element).filter(|&(value, over)| over == Size::ONE && node.proves(value.at_least(least)))
+        exact(element)
+            .filter(|&(value, denominator)| denominator == Size::ONE && node.proves(value.at_least(least)))
     };
     let wholes = elements.iter().map(|element| Some(whole(element)?.0));
     let total: Size = if operation == Binary::Mul { wholes.product::<Option<_>>() } else { wholes.sum() }?;
@@ -105,6 +112,7 @@ pub fn reduced(node: &Node, operation: Binary, elements: &[Element], dtype: DTyp
     if is_rounded { None } else { ratio(node, node.simplify(total), Size::ONE, dtype) }
 }
 
+/// [`binary`] for two constants.
 fn constant(operation: Binary, x: f64, y: f64, dtype: DType) -> Option<Element> {
     let order = x.partial_cmp(&y)?;
     if let Some(cond) = operation.compare(Size::Int(order as i64), Size::ZERO) {
@@ -121,7 +129,7 @@ fn constant(operation: Binary, x: f64, y: f64, dtype: DType) -> Option<Element> 
         Binary::Max => x.max(y),
         Binary::Fmod => x % y,
         // Libraries round powers differently, unless there is nothing to round.
-        Binary::Pow => Some(x.powf(y)).filter(|power| power.fract() == 0.0 && power.abs() < 1e6)?,
+        Binary::Pow if x.powf(y).fract() == 0.0 && x.powf(y).abs() < 1e6 => x.powf(y),
         _ => return None,
     };
     computed(value, dtype)
@@ -136,7 +144,11 @@ pub enum Rounding {
 
 impl Rounding {
     pub fn apply(self, value: f64) -> f64 {
-        [value.floor(), value.ceil(), value.trunc()][self as usize]
+        match self {
+            Self::Down => value.floor(),
+            Self::Up => value.ceil(),
+            Self::TowardZero => value.trunc(),
+        }
     }
 }
 
@@ -145,7 +157,7 @@ pub fn rounded(node: &Node, element: Element, rounding: Rounding) -> Option<Size
     Some(match (element, rounding) {
         (Element::Float(value), _) => {
             let whole = rounding.apply(value);
-            (whole.abs() < 2f64.powi(63)).then_some(Size::Int(whole as i64))?
+            if whole.abs() < 2f64.powi(63) { Size::Int(whole as i64) } else { return None }
         }
         (Element::Ratio(x), Rounding::Down) => x.numerator.floor_div(x.denominator),
         (Element::Ratio(x), Rounding::Up) => x.numerator.ceil_div(x.denominator),

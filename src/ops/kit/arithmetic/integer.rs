@@ -6,6 +6,7 @@ use crate::{
     symbolic::{Interval, Symbol, solve::lowest},
 };
 
+/// `a <operation> b` for integer or bool elements of this dtype.
 pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) -> Size {
     if let Some(cond) = operation.compare(a, b) {
         return node.bit(cond);
@@ -16,10 +17,8 @@ pub fn binary(node: &Node, operation: Binary, a: Size, b: Size, dtype: DType) ->
         node.leave_unchecked();
         return Size::Unknown;
     }
-    let truncated = || match node.proves(a.at_least(0).and(b.at_least(0))) {
-        true => a.floor_div(b),
-        false => a.truncating_div(b),
-    };
+    let truncated =
+        || if node.proves(a.at_least(0).and(b.at_least(0))) { a.floor_div(b) } else { a.truncating_div(b) };
     let result = match operation {
         Binary::Add => a + b,
         Binary::Sub => a - b,
@@ -55,7 +54,7 @@ pub fn fit(node: &Node, value: Size, dtype: DType) -> Size {
         (Size::Unknown, _) | (Size::Int(_), DType::Int64) => true,
         (_, DType::Int64) if !may_wrap(value) || node.proves(within()) => true,
         (_, DType::Int64) => {
-            // It is no mere formality, so no proof may rest on it.
+            // Overflow is possible at real sizes here, so no proof may rest on this assumption.
             node.leave_unchecked();
             Interval::new(-(1 << 62), 1 << 62).covers(value.at_small_sizes())
                 && node.assume(within(), "shape arithmetic does not overflow an int64")
@@ -66,7 +65,8 @@ pub fn fit(node: &Node, value: Size, dtype: DType) -> Size {
     if fits { value } else { Size::Unknown }
 }
 
-/// No tensor is so large that its sizes overflow an int64, unless a huge constant or range is involved.
+/// Whether the value may overflow an int64. No tensor is so large that arithmetic on its sizes does,
+/// unless a huge constant or range is involved.
 fn may_wrap(value: Size) -> bool {
     const MODEST: i64 = 64;
     if Interval::new(i64::MIN.into(), i64::MAX.into()).covers(value.rough_bounds()) {

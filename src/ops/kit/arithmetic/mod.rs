@@ -1,7 +1,7 @@
 //! Follows elements through elementwise operators, which is how exporters compute shapes.
 //!
-//! Small tensors go element by element ([`integer`], [`float`]). Of large index tensors only the
-//! trend is kept ([`trend`]).
+//! Small tensors go element by element ([`integer`], [`float`]). Of large index tensors only a linear
+//! ramp or the least and greatest element is kept ([`trend`]).
 
 pub mod float;
 pub mod integer;
@@ -13,6 +13,7 @@ use crate::ops::prelude::*;
 use crate::tensor::View;
 use std::borrow::Cow;
 
+/// An elementwise operation on two operands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binary {
     Add,
@@ -50,7 +51,7 @@ impl Binary {
     }
 }
 
-/// What a bool element says.
+/// The condition under which a bool element is true.
 pub fn truth(element: Size) -> Cond {
     !element.equals(0)
 }
@@ -68,12 +69,13 @@ pub fn combine(node: &Node, operation: Binary, a: &Tensor, b: &Tensor, result: T
         return result;
     };
     match (spread(a, &result), spread(b, &result)) {
-        (Some(left), Some(right)) => {
-            result.with_elements(left.iter().zip(right.iter()).map(|(&x, &y)| match dtype.is_float() {
-                true => float::binary(node, operation, x, y, dtype).unwrap_or(Element::UNKNOWN),
-                false => Element::Int(integer::binary(node, operation, x.size(), y.size(), dtype)),
-            }))
-        }
+        (Some(left), Some(right)) => result.with_elements(left.iter().zip(right.iter()).map(|(&x, &y)| {
+            if dtype.is_float() {
+                float::binary(node, operation, x, y, dtype).unwrap_or(Element::UNKNOWN)
+            } else {
+                Element::Int(integer::binary(node, operation, x.size(), y.size(), dtype))
+            }
+        })),
         _ if dtype.is_float() => result,
         _ => {
             let values = trend::combine(node, operation, a, b, &result).unwrap_or(Values::Unknown);
@@ -82,7 +84,7 @@ pub fn combine(node: &Node, operation: Binary, a: &Tensor, b: &Tensor, result: T
     }
 }
 
-/// An operand's elements, repeated to the shape of a small `result`.
+/// An operand's elements, broadcast to the shape of a small `result`.
 pub fn spread<'a>(operand: &'a Tensor, result: &Tensor) -> Option<Cow<'a, [Element]>> {
     let count = result.small_count()?;
     match operand.elements_or_unknown()? {
@@ -92,7 +94,7 @@ pub fn spread<'a>(operand: &'a Tensor, result: &Tensor) -> Option<Cow<'a, [Eleme
     }
 }
 
-/// An operand, repeated to the shape of `result`.
+/// An operand, broadcast to the shape of `result`.
 pub fn stretched(operand: &Tensor, result: &Tensor) -> Option<Tensor> {
     let mut view = View::of(operand)?;
     view.broadcast(result.shape.as_ref()?);

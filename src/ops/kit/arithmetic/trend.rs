@@ -15,6 +15,7 @@ pub fn map_monotone(node: &Node, tensor: &Tensor, change: impl Fn(Size) -> Size)
     Some(Values::between(node.simplify(a.min(b)), node.simplify(a.max(b))))
 }
 
+/// What is known of `a <operation> b`: a linear ramp, or else the extremes.
 pub(super) fn combine(
     node: &Node,
     operation: Binary,
@@ -48,12 +49,13 @@ pub(super) fn combine(
     }
 }
 
-/// Whether no axis is longer than 1 in both.
+/// Whether the two vary along different axes, so that broadcasting pairs every element with every other.
 fn vary_apart(a: &Tensor, b: &Tensor) -> Option<bool> {
     let (a, b) = (a.shape.as_ref()?, b.shape.as_ref()?);
     Some(a.iter().rev().zip(b.iter().rev()).all(|(&a, &b)| a == Size::ONE || b == Size::ONE))
 }
 
+/// The result as a ramp, if both operands are ramps and the operation keeps that.
 fn linear(operation: Binary, a: &Tensor, b: &Tensor, result: &Tensor) -> Option<Strided> {
     let ramp = |operand: &Tensor| match uniform(operand) {
         Some(offset) => Some(Strided { strides: Shape::from_elem(Size::ZERO, result.rank()?), offset }),

@@ -1,4 +1,4 @@
-//! A symbol that arises in a subgraph has no one value outside it, so it must not get out.
+//! A symbol that arises in a subgraph has no single value outside it, so it must not escape.
 
 use crate::{
     infer::symbols::Symbols,
@@ -9,24 +9,25 @@ use crate::{
 use foldhash::HashMap;
 use std::{collections::BTreeSet, ops::Range};
 
-/// The border of one node's subgraphs.
-pub struct Exit {
+/// Tells the symbols inside one node's subgraphs from those outside.
+pub struct Boundary {
     /// The orders of the symbols that arise inside.
     pub inner: Range<usize>,
-    /// What stands for a size that is one of two formulas. Equal pairs share it.
+    /// The data-dependent size that stands for "one of these two formulas". Equal pairs share it.
     named: HashMap<[Size; 2], Size>,
 }
 
-impl Exit {
+impl Boundary {
     pub fn new(inner: Range<usize>) -> Self {
         Self { inner, named: HashMap::default() }
     }
 
-    pub fn lets_out(&self, size: Size) -> bool {
+    /// Whether the size has no inner symbol, and so means something outside.
+    pub fn is_outer(&self, size: Size) -> bool {
         self.are_outer(size.newest_symbol(), || size.symbols())
     }
 
-    pub fn lets_out_cond(&self, cond: Cond) -> bool {
+    pub fn is_outer_cond(&self, cond: Cond) -> bool {
         self.are_outer(cond.newest_symbol(), || cond.symbols())
     }
 
@@ -37,12 +38,12 @@ impl Exit {
 
     /// The type with unknowns in place of inner sizes.
     pub fn hide(&self, ty: &Type) -> Type {
-        ty.map_sizes(&|size| if self.lets_out(size) { size } else { Size::Unknown })
+        ty.map_sizes(&|size| if self.is_outer(size) { size } else { Size::Unknown })
     }
 
-    /// The type that leaves the subgraphs as `joined`, whose every size is that of one of `cases`.
-    /// Where the data picks a size, it gets a symbol with the bounds of the cases.
-    pub(super) fn leave(
+    /// The type that the node's output gets. `joined` is what the two `cases` agree on. Each size on which
+    /// they differ is decided by the data, and gets a symbol with the bounds of the cases.
+    pub(super) fn export_type(
         &mut self,
         symbols: &Symbols,
         joined: &Type,
@@ -57,7 +58,7 @@ impl Exit {
             |size: &Size| !size.is_known() || size.symbols().into_iter().any(|x| symbols.is_lost(x));
         for (size, &a, &b) in itertools::izip!(tensor.shape.iter_mut().flatten(), a, b) {
             if !size.is_known() && ![a, b].iter().any(is_lost) {
-                let ends = |size: Size| if self.lets_out(size) { (size, size) } else { ends(size.bounds()) };
+                let ends = |size: Size| if self.is_outer(size) { (size, size) } else { ends(size.bounds()) };
                 let ((a_least, a_most), (b_least, b_most)) = (ends(a), ends(b));
                 let name = || trace.data_size(a_least.min(b_least), a_most.max(b_most));
                 *size = *self.named.entry([a, b]).or_insert_with(name);
