@@ -55,8 +55,8 @@ mod tensor;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
-    Annotated, Check, Condition, Demands, Diagnostic, Error, Formula, Free, Freed, Model, Options, Report,
-    Severity, Simplified, Simplify, Size, Tensor, Verdict,
+    Check, Condition, Demands, Diagnostic, Error, Formula, Free, Model, Options, Report, Rewritten, Severity,
+    Simplify, Size, Summary, Tensor, Verdict,
 };
 
 #[cfg(doctest)]

@@ -101,7 +101,7 @@ def annotate(
     deny: _Texts | None = None,
     ignore_declared: bool = False,
     **sizes: _Values,
-) -> None:
+) -> Summary:
     """Writes the model with the inferred shapes stored in it."""
 
 @overload
@@ -275,6 +275,8 @@ class Check:
 
 @final
 class Summary:
+    @property
+    def notes(self) -> list[str]: ...
     def to_json(self) -> str: ...
 
 @final

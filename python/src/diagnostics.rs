@@ -90,6 +90,9 @@ pub fn raise<Kind: PyTypeInfo>(diagnostics: Vec<Diagnostic>, summary: Option<Str
 pub fn exception(error: onnx_shapes::Error) -> PyErr {
     match error {
         onnx_shapes::Error::Invalid(diagnostics) => raise::<ModelError>(Diagnostic::all(diagnostics), None),
+        onnx_shapes::Error::Undecided(diagnostics) => {
+            raise::<UndecidedError>(Diagnostic::all(diagnostics), None)
+        }
         // The kind picks the class, such as FileNotFoundError.
         onnx_shapes::Error::Io { path, source, .. } => {
             std::io::Error::new(source.kind(), format!("{}: {source}", path.display())).into()

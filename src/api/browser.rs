@@ -1,6 +1,6 @@
 //! What `web/` needs beyond the exported types. No part of the supported interface.
 
-use super::{Error, Freed, Model, Options, Simplified, output::Output};
+use super::{Error, Model, Options, Rewritten};
 pub use crate::model::{Piece, Source};
 use crate::{
     infer::infer,
@@ -32,31 +32,13 @@ pub fn page(model: &Model, options: &Options) -> Result<String, Error> {
     })
 }
 
-/// A changed model, with what the command would say of it.
-pub struct Download {
-    output: Output,
-    summary: String,
-}
-
-impl From<Simplified> for Download {
-    fn from(made: Simplified) -> Self {
-        Self { summary: made.to_string(), output: made.output }
-    }
-}
-
-impl From<Freed> for Download {
-    fn from(made: Freed) -> Self {
-        Self { summary: made.to_string(), output: made.output }
-    }
-}
-
 /// Gives the parts of the file in order, and returns the summary.
-pub fn download(made: impl Into<Download>, add: impl FnMut(&Piece)) -> Result<String, Error> {
-    let Download { output: Output { rewritten, .. }, summary } = &made.into();
+pub fn download(made: Rewritten, add: impl FnMut(&Piece)) -> Result<String, Error> {
+    let (rewritten, summary) = (&made.model, made.to_string());
     rewritten.pieces().map_err(Error::usage)?.iter().for_each(add);
     let files = rewritten.model.external_parts().map(|(name, _)| String::from_utf8_lossy(name));
     Ok(match &files.sorted().dedup().collect_vec()[..] {
-        [] => summary.clone(),
+        [] => summary,
         files => format!("{summary}\nnote: {WEIGHTS_LEFT}: {}", listed(files.iter().map(|name| &**name))),
     })
 }

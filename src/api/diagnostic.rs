@@ -5,7 +5,7 @@ use std::fmt;
 
 /// An error or a warning. `Display` gives the whole text, with operands and hints, as the command prints it.
 #[derive(Clone)]
-pub struct Diagnostic(pub(super) Finding);
+pub struct Diagnostic(pub(crate) Finding);
 
 /// Whether a diagnostic fails the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

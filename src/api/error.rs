@@ -24,6 +24,9 @@ pub enum Error {
     /// The model has errors, or nodes that forbid it, so it cannot be rewritten. Other calls give diagnostics in their result.
     #[error("{}", .0.iter().format("\n"))]
     Invalid(Vec<Diagnostic>),
+    /// What a node does, or that the new model keeps the promise, cannot be shown, so none is made.
+    #[error("{}", .0.iter().format("\n"))]
+    Undecided(Vec<Diagnostic>),
 }
 
 impl Error {

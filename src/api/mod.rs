@@ -1,29 +1,28 @@
 //! What the library exports. Its types wrap or copy the internal ones, which stay free to change.
 
-mod annotated;
 pub mod browser;
 mod check;
 mod diagnostic;
 mod error;
-mod freed;
+mod free;
 mod kept;
 mod model;
 mod options;
-mod output;
 mod report;
-mod simplified;
+mod rewritten;
+mod simplify;
 mod size;
 
-pub use annotated::Annotated;
 pub use check::{Check, Verdict};
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::Error;
-pub use freed::{Free, Freed};
+pub use free::Free;
 pub use model::Model;
 pub(crate) use options::Setting;
 pub use options::{Demands, Options};
 pub use report::{Report, Tensor};
-pub use simplified::{Simplified, Simplify};
+pub use rewritten::{Rewritten, Summary};
+pub use simplify::Simplify;
 pub use size::{Condition, Formula, Size};
 
 /// Shows what a writer for the terminal writes, without colours and without the last line break.

@@ -1,12 +1,11 @@
-//! A model, and the three things that can be done with it.
+//! A model, and inferring and checking it.
 
-use super::{Annotated, Check, Demands, Diagnostic, Error, Options, Report, output::Output};
+use super::{Check, Demands, Error, Options, Report};
 use crate::{
     analysis::gate,
     infer::{UsageError, infer},
     model::{LoadError, ModelFile, Source},
     report::gate::Named,
-    rewrite::annotate::annotate,
     symbolic::Arena,
 };
 use std::{
@@ -61,16 +60,22 @@ impl Model {
         Ok(Check(Named { file: self.name.clone(), checked }))
     }
 
-    /// Stores the inferred shapes in a copy of the model. With all sizes fixed, the copy is static.
-    pub fn annotate(self, options: &Options) -> Result<Annotated, Error> {
-        let (rewritten, diagnostics) = self.run(|_| {
-            let annotation = annotate(&self.file, &options.read()?).map_err(|error| self.blame(error))?;
-            Ok((annotation.rewritten, Diagnostic::all(&annotation.inference)))
-        })?;
-        match rewritten {
-            Some(rewritten) => Ok(Annotated { output: Output::new(&self, options, rewritten), diagnostics }),
-            None => Err(Error::Invalid(diagnostics)),
-        }
+    /// Reads all of standard input.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn from_standard_input() -> Result<Self, Error> {
+        let read = || {
+            let mut bytes = Vec::new();
+            std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes).map_err(LoadError::Io)?;
+            ModelFile::from_bytes(bytes.into())
+        };
+        // It may be redirected from a file, which no output may replace.
+        Ok(Self { path: Some("/dev/stdin".into()), ..Self::load(Path::new("standard input"), read)? })
+    }
+
+    /// The files behind a result for this model, which no output may replace.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn inputs(&self, options: &Options) -> crate::files::guard::Inputs {
+        crate::files::guard::Inputs::new(self.path.as_deref(), &self.file, options.files())
     }
 
     pub(super) fn load(

@@ -5,3 +5,4 @@ pub mod pattern;
 pub mod place;
 pub mod scoped;
 pub mod toml_file;
+pub mod words;

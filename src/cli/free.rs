@@ -1,11 +1,7 @@
 //! `onnx-shapes free`
 
-use super::{Exit, model, simplify::Rewrite};
-use crate::{
-    report::free::{write_human, write_json},
-    rewrite::free::{Freeing, Request, free},
-};
-use anyhow::{Context, Result};
+use super::{Exit, rewritten::Rewrite};
+use crate::api::Free;
 
 /// Write the model with a baked-in batch size made dynamic, so that each sample gets the result that it got alone
 #[derive(clap::Args)]
@@ -24,18 +20,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self) -> Result<Exit> {
-        let (request, rewrite) = (Request::new(&self.name, &self.axis)?, self.rewrite);
-        let (options, model) = (rewrite.flags.options()?, model::load(&rewrite.model)?);
-        let freeing =
-            free(&model, &options, &request).with_context(|| rewrite.model.display().to_string())?;
-        let refused = if freeing.is_undecided() { Exit::Undecided } else { Exit::Failed };
-        let (Freeing::Done(inference, _) | Freeing::Refused(inference)) = &freeing;
-        let exit = model::tell_diagnostics(inference);
-        let Freeing::Done(inference, done) = freeing else { return Ok(refused) };
-        let (rewritten, summary) = *done;
-        drop(inference);
-        rewrite.save(model, rewritten, |out| write_human(out, &summary), |out| write_json(out, &summary))?;
-        Ok(exit)
+    pub(super) fn run(self) -> anyhow::Result<Exit> {
+        let axes = Free::default().name(&self.name).typed_axes(self.axis);
+        self.rewrite.run(|model, options| model.free(options, &axes))
     }
 }

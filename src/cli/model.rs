@@ -79,6 +79,17 @@ pub fn load(path: &Path) -> Result<Arc<ModelFile>> {
     ModelFile::from_bytes(bytes.into()).map(Arc::new).context("standard input")
 }
 
+/// Opens a model. `-` is standard input.
+pub fn open(path: &Path) -> Result<api::Model, api::Error> {
+    if path == Path::new("-") { api::Model::from_standard_input() } else { api::Model::open(path) }
+}
+
+/// Shows diagnostics on standard error.
+pub fn tell(diagnostics: &[api::Diagnostic], verbose: bool) {
+    let findings: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
+    super::check::tell_findings(&findings, None, verbose);
+}
+
 pub fn load_and_infer(path: &Path, options: &Options) -> Result<Inference> {
     infer(&load(path)?, options).with_context(|| path.display().to_string())
 }

@@ -1,15 +1,15 @@
-//! What every command that writes a model shares: its `-o`, and the weights that go along.
+//! What every command that writes a model shares: its arguments, its summary, and the weights that go along.
 
-use super::output;
+use super::{Exit, model, output};
 use crate::{
-    files::{
-        guard::Inputs,
-        rewritten::{Weights, save},
+    api::{Diagnostic, Error, Model, Options, Rewritten},
+    files::rewritten::Weights,
+    report::{
+        rewrite::{WEIGHTS_LEFT, write_human},
+        terminal::listed,
     },
-    model::Rewritten,
-    report::{rewrite::WEIGHTS_LEFT, terminal::listed},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::{
     io::{IsTerminal, Write, stderr, stdout},
@@ -17,47 +17,81 @@ use std::{
 };
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct Rewrite {
+    /// The .onnx file, or - for standard input
+    model: PathBuf,
     /// The file to write, which may be MODEL itself, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// How to print what changed
+    #[arg(long, value_enum, default_value = "human", ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    flags: model::Flags,
 }
 
-/// What remains to be said of the external weights, after the command's own summary.
-#[must_use]
-pub struct Saved(Weights);
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
 
-impl Target {
-    pub fn is_standard_output(&self) -> bool {
-        output::is_standard_output(&self.output)
+impl Rewrite {
+    /// Opens the model, lets `rewrite` make the new one, writes that, and tells what changed.
+    pub fn run(self, rewrite: impl FnOnce(&Model, &Options) -> Result<Rewritten, Error>) -> Result<Exit> {
+        let rewritten = match rewrite(&model::open(&self.model)?, &self.flags.builder()) {
+            Ok(rewritten) => rewritten,
+            Err(Error::Invalid(diagnostics)) => return Ok(self.refuse(&diagnostics, Exit::Failed)),
+            Err(Error::Undecided(diagnostics)) => return Ok(self.refuse(&diagnostics, Exit::Undecided)),
+            Err(error) => return Err(error.into()),
+        };
+        model::tell(&rewritten.diagnostics(), self.flags.verbose);
+        let mut text = Vec::new();
+        match self.format {
+            Format::Human => write_human(&mut text, &rewritten.summary().0)?,
+            Format::Json => rewritten.write_json(&mut text)?,
+        }
+        let weights = self.save(rewritten)?;
+        if output::is_standard_output(&self.output) {
+            let _ = anstream::stderr().write_all(&text);
+        } else {
+            output::print_styled(|out| out.write_all(&text))?;
+        }
+        tell_weights(weights);
+        Ok(Exit::Ok)
     }
 
-    pub fn save(&self, inputs: &Inputs, rewritten: Rewritten) -> Result<Saved> {
-        if self.is_standard_output() {
+    fn refuse(&self, diagnostics: &[Diagnostic], exit: Exit) -> Exit {
+        // Each node in the way is named, also where they differ only in a number.
+        let has_obstacles = diagnostics.iter().any(|diagnostic| diagnostic.0.code.is_obstacle());
+        model::tell(diagnostics, self.flags.verbose || has_obstacles);
+        exit
+    }
+
+    fn save(&self, rewritten: Rewritten) -> Result<Weights> {
+        if output::is_standard_output(&self.output) {
             ensure!(
                 !stdout().is_terminal(),
                 "a model is binary, and standard output is a terminal; name a file with -o"
             );
+            let weights = Weights::left_behind(&rewritten.model);
             output::print(|out| rewritten.write(out))?;
-            return Ok(Saved(Weights::left_behind(&rewritten)));
+            return Ok(weights);
         }
         // The bar draws nothing before it moves, or unless standard error is a terminal.
         let style = ProgressStyle::with_template("weights {wide_bar} {binary_bytes}/{binary_total_bytes}")?;
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-        Ok(Saved(save(inputs, rewritten, &self.output, &bar)?))
+        rewritten.save_with_progress(&self.output, &bar).map_err(|error| match error {
+            Error::Io { path, source } => anyhow!("cannot write {}: {source}", path.display()),
+            other => other.into(),
+        })
     }
 }
 
-impl Saved {
-    pub fn tell(self) {
-        let Weights { copied, left } = self.0;
-        for (files, note) in
-            [(copied, "the external weights were copied to its folder"), (left, WEIGHTS_LEFT)]
-        {
-            if !files.is_empty() {
-                let _ =
-                    writeln!(stderr(), "note: {note}: {}", listed(files.iter().filter_map(|x| x.to_str())));
-            }
+fn tell_weights(Weights { copied, left }: Weights) {
+    for (files, note) in [(copied, "the external weights were copied to its folder"), (left, WEIGHTS_LEFT)] {
+        if !files.is_empty() {
+            let _ = writeln!(stderr(), "note: {note}: {}", listed(files.iter().filter_map(|x| x.to_str())));
         }
     }
 }

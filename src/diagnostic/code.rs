@@ -78,6 +78,8 @@ codes! {
         "Export with that axis dynamic, or say how the constant is to be read.";
     CannotFree = "cannot-free", "`free` cannot tell what a node does to a batch or at other sizes.",
         "Export with that axis dynamic.";
+    Unverified = "unverified", "A new model cannot be shown to load and to do what the original does, so it is not written.",
+        "Leave out the flag that leads to it, or mend the node that is named.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.",
         "Look for a wrong constant at the node, unless the input is meant to be empty.";
     Undecided = "undecided", "A range or a contract could be neither proved nor refuted.",

@@ -94,6 +94,16 @@ impl Code {
             )
     }
 
+    /// Whether an error of this kind leaves a question open, where others answer it with no.
+    pub fn is_undecided(self) -> bool {
+        matches!(self, Self::Undecided | Self::Incomplete | Self::CannotFree | Self::Unverified)
+    }
+
+    /// Whether it names a node that keeps a command from writing a model.
+    pub fn is_obstacle(self) -> bool {
+        matches!(self, Self::MixedSamples | Self::StoredSize | Self::CannotFree)
+    }
+
     fn can_be_allowed(self) -> bool {
         use Code::*;
         !matches!(
@@ -115,6 +125,7 @@ impl Code {
                 | Undecided
                 | Incomplete
                 | Unusable
+                | Unverified
         )
     }
 }

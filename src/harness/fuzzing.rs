@@ -18,8 +18,9 @@ use crate::{
         terminal,
     },
     rewrite::{
-        annotate::annotate,
-        simplify::{Settings, simplify},
+        annotate::Annotate,
+        driver::{self, Transform},
+        simplify::Simplify,
     },
     symbolic::{Cond, Interval, Size, Symbol, parse_cond, parse_size, solve::shorten},
 };
@@ -45,10 +46,10 @@ pub fn model(bytes: &[u8]) {
     if !inference.has_errors() {
         report::cost::write_human(&mut sink(), &inference, &cost(&inference)).unwrap();
     }
-    let simplified = simplify(&model, &options, Settings::default()).ok().and_then(|done| done.rewritten);
-    for rewritten in annotate(&model, &options).unwrap().rewritten.into_iter().chain(simplified) {
+    for step in [&Annotate as &dyn Transform, &Simplify::default()] {
+        let Ok(verified) = driver::run(&model, &[step], &options) else { continue };
         let mut copy = Vec::new();
-        rewritten.write(&mut copy).unwrap();
+        verified.model.write(&mut copy).unwrap();
         assert!(load(&copy).is_some(), "the written model does not load");
     }
     match bytes.len() % 5 {

@@ -1,17 +1,11 @@
-//! What the results of an inference rest on: the facts that nodes enforce, and the assumptions.
+//! What the results of an inference rest on: the facts that nodes enforce.
 
 use super::{Inference, Origin, ValueId};
 use crate::{
     diagnostic::NodeId,
-    ops::{Assumption, Op, Requirement},
+    ops::{Op, Requirement},
     symbolic::Facts,
 };
-
-/// The requirements and assumptions that were in force when a value was inferred. Each names its node.
-pub struct Grounds<'a> {
-    pub facts: Vec<&'a Requirement>,
-    pub assumptions: Vec<&'a Assumption>,
-}
 
 impl Inference {
     /// What holds on every run that succeeds.
@@ -25,20 +19,16 @@ impl Inference {
         facts
     }
 
-    /// What a value's formulas may depend on. They are simplified by all facts so far, also by those of
-    /// unrelated nodes, and so can be wrong once one of those nodes is gone.
-    pub fn grounds(&self, value: ValueId) -> Grounds<'_> {
+    /// The requirements that were in force when a value was inferred.
+    ///
+    /// A formula is simplified by all facts so far, also by those of nodes that it does not come from.
+    /// So it can be wrong once one of these nodes is gone.
+    pub fn facts_behind(&self, value: ValueId) -> impl Iterator<Item = &Requirement> {
         let is_output = self.main().outputs.contains(&Some(value));
-        let is_before = |node: Option<NodeId>| match self[value].origin {
-            Origin::Node(own) => {
-                is_output || node.is_none_or(|node| node <= own || self.is_within(node, own))
-            }
-            _ => node.is_none(),
+        let is_before = move |node: NodeId| {
+            self.producer(value).is_some_and(|own| is_output || node <= own || self.is_within(node, own))
         };
-        Grounds {
-            facts: self.requirements.iter().filter(|x| x.certain && is_before(Some(x.node))).collect(),
-            assumptions: self.assumptions.iter().filter(|x| is_before(x.node)).collect(),
-        }
+        self.requirements.iter().filter(move |x| x.certain && is_before(x.node))
     }
 
     pub fn producer(&self, value: ValueId) -> Option<NodeId> {

@@ -32,10 +32,8 @@ pub struct Options {
     /// An input axis whose name is a formula of other sizes stays a symbol of its own.
     pub ignore_labels: bool,
     /// Infers what a rewrite can rest on: input sizes count from 0 unless a flag says more, and
-    /// labels, declared types and the values of overridable initializers are not used.
+    /// declared types and the values of overridable initializers are not used.
     pub conservative: bool,
-    /// An overridable initializer is a plain constant, unless a shape or a value is given for it.
-    pub freeze_defaults: bool,
     /// Walks the branches that are never taken too. The result only tells whether they would fail.
     pub try_untaken: bool,
     /// Infers only what ONNX Runtime surely knows when it loads the model, and walks every subgraph as it does.
@@ -139,7 +137,7 @@ impl Options {
     }
 
     pub(super) fn reads_labels(&self) -> bool {
-        !self.conservative && !self.ignore_labels
+        !self.ignore_labels
     }
 
     /// The same options, saying nothing about sizes. The values of inputs stay.
@@ -156,9 +154,9 @@ impl Options {
         }
     }
 
-    /// The options for a model that was written with these, and has what they fix stored in it.
-    pub(crate) fn for_rewritten(&self) -> Self {
-        Self { values: Vec::new(), ..self.without_sizes() }
+    /// The options for a rewrite of a model that has what the flags fix stored in it.
+    pub(crate) fn without_flags(&self) -> Self {
+        Self { values: Vec::new(), conservative: true, ignore_labels: true, ..self.without_sizes() }
     }
 
     /// The same options without the limits of each range. A range that starts at 0 still does.

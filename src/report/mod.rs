@@ -1,12 +1,10 @@
 //! Results as JSON, as text and as a page. These modules format, and decide nothing.
 
-pub mod annotate;
 mod annotations;
 #[cfg(not(target_family = "wasm"))]
 pub mod cost;
 #[cfg(not(target_family = "wasm"))]
 pub mod diff;
-pub mod free;
 pub mod gate;
 pub mod json;
 pub mod page;

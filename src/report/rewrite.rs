@@ -1,6 +1,7 @@
-//! What `simplify` and `cut` tell once the model is written.
+//! What a writing command tells once the model is written.
 
 use super::{
+    gate::human::{Detail, write_interface},
     json,
     terminal::{aligned, counted, listed, plain},
 };
@@ -14,53 +15,63 @@ pub const WEIGHTS_LEFT: &str = "the weights are external, and must be put beside
 const MAX_OPERATORS: usize = 12;
 /// Further lines of one kind are counted.
 const MAX_LINES: usize = 4;
-const MAX_PORTS: usize = 12;
 
 pub fn write_json(out: impl Write, summary: &Summary) -> io::Result<()> {
     json::write_versioned(out, summary)
 }
 
 pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    write_table(out, summary)?;
-    if summary.interface.is_empty() { write_dynamic(out, summary) } else { write_interface(out, summary) }?;
+    write_changes(out, summary)?;
+    let has_changed = summary.operators.values().any(|count| count.before != count.after);
+    if has_changed || summary.is_simplified {
+        write_table(out, summary)?;
+    }
+    if let Some(checked) = &summary.check {
+        write_interface(out, checked, Detail::default())?;
+    }
+    if summary.is_simplified {
+        write_dynamic(out, summary)?;
+    }
+    for line in &summary.outcome {
+        writeln!(out, "{}", plain(line))?;
+    }
+    let [widened, interface, assumed, others] = notes(summary);
+    write_lines(out, "note: ", widened.into_iter())?;
+    write_lines(out, "note: ", interface.into_iter())?;
+    write_lines(out, "note: ", assumed.into_iter())?;
+    others.iter().try_for_each(|note| writeln!(out, "note: {}", plain(note)))
+}
+
+/// The notes as sentences, by kind.
+pub fn notes(summary: &Summary) -> [Vec<String>; 4] {
     let widened = summary.widened.iter().map(|x| {
         format!("the model now accepts more sizes: only the dead node `{}` needed {}", x.node, x.condition)
     });
-    write_lines(out, "note: ", widened)?;
-    if !summary.valid_only_for.is_empty() {
-        let given = plain(&summary.valid_only_for.join(", "));
-        writeln!(
-            out,
-            "note: the file cannot record it, but the results are the original's only for {given}"
-        )?;
-    }
-    for (list, note) in [
+    let lists = [
         (&summary.added_inputs, "the part needs further inputs"),
         (&summary.dropped_inputs, "dropped the inputs"),
-        (&summary.dropped_outputs, "left out the outputs that do not come after the cut"),
-    ] {
-        if !list.is_empty() {
-            writeln!(out, "note: {note}: {}", names(list))?;
-        }
-    }
-    let assumed =
-        summary.assumptions.iter().map(|x| format!("assumes that {x}, which holds for sizes under 10^9"));
-    write_lines(out, "note: ", assumed)?;
-    write_lines(out, "note: ", summary.notes.iter().cloned())
+        (&summary.dropped_outputs, "left out the outputs"),
+    ];
+    let interface =
+        lists.iter().filter(|x| !x.0.is_empty()).map(|(list, note)| format!("{note}: {}", names(list)));
+    let assumed = summary.assumptions.iter().map(|text| format!("assumes that {text}"));
+    [widened.collect(), interface.collect(), assumed.collect(), summary.notes.clone()]
 }
 
 fn names(names: &[String]) -> String {
     listed(names.iter().map(String::as_str))
 }
 
-fn write_interface(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let ports = summary
-        .interface
-        .iter()
-        .map(|port| (format!("{:6}  {}", port.side, plain(&port.name)), plain(&port.r#type)));
-    let lines = aligned(ports);
-    lines.iter().take(MAX_PORTS).try_for_each(|line| writeln!(out, "{line}"))?;
-    write_count(out, "", lines.len().saturating_sub(MAX_PORTS))
+fn write_changes(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let (nodes, others): (Vec<_>, Vec<_>) = summary.changes.iter().partition(|change| change.node.is_some());
+    if !nodes.is_empty() || !summary.freed.is_empty() {
+        writeln!(out, "changed {}{}", counted(nodes.len(), "node"), if nodes.is_empty() { "" } else { ":" })?;
+    }
+    let rows = nodes.iter().map(|x| (x.operator.iter().chain(&x.node).join(" "), x.how.join("; ")));
+    for line in aligned(rows) {
+        writeln!(out, "  {line}")?;
+    }
+    others.iter().flat_map(|change| &change.how).try_for_each(|how| writeln!(out, "{}", plain(how)))
 }
 
 fn write_dynamic(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
@@ -83,10 +94,8 @@ fn write_dynamic(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
 }
 
 fn write_table(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let changed = summary
-        .operators
-        .iter()
-        .filter(|(_, count)| count.before != count.after && summary.interface.is_empty());
+    let changed =
+        summary.operators.iter().filter(|(_, count)| count.before != count.after && summary.is_simplified);
     let changed = changed
         .sorted_by_key(|(_, count)| std::cmp::Reverse(count.before.abs_diff(count.after)))
         .collect_vec();

@@ -1,5 +1,7 @@
 //! Text for a terminal. Styles are always written; the stream drops them where they do not belong.
 
+pub use crate::base::words::{counted, listed, plain};
+
 use super::gate::alike;
 use crate::{analysis::gate::Finding, diagnostic::Severity};
 use anstyle::{AnsiColor, Style};
@@ -13,30 +15,6 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// A longer cell does not widen its column.
 const MAX_COLUMN: usize = 56;
-
-/// Makes control characters visible, so that a name from a model cannot steer the terminal.
-pub fn plain(text: &str) -> String {
-    let is_hidden =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
-/// `1 error`, `2 errors`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// The first three names, and how many more there are.
-pub fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
-    let first: Vec<_> = names.by_ref().take(3).map(|name| format!("`{}`", plain(name))).collect();
-    match names.count() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
-    }
-}
 
 /// Two columns as one text for each row, with the second column aligned.
 pub fn aligned(rows: impl IntoIterator<Item = (String, String)>) -> Vec<String> {

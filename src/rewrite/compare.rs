@@ -54,7 +54,7 @@ pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Linea
     }
     if let Some(&(before, _)) = pairs.iter().find(|&&(before, after)| sides.differ(before, after)) {
         comparison.blame(old.producer(before));
-        comparison.suspects.extend(old.grounds(before).facts.iter().map(|fact| fact.node));
+        comparison.suspects.extend(old.facts_behind(before).map(|fact| fact.node));
     }
     let needs = new
         .requirements

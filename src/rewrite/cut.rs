@@ -4,17 +4,16 @@
 //! taken along, sizes are made anew from the part's inputs, and the rest become further inputs.
 
 use super::{
-    annotate::store_types,
+    driver::{Declined, Promise, Transform},
     editor::{Editor, Maker, ValueKey},
     pass::Pass,
-    simplify::{Simplification, infer_conservatively},
     sizes::{Sizes, Stock},
     summary::Summary,
+    types::{self, SizeNames},
 };
 use crate::{
-    diagnostic::Diagnostic,
-    infer::{Inference, Options, UsageError, infer},
-    model::{ModelFile, Rewritten},
+    infer::{Inference, UsageError, infer},
+    model::ModelFile,
     ops::Traits,
 };
 use foldhash::{HashMap, HashSet};
@@ -23,7 +22,7 @@ use std::sync::Arc;
 
 /// The names of tensors. Without any, an end of the part is that of the model.
 #[derive(Clone, Debug, Default)]
-pub struct Ends {
+pub struct Cut {
     pub from: Vec<String>,
     pub to: Vec<String>,
 }
@@ -39,35 +38,31 @@ enum Basis {
     Data,
 }
 
-pub fn cut(model: &Arc<ModelFile>, options: &Options, ends: &Ends) -> Result<Simplification, UsageError> {
-    if ends.from.is_empty() && ends.to.is_empty() {
-        return Err(UsageError("name a tensor to cut from, or one to cut to".into()));
+impl Transform for Cut {
+    fn promise(&self) -> Promise {
+        Promise { changes_interface: true, ..Promise::default() }
     }
-    let (inference, options) = infer_conservatively(model, options)?;
-    let mut summary = Summary::before(&inference, &options);
-    if inference.has_errors() {
-        return Ok(Simplification { inference, rewritten: None, summary });
+
+    fn apply(&self, source: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
+        if self.from.is_empty() && self.to.is_empty() {
+            return Err(UsageError("name a tensor to cut from, or one to cut to".into()).into());
+        }
+        summary.note_assumptions(source);
+        let inferred = |model: Arc<ModelFile>| infer(&model, &source.options);
+        let (head, ends) = head(source, self, summary)?;
+        // The new inputs and outputs take their types from what this stores.
+        let typed = types::store_all(&inferred(head)?, SizeNames::Everywhere, &mut Vec::new())?;
+        let part = inferred(part(&inferred(typed)?, &ends, summary)?)?;
+        if part.has_errors() {
+            return Err(Declined::invalid(&part));
+        }
+        types::store_all(&part, SizeNames::AsDeclared, &mut summary.notes)
     }
-    let (head, ends) = head(&inference, ends, &mut summary)?;
-    // The new inputs and outputs take their types from what this stores.
-    let (typed, plain) = (store_types(&infer(&head, &options)?, &options)?.model, options.for_rewritten());
-    let part = infer(&part(&infer(&typed, &plain)?, &ends, &mut summary)?, &plain)?;
-    if part.has_errors() {
-        return Ok(Simplification { inference: part, rewritten: None, summary });
-    }
-    let refusal = |of: &Inference| of.reported_by_check().into_iter().find(Diagnostic::is_error);
-    if let Some(refusal) = refusal(&part).filter(|_| refusal(&inference).is_none()) {
-        return Err(UsageError(format!("the part would not load: {}", refusal.message)));
-    }
-    let rewritten = Rewritten::new(part.model.clone());
-    summary.after(&rewritten);
-    summary.note_interface(&part);
-    Ok(Simplification { inference, rewritten: Some(rewritten), summary })
 }
 
 /// The model up to the ends, and those with the outputs named.
 /// The rest goes first, so that no size in the part rests on what only the rest needs.
-fn head(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<(Arc<ModelFile>, Ends), UsageError> {
+fn head(whole: &Inference, ends: &Cut, summary: &mut Summary) -> Result<(Arc<ModelFile>, Cut), Declined> {
     let (facts, none) = (whole.facts(), HashSet::default());
     let pass = Pass::new(Editor::open(whole), &facts, &none);
     let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
@@ -77,7 +72,8 @@ fn head(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<(Arc<Mo
         let name = cutter.pass.editor.name(early).unwrap_or_default();
         return Err(UsageError(format!(
             "`{name}` does not come after the tensors that the part starts from"
-        )));
+        ))
+        .into());
     }
     let mut editor = cutter.pass.editor;
     let names = to.iter().filter_map(|&value| editor.name(value)).map(String::from).collect();
@@ -85,10 +81,10 @@ fn head(whole: &Inference, ends: &Ends, summary: &mut Summary) -> Result<(Arc<Mo
     editor.set_outputs(&made.chain(to).collect_vec());
     editor.unpin(Editor::MAIN);
     editor.settle();
-    Ok((editor.finish()?.model, Ends { from: ends.from.clone(), to: names }))
+    Ok((editor.finish()?.model, Cut { from: ends.from.clone(), to: names }))
 }
 
-fn part(head: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<ModelFile>, UsageError> {
+fn part(head: &Inference, ends: &Cut, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
     let (facts, none) = (head.facts(), HashSet::default());
     let pass = Pass::new(Editor::open(head), &facts, &none);
     let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
@@ -100,7 +96,8 @@ fn part(head: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<Mode
             let name = editor.name(value).unwrap_or_default();
             return Err(UsageError(format!(
                 "the dtype of `{name}` is unknown; `onnx-shapes explain` tells why"
-            )));
+            ))
+            .into());
         }
     }
     // Inputs first, since an output of the model may be among them, and has its type as an output.
@@ -114,6 +111,7 @@ fn part(head: &Inference, ends: &Ends, summary: &mut Summary) -> Result<Arc<Mode
     let unread = inputs.iter().filter(|&&input| readers.of(input) == 0).filter_map(name);
     summary.notes.extend(unread.map(|name| format!("the part does not read `{name}`")));
     summary.added_inputs = further.iter().filter(|_| !from.is_empty()).filter_map(name).collect();
+    editor.forget_inferred_types();
     Ok(editor.finish()?.model)
 }
 

@@ -17,14 +17,16 @@ use foldhash::{HashMap, HashSet};
 /// Before this opset, both branches of an If must give the same shapes.
 const SHAPES_MAY_DIFFER: i64 = 11;
 
-/// The nodes that have such a subgraph. `inference` was made with these options.
-pub fn nodes(inference: &Inference, options: &Options) -> Result<Vec<NodeId>, UsageError> {
+/// The nodes that have such a subgraph.
+pub fn nodes(inference: &Inference) -> Result<Vec<NodeId>, UsageError> {
     let all = || inference.node_ids();
     if !all().any(|node| is_decided(inference, node)) {
         return Ok(among_walked(inference));
     }
-    let probe =
-        infer(&inference.model, &Options { try_untaken: true, ignore_declared: true, ..options.clone() })?;
+    let probe = infer(
+        &inference.model,
+        &Options { try_untaken: true, ignore_declared: true, ..inference.options.clone() },
+    )?;
     // One inside a branch that is never taken counts for the nodes around it.
     let walked: HashSet<_> = inference.nodes.iter().map(|visit| visit.node).collect();
     let around = |node: NodeId| {

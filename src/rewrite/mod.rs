@@ -1,11 +1,13 @@
 //! Writes a model anew.
 //!
-//! [`annotate`] only changes declarations. The others are [`pass`]es over one [`editor`], which
-//! make [`sizes`] anew from their formulas and [`compare`] the result with the original.
+//! Each writing command is a [`driver::Transform`], and the [`driver`] is the only way to run one. Most are
+//! [`pass`]es over the [`editor`], which make [`sizes`] anew from their formulas and store the result's [`types`].
 
 pub mod annotate;
 mod compare;
 pub mod cut;
+mod dead_branches;
+pub mod driver;
 pub mod editor;
 mod fragile;
 pub mod free;
@@ -13,3 +15,4 @@ mod pass;
 pub mod simplify;
 mod sizes;
 pub mod summary;
+mod types;

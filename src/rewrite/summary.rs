@@ -1,18 +1,18 @@
-//! What a rewrite changed, and what it left. It is plain text and numbers, and outlives the inferences.
+//! What a writing command did. It is plain text and numbers, and outlives the inferences.
 
-use super::pass::FIRST_OPSET;
 use crate::{
-    infer::{Inference, Options, Outcome, Source, ValueId},
-    model::{ModelFile, Name, Rewritten, Stored},
-    ops::{Op, Requirement, custom::qualified},
-    symbolic::Interval,
+    analysis::gate::Checked,
+    infer::{Inference, Outcome, Source, ValueId},
+    model::{ModelFile, Rewritten, Stored},
+    ops::{self, Op, Requirement, custom::qualified},
 };
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Default, Serialize)]
+/// The driver fills in the counts, the sizes and the check. Transforms add the rest.
+#[derive(Default, Serialize)]
 pub struct Summary {
     /// All but those that hold a constant.
     pub nodes: Change,
@@ -21,21 +21,31 @@ pub struct Summary {
     pub bytes: Change,
     /// The bytes of external data that it refers to.
     pub external_bytes: Change,
-    /// The input sizes that are not fixed.
+    /// What was done to single nodes, inputs and outputs.
+    pub changes: Vec<Changed>,
+    /// What was done as a whole, and what holds of the results, in a sentence each.
+    pub outcome: Vec<String>,
+    /// The input sizes that are not fixed, and the inputs that have no shape at all.
     pub dynamic_sizes: Vec<String>,
     pub computed_operands: Vec<Computed>,
-    /// What the result rests on besides the model: ranges, formulas and values that were given.
-    pub valid_only_for: Vec<String>,
     pub assumptions: Vec<String>,
     pub widened: Vec<Widening>,
     pub dropped_inputs: Vec<String>,
     pub dropped_outputs: Vec<String>,
-    /// The inputs and outputs of a part.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub interface: Vec<Port>,
     /// Inputs that a cut needs besides those that were asked for.
     pub added_inputs: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub freed: Vec<Freed>,
     pub notes: Vec<String>,
+    /// What `check` finds in the new model, if its interface or its sizes have changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Checked>,
+    /// Whether people are shown the counts of each operator, and what keeps the model from being static.
+    #[serde(skip)]
+    pub is_simplified: bool,
+    /// Whether a dead node went whose needs are not all known.
+    #[serde(skip)]
+    pub may_accept_more: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -44,23 +54,32 @@ pub struct Change {
     pub after: u64,
 }
 
+/// A node, or without one an input or an output of the model.
+#[derive(Serialize)]
+pub struct Changed {
+    pub node: Option<String>,
+    pub operator: Option<String>,
+    pub how: Vec<String>,
+}
+
+/// A size that was baked in, and is now dynamic.
+#[derive(Serialize)]
+pub struct Freed {
+    pub name: String,
+    /// In the original.
+    pub size: i64,
+    pub is_batch: bool,
+}
+
 /// Nodes with an operand that decides a shape and is not stored, for one reason.
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 pub struct Computed {
     pub reason: String,
     pub nodes: Vec<String>,
 }
 
-#[derive(Clone, Serialize)]
-pub struct Port {
-    /// `input` or `output`.
-    pub side: &'static str,
-    pub name: String,
-    pub r#type: String,
-}
-
 /// A condition that only a dead node needed.
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 pub struct Widening {
     pub condition: String,
     pub node: String,
@@ -73,77 +92,51 @@ impl Widening {
 }
 
 impl Summary {
-    pub fn before(inference: &Inference, options: &Options) -> Self {
-        let (model, mut summary) = (&inference.model, Self::default());
+    pub(super) fn of_original(model: &ModelFile) -> Self {
+        let mut summary = Self::default();
         summary.count(model, model.size(), |change| &mut change.before);
-        let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
-        let narrowed =
-            inputs.map(|info| info.symbol).filter(|symbol| !symbol.bounds().covers(Interval::at_least(0)));
-        summary.valid_only_for.extend(narrowed.map(|symbol| format!("{symbol} = {}", symbol.bounds())));
-        let tied = inference.fixed.iter().filter(|(_, size)| size.as_int().is_none());
-        summary.valid_only_for.extend(tied.map(|(name, size)| format!("{name} = {size}")));
-        summary
-            .valid_only_for
-            .extend(options.values.iter().map(|(name, _)| format!("the given value of `{name}`")));
-        let grounds =
-            inference.main().outputs.iter().flatten().take(1).flat_map(|&x| inference.grounds(x).assumptions);
-        summary.assumptions =
-            grounds.filter(|x| x.condition.is_some()).map(|x| x.text.clone()).unique().collect();
-        if let Some(opset) = model.opsets.get(&Name::EMPTY).filter(|&&opset| opset < FIRST_OPSET) {
-            summary
-                .notes
-                .push(format!("opset {opset} is older than {FIRST_OPSET}, so only dead nodes are dropped"));
-        }
         summary
     }
 
-    pub fn after(&mut self, rewritten: &Rewritten) {
+    pub(super) fn describe_result(&mut self, rewritten: &Rewritten) {
         self.count(&rewritten.model, rewritten.size(), |change| &mut change.after);
     }
 
-    pub fn note_interface(&mut self, part: &Inference) {
-        let port = |side| {
-            move |&value: &ValueId| Port {
-                side,
-                name: part.name(value).into(),
-                r#type: part[value].ty.to_string(),
-            }
-        };
-        let outputs = part.main().outputs.iter().flatten().map(port("output"));
-        self.interface = part.main().inputs.iter().map(port("input")).chain(outputs).collect();
-    }
-
-    /// Notes what is not fixed in a simplified model.
-    pub fn note_dynamic(&mut self, inference: &Inference) {
-        let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
-        self.dynamic_sizes = inputs.map(|info| info.symbol.to_string()).collect();
+    /// Notes what is not fixed in the result.
+    pub(super) fn describe_sizes(&mut self, result: &Inference) {
+        let symbols = result.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
+        self.dynamic_sizes = symbols.map(|info| info.symbol.to_string()).collect();
+        let unranked = result.main().inputs.iter().filter(|&&input| result[input].ty.shape().is_none());
+        self.dynamic_sizes.extend(unranked.map(|&input| result.name(input).into()));
         let mut reasons = IndexMap::<String, Vec<String>>::new();
-        for node in inference.node_ids() {
-            let operands = inference[node]
-                .inputs
-                .iter()
-                .enumerate()
-                .filter(|&(at, _)| inference[node].operator.decides_shape(at));
-            if let Some(reason) =
-                operands.filter_map(|(_, operand)| why_computed(inference, (*operand)?)).next()
-            {
-                reasons.entry(reason).or_default().push(inference.label(node).into());
+        for node in result.node_ids() {
+            let operands = result[node].inputs.iter().enumerate();
+            let mut deciding = operands.filter(|&(at, _)| result[node].operator.decides_shape(at));
+            if let Some(reason) = deciding.find_map(|(_, operand)| why_computed(result, (*operand)?)) {
+                reasons.entry(reason).or_default().push(result.label(node).into());
             }
         }
         self.computed_operands =
             reasons.into_iter().map(|(reason, nodes)| Computed { reason, nodes }).collect();
-        let unknown = inference.node_ids().filter(|&node| inference[node].outcome == Outcome::NoRule);
-        if let count @ 1.. = unknown.count() {
-            self.notes.push(format!("nodes without a rule stay, with all that they need: {count}"));
+        let unknown = result.nodes.iter().filter(|visit| visit.outcome == Outcome::NoRule).count();
+        if self.is_simplified && unknown > 0 {
+            self.notes.push(format!("nodes without a rule stay, with all that they need: {unknown}"));
         }
+    }
+
+    /// Lists the conditions that a conservative inference takes to hold, since no real size breaks them.
+    pub fn note_assumptions(&mut self, inference: &Inference) {
+        let assumed = inference.assumptions.iter().filter(|x| x.condition.is_some());
+        let texts = assumed.map(|x| format!("{}, which holds for sizes under 10^9", x.text));
+        self.assumptions = self.assumptions.drain(..).chain(texts).unique().collect();
     }
 
     fn count(&mut self, model: &ModelFile, bytes: u64, side: fn(&mut Change) -> &mut u64) {
         for ((domain, op), count) in model.nodes.iter().counts_by(|node| (node.domain, node.op)) {
-            let name = qualified(&model[domain], &model[op]);
-            if !crate::ops::find(&model[domain], &model[op]).is(Op::Constant) {
+            let (domain, op) = (&model[domain], &model[op]);
+            if !ops::find(domain, op).is(Op::Constant) {
                 *side(&mut self.nodes) += count as u64;
-                *side(self.operators.entry(name).or_default()) += count as u64;
+                *side(self.operators.entry(qualified(domain, op)).or_default()) += count as u64;
             }
         }
         *side(&mut self.bytes) = bytes;

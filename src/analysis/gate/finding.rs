@@ -108,7 +108,7 @@ impl Serialize for Sizes {
 
 impl Finding {
     /// One that is about no node.
-    pub(super) fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
+    pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
         Self {
             severity,
             code,

@@ -41,7 +41,7 @@ pub(in crate::infer) fn are_false(believing: &Inference, options: &Options) -> b
     if !is_suspect || !options.reads_labels() || of(&believing.model).is_empty() {
         return false;
     }
-    let options = Options { ignore_labels: true, ..options.without_sizes() };
+    let options = Options { ignore_labels: true, conservative: false, ..options.without_sizes() };
     Walk::new(&believing.model, &options, 1).run().is_ok_and(|plain| plain.contradicts_a_label())
 }
 

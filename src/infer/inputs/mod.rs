@@ -55,7 +55,7 @@ pub(super) fn bind(
     least_size: i64,
     symbols: &mut Symbols,
 ) -> Result<Inputs, UsageError> {
-    let inputs = feedable_inputs(model, options);
+    let inputs = feedable_inputs(model);
     let mut binder = Binder::new(model, &inputs, options, symbols);
     for (at, shape) in match_flags(model, &inputs, &options.shapes)? {
         binder.give_shape(inputs[at].declaration, shape)?;
@@ -92,18 +92,14 @@ pub(super) fn bind(
 }
 
 /// The inputs of the main graph that a caller can feed, each with its default.
-fn feedable_inputs<'a>(model: &'a ModelFile, options: &Options) -> Vec<Input<'a>> {
+fn feedable_inputs(model: &ModelFile) -> Vec<Input<'_>> {
     let graph = &model[model.main];
     let stored: HashMap<_, _> = graph.initializers.iter().map(|stored| (stored.name, stored)).collect();
-    let is_given = |name: &str| {
-        options.gives_shape(name) || options.values.iter().any(|(key, _)| pattern::matches(key, name))
-    };
     // Before IR 4 every initializer had to be listed as an input, and could not be overridden.
-    let overrides = |name| model.ir_version >= 4 && (!options.freeze_defaults || is_given(&model[name]));
     let inputs = graph.inputs.iter().unique_by(|input| input.name);
     inputs
         .map(|declaration| Input { declaration, default: stored.get(&declaration.name).copied() })
-        .filter(|input| input.default.is_none() || overrides(input.declaration.name))
+        .filter(|input| input.default.is_none() || model.ir_version >= 4)
         .collect()
 }
 

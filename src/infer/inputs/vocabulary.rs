@@ -18,7 +18,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// The names of one model. The options matter, since `--shape` can give an axis a name.
     pub fn of(model: &ModelFile, options: &Options) -> Self {
-        let (inputs, mut symbols) = (feedable_inputs(model, options), Symbols::default());
+        let (inputs, mut symbols) = (feedable_inputs(model), Symbols::default());
         let names = inputs.iter().map(|input| model[input.declaration.name].into()).collect();
         let vocabulary = Self { inputs: names, sizes: Vec::new() };
         let mut binder = Binder::new(model, &inputs, options, &mut symbols);

@@ -11,6 +11,7 @@ use crate::{
         AttributeMessage, AttributeValue, FunctionMessage, GraphDraft, GraphMessage, GraphRef, ModelFile,
         Name, NodeDraft,
     },
+    rewrite::driver::Declined,
 };
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -61,9 +62,12 @@ impl Edited {
 }
 
 impl Editor<'_> {
-    pub fn finish(mut self) -> Result<Edited, UsageError> {
+    pub fn finish(mut self) -> Result<Edited, Declined> {
         self.settle();
         let model = &self.inference.model;
+        if let Some(hidden) = model.hidden_references() {
+            return Err(UsageError(format!("the model has {hidden}, which cannot be rewritten")).into());
+        }
         let (whole, messages) = (self.unedited_functions(), model.function_messages());
         let mut writer = Writer {
             editor: &self,
@@ -74,8 +78,7 @@ impl Editor<'_> {
             function_names: Namespace::new(&model.names),
         };
         let (main, nodes) = writer.graph(Self::MAIN, &mut Namespace::new(&model.names));
-        let model =
-            model.with_graphs(&main, &writer.functions).map_err(|error| UsageError(error.to_string()))?;
+        let model = model.with_graphs(&main, &writer.functions)?;
         Ok(Edited { model: model.into(), nodes })
     }
 

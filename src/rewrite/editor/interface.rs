@@ -12,9 +12,15 @@ impl Editor<'_> {
         self.graphs[0].inputs = kept;
         for port in &dropped {
             let value = &mut self.values[port.value.0];
+            value.is_listed = false;
             value.maker = if value.data.is_some() { Maker::Stored } else { Maker::Nothing };
         }
         dropped.iter().map(|port| port.value).collect()
+    }
+
+    /// Whether an input has an initializer that a caller may override.
+    pub fn has_default(&self, input: ValueKey) -> bool {
+        self[input].maker == Maker::Input && self[input].data.is_some()
     }
 
     /// Whether its graph lists it as an input, as old files do with every initializer.
@@ -74,6 +80,13 @@ impl Editor<'_> {
     pub fn set_output(&mut self, graph: GraphKey, at: usize, value: ValueKey, ty: &NewType) {
         let port = &mut self.graphs[graph.0].outputs[at];
         (port.value, port.info) = (value, port.info.with_type(ty));
+    }
+
+    /// Drops the declared types of the inner values whose shapes inference finds anyway.
+    pub fn forget_inferred_types(&mut self) {
+        for value in self.values.iter_mut().filter(|value| value.ty.shape().is_some()) {
+            value.info = value.info.as_ref().map(Info::without_type);
+        }
     }
 
     /// Drops the types that the file declares for inner values, for a rewrite that changes them.

@@ -13,115 +13,84 @@ mod work;
 pub use request::Request;
 
 use super::{
-    simplify::{Settings, infer_conservatively, simplify},
-    summary::Change,
+    driver::{Declined, Promise, Transform, with_fixed_sizes},
+    simplify,
+    summary::Summary,
+    types::{self, SizeNames},
 };
 use crate::{
-    analysis::gate::{self, Checked},
-    diagnostic::Code,
-    infer::{Inference, Options, UsageError, infer},
-    model::{ModelFile, Rewritten},
-    ops::Op,
+    infer::{Inference, Options, infer},
+    model::ModelFile,
     symbolic::Interval,
 };
 use itertools::Itertools;
-use serde::Serialize;
 use stage::Stage;
 use std::sync::Arc;
 
-pub enum Freeing {
-    /// The inference is of the original.
-    Done(Inference, Box<(Rewritten, Summary)>),
-    /// Among its diagnostics are the model's own errors, or the nodes that are in the way.
-    Refused(Inference),
+pub struct Free {
+    request: Request,
+    /// The sizes that the flags give the freed axes, which make the new model static again.
+    wanted: Vec<(String, Interval)>,
 }
 
-/// Plain text and numbers, which outlive the inferences.
-#[derive(Serialize)]
-pub struct Summary {
-    /// All but those that hold a constant.
-    pub nodes: Change,
-    pub freed: Vec<Freed>,
-    pub changes: Vec<Changed>,
-    pub notes: Vec<String>,
-    /// What `check` finds in the new model.
-    #[serde(rename = "check")]
-    pub checked: Option<Checked>,
-}
-
-#[derive(Serialize)]
-pub struct Freed {
-    pub name: String,
-    /// In the original.
-    pub size: i64,
-    pub is_batch: bool,
-}
-
-/// A node, or without one an output of the model.
-#[derive(Serialize)]
-pub struct Changed {
-    pub node: Option<String>,
-    pub operator: Option<String>,
-    pub how: Vec<String>,
-}
-
-impl Freeing {
-    /// Whether the model was refused only because it cannot be told what a node does.
-    pub fn is_undecided(&self) -> bool {
-        let Self::Refused(inference) = self else { return false };
-        inference.diagnostics.iter().filter(|x| x.is_error()).all(|error| error.code == Code::CannotFree)
+impl Free {
+    /// Takes from `flags` what they say of the freed sizes, since that is for the new model.
+    pub fn new(request: Request, flags: &mut Options) -> Self {
+        let wanted = flags.dims.extract_if(.., |(name, _)| request.gives(name)).collect();
+        flags.ranged.retain(|name| !request.gives(name));
+        Self { request, wanted }
     }
 }
 
-/// What `options` say of the freed sizes is for the new model, and all else is for the original.
-pub fn free(model: &Arc<ModelFile>, options: &Options, request: &Request) -> Result<Freeing, UsageError> {
-    let (wanted, dims): (Vec<_>, _) = options.dims.iter().cloned().partition(|(name, _)| request.gives(name));
-    let ranged = options.ranged.iter().filter(|name| !request.gives(name)).cloned().collect();
-    let (original, mut options) = infer_conservatively(model, &Options { dims, ranged, ..options.clone() })?;
-    if original.has_errors() {
-        return Ok(Freeing::Refused(original));
+impl Transform for Free {
+    fn promise(&self) -> Promise {
+        Promise { changes_sizes: true, ..Promise::default() }
     }
-    let (batch, others): (Vec<_>, Vec<_>) =
-        request.resolve(&original, &options)?.into_iter().partition(|x| x.name == request.batch());
-    let (nodes, freed, changes, notes, checked) = Default::default();
-    let mut summary = Summary { nodes, freed, changes, notes, checked };
-    summary.nodes.before = model
-        .nodes
-        .iter()
-        .filter(|x| !crate::ops::find(&model[x.domain], &model[x.op]).is(Op::Constant))
-        .count() as u64;
-    let mut latest = None;
-    for (axes, is_batch) in [(others, false), (batch, true)].into_iter().filter(|(axes, _)| !axes.is_empty())
-    {
-        let source = latest.as_ref().unwrap_or(&original);
-        let is_refixed = request::fix_baked(source, &axes, is_batch, &mut options)?;
-        let refixed = is_refixed.then(|| infer(&source.model, &options)).transpose()?;
-        let stage = Stage { old: refixed.as_ref().unwrap_or(source), axes: &axes, is_batch };
-        match stage.run(&mut options, &mut summary)? {
-            Ok(new) => latest = Some(new),
-            Err(obstacles) => {
-                let mut inference = refixed.or(latest).unwrap_or(original);
-                inference.diagnostics.extend(obstacles);
-                // Each node in the way is named, also where they differ only in a number.
-                inference.options.verbose = true;
-                return Ok(Freeing::Refused(inference));
+
+    fn apply(&self, original: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
+        let mut options = original.options.clone();
+        let axes = self.request.resolve(original, &options)?;
+        let (batch, others): (Vec<_>, Vec<_>) =
+            axes.into_iter().partition(|x| x.name == self.request.batch());
+        let mut latest = None;
+        for (axes, is_batch) in [(others, false), (batch, true)] {
+            if axes.is_empty() {
+                continue;
             }
+            let source = latest.as_ref().unwrap_or(original);
+            let is_refixed = request::fix_baked(source, &axes, is_batch, &mut options)?;
+            let refixed = is_refixed.then(|| infer(&source.model, &options)).transpose()?;
+            let stage = Stage { old: refixed.as_ref().unwrap_or(source), axes: &axes, is_batch };
+            latest = Some(stage.run(&mut options, summary)?);
         }
+        describe(summary);
+        if !self.wanted.is_empty() {
+            let flags = Options { dims: [&options.dims[..], &self.wanted].concat(), ..options.clone() };
+            let model = with_fixed_sizes(&latest.as_ref().unwrap_or(original).model, &flags)?;
+            let is_fixed =
+                |name: &String| self.wanted.iter().any(|x| x.0 == *name && x.1.as_point().is_some());
+            options.dims.retain(|(name, _)| !is_fixed(name));
+            latest = Some(infer(&model, &options)?);
+        }
+        let freed = latest.as_ref().unwrap_or(original);
+        let simpler = simplify::shrink(freed, summary)?;
+        types::store_all(simpler.as_ref().unwrap_or(freed), SizeNames::OnOutputs, &mut summary.notes)
     }
-    options.dims.extend(wanted);
-    let latest = latest.map_or_else(|| model.clone(), |latest| latest.model);
-    let simplified = simplify(&latest, &options, Settings::default())?;
-    let Some(rewritten) = simplified.rewritten else { return Ok(Freeing::Refused(simplified.inference)) };
-    summary.nodes.after = simplified.summary.nodes.after;
-    let is_news = |given: &&String| {
-        !summary.freed.iter().any(|x| **given == format!("{} = {}", x.name, Interval::at_least(1)))
-    };
-    let given = simplified.summary.valid_only_for.iter().filter(is_news).join(", ");
-    summary.notes.extend(
-        (!given.is_empty())
-            .then(|| format!("the file cannot record it, but the promise holds only for {given}")),
-    );
-    let plain = Options { rules: options.rules, levels: options.levels, ..Options::default() };
-    summary.checked = Some(gate::check(&rewritten.model, &plain, gate::Demands::default())?);
-    Ok(Freeing::Done(original, (rewritten, summary).into()))
+}
+
+/// States what holds of the results.
+fn describe(summary: &mut Summary) {
+    let (batch, others): (Vec<_>, Vec<_>) = summary.freed.iter().partition(|freed| freed.is_batch);
+    if !others.is_empty() {
+        let sizes = others.iter().map(|freed| format!("{} = {}", freed.name, freed.size)).join(", ");
+        summary.outcome.push(format!(
+            "the results are the original's at {sizes}; at other sizes there is nothing to compare them with"
+        ));
+    }
+    for freed in batch {
+        summary.outcome.push(format!(
+            "each sample gets the result that it got from the original at {} = {}",
+            freed.name, freed.size
+        ));
+    }
 }

@@ -1,11 +1,15 @@
 //! One rewrite of the model, from its inputs' new types to the check of the result.
 
-use super::{Changed, Freed, Summary, axes, batch, request::Axis, verify, work::Work};
+use super::{axes, batch, request::Axis, verify, work::Work};
 use crate::{
     diagnostic::{Code, Diagnostic},
     infer::{Inference, Options, UsageError, infer},
     model::{Declared, Dim},
-    rewrite::editor::{Edited, Editor, ValueKey},
+    rewrite::{
+        driver::Declined,
+        editor::{Edited, Editor, ValueKey},
+        summary::{Changed, Freed, Summary},
+    },
     symbolic::{Interval, Size},
 };
 use bytes::Bytes;
@@ -19,17 +23,13 @@ pub struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// Gives the inference of the new model and leaves the options for that, or gives what is in the way.
-    pub fn run(
-        &self,
-        options: &mut Options,
-        summary: &mut Summary,
-    ) -> Result<Result<Inference, Vec<Diagnostic>>, UsageError> {
+    /// Gives the inference of the new model and leaves the options for that.
+    pub fn run(&self, options: &mut Options, summary: &mut Summary) -> Result<Inference, Declined> {
         let old = self.old;
         let sizes = match self.sizes() {
-            _ if old.has_errors() => return Ok(Err(Vec::new())),
+            _ if old.has_errors() => return Err(Declined::invalid(old)),
             Ok(sizes) => sizes,
-            Err(obstacle) => return Ok(Err(vec![obstacle])),
+            Err(obstacle) => return Err(Declined::by(old, &[obstacle])),
         };
         let mut work = Work::new(old);
         let keys = self.retype_inputs(&mut work.editor, options);
@@ -43,7 +43,7 @@ impl Stage<'_> {
         };
         let Work { editor, changes, obstacles, .. } = work;
         if !obstacles.is_empty() {
-            return Ok(Err(obstacles));
+            return Err(Declined::by(old, &obstacles));
         }
         let edited = editor.finish()?;
         let is_left = |name: &String| old.symbols.iter().any(|info| info.symbol.name() == name);
@@ -72,7 +72,7 @@ impl Stage<'_> {
         summary.notes.extend(shared.map(|(&x, _)| {
             format!("the output `{}` does not depend on the samples, and stays as it is", old.name(x))
         }));
-        Ok(if obstacles.is_empty() { Ok(new) } else { Err(obstacles) })
+        if obstacles.is_empty() { Ok(new) } else { Err(Declined::by(old, &obstacles)) }
     }
 
     /// Each name with the size that the original has for it.

@@ -4,10 +4,11 @@ use super::{arithmetic, branches, chains, constants, duplicates, idle, targets};
 use crate::{
     base::scoped::Scoped,
     diagnostic::{Code, NodeId},
-    infer::{Inference, Options, Outcome, Source, UsageError, ValueId, infer},
+    infer::{Inference, Outcome, Source, ValueId, infer},
     ops::Op,
     rewrite::{
         compare::{Comparison, compare},
+        driver::Declined,
         editor::{Editor, Lineage},
         fragile,
         pass::Pass,
@@ -32,7 +33,7 @@ enum Boldness {
 }
 
 /// The inference of a smaller model that does the same, if there is one.
-pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, UsageError> {
+pub fn improve(old: &Inference) -> Result<Option<Inference>, Declined> {
     let (all_facts, no_facts) = (old.facts(), Facts::default());
     let untouchable = untouchable(old);
     for boldness in [Boldness::AllFacts, Boldness::EarlierFacts, Boldness::Tidy] {
@@ -50,7 +51,7 @@ pub fn improve(old: &Inference, options: &Options) -> Result<Option<Inference>, 
                 std::cmp::Ordering::Greater => break,
             }
             let (absorbed, edited) = (pass.absorbed, pass.editor.finish()?);
-            let new = infer(&edited.model, options)?;
+            let new = infer(&edited.model, &old.options)?;
             let lineage = edited.lineage(&new);
             let mut comparison = compare(old, &all_facts, &new, &lineage);
             let survivors = survivors(&lineage, &absorbed);

@@ -53,5 +53,5 @@ fn the_library_frees_and_refuses() {
     freed.write(&mut bytes).unwrap();
     let report = Model::from_bytes(bytes).unwrap().infer(&options).unwrap();
     assert_eq!(report.outputs().next().unwrap().to_string(), "float32[2, batch, 2, 2]");
-    assert!(matches!(original.free(&options, &Free::default()), Err(Error::Invalid(_))));
+    assert!(matches!(original.free(&options, &Free::default()), Err(Error::Undecided(_))));
 }

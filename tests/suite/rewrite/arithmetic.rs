@@ -23,9 +23,8 @@ fn a_reshape_gets_a_constant_target_where_that_is_right_at_every_size() {
 fn a_minus_one_is_not_put_beside_an_axis_that_may_be_empty() {
     let graph = with_sizes("Reshape(x, Concat(n, Mul(m, [6]), axis=0), allowzero=1)");
     assert_eq!(simplified(&graph, "").program(), "Reshape(x, Concat(Shape(x), Mul(Shape(x), [6])))");
-    let narrowed = super::written("simplify", &graph, "--dim n=1..");
-    assert_eq!(narrowed.program(), "Reshape(x, [0, -1])");
-    assert!(narrowed.said.contains("the original's only for n = 1.."), "{}", narrowed.said);
+    assert_eq!(simplified(&graph, "--dim n=1..").program(), simplified(&graph, "").program());
+    assert_eq!(simplified(&graph, "--dim n=2").program(), "Reshape(x, [2, -1])");
 }
 
 #[test]
@@ -61,7 +60,7 @@ fn with_all_sizes_fixed_no_shape_node_is_left() {
 fn a_size_is_not_taken_to_be_exact_as_a_float() {
     let graph = "input x: float32[n]; Cast(Cast(Shape(x), to=float32), to=int64)";
     assert_eq!(simplified(graph, "").program(), "Cast(Cast(Shape(x)))");
-    assert_eq!(super::written("simplify", graph, "--dim n=0..4096").program(), "Shape(x)");
+    assert_eq!(super::written("simplify", graph, "--dim n=4096").program(), "[4096]");
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn sizes_that_cross_the_cut_come_from_the_parts_own_inputs() {
     let part = written("cut", BLOCKS, "--from joined");
     assert_eq!(part.program(), "Reshape(MatMul(joined, b), Concat(Shape(joined), [2, 2]))");
     assert_eq!(part.infer("").report().ty("joined"), "float32[n, 8]");
-    assert!(part.said.contains("do not come after the cut: `side`"), "{}", part.said);
+    assert!(part.said.contains("left out the outputs: `side`"), "{}", part.said);
 }
 
 #[test]

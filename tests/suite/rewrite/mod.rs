@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod cut;
+mod flags;
 mod loading;
 mod promises;
 mod subgraphs;

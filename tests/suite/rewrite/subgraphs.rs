@@ -9,7 +9,8 @@ const BY_SIZE: &str = "input x: float32[n, 4]
 #[test]
 fn an_if_is_inlined_only_where_the_flags_decide_it() {
     assert!(simplified(BY_SIZE, "").operators().ends_with("Equal If"));
-    assert_eq!(written("simplify", BY_SIZE, "--dim n=1..").program(), "Exp(x)");
+    assert_eq!(written("simplify", BY_SIZE, "--dim n=3").program(), "Exp(x)");
+    assert!(simplified(BY_SIZE, "--dim n=1..").operators().ends_with("Equal If"));
     assert_eq!(simplified(BY_SIZE, "--dim n=0").program(), "Constant()");
 }
 

@@ -28,7 +28,7 @@ fn every_key_of_format_1_is_read() {
 #[test]
 fn rules_take_part_in_every_command() {
     with_rules(RULES, FOLD, "check m.onnx --dim h=4..8").assert_says(1, "h = 5");
-    with_rules(RULES, FOLD, "annotate m.onnx -o out.onnx").assert_says(0, "the types of 2 tensors");
+    assert!(with_rules(RULES, FOLD, "annotate m.onnx -o out.onnx").stdout.contains("the types of 2 tensors"));
     assert!(with_rules(RULES, FOLD, "explain m.onnx y").stdout.contains("Fold at folded"));
     assert!(with_rules(RULES, FOLD, "contract m.onnx").stdout.contains("float32[n, 48, h // 4, w // 4]"));
 }

@@ -6,14 +6,14 @@
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, Source},
-    model::{Declared, Dim, Name, NewType},
+    model::{Declared, Dim, ModelFile, Name, NewType},
     symbolic::{Facts, Size, Symbol},
     tensor::Type,
 };
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 
-pub(super) struct Labels<'a> {
+pub struct Labels<'a> {
     inference: &'a Inference,
     /// The names that the inputs have in the file, and keep.
     reserved: HashSet<&'a [u8]>,
@@ -22,6 +22,8 @@ pub(super) struct Labels<'a> {
     /// The symbols that are not the file's own names.
     invented: HashSet<&'a str>,
     made: HashMap<Size, Label>,
+    /// The size that each of the file's other names was first seen to stand for.
+    claimed: HashMap<Bytes, Bytes>,
     /// They shorten what the outputs of nodes are called.
     facts: Facts,
 }
@@ -31,6 +33,15 @@ struct Label {
     dim: Dim<Bytes>,
     /// The last node at which one of its symbols arises.
     born: Option<NodeId>,
+}
+
+/// A declared type as it stands.
+pub fn verbatim(model: &ModelFile, declared: &Declared) -> NewType {
+    declared.map_dims(&|dim| match *dim {
+        Dim::Fixed(size) => Dim::Fixed(size),
+        Dim::Named(name) => Dim::Named(Bytes::copy_from_slice(model.names.bytes(name))),
+        Dim::Open => Dim::Open,
+    })
 }
 
 impl<'a> Labels<'a> {
@@ -57,7 +68,15 @@ impl<'a> Labels<'a> {
                 named.extend(if let Dim::Named(name) = *dim { Some((name, size)) } else { None });
             }
         }
-        Self { inference, reserved, named, invented, made: HashMap::default(), facts }
+        Self {
+            inference,
+            reserved,
+            named,
+            invented,
+            made: HashMap::default(),
+            claimed: HashMap::default(),
+            facts,
+        }
     }
 
     /// Inside the body of `in_loop`, a size that arises there may differ from trip to trip.
@@ -115,13 +134,30 @@ impl<'a> Labels<'a> {
         Dim::Named(Bytes::copy_from_slice(self.inference.model.names.bytes(name)))
     }
 
-    /// A declared type as it stands.
-    pub fn verbatim(&self, declared: &Declared) -> NewType {
-        declared.map_dims(&|dim| match *dim {
-            Dim::Fixed(size) => Dim::Fixed(size),
-            Dim::Named(name) => self.spelt(name),
-            Dim::Open => Dim::Open,
-        })
+    /// Opens each named axis that `declared` has no name for. The file's own name stays if it is true.
+    pub fn without_new_names(&mut self, ty: &NewType, declared: &NewType) -> NewType {
+        match (ty, declared) {
+            (Declared::Tensor(dtype, Some(dims)), Declared::Tensor(_, Some(old)))
+                if dims.len() == old.len() =>
+            {
+                let dims = dims.iter().zip(old).map(|(new, old)| match (new, old) {
+                    (Dim::Named(size), Dim::Named(name)) if self.claim(name, size) => old.clone(),
+                    (Dim::Named(_), _) => Dim::Open,
+                    _ => new.clone(),
+                });
+                Declared::Tensor(*dtype, Some(dims.collect()))
+            }
+            _ if ty == declared => ty.clone(),
+            _ => ty.map_dims(&|dim| if let Dim::Named(_) = dim { Dim::Open } else { dim.clone() }),
+        }
+    }
+
+    /// Whether a name of the file can stand for this size: it has not been seen to stand for another.
+    fn claim(&mut self, name: &Bytes, size: &Bytes) -> bool {
+        if self.reserved.contains(&**name) {
+            return name == size;
+        }
+        self.claimed.entry(name.clone()).or_insert_with(|| size.clone()) == size
     }
 
     /// A declared type with the input sizes as they now are. A name from an earlier annotation is

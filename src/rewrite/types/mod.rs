@@ -1,32 +1,35 @@
 //! Decides which types to store in a model. `docs/annotate.md` has the rules and their reasons.
 //!
-//! Inference runs without the declared types, so a stale one neither stops it nor spreads.
 //! [`labels`] turns sizes into what a file can hold, [`merge`] keeps what only the file knows,
-//! and [`from_declared`] infers on from that.
+//! and [`from_declared`] infers on from that. The types of the model's inputs stay as they are.
 
-mod dead_branches;
 mod from_declared;
 mod labels;
 mod merge;
 
-use super::fragile;
+pub use labels::{Labels, verbatim};
+
+use super::{driver::Declined, fragile};
 use crate::{
     diagnostic::NodeId,
-    infer::{Basis, Inference, Options, Origin, Role, Scope, Source, UsageError, ValueId, infer},
-    model::{Declaration, Declared, Dim, GraphEdit, GraphRef, ModelFile, Name, NewType, Rewritten},
+    infer::{Basis, Inference, Options, Origin, Role, Scope, ValueId},
+    model::{Declaration, Declared, GraphEdit, GraphRef, ModelFile, Name, NewType},
     ops::Op,
-    symbolic::{Facts, Interval, Symbol},
+    symbolic::Facts,
 };
 use foldhash::{HashMap, HashSet};
-use labels::Labels;
 use std::sync::Arc;
 
-pub struct Annotation {
-    pub inference: Inference,
-    /// `None` if the inference has errors.
-    pub rewritten: Option<Rewritten>,
-    pub coverage: Coverage,
-    pub notes: Vec<String>,
+/// Where a size that is no number is stored by name.
+///
+/// Some runtimes, such as tract, cannot unify a name with the number that a caller sets an input's size to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SizeNames {
+    Everywhere,
+    /// On the model's outputs, and where the file has one.
+    OnOutputs,
+    /// Only where the file has one.
+    AsDeclared,
 }
 
 /// How far inference reached among the outputs of nodes.
@@ -41,55 +44,25 @@ pub struct Coverage {
     pub withheld: usize,
 }
 
-pub fn annotate(model: &Arc<ModelFile>, options: &Options) -> Result<Annotation, UsageError> {
-    // Runtimes act on the names that are stored, so those must not rest on a label.
-    let options = &Options { ignore_labels: true, ..options.clone() };
-    let inference = infer(model, &Options { ignore_declared: true, ..options.clone() })?;
-    if inference.has_errors() {
-        return Ok(Annotation {
-            inference,
-            rewritten: None,
-            coverage: Coverage::default(),
-            notes: Vec::new(),
-        });
-    }
-    let (inference, mut all_notes) = match dead_branches::without(&inference, options)? {
-        Some((model, notes)) => {
-            (infer(&model, &Options { ignore_declared: true, ..options.clone() })?, notes)
-        }
-        None => (inference, Vec::new()),
-    };
-    let Typed { model, coverage, notes, .. } = store_types(&inference, options)?;
-    all_notes.extend(notes);
-    Ok(Annotation { inference, rewritten: Some(Rewritten::new(model)), coverage, notes: all_notes })
-}
-
-pub struct Typed {
-    pub model: Arc<ModelFile>,
-    /// What is not stored, because the model would no longer load.
-    pub notes: Vec<String>,
-    /// Whether an input that the flags may have fixed is among that.
-    pub withholds_input: bool,
-    coverage: Coverage,
-}
-
-/// `inference` was made with these options, but without the declared types, and has no errors.
-pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, UsageError> {
-    let fragile = fragile::nodes(inference, options)?;
-    let notes = fragile.first().map(|&node| {
+/// `inference` has no errors, and ignores the declared types. `options` say whether to keep those in its gaps.
+pub fn store(
+    inference: &Inference,
+    options: &Options,
+    names: SizeNames,
+    notes: &mut Vec<String>,
+) -> Result<(Arc<ModelFile>, Coverage), Declined> {
+    let fragile = fragile::nodes(inference)?;
+    if let Some(&node) = fragile.first() {
         let node = inference.label(node);
-        format!("the shapes that lead to `{node}` are not stored: a runtime that knew them would refuse its subgraphs")
-    });
+        notes.push(format!(
+            "the shapes that lead to `{node}` are not stored: a runtime that knew them would refuse it"
+        ));
+    }
     let mut planner = Planner {
-        withheld: fragile::values(inference, &fragile),
-        defaults: inference.model[inference.model.main]
-            .initializers
-            .iter()
-            .map(|x| (x.name, &x.dims[..]))
-            .collect(),
-        notes: notes.into_iter().collect(),
         inference,
         options,
+        names,
+        withheld: fragile::values(inference, &fragile),
         labels: Labels::new(
             inference,
             if options.conservative { inference.facts() } else { Facts::default() },
@@ -99,29 +72,16 @@ pub fn store_types(inference: &Inference, options: &Options) -> Result<Typed, Us
         coverage: Coverage::default(),
     };
     planner.scope(inference.main(), None, None);
-    let mut open = inference.main().inputs.iter().filter(|input| planner.withheld.contains(input));
-    let open = open.find(|&&input| options.has_sizes() && inference[input].ty.shape() != Some(&[]));
-    planner.notes.extend(open.map(|&input| {
-        format!(
-            "so `{}` keeps its declared shape, although the model holds only for the given sizes",
-            inference.name(input)
-        )
-    }));
-    let model = inference.model.with_types(&planner.edits).map_err(|error| UsageError(error.to_string()))?;
-    Ok(Typed {
-        model: model.into(),
-        notes: planner.notes,
-        withholds_input: open.is_some(),
-        coverage: planner.coverage,
-    })
+    Ok((inference.model.with_types(&planner.edits)?.into(), planner.coverage))
 }
 
-impl Annotation {
-    /// Input sizes that the options limit to a range. A file cannot record that.
-    pub fn narrowed(&self) -> impl Iterator<Item = Symbol> {
-        let inputs = self.inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
-        inputs.map(|info| info.symbol).filter(|symbol| !symbol.bounds().covers(Interval::at_least(1)))
-    }
+/// [`store`] for the conservative inference of a transform's result.
+pub fn store_all(
+    result: &Inference,
+    names: SizeNames,
+    notes: &mut Vec<String>,
+) -> Result<Arc<ModelFile>, Declined> {
+    Ok(store(result, &result.options, names, notes)?.0)
 }
 
 struct Planner<'a> {
@@ -129,9 +89,7 @@ struct Planner<'a> {
     options: &'a Options,
     labels: Labels<'a>,
     withheld: HashSet<ValueId>,
-    /// The sizes of the main graph's initializers.
-    defaults: HashMap<Name, &'a [i64]>,
-    notes: Vec<String>,
+    names: SizeNames,
     from_declared: from_declared::FromDeclared,
     edits: HashMap<GraphRef, GraphEdit>,
     coverage: Coverage,
@@ -151,7 +109,11 @@ impl Planner<'_> {
         // A model is not valid without the types of its outputs, so those are never dropped.
         let inner = graph.value_info.iter().filter(|_| !self.options.ignore_declared);
         let declared = by_name(inner.chain(&graph.outputs));
-        let mut edit = GraphEdit { inputs: self.inputs(scope, owner, in_loop), ..GraphEdit::default() };
+        let mut edit = GraphEdit::default();
+        if owner.is_some() {
+            edit.inputs = self.subgraph_inputs(scope, owner, in_loop);
+        }
+        let shown: HashSet<Name> = graph.outputs.iter().map(|x| x.name).filter(|_| owner.is_none()).collect();
         let trip_inputs = self.trip_inputs(scope, owner);
         for &id in scope.values.iter().chain(scope.outputs.iter().flatten()) {
             let value = &inference[id];
@@ -179,6 +141,7 @@ impl Planner<'_> {
                 self.coverage.incomplete.push(id);
                 self.coverage.kept += usize::from(ty != inferred && trusted != Declared::Nothing);
             }
+            let ty = self.with_names(ty, &trusted, shown.contains(&value.name));
             let has_entry = listed.contains(&value.name);
             if merge::has_dtypes(&ty) {
                 edit.added.extend((!has_entry).then_some(value.name));
@@ -207,26 +170,12 @@ impl Planner<'_> {
         }
     }
 
-    /// Runtimes refuse an input that is fixed against its own initializer, so such an axis stays as it is.
-    fn fitting_default(&mut self, input: Name, mut ty: NewType, old: &NewType) -> NewType {
-        let (Declared::Tensor(_, Some(dims)), Some(default)) = (&mut ty, self.defaults.get(&input)) else {
-            return ty;
-        };
-        let name = &self.inference.model[input];
-        if dims.len() != default.len() {
-            self.notes.push(format!("the shape of `{name}` stays open, since its default has another rank"));
-            return old.clone();
+    fn with_names(&mut self, ty: NewType, declared: &NewType, is_output: bool) -> NewType {
+        match self.names {
+            SizeNames::Everywhere => ty,
+            SizeNames::OnOutputs if is_output => ty,
+            _ => self.labels.without_new_names(&ty, declared),
         }
-        for (axis, (dim, &own)) in dims.iter_mut().zip(*default).enumerate() {
-            let before = if let Declared::Tensor(_, Some(old)) = old { old.get(axis) } else { None };
-            if matches!(*dim, Dim::Fixed(size) if size != own) && before != Some(dim) {
-                *dim = before.cloned().unwrap_or(Dim::Open);
-                self.notes.push(format!(
-                    "axis {axis} of `{name}` stays open, since its default has the size {own} there"
-                ));
-            }
-        }
-        ty
     }
 
     /// A Loop body's trip number and condition. Runtimes feed them at the rank that is declared.
@@ -235,7 +184,7 @@ impl Planner<'_> {
         scope.inputs.get(..2).filter(|_| is_loop).unwrap_or_default()
     }
 
-    fn inputs(
+    fn subgraph_inputs(
         &mut self,
         scope: &Scope,
         owner: Option<NodeId>,
@@ -245,20 +194,12 @@ impl Planner<'_> {
         let declared = by_name(inference.model[scope.graph].inputs.iter());
         let mut edits = HashMap::default();
         for &id in &scope.inputs[self.trip_inputs(scope, owner).len()..] {
-            let (name, inferred) = (inference[id].name, self.inferred(id, in_loop));
-            let old = declared.get(&name).copied().unwrap_or(&Declared::Nothing);
-            let ty = match owner {
-                Some(_) => {
-                    Some(merge::merge(&inferred, &self.labels.carry_over(old))).filter(merge::has_dtypes)
-                }
-                // Only `--shape` can give an open axis a name that matters.
-                None => {
-                    let is_given = self.options.gives_shape(inference.name(id));
-                    let old = self.labels.verbatim(old);
-                    merge::narrow_input(&self.fitting_default(name, inferred, &old), &old, is_given)
-                }
-            };
-            edits.extend(ty.map(|ty| (name, ty)));
+            let name = inference[id].name;
+            let old = declared.get(&name).map_or(Declared::Nothing, |old| self.labels.carry_over(old));
+            let ty = merge::merge(&self.inferred(id, in_loop), &old);
+            if merge::has_dtypes(&ty) {
+                edits.insert(name, self.with_names(ty, &old, false));
+            }
         }
         edits
     }

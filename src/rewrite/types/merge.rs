@@ -43,22 +43,3 @@ pub(super) fn has_dtypes(ty: &NewType) -> bool {
         Declared::Map(key, value) => key.is_some() && has_dtypes(value),
     }
 }
-
-/// The new type of an input of the model, if the options change it.
-pub(super) fn narrow_input(inferred: &NewType, declared: &NewType, name_open: bool) -> Option<NewType> {
-    let narrowed = match (inferred, declared) {
-        (Declared::Optional(item), Declared::Optional(old)) => {
-            Declared::Optional(narrow_input(item, old, name_open)?.into())
-        }
-        (Declared::Tensor(_, Some(dims)), Declared::Tensor(dtype, Some(old))) => {
-            let axis = |pair: (&Dim<_>, &Dim<_>)| match pair {
-                (Dim::Named(_), Dim::Open) if !name_open => Dim::Open,
-                (dim, _) => dim.clone(),
-            };
-            Declared::Tensor(*dtype, Some(dims.iter().zip(old).map(axis).collect()))
-        }
-        (Declared::Tensor(_, Some(_)), _) => inferred.clone(),
-        _ => return None,
-    };
-    Some(narrowed).filter(|narrowed| narrowed != declared)
-}

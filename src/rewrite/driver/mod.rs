@@ -1,0 +1,109 @@
+//! The one way to get a model that can be saved.
+//!
+//! A writing command is a [`Transform`]. [`run`] first [`specialize`]s the model: it stores what the flags fix.
+//! From there on nothing sees the flags, so no rewrite can rest on a fact that the written file does not enforce.
+//! It then applies the transforms, and the [`guard`] holds each result against that transform's [`Promise`].
+
+mod declined;
+mod guard;
+mod specialize;
+
+pub use declined::Declined;
+pub use specialize::with_fixed_sizes;
+
+use super::{fragile, summary::Summary};
+use crate::{
+    analysis::gate::Finding,
+    diagnostic::Code,
+    infer::{Inference, Options, Source, UsageError, infer},
+    model::{ModelFile, Rewritten},
+    symbolic::{Cond, Size},
+};
+use specialize::Specialization;
+use std::sync::Arc;
+
+/// One change to a model.
+pub trait Transform {
+    fn promise(&self) -> Promise;
+
+    /// Makes the new model, and tells in the summary what the driver cannot see.
+    ///
+    /// `source` is conservative and has no flags. Its `options` serve to infer intermediate models.
+    fn apply(&self, source: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined>;
+}
+
+/// What may differ from the original. By default that is nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Promise {
+    /// Inputs and outputs may come and go, or get other names, dtypes and shapes.
+    pub changes_interface: bool,
+    /// The inputs and outputs stay, but their shapes and the accepted sizes may change.
+    pub changes_sizes: bool,
+    /// Only declarations change, so no node comes to rely on two input axes being equal.
+    pub keeps_nodes: bool,
+    /// Faults that the result may gain, as one that is made for another runtime may lack kernels.
+    pub tolerates: &'static [Code],
+}
+
+/// A model that has passed the guard.
+pub struct Verified {
+    pub model: Rewritten,
+    pub summary: Summary,
+    /// The warnings about the original.
+    pub warnings: Vec<Finding>,
+}
+
+pub fn run(model: &Arc<ModelFile>, steps: &[&dyn Transform], flags: &Options) -> Result<Verified, Declined> {
+    let flagged = infer_conservatively(model, flags)?;
+    let warnings = Finding::all(&flagged, &flagged.reported());
+    if flagged.has_errors() {
+        return Err(Declined::Forbidden(warnings));
+    }
+    match transform(flagged, steps) {
+        Ok((model, summary)) => Ok(Verified { model, summary, warnings }),
+        Err(declined) => Err(declined.after(warnings)),
+    }
+}
+
+fn transform(flagged: Inference, steps: &[&dyn Transform]) -> Result<(Rewritten, Summary), Declined> {
+    let (original, options) = (flagged.model.clone(), flagged.options.without_flags());
+    let mut specialization = Specialization::of(flagged, steps.iter().all(|step| step.promise().keeps_nodes));
+    loop {
+        let mut summary = Summary::of_original(&original);
+        let mut latest = specialization.apply(&options, &mut summary)?;
+        for step in steps {
+            let result = infer(&step.apply(&latest, &mut summary)?, &options)?;
+            guard::check_step(&latest, &result, step.promise(), &mut summary)?;
+            latest = result;
+        }
+        // A runtime refuses some graphs once it knows their sizes. Those inputs stay open, and all is done anew.
+        if specialization.leave_open(&latest, &fragile::nodes(&latest)?) {
+            continue;
+        }
+        let model = specialization.name_equal_axes(&latest)?;
+        let promises: Vec<_> = steps.iter().map(|step| step.promise()).collect();
+        summary.describe_sizes(&latest);
+        drop(latest);
+        guard::check_loading(&original, &model, &promises, &options, &mut summary)?;
+        let model = Rewritten::new(model);
+        summary.describe_result(&model);
+        return Ok((model, summary));
+    }
+}
+
+/// Sizes may be 0, and declared shapes are ignored. Axis names that are formulas count only beside flags.
+fn infer_conservatively(model: &Arc<ModelFile>, flags: &Options) -> Result<Inference, UsageError> {
+    let ignore_labels = !flags.has_sizes();
+    let inference = infer(model, &Options { conservative: true, ignore_labels, ..flags.clone() })?;
+    // Most mismatches vanish when a tensor is empty, which does not make the model work.
+    let inputs = inference.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
+    let mut not_empty = inputs.map(|info| Size::from(info.symbol).at_least(1)).filter(|&x| x != Cond::False);
+    let mut facts = inference.facts();
+    if not_empty.any(|cond| facts.learn(cond).is_err()) {
+        let usual = infer(model, &Options { ignore_declared: true, ignore_labels, ..flags.clone() })?;
+        if usual.has_errors() {
+            return Ok(usual);
+        }
+    }
+    Ok(inference)
+}
