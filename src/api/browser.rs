@@ -16,11 +16,8 @@ pub fn open(
     source: Arc<dyn Source>,
     data: fn(&str) -> Option<Arc<dyn Source>>,
 ) -> Result<Model, Error> {
-    Model::load(Path::new(name), || {
-        let mut model = ModelFile::read(source)?;
-        model.link_external(&|location| Ok(data(location)));
-        Ok(model)
-    })
+    let opener = Box::new(move |location: &str| Ok(data(location)));
+    Model::load(Path::new(name), || ModelFile::read(source, Some(opener)))
 }
 
 /// The JSON that the viewer of `show --html` is mounted on.
@@ -33,10 +30,14 @@ pub fn page(model: &Model, options: &Options) -> Result<String, Error> {
 }
 
 /// Gives the parts of the file in order, and returns the summary.
-pub fn download(made: Rewritten, add: impl FnMut(&Piece)) -> Result<String, Error> {
+pub fn download(made: Rewritten, mut add: impl FnMut(Piece)) -> Result<String, Error> {
     let (rewritten, summary) = (&made.model, made.to_string());
-    rewritten.pieces().map_err(Error::usage)?.iter().for_each(add);
-    let files = rewritten.model.external_parts().map(|(name, _)| String::from_utf8_lossy(name));
+    let take = |piece: Piece| {
+        add(piece);
+        Ok(())
+    };
+    rewritten.for_each_piece(take).map_err(Error::usage)?;
+    let files = rewritten.model.external_ranges().map(|(name, _)| String::from_utf8_lossy(name));
     Ok(match &files.sorted().dedup().collect_vec()[..] {
         [] => summary,
         files => format!("{summary}\nnote: {WEIGHTS_LEFT}: {}", listed(files.iter().map(|name| &**name))),

@@ -38,5 +38,5 @@ pub fn save(path: &Path, inputs: &Inputs, write: impl FnOnce(&mut Out) -> io::Re
         return print(write);
     }
     inputs.protect(path)?;
-    replace(path, write).with_context(|| format!("cannot write {}", path.display()))
+    replace(path, inputs, write).with_context(|| format!("cannot write {}", path.display()))
 }

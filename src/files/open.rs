@@ -1,6 +1,7 @@
 //! Opens a model, and its files of external data, by path.
 
-use crate::model::{LoadError, ModelFile, Source};
+use super::folder::Folder;
+use crate::model::{LoadError, ModelFile, Opener, Source};
 use bytes::Bytes;
 use std::{
     fs::File,
@@ -44,16 +45,11 @@ impl ModelFile {
         if path.is_dir() {
             return Err(LoadError::Invalid("this is a folder; name the .onnx file in it".into()));
         }
-        let mut model = Self::read(source(path)?)?;
-        // Links are not resolved: in a cache of links, the data is beside the link.
-        if let Some(folder) = path.parent().map(Path::to_owned) {
-            model.link_and_keep(Arc::new(move |location| {
-                Some(folder.join(location))
-                    .filter(|path| path.is_file())
-                    .map(|path| source(&path))
-                    .transpose()
-            }));
-        }
-        Ok(model)
+        Self::read(source(path)?, Folder::of_model(path).map(opener))
     }
+}
+
+/// The only way in which a data file is opened.
+fn opener(folder: Folder) -> Box<Opener> {
+    Box::new(move |location| folder.resolve(location.as_ref())?.map(|path| source(&path)).transpose())
 }

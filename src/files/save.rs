@@ -1,5 +1,6 @@
 //! Buffered writing, and files that appear whole or not at all.
 
+use super::{guard::Inputs, permissions};
 use atomic_write_file::AtomicWriteFile;
 use std::{
     fs,
@@ -18,33 +19,45 @@ pub fn buffered(to: &mut dyn Write, write: impl FnOnce(&mut Out) -> io::Result<(
 
 /// Writes a file by rename. A stream is written as it is. A symbolic link is replaced, and the file
 /// that it led to stays: that may be shared, as in a download cache.
-pub fn replace(path: &Path, write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
+pub fn replace(
+    path: &Path,
+    inputs: &Inputs,
+    write: impl FnOnce(&mut Out) -> io::Result<()>,
+) -> io::Result<()> {
     refuse_folder(path)?;
     if is_stream(path) {
         return buffered(&mut fs::OpenOptions::new().append(true).open(path)?, write);
     }
-    by_rename(path, fs::metadata(path).ok().map(|old| old.permissions()), write)
+    stage(path, &inputs.sources(), write)?.commit()
 }
 
-pub(super) fn by_rename(
+/// Writes a file to the disk without giving it its name, which `commit` does. The file has the permissions of
+/// the one that it will replace, but is open to no more readers than the `sources` that it is made from.
+pub(super) fn stage(
     path: &Path,
-    permissions: Option<fs::Permissions>,
+    sources: &[fs::Metadata],
     write: impl FnOnce(&mut Out) -> io::Result<()>,
-) -> io::Result<()> {
+) -> io::Result<AtomicWriteFile> {
     let mut options = AtomicWriteFile::options();
-    // It would take the mode of a link itself, which lets everyone write.
+    // The crate would take the mode of a link itself, which lets everyone write.
     #[cfg(unix)]
     atomic_write_file::unix::OpenOptionsExt::preserve_mode(&mut options, false);
     // On Linux the file has no name until it is whole, so even a kill leaves nothing behind.
     let mut file = options.open(path)?;
-    permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
+    if let Ok(old) = fs::metadata(path) {
+        file.set_permissions(old.permissions())?;
+    }
+    permissions::restrict(&file, sources)?;
     buffered(&mut file, write)?;
-    file.commit()
+    file.sync_all()?;
+    Ok(file)
 }
 
 /// A device, a pipe, or the name of an open file, which may be a link to a regular one.
 pub(super) fn is_stream(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+    ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+        .iter()
+        .any(|name| path.starts_with(name))
         || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 

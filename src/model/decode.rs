@@ -1,12 +1,15 @@
 //! Protobuf messages to the model's own types.
 
 use super::{
-    Attribute, AttributeValue, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name, Names,
-    Node, NodeRef, Opsets, Source, Stored,
+    Attribute, AttributeValue, Data, Declaration, Declared, Dim, Function, Graph, GraphRef, ModelFile, Name,
+    Names, Node, NodeRef, Opsets, Source, Stored,
     error::Problem,
     oddities::{Oddities, mistyping},
-    order, proto,
-    splice::Span,
+    order,
+    outline::Kind,
+    proto,
+    splice::{Span, merge},
+    tensors::edit_tensors,
 };
 use crate::{
     base::limits::{MAX_NESTING, MAX_RANK},
@@ -27,6 +30,7 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
         nodes: Vec::with_capacity(main.nodes.len()),
         graphs: Vec::new(),
         depth: 0,
+        other_tensors: Vec::new(),
         oddities: Oddities { lacks_ir_version: model.ir_version.is_none(), ..Oddities::default() },
     };
     let main = decoder.graph(main)?;
@@ -35,13 +39,16 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
     decoder.oddities.repeated_functions = functions.iter().map(|x| x.0).duplicates().map(|x| x.1).collect();
     let repeated_keys = model.metadata.iter().map(proto::Entry::key).duplicates();
     decoder.oddities.repeated_keys = repeated_keys.map(|key| decoder.names.add_label(key)).collect();
+    decoder.add_other_tensors(&model.training, Kind::Training)?;
     let opsets = decoder.opsets(&model.opsets);
-    let Decoder { names, nodes, graphs, oddities, .. } = decoder;
+    let Decoder { names, nodes, graphs, oddities, other_tensors, .. } = decoder;
     let ir_version = model.ir_version.unwrap_or_default();
     Ok(ModelFile {
         outline: bytes,
         source,
-        small_external: Default::default(),
+        data_files: Default::default(),
+        new_weights: Default::default(),
+        other_tensors,
         data_faults: Vec::new(),
         names,
         ir_version,
@@ -70,11 +77,12 @@ struct Decoder {
     graphs: Vec<Graph>,
     depth: usize,
     oddities: Oddities,
+    other_tensors: Vec<Stored>,
 }
 
 impl Decoder {
     fn domain(&mut self, domain: &[u8]) -> Name {
-        if domain == b"ai.onnx" { Name::EMPTY } else { self.names.add(domain) }
+        self.names.add(super::header::short_domain(domain))
     }
 
     fn opsets(&mut self, opsets: &[proto::Opset]) -> Opsets {
@@ -116,10 +124,10 @@ impl Decoder {
             ..Graph::default()
         };
         for bytes in message.initializers {
-            graph.initializers.push(Stored::dense(bytes, &mut self.names)?);
+            graph.initializers.push(Stored::decode(Data::dense(bytes), &mut self.names)?);
         }
         for sparse in message.sparse_initializers {
-            graph.initializers.push(Stored::sparse(sparse, &mut self.names)?);
+            graph.initializers.push(Stored::decode(Data::sparse(sparse), &mut self.names)?);
         }
         graph.nodes.reserve(message.nodes.len());
         for (position, bytes) in message.nodes.into_iter().enumerate() {
@@ -179,14 +187,38 @@ impl Decoder {
         let name = name.content(1).filter(|_| kind.number == 20)?.bytes;
         let value = match (value.number, kind.integer()?) {
             (3, 2) => Ok(AttributeValue::Int(value.integer()?)),
-            (5, 4) => Stored::dense(node.slice_ref(value.content(5)?.bytes), &mut self.names)
+            (5, 4) => Stored::decode(Data::dense(node.slice_ref(value.content(5)?.bytes)), &mut self.names)
                 .map(|stored| AttributeValue::Tensor(stored.into())),
             _ => return None,
         };
         Some(value.map(|value| Attribute { name: self.names.add(name), value }).map_err(Problem::from))
     }
 
+    /// Notes the tensors in messages that inference has no use for, since they may have external data.
+    fn add_other_tensors(&mut self, messages: &[Bytes], kind: Kind) -> Decoded<()> {
+        for message in messages {
+            let mut add = |tensor: &[u8]| -> Decoded<()> {
+                let data = Data::dense(Bytes::copy_from_slice(tensor));
+                self.other_tensors.push(Stored::decode(data, &mut self.names)?);
+                Ok(())
+            };
+            if kind == Kind::Tensor {
+                add(message)?;
+            } else {
+                edit_tensors(message, kind, &mut |found| add(found.message).map(|()| None))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tensor_attribute(&mut self, data: Data) -> Decoded<AttributeValue> {
+        Ok(AttributeValue::Tensor(Stored::decode(data, &mut self.names)?.into()))
+    }
+
     fn attribute(&mut self, message: proto::Attribute) -> Decoded<Attribute> {
+        self.add_other_tensors(&message.tensors, Kind::Tensor)?;
+        self.add_other_tensors(&message.sparse_tensors, Kind::Sparse)?;
+        self.add_other_tensors(&message.graphs, Kind::Graph)?;
         let name = self.names.add(message.name());
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         // Old files leave out the kind. Others leave out a value that is 0 or empty, but give the kind.
@@ -199,11 +231,11 @@ impl Decoder {
             (3, x) | (0, x @ proto::Attribute { text: Some(_), .. }) => {
                 AttributeValue::Text(text(x.text()).into())
             }
-            (_, proto::Attribute { tensor: Some(bytes), .. }) => {
-                AttributeValue::Tensor(Stored::dense(bytes, &mut self.names)?.into())
+            (_, x) if !x.tensor.is_empty() => {
+                self.tensor_attribute(Data::dense(merge(x.tensor).unwrap_or_default()))?
             }
-            (_, proto::Attribute { sparse_tensor: Some(sparse), .. }) => {
-                AttributeValue::Tensor(Stored::sparse(*sparse, &mut self.names)?.into())
+            (_, x) if !x.sparse_tensor.is_empty() => {
+                self.tensor_attribute(Data::sparse(merge(x.sparse_tensor).unwrap_or_default()))?
             }
             (_, proto::Attribute { graph: Some(graph), .. }) => AttributeValue::Graph(self.graph(*graph)?),
             (_, proto::Attribute { r#type: Some(ty), .. }) => {
@@ -223,7 +255,9 @@ impl Decoder {
         let declaration = |bytes: Bytes| {
             let info = proto::ValueInfo::decode(bytes)?;
             let name = self.names.add(info.name());
-            self.oddities.opaque.extend(info.r#type.as_ref().and_then(|ty| ty.opaque.as_ref()).map(|_| name));
+            if let Some(proto::Type { kind: Some(proto::r#type::Kind::Opaque(_)) }) = info.r#type {
+                self.oddities.opaque.insert(name);
+            }
             Ok(Declaration { name, declared: self.declared(info.r#type.as_ref()) })
         };
         infos.into_iter().map(declaration).collect()
@@ -232,7 +266,7 @@ impl Decoder {
     fn declared(&mut self, ty: Option<&proto::Type>) -> Declared {
         use proto::r#type::Kind;
         match ty.and_then(|ty| ty.kind.as_ref()) {
-            None => Declared::Nothing,
+            None | Some(Kind::Opaque(_)) => Declared::Nothing,
             Some(Kind::Tensor(tensor) | Kind::SparseTensor(tensor)) => {
                 let shape = tensor.shape.as_ref().filter(|shape| shape.dims.len() <= MAX_RANK);
                 let dims = shape.map(|shape| shape.dims.iter().map(|x| self.dim(x)).collect());
@@ -247,10 +281,13 @@ impl Decoder {
     }
 
     fn dim(&mut self, dim: &proto::Dim) -> Dim {
-        match (dim.value, dim.name()) {
-            (Some(value @ 0..), _) => Dim::Fixed(value),
-            (_, b"" | b"?" | b"-1" | b"None" | b"none") => Dim::Open,
-            (_, name) => Dim::Named(self.names.add(name)),
+        use proto::dim::Size;
+        match &dim.size {
+            Some(Size::Value(value @ 0..)) => Dim::Fixed(*value),
+            Some(Size::Name(name)) if !matches!(&name[..], b"" | b"?" | b"-1" | b"None" | b"none") => {
+                Dim::Named(self.names.add(name))
+            }
+            _ => Dim::Open,
         }
     }
 }

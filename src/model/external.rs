@@ -1,9 +1,10 @@
-//! Finds the tensors that a model keeps in other files. An absent file is ordinary, and no fault.
+//! Finds the tensors that a model keeps in data files. An absent file is ordinary, and no fault.
 
 use super::{ModelFile, Source, Stored, proto};
 use bytes::Bytes;
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use std::{
     io,
     ops::Range,
@@ -13,22 +14,28 @@ use std::{
 
 /// Further faults are left out.
 const MAX_FAULTS: usize = 4;
+/// Why a data file is not opened, whether its name or a link leads there.
+pub const OUTSIDE_FOLDER: &str = "it is outside the model's folder";
 
-/// A file, and a range of it.
-type Place = (Vec<u8>, Range<u64>);
+/// Opens a data file by the name that the model has for it. `None` is a file that is absent.
+/// It must refuse a file that the model may not read.
+pub type Opener = dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>> + Send + Sync;
 
-#[derive(Clone, Default)]
-pub(super) struct SmallTensors {
-    /// Their bytes, by file and place.
-    bytes: Arc<HashMap<Place, Bytes>>,
-    /// For the rare rewrite that has to read a larger one.
-    reopen: Option<Arc<Reopen>>,
+/// What is known of the data files of a model that was read. The models that are made from it share this.
+#[derive(Default)]
+pub(super) struct DataFiles {
+    /// `None` for a model that came without a folder.
+    opener: Option<Box<Opener>>,
+    by_location: HashMap<Vec<u8>, DataFile>,
 }
 
-type Reopen = dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>> + Send + Sync;
-
-/// Opens a file by the name that the model has for it. `None` is a file that is absent.
-type Open<'a> = &'a dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>>;
+enum DataFile {
+    /// The bytes of the tensors that are small enough to be followed, by their ranges.
+    Sound(HashMap<Range<u64>, Bytes>),
+    Absent,
+    /// Why none of the file is read.
+    Faulty(String),
+}
 
 /// Where the model says that a tensor's data is.
 pub(super) struct External {
@@ -47,12 +54,13 @@ impl External {
         self.entry("location").unwrap_or_default()
     }
 
+    /// As in ONNX Runtime, the last entry of a key counts.
     fn entry(&self, key: &str) -> Option<&[u8]> {
-        self.entries.iter().find(|entry| entry.key() == key.as_bytes()).map(proto::Entry::value)
+        self.entries.iter().rfind(|entry| entry.key() == key.as_bytes()).map(proto::Entry::value)
     }
 
-    /// Its place in the file. `needed` is its length, if the dtype and shape give one.
-    pub fn span(&self, needed: Option<u64>) -> Result<Range<u64>, String> {
+    /// The tensor's bytes in the file. `needed` is their number, if the dtype and shape give one.
+    pub fn range(&self, needed: Option<u64>) -> Result<Range<u64>, String> {
         let number = |key: &str| {
             let parse = |text| String::from_utf8_lossy(text).trim().parse::<u64>();
             self.entry(key).map(parse).transpose().map_err(|_| format!("has an invalid {key}"))
@@ -67,95 +75,147 @@ impl External {
     }
 }
 
-/// Only the text of the path counts. Links may lead anywhere, as they do in a download cache.
-pub fn stays_inside(location: &Path) -> bool {
+/// Whether a path has neither a root nor `..`. Links on the way may still lead anywhere.
+pub fn is_plain_relative(location: &Path) -> bool {
     location.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
+impl DataFiles {
+    /// Whether the model that was read has external data.
+    pub fn were_used(&self) -> bool {
+        !self.by_location.is_empty()
+    }
+
+    fn open(&self, location: &str) -> Result<Option<Arc<dyn Source>>, String> {
+        let file = match &self.opener {
+            Some(open) => open(location).map_err(|error| error.to_string())?,
+            None => None,
+        };
+        if file.is_none() && !is_plain_relative(Path::new(location)) {
+            return Err(OUTSIDE_FOLDER.into());
+        }
+        Ok(file)
+    }
+
+    /// Opens a sound file that has this range. The error continues a sentence about a tensor.
+    pub fn open_range(&self, location: &[u8], range: &Range<u64>) -> Result<Arc<dyn Source>, String> {
+        let name = String::from_utf8_lossy(location);
+        let file = match self.by_location.get(location) {
+            Some(DataFile::Faulty(problem)) => Err(problem.clone()),
+            _ => self.open(&name),
+        };
+        match file {
+            Ok(Some(file)) if range.end <= file.size() => Ok(file),
+            Ok(Some(file)) => {
+                Err(format!("it ends at {}, but its data file `{name}` has {} bytes", range.end, file.size()))
+            }
+            Ok(None) if self.opener.is_none() => {
+                Err(format!("the model came without a path, so its data file `{name}` cannot be found"))
+            }
+            Ok(None) => Err(format!("its data file `{name}` is absent")),
+            Err(problem) => Err(format!("its data file `{name}` is not read: {problem}")),
+        }
+    }
+}
+
 impl ModelFile {
-    /// Gives the small tensors their bytes, and notes why some files were not used.
-    pub fn link_external(&mut self, open: Open) {
-        let mut by_file = IndexMap::<_, Vec<_>, RandomState>::default();
-        for (stored, external) in self.stored().flat_map(Stored::external_parts) {
-            by_file.entry(external.location()).or_default().push((stored, external));
+    /// Checks the data files, reads the small tensors in them, and keeps the means to read the others.
+    pub(super) fn open_data_files(&mut self, opener: Option<Box<Opener>>) {
+        let mut by_location = HashMap::<_, Vec<_>>::default();
+        for (stored, external) in self.external_tensors() {
+            by_location.entry(external.location()).or_default().push((stored, external));
         }
-        by_file.sort_keys();
-        let (mut small, mut faults) = (HashMap::default(), Vec::new());
-        for (location, tensors) in by_file {
-            let name = String::from_utf8_lossy(location);
-            match self.read_small(open, &name, &tensors) {
-                Ok(read) => {
-                    small.extend(read.into_iter().map(|(span, bytes)| ((location.to_vec(), span), bytes)))
+        let mut files = DataFiles { opener, by_location: HashMap::default() };
+        // A tensor without a location is malformed, and is reported as that.
+        for (location, tensors) in by_location.into_iter().filter(|(location, _)| !location.is_empty()) {
+            let file = match files.open(&String::from_utf8_lossy(location)) {
+                Ok(Some(file)) => {
+                    self.read_small(&*file, &tensors).map_or_else(DataFile::Faulty, DataFile::Sound)
                 }
-                Err(problem) => faults.push(format!("the data file `{name}` is not read: {problem}")),
+                Ok(None) => DataFile::Absent,
+                Err(problem) => DataFile::Faulty(problem),
+            };
+            files.by_location.insert(location.to_vec(), file);
+        }
+        self.link(files.into());
+    }
+
+    /// Gives the small tensors their bytes, and notes what is wrong with the files that this model uses.
+    pub(super) fn link(&mut self, files: Arc<DataFiles>) {
+        let mut faults = IndexMap::<_, _, RandomState>::default();
+        for (stored, external) in self.external_tensors() {
+            match files.by_location.get(external.location()) {
+                Some(DataFile::Sound(small)) => {
+                    if let Some(bytes) = external.range(stored.raw_length()).ok().and_then(|x| small.get(&x))
+                    {
+                        external.bytes.get_or_init(|| bytes.clone());
+                    }
+                }
+                Some(DataFile::Faulty(problem)) => _ = faults.insert(external.location(), problem),
+                Some(DataFile::Absent) | None => {}
             }
         }
-        faults.truncate(MAX_FAULTS);
-        self.link(SmallTensors { bytes: small.into(), reopen: None }, faults);
-    }
-
-    /// The same, and keeps the means to open the files again.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn link_and_keep(&mut self, open: Arc<Reopen>) {
-        self.link_external(&*open);
-        self.small_external.reopen = Some(open);
-    }
-
-    /// The file of a tensor's data and its place there, if the files are at hand and sound.
-    pub(super) fn find_external(
-        &self,
-        external: &External,
-        length: u64,
-    ) -> Option<(Arc<dyn Source>, Range<u64>)> {
-        let location =
-            std::str::from_utf8(external.location()).ok().filter(|name| stays_inside(Path::new(name)))?;
-        let open = self.small_external.reopen.as_ref().filter(|_| self.data_faults.is_empty())?;
-        Some((open(location).ok()??, external.span(Some(length)).ok()?))
-    }
-
-    /// For a model that is made from `other`.
-    pub(super) fn link_like(&mut self, other: &Self) {
-        self.link(other.small_external.clone(), other.data_faults.clone());
-    }
-
-    fn link(&mut self, small: SmallTensors, faults: Vec<String>) {
-        for (stored, external) in self.stored().flat_map(Stored::external_parts) {
-            let place = external.span(stored.raw_length()).map(|span| (external.location().to_vec(), span));
-            if let Some(bytes) = place.ok().and_then(|place| small.bytes.get(&place)) {
-                let _ = external.bytes.set(bytes.clone());
-            }
-        }
-        (self.small_external, self.data_faults) = (small, faults);
+        let describe = |(location, problem)| {
+            format!("the data file `{}` is not read: {problem}", String::from_utf8_lossy(location))
+        };
+        self.data_faults = faults.into_iter().sorted().take(MAX_FAULTS).map(describe).collect();
+        self.data_files = files;
     }
 
     /// One tensor that does not fit discredits the whole file: it may be a Git LFS pointer, whose
     /// text would pass for the elements of the first few.
     fn read_small(
         &self,
-        open: Open,
-        location: &str,
+        file: &dyn Source,
         tensors: &[(&Stored, &External)],
-    ) -> Result<Vec<(Range<u64>, Bytes)>, String> {
-        if !stays_inside(Path::new(location)) {
-            return Err("it is outside the model's folder".into());
-        }
-        let Some(file) = open(location).map_err(|error| error.to_string())? else { return Ok(Vec::new()) };
-        let (length, mut small) = (file.size(), Vec::new());
+    ) -> Result<HashMap<Range<u64>, Bytes>, String> {
+        let (length, mut small) = (file.size(), HashMap::default());
         for &(stored, external) in tensors {
             let name = &self[stored.name];
-            let span = external.span(stored.raw_length()).map_err(|problem| format!("`{name}` {problem}"))?;
-            if span.end > length {
+            let range =
+                external.range(stored.raw_length()).map_err(|problem| format!("`{name}` {problem}"))?;
+            if range.end > length {
                 return Err(format!(
                     "it has {length} bytes, but `{name}` ends at {}; is it cut off, or a Git LFS pointer?",
-                    span.end
+                    range.end
                 ));
             }
             if let Some(needed) = stored.followed_count().and(stored.raw_length()) {
                 let mut bytes = vec![0; needed as usize];
-                file.read_at(span.start, &mut bytes).map_err(|error| error.to_string())?;
-                small.push((span, bytes.into()));
+                file.read_at(range.start, &mut bytes).map_err(|error| error.to_string())?;
+                small.insert(range, bytes.into());
             }
         }
         Ok(small)
+    }
+
+    fn external_tensors(&self) -> impl Iterator<Item = (&Stored, &External)> {
+        self.stored().flat_map(Stored::dense_parts).filter_map(|part| Some((part, part.external()?)))
+    }
+
+    /// The data file and the range of each external tensor. `None` is a range that cannot be told.
+    pub fn external_ranges(&self) -> impl Iterator<Item = (&[u8], Option<Range<u64>>)> {
+        self.external_tensors().map(|(stored, external)| {
+            (external.location(), stored.raw_length().and_then(|needed| external.range(Some(needed)).ok()))
+        })
+    }
+
+    /// The names of the data files that the model uses and that were not found, in order.
+    pub fn absent_data_files(&self) -> Vec<String> {
+        let is_absent =
+            |name: &&[u8]| matches!(self.data_files.by_location.get(*name), Some(DataFile::Absent));
+        let names =
+            self.external_tensors().map(|(_, external)| external.location()).unique().filter(is_absent);
+        names.sorted().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    }
+
+    /// Whether there was anywhere to look for data files. A model from a stream or from bytes has no folder.
+    pub fn has_folder(&self) -> bool {
+        self.data_files.opener.is_some()
+    }
+
+    /// A data file, if it is there and the model may read it.
+    pub fn open_data_file(&self, location: &str) -> Option<Arc<dyn Source>> {
+        self.data_files.open(location).ok().flatten()
     }
 }

@@ -1,25 +1,42 @@
 //! Bytes to a graph and back. The only place that knows protobuf.
 //!
 //! Nodes and graphs live in flat lists and refer to each other, and to names, by number.
+//!
+//! A [`ModelFile`] never changes. These make another from it, and [`Rewritten`] writes that:
+//!
+//! | to change | see |
+//! |---|---|
+//! | nodes, graphs and functions | [`parts`], [`attribute`], [`assemble`] |
+//! | declared types | [`retype`] |
+//! | the IR version, opset imports and metadata | [`header`] |
+//! | the elements of a weight | [`weight`] |
+//! | the file that weights are in | [`placement`] |
 
+mod annotations;
 mod assemble;
+mod attribute;
+mod data;
 mod decode;
 mod error;
 mod external;
 mod fields;
+mod header;
 mod names;
 mod oddities;
 mod order;
 mod outline;
-mod packed;
 mod parts;
+mod placement;
 mod read;
-mod relocate;
 mod retype;
 mod source;
 mod splice;
 mod stored;
+mod tensors;
+#[cfg(test)]
+pub mod tests;
 mod types;
+mod weight;
 mod write;
 
 mod proto {
@@ -27,16 +44,21 @@ mod proto {
 }
 
 pub use assemble::{GraphDraft, GraphMessage, NodeDraft};
+pub use attribute::AttributeMessage;
+pub use data::Data;
 pub use error::LoadError;
-pub use external::stays_inside;
+pub use external::{OUTSIDE_FOLDER, Opener, is_plain_relative};
+#[allow(unused_imports)]
+pub use header::HeaderEdit;
 pub use names::{Name, Names};
-pub use outline::Piece;
-pub use parts::{AttributeMessage, Data, FunctionMessage, GraphParts, Info, Rest};
+pub use parts::{FunctionMessage, GraphParts, Info, Rest};
+pub use placement::{OwnDataFile, Placement};
 pub use retype::GraphEdit;
-pub use source::Source;
+pub use source::{Source, copy_range};
 pub use stored::{DataFault, Stored};
 pub use types::NewType;
-pub use write::Rewritten;
+pub use weight::{Weight, WeightError};
+pub use write::{Piece, Rewritten};
 
 use crate::{
     base::place::place_type,
@@ -47,12 +69,16 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 use std::{ops::Index, sync::Arc};
 
-/// A decoded file. Its weights are never read or copied.
+/// A decoded file. Its weights are read only on demand.
 pub struct ModelFile {
     /// The file without its weights. See [`outline`].
     outline: Bytes,
     source: Arc<dyn Source>,
-    small_external: external::SmallTensors,
+    data_files: Arc<external::DataFiles>,
+    /// The weights that rewrites made, by the ids in their marks.
+    new_weights: foldhash::HashMap<u64, Weight>,
+    /// The tensors that inference has no use for: those in lists of an attribute, and in graphs for training.
+    other_tensors: Vec<Stored>,
     /// Why some files of external data that are there, or might be, were not read.
     pub data_faults: Vec<String>,
     pub names: Names,
@@ -246,7 +272,7 @@ impl ModelFile {
             AttributeValue::Tensor(stored) => Some(&**stored),
             _ => None,
         });
-        self.graphs.iter().flat_map(|graph| &graph.initializers).chain(tensors)
+        self.graphs.iter().flat_map(|graph| &graph.initializers).chain(tensors).chain(&self.other_tensors)
     }
 
     /// A node's name, or `OpType#index` if it has none.

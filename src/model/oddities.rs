@@ -19,12 +19,12 @@ pub(super) fn mistyping(x: &proto::Attribute) -> Option<bool> {
         (1, x.float.is_some()),
         (2, x.int.is_some()),
         (3, x.text.is_some()),
-        (4, x.tensor.is_some()),
+        (4, !x.tensor.is_empty()),
         (5, x.graph.is_some()),
         (6, !x.floats.is_empty()),
         (7, !x.ints.is_empty()),
         (8, !x.texts.is_empty()),
-        (11, x.sparse_tensor.is_some()),
+        (11, !x.sparse_tensor.is_empty()),
         (13, x.r#type.is_some()),
     ];
     let is_mistyped = x.kind() == 0 || values.iter().any(|&(kind, has)| has && kind != x.kind());

@@ -1,12 +1,13 @@
 //! The outline of a model: its file with a small mark in the place of each large weight.
 //!
 //! An outline is a model to the decoder and to whatever rewrites it, so neither ever meets a weight.
-//! [`pieces`] puts the weights back for writing.
+//! [`parts`] puts the weights back for writing.
 
 use super::{
     Source,
     error::Problem,
-    splice::{Span, field, header},
+    fields::*,
+    splice::{Field, Span, field, header},
 };
 use crate::base::limits::{MAX_ELEMENTS, MAX_NESTING};
 use memchr::memmem;
@@ -17,8 +18,9 @@ use std::ops::Range;
 pub(super) const MAX_MESSAGE: u64 = i32::MAX as u64;
 /// The data of a tensor whose elements are followed is no longer than this, even as varints.
 const MAX_KEPT: u64 = 10 * MAX_ELEMENTS as u64;
-/// A mark is the field of the highest number. It holds this text, and the weight's place in the source.
-const MARK_FIELD: u32 = (1 << 29) - 1;
+/// Messages in messages: a nested graph takes three, for a node, an attribute and itself.
+pub(super) const MAX_DEPTH: usize = 4 * MAX_NESTING;
+/// The text with which a mark begins.
 const MARK: &[u8] = b"\xc7weight\x00left\xf9out\x9b";
 /// Reads start small after each weight, since another may follow at once.
 const CHUNKS: Range<u64> = 1 << 12..1 << 18;
@@ -27,6 +29,7 @@ const CHUNKS: Range<u64> = 1 << 12..1 << 18;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Model,
+    Training,
     Function,
     Graph,
     Node,
@@ -39,13 +42,19 @@ pub(super) enum Kind {
 impl Kind {
     pub fn of_field(self, number: u32) -> Option<Self> {
         Some(match (self, number) {
-            (Self::Model, 7) | (Self::Attribute, 6 | 11) => Self::Graph,
-            (Self::Model, 25) => Self::Function,
-            (Self::Graph, 1) | (Self::Function, 7) => Self::Node,
-            (Self::Node, 5) | (Self::Function, 11) => Self::Attribute,
-            (Self::Graph, 15) | (Self::Attribute, 22 | 23) => Self::Sparse,
-            (Self::Graph, 5) | (Self::Attribute, 5 | 10) | (Self::Sparse, 1 | 2) => Self::Tensor,
-            (Self::Tensor, 4 | 5 | 7 | 9..=11) => Self::Weight,
+            (Self::Model, MODEL_GRAPH)
+            | (Self::Training, TRAINING_INITIALIZATION | TRAINING_ALGORITHM)
+            | (Self::Attribute, ATTRIBUTE_GRAPH | ATTRIBUTE_GRAPHS) => Self::Graph,
+            (Self::Model, MODEL_TRAINING) => Self::Training,
+            (Self::Model, MODEL_FUNCTION) => Self::Function,
+            (Self::Graph, GRAPH_NODE) | (Self::Function, FUNCTION_NODE) => Self::Node,
+            (Self::Node, NODE_ATTRIBUTE) | (Self::Function, FUNCTION_DEFAULT) => Self::Attribute,
+            (Self::Graph, GRAPH_SPARSE_INITIALIZER)
+            | (Self::Attribute, ATTRIBUTE_SPARSE_TENSOR | ATTRIBUTE_SPARSE_TENSORS) => Self::Sparse,
+            (Self::Graph, GRAPH_INITIALIZER)
+            | (Self::Attribute, ATTRIBUTE_TENSOR | ATTRIBUTE_TENSORS)
+            | (Self::Sparse, SPARSE_VALUES | SPARSE_INDICES) => Self::Tensor,
+            (Self::Tensor, DATA_FLOATS | DATA_INT32S | DATA_INT64S | DATA_RAW..=DATA_UINT64S) => Self::Weight,
             _ => return None,
         })
     }
@@ -67,7 +76,7 @@ struct Reader<'a> {
     /// The outline so far, and from `done` on what has been read ahead.
     bytes: Vec<u8>,
     done: usize,
-    /// The place in the source of `bytes[done]`.
+    /// The offset in the source of `bytes[done]`.
     at: u64,
     chunk: u64,
     marks: usize,
@@ -99,19 +108,16 @@ impl Reader<'_> {
             let head = ahead.len() - rest.len();
             let start = self.at + head as u64;
             let stop = start.checked_add(length).filter(|&stop| stop <= end).ok_or_else(overrun)?;
-            match kind
-                .of_field(number)
-                .filter(|_| length > MAX_KEPT && groups == 0 && depth < 4 * MAX_NESTING)
-            {
+            match kind.of_field(number).filter(|_| length > MAX_KEPT && groups == 0 && depth < MAX_DEPTH) {
                 None => self.keep(stop - self.at)?,
                 Some(Kind::Weight) => self.leave_out(number, start..stop),
                 Some(inner) => {
-                    let place = self.done;
+                    let header_start = self.done;
                     self.keep(head as u64)?;
                     self.message(inner, stop, depth + 1)?;
-                    let shorter = header(number, (self.done - place - head) as u64);
+                    let shorter = header(number, (self.done - header_start - head) as u64);
                     self.done = self.done + shorter.len() - head;
-                    self.bytes.splice(place..place + head, shorter);
+                    self.bytes.splice(header_start..header_start + head, shorter);
                 }
             }
         }
@@ -139,66 +145,95 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn leave_out(&mut self, number: u32, place: Range<u64>) {
-        let numbers = [number.into(), place.start, place.end].map(u64::to_le_bytes);
+    fn leave_out(&mut self, number: u32, range: Range<u64>) {
+        self.at = range.end;
         self.bytes.truncate(self.done);
-        self.bytes.extend(field(MARK_FIELD, &[MARK, numbers.as_flattened()].concat()));
-        (self.done, self.at, self.chunk) = (self.bytes.len(), place.end, CHUNKS.start);
+        self.bytes.extend(Mark { field: number, range, new_weight: None }.encode());
+        self.done = self.bytes.len();
+        self.chunk = CHUNKS.start;
         self.marks += 1;
     }
 }
 
-/// The field number and the place in the source of the weight that a mark stands for.
-pub(super) fn left_out(mark: &[u8]) -> Option<(u32, Range<u64>)> {
-    let (&[number, start, end], []) = mark.strip_prefix(MARK)?.as_chunks() else { return None };
-    let [number, start, end] = [number, start, end].map(u64::from_le_bytes);
-    Some((number.try_into().ok()?, start..end))
+/// What an outline has in the place of a weight.
+pub(super) struct Mark {
+    /// The number of the tensor's field that holds the weight.
+    pub field: u32,
+    /// The weight's bytes in the source. Of a new weight, only the length counts.
+    pub range: Range<u64>,
+    /// The id of a weight that a rewrite made, which is never 0.
+    pub new_weight: Option<u64>,
 }
 
-/// A part of a file that is being written.
-pub enum Piece {
-    /// These bytes of the source.
-    Weight(Range<u64>),
-    /// Anything else.
+impl Mark {
+    pub fn encode(&self) -> Vec<u8> {
+        let numbers = [self.field.into(), self.range.start, self.range.end, self.new_weight.unwrap_or(0)];
+        field(MARK_FIELD, &[MARK, numbers.map(u64::to_le_bytes).as_flattened()].concat())
+    }
+
+    /// The mark that a field of a tensor is, if it is one.
+    pub fn of(field: Field) -> Option<Self> {
+        Self::decode(field.content(MARK_FIELD)?.bytes)
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let numbers: &[[u8; 8]; 4] = bytes.strip_prefix(MARK)?.as_chunks().0.first_chunk()?;
+        let [field, start, end, id] = numbers.map(u64::from_le_bytes);
+        Some(Self { field: field.try_into().ok()?, range: start..end, new_weight: (id != 0).then_some(id) })
+    }
+
+    pub fn length(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+}
+
+/// The ids of the new weights that an outline has marks for.
+pub(super) fn new_weight_ids(outline: &[u8]) -> impl Iterator<Item = u64> {
+    memmem::find_iter(outline, MARK).filter_map(|start| Mark::decode(&outline[start..])?.new_weight)
+}
+
+/// A part of the file that an outline stands for.
+pub(super) enum Part {
+    Weight(Mark),
     Bytes(Vec<u8>),
 }
 
-impl Piece {
+impl Part {
     /// In bytes.
     pub fn length(&self) -> u64 {
         match self {
-            Self::Weight(place) => place.end - place.start,
+            Self::Weight(mark) => mark.length(),
             Self::Bytes(bytes) => bytes.len() as u64,
         }
     }
 }
 
-/// The file that an outline stands for.
-pub(super) fn pieces(outline: &[u8]) -> Vec<Piece> {
+/// The message of this kind with its weights put back.
+pub(super) fn parts(outline: &[u8], kind: Kind) -> Vec<Part> {
     let marks: Vec<usize> = memmem::find_iter(outline, MARK).collect();
-    let mut pieces = Vec::new();
-    expand(Span::of(outline), &marks, &mut pieces);
-    pieces
+    expand(Span::of(outline), kind, &marks)
 }
 
-fn expand(message: Span, marks: &[usize], pieces: &mut Vec<Piece>) {
+/// `marks` are the offsets of the marks in the whole outline.
+fn expand(message: Span, kind: Kind, marks: &[usize]) -> Vec<Part> {
+    let mut parts = Vec::new();
     for field in message.fields() {
-        let place = field.whole.place();
-        let has_mark =
-            marks.get(marks.partition_point(|&at| at < place.start)).is_some_and(|&at| at < place.end);
-        let Some(content) = field.content(field.number).filter(|_| has_mark) else {
-            match pieces.last_mut() {
-                Some(Piece::Bytes(last)) => last.extend(field.whole.bytes),
-                _ => pieces.push(Piece::Bytes(field.whole.bytes.to_vec())),
-            }
-            continue;
-        };
-        let (mut number, mut inner) = (field.number, Vec::new());
-        match left_out(content.bytes) {
-            Some((own, place)) => (number, inner) = (own, vec![Piece::Weight(place)]),
-            None => expand(content, marks, &mut inner),
+        let range = field.whole.range();
+        let next_mark = marks.get(marks.partition_point(|&at| at < range.start));
+        let has_mark = next_mark.is_some_and(|&at| at < range.end);
+        let inner = kind.of_field(field.number).zip(field.content(field.number));
+        if let Some(mark) = Mark::of(field).filter(|_| kind == Kind::Tensor) {
+            parts.extend([Part::Bytes(header(mark.field, mark.length())), Part::Weight(mark)]);
+        } else if let Some((kind, content)) = inner.filter(|_| has_mark && kind != Kind::Tensor) {
+            let mut inner = expand(content, kind, marks);
+            let length = inner.iter().map(Part::length).fold(0, u64::saturating_add);
+            parts.push(Part::Bytes(header(field.number, length)));
+            parts.append(&mut inner);
+        } else if let Some(Part::Bytes(last)) = parts.last_mut() {
+            last.extend(field.whole.bytes);
+        } else {
+            parts.push(Part::Bytes(field.whole.bytes.to_vec()));
         }
-        pieces.push(Piece::Bytes(header(number, inner.iter().map(Piece::length).sum())));
-        pieces.append(&mut inner);
     }
+    parts
 }

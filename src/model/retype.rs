@@ -2,6 +2,7 @@
 
 use super::{
     AttributeValue, Declared, GraphRef, LoadError, ModelFile, Name, NewType, Node,
+    data::NewWeights,
     fields::*,
     splice::{Span, field, replace},
     types::with_type,
@@ -22,11 +23,8 @@ pub struct GraphEdit {
 impl ModelFile {
     /// A graph without an edit is kept whole, with the graphs in it.
     pub fn with_types(&self, edits: &HashMap<GraphRef, GraphEdit>) -> Result<Self, LoadError> {
-        self.with_outline(Retyper { model: self, edits }.holder(
-            Span::of(&self.outline),
-            MODEL_GRAPH,
-            self.main,
-        ))
+        let outline = Retyper { model: self, edits }.holder(Span::of(&self.outline), MODEL_GRAPH, self.main);
+        self.with_outline(outline, &NewWeights::default())
     }
 }
 
@@ -104,8 +102,8 @@ impl Retyper<'_> {
 
 /// An entry of `value_info` without its type, or nothing if that leaves only its name.
 fn untyped(info: Span) -> Vec<u8> {
-    match info.fields().all(|field| matches!(field.number, INFO_NAME | INFO_TYPE)) {
-        true => Vec::new(),
-        false => field(GRAPH_VALUE_INFO, &replace(info, &[INFO_TYPE], Vec::new())),
+    if info.fields().all(|field| matches!(field.number, INFO_NAME | INFO_TYPE)) {
+        return Vec::new();
     }
+    field(GRAPH_VALUE_INFO, &replace(info, &[INFO_TYPE], Vec::new()))
 }

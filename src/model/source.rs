@@ -3,7 +3,8 @@
 use super::ModelFile;
 use bytes::Bytes;
 use std::{
-    io,
+    io::{self, Write},
+    ops::Range,
     sync::{Arc, Weak},
 };
 
@@ -26,6 +27,20 @@ impl Source for Bytes {
         buffer.copy_from_slice(part.ok_or(io::ErrorKind::UnexpectedEof)?);
         Ok(())
     }
+}
+
+/// Copies a range through a small buffer. `name` says in an error which file cannot be read.
+pub fn copy_range(source: &dyn Source, name: &str, range: Range<u64>, out: &mut dyn Write) -> io::Result<()> {
+    const BUFFER: u64 = 1 << 18;
+    let mut buffer = vec![0; (range.end - range.start).min(BUFFER) as usize];
+    for offset in range.clone().step_by(BUFFER as usize) {
+        let chunk = &mut buffer[..(range.end - offset).min(BUFFER) as usize];
+        source.read_at(offset, chunk).map_err(|error| {
+            io::Error::other(format!("{name} cannot be read while it is being copied: {error}"))
+        })?;
+        out.write_all(chunk)?;
+    }
+    Ok(())
 }
 
 /// A source that someone else keeps open.

@@ -1,9 +1,10 @@
 //! Changes a protobuf message without decoding it, so that all other fields keep their bytes.
 
+use bytes::Bytes;
 use prost::encoding::{
     DecodeContext, WireType, decode_key, decode_varint, encode_key, encode_varint, skip_field,
 };
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 /// A part of the file.
 #[derive(Clone, Copy, Default)]
@@ -15,19 +16,28 @@ pub(super) struct Span<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
     pub number: u32,
-    /// With its key and length.
+    /// The field with its key and length.
     pub whole: Span<'a>,
-    /// Of a text or a message.
+    /// The value, if that is a text or a message.
     content: Option<Span<'a>>,
 }
 
 impl<'a> Field<'a> {
-    /// The text or message in it, if it has this number.
+    /// The field's text or message, if the field has this number.
     pub fn content(self, number: u32) -> Option<Span<'a>> {
         self.content.filter(|_| self.number == number)
     }
 
-    /// The integer in it, if it holds one alone.
+    /// The field's value without its key and length. The values of a repeated number, joined, are its packed form.
+    pub fn payload(self) -> &'a [u8] {
+        if let Some(content) = self.content {
+            return content.bytes;
+        }
+        let mut bytes = self.whole.bytes;
+        if decode_key(&mut bytes).is_ok() { bytes } else { &[] }
+    }
+
+    /// The field's integer, if it holds one alone.
     pub fn integer(self) -> Option<i64> {
         let mut bytes = self.whole.bytes;
         decode_key(&mut bytes).ok().filter(|&(_, wire_type)| wire_type == WireType::Varint)?;
@@ -40,7 +50,7 @@ impl<'a> Span<'a> {
         Self { bytes: file, start: 0 }
     }
 
-    pub fn place(self) -> Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.start..self.start + self.bytes.len()
     }
 
@@ -69,6 +79,35 @@ impl<'a> Span<'a> {
     pub fn contents(self, number: u32) -> impl Iterator<Item = Self> {
         self.fields().filter_map(move |field| field.content(number))
     }
+
+    pub fn has(self, number: u32) -> bool {
+        self.contents(number).next().is_some()
+    }
+
+    /// The text in a field that is no list. As in protobuf, the last one counts.
+    pub fn text(self, number: u32) -> &'a [u8] {
+        self.contents(number).last().unwrap_or_default().bytes
+    }
+
+    /// The message in a field that is no list. As in protobuf, its pieces are merged.
+    pub fn merged(self, number: u32) -> Cow<'a, [u8]> {
+        let mut pieces = self.contents(number);
+        let mut message = Cow::Borrowed(pieces.next().unwrap_or_default().bytes);
+        for piece in pieces {
+            message.to_mut().extend(piece.bytes);
+        }
+        message
+    }
+}
+
+/// The message that comes in these pieces, if there are any.
+pub(super) fn merge(pieces: impl IntoIterator<Item = Bytes>) -> Option<Bytes> {
+    let mut pieces = pieces.into_iter().peekable();
+    let first = pieces.next()?;
+    if pieces.peek().is_none() {
+        return Some(first);
+    }
+    Some(first.into_iter().chain(pieces.flatten()).collect())
 }
 
 /// The first field's number, where its content starts, and its length.
@@ -124,9 +163,10 @@ pub(super) fn int_field(number: u32, value: i64) -> Vec<u8> {
 pub(super) fn replace(message: Span, numbers: &[u32], mut new: Vec<u8>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for field in message.fields() {
-        match numbers.contains(&field.number) {
-            true => bytes.append(&mut new),
-            false => bytes.extend(field.whole.bytes),
+        if numbers.contains(&field.number) {
+            bytes.append(&mut new);
+        } else {
+            bytes.extend(field.whole.bytes);
         }
     }
     bytes.append(&mut new);

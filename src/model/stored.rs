@@ -1,10 +1,19 @@
 //! Tensors that are stored in a model. Only small ones have their elements read.
 
-mod data;
+mod payload;
 
-pub use data::DataFault;
+pub use payload::DataFault;
+pub(super) use payload::{Payload, payloads, raw_payload, typed_field};
 
-use super::{Name, Names, external::External, proto};
+use super::{
+    Data, Name, Names,
+    external::External,
+    fields::DATA_RAW,
+    outline::Mark,
+    proto,
+    splice::merge,
+    weight::{element_count, raw_length},
+};
 use crate::{
     base::limits::{MAX_ELEMENTS, MAX_RANK, MAX_WEIGHT_ELEMENTS},
     symbolic::Size,
@@ -18,54 +27,98 @@ use smallvec::SmallVec;
 /// The most bytes that the message of a small tensor can need: a key and a varint per element.
 const MAX_MESSAGE: usize = 11 * MAX_ELEMENTS + 4096;
 
+/// A decoded initializer, or the tensor in an attribute. [`Self::weight`] reads a large one's elements.
 pub struct Stored {
     pub name: Name,
     pub dtype: Option<DType>,
     pub dims: SmallVec<[i64; 4]>,
     data: Data,
-    /// Whether it has typed data beside the raw, which counts.
+    content: Content,
     has_spare_data: bool,
 }
 
-enum Data {
+enum Content {
+    /// The bytes of `raw_data`.
     Raw(Bytes),
-    /// The whole message, whose typed fields have the elements.
-    Typed(Bytes),
+    /// The elements are in the message's typed fields, or are a weight that the outline leaves out.
+    Fields,
     External(Box<External>),
-    /// The values that are not 0, and where they are.
+    /// The values that are not 0, and their indices.
     Sparse(Box<[Stored; 2]>),
 }
 
+impl Data {
+    /// The tensor without its name, for an [`AttributeValue`](super::AttributeValue).
+    pub fn decode(&self) -> Result<Stored, DecodeError> {
+        Stored::decode(self.clone(), &mut Names::with_capacity(0)).map(|x| Stored { name: Name::EMPTY, ..x })
+    }
+}
+
 impl Stored {
-    pub(super) fn dense(bytes: Bytes, names: &mut Names) -> Result<Self, DecodeError> {
-        let message = proto::Tensor::decode(bytes.clone())?;
+    pub(super) fn decode(data: Data, names: &mut Names) -> Result<Self, DecodeError> {
+        if data.is_sparse { Self::sparse(data, names) } else { Self::dense(data, names) }
+    }
+
+    fn dense(data: Data, names: &mut Names) -> Result<Self, DecodeError> {
+        let message = proto::Tensor::decode(data.message.clone())?;
+        let (mut has_typed_data, mut ends_with_raw_weight) = (false, false);
+        if !message.raw().is_empty() {
+            for (number, payload) in payloads(&data.message) {
+                match payload {
+                    _ if number != DATA_RAW => has_typed_data = true,
+                    Payload::Bytes(_) => ends_with_raw_weight = false,
+                    Payload::Mark(_) => ends_with_raw_weight = true,
+                }
+            }
+        }
         Ok(Self {
             name: names.add(message.name()),
             dtype: DType::from_code(message.dtype().into()),
             dims: SmallVec::from_slice(&message.dims),
-            has_spare_data: !message.raw().is_empty() && data::has_typed_data(&bytes),
-            data: match (message.location(), message.raw) {
-                (1, _) => Data::External(External::new(message.external).into()),
-                (_, Some(raw)) if !raw.is_empty() => Data::Raw(raw),
-                _ => Data::Typed(bytes),
+            has_spare_data: has_typed_data,
+            content: match (message.location(), message.raw) {
+                (1, _) => Content::External(External::new(message.external).into()),
+                (_, Some(raw)) if !raw.is_empty() && !ends_with_raw_weight => Content::Raw(raw),
+                _ => Content::Fields,
             },
+            data,
         })
     }
 
-    pub(super) fn sparse(message: proto::SparseTensor, names: &mut Names) -> Result<Self, DecodeError> {
-        let values = Self::dense(message.values.unwrap_or_default(), names)?;
-        let places = Self::dense(message.indices.unwrap_or_default(), names)?;
-        let (name, dtype) = (values.name, values.dtype);
+    fn sparse(data: Data, names: &mut Names) -> Result<Self, DecodeError> {
+        let message = proto::SparseTensor::decode(data.message.clone())?;
+        let values = Self::dense(Data::dense(merge(message.values).unwrap_or_default()), names)?;
+        let indices = Self::dense(Data::dense(merge(message.indices).unwrap_or_default()), names)?;
         Ok(Self {
-            name,
-            dtype,
+            name: values.name,
+            dtype: values.dtype,
             dims: message.dims.into(),
             has_spare_data: false,
-            data: Data::Sparse([values, places].into()),
+            content: Content::Sparse([values, indices].into()),
+            data,
         })
     }
 
-    /// Its type, with its elements if it is small and they can be read.
+    /// The tensor's message, to store it again.
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.data.is_sparse
+    }
+
+    /// Whether the tensor has typed data beside its `raw_data`, which is what counts.
+    pub fn has_spare_data(&self) -> bool {
+        self.has_spare_data
+    }
+
+    /// Whether the tensor is a large one that a rewrite made.
+    pub(super) fn is_new(&self) -> bool {
+        matches!(raw_payload(&self.data.message), Some(Payload::Mark(Mark { new_weight: Some(_), .. })))
+    }
+
+    /// The tensor's type, with its elements if it is small and they can be read.
     pub fn tensor(&self) -> Tensor {
         if self.dims.len() > MAX_RANK {
             return Tensor::unranked().of(self.dtype);
@@ -79,27 +132,33 @@ impl Stored {
         }
     }
 
-    /// The bytes that it takes in other files.
+    /// The bytes that the tensor takes in data files.
     pub fn external_length(&self) -> u64 {
-        self.external_parts().filter_map(|(part, _)| part.raw_length()).fold(0, u64::saturating_add)
+        let external = self.dense_parts().iter().filter(|part| part.external().is_some());
+        external.filter_map(Self::raw_length).fold(0, u64::saturating_add)
     }
 
-    /// Itself, or the two halves of a sparse tensor, as far as they are in other files.
-    pub(super) fn external_parts(&self) -> impl Iterator<Item = (&Self, &External)> {
-        let parts =
-            if let Data::Sparse(parts) = &self.data { &parts[..] } else { std::slice::from_ref(self) };
-        parts.iter().filter_map(|part| match &part.data {
-            Data::External(external) => Some((part, &**external)),
+    /// The tensor itself, or the values and the indices of a sparse one.
+    pub fn dense_parts(&self) -> &[Self] {
+        match &self.content {
+            Content::Sparse(parts) => &parts[..],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub(super) fn external(&self) -> Option<&External> {
+        match &self.content {
+            Content::External(external) => Some(external),
             _ => None,
-        })
+        }
     }
 
-    /// The bytes that its elements take when packed.
+    /// The bytes that the elements take in `raw_data`.
     pub(super) fn raw_length(&self) -> Option<u64> {
-        Some(self.count()?.checked_mul(self.dtype?.bits()?.into())?.div_ceil(8))
+        raw_length(self.dtype?, self.count()?)
     }
 
-    /// The number of its elements, if it is small enough for them to be read.
+    /// The number of elements, if the tensor is small enough for them to be read.
     pub(super) fn followed_count(&self) -> Option<usize> {
         let is_index = matches!(self.dtype, Some(DType::Int64 | DType::Int32));
         let most = if is_index { MAX_ELEMENTS } else { MAX_WEIGHT_ELEMENTS };
@@ -107,7 +166,7 @@ impl Stored {
     }
 
     fn count(&self) -> Option<u64> {
-        self.dims.iter().try_fold(1, |count: u64, &dim| count.checked_mul(dim.try_into().ok()?))
+        element_count(&self.dims)
     }
 
     fn elements(&self, count: usize) -> Option<Elements> {
@@ -123,11 +182,14 @@ impl Stored {
             }
             Some(elements)
         };
-        match &self.data {
-            _ if count == 0 => Some(Elements::new()),
-            Data::Raw(raw) => unpack(raw),
-            Data::External(external) => unpack(external.bytes.get()?),
-            Data::Typed(message) if message.len() <= MAX_MESSAGE => {
+        if count == 0 {
+            return Some(Elements::new());
+        }
+        let message = &self.data.message;
+        match &self.content {
+            Content::Raw(raw) => unpack(raw),
+            Content::External(external) => unpack(external.bytes.get()?),
+            Content::Fields if message.len() <= MAX_MESSAGE && raw_payload(message).is_none() => {
                 let data = proto::TensorData::decode(message.clone()).ok()?;
                 let ints = data.int32s.into_iter().map(i64::from).chain(data.int64s).map(i64::cast_unsigned);
                 let floats = data.floats.into_iter().map(|value| value.to_bits().into());
@@ -138,19 +200,20 @@ impl Stored {
                     .map(|bits| from_bits(dtype, bits))
                     .collect()
             }
-            Data::Typed(_) => None,
-            Data::Sparse(parts) => self.scattered(parts, count),
+            Content::Fields => None,
+            Content::Sparse(parts) => self.scattered(parts, count),
         }
     }
 
     fn scattered(&self, parts: &[Stored; 2], count: usize) -> Option<Elements> {
-        let [values, places] = parts.each_ref().map(Self::tensor);
-        // A place is one flat index, or one coordinate per axis.
-        let extents = if places.rank()? == 1 { &[0][..] } else { &self.dims };
+        let [values, indices] = parts.each_ref().map(Self::tensor);
+        // An index is flat, or has one coordinate for each axis.
+        let extents = if indices.rank()? == 1 { &[0][..] } else { &self.dims };
         let mut elements = Elements::from_elem(from_bits(self.dtype?, 0)?, count);
-        for (value, place) in values.elements()?.iter().zip(places.elements()?.chunks(extents.len().max(1))) {
+        for (value, index) in values.elements()?.iter().zip(indices.elements()?.chunks(extents.len().max(1)))
+        {
             let flat =
-                place.iter().zip(extents).fold(Size::ZERO, |flat, (at, &extent)| flat * extent + at.size());
+                index.iter().zip(extents).fold(Size::ZERO, |flat, (at, &extent)| flat * extent + at.size());
             *elements.get_mut(usize::try_from(flat.as_int()?).ok()?)? = *value;
         }
         Some(elements)

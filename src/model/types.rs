@@ -14,23 +14,23 @@ pub type NewType = Declared<Bytes>;
 
 /// A message with `ty` in its field `number`. Denotations and unknown fields of the old type stay.
 pub(super) fn with_type(message: Span, number: u32, ty: &NewType) -> Vec<u8> {
-    let old = message.contents(number).last().unwrap_or_default();
-    let old_kind = |kind| old.contents(kind).last().unwrap_or_default();
+    let old = message.merged(number);
+    let old = Span::of(&old);
     let (kind, content) = match ty {
         Declared::Nothing => return message.bytes.to_vec(),
         Declared::Tensor(dtype, dims) => {
-            let kind = if old.contents(TYPE_SPARSE).next().is_some() { TYPE_SPARSE } else { TYPE_TENSOR };
-            let tensor = with_dtype(old_kind(kind), TENSOR_DTYPE, *dtype);
+            let kind = if old.has(TYPE_SPARSE) { TYPE_SPARSE } else { TYPE_TENSOR };
+            let tensor = with_dtype(Span::of(&old.merged(kind)), TENSOR_DTYPE, *dtype);
             (kind, with_shape(Span::of(&tensor), dims.as_deref()))
         }
         Declared::Sequence(item) => {
-            (TYPE_SEQUENCE, with_type(old_kind(TYPE_SEQUENCE), CONTAINER_ELEMENT, item))
+            (TYPE_SEQUENCE, with_type(Span::of(&old.merged(TYPE_SEQUENCE)), CONTAINER_ELEMENT, item))
         }
         Declared::Optional(item) => {
-            (TYPE_OPTIONAL, with_type(old_kind(TYPE_OPTIONAL), CONTAINER_ELEMENT, item))
+            (TYPE_OPTIONAL, with_type(Span::of(&old.merged(TYPE_OPTIONAL)), CONTAINER_ELEMENT, item))
         }
         Declared::Map(key, value) => {
-            let map = with_dtype(old_kind(TYPE_MAP), MAP_KEY, *key);
+            let map = with_dtype(Span::of(&old.merged(TYPE_MAP)), MAP_KEY, *key);
             (TYPE_MAP, with_type(Span::of(&map), MAP_VALUE, value))
         }
     };
@@ -47,7 +47,8 @@ fn with_dtype(message: Span, number: u32, dtype: Option<DType>) -> Vec<u8> {
 
 fn with_shape(tensor: Span, dims: Option<&[Dim<Bytes>]>) -> Vec<u8> {
     let Some(dims) = dims else { return replace(tensor, &[TENSOR_SHAPE], Vec::new()) };
-    let old = tensor.contents(TENSOR_SHAPE).last().unwrap_or_default();
+    let old = tensor.merged(TENSOR_SHAPE);
+    let old = Span::of(&old);
     // An axis's denotation means nothing at another rank.
     let same_rank = old.contents(SHAPE_DIM).count() == dims.len();
     let mut old_dims = old.contents(SHAPE_DIM).filter(|_| same_rank);

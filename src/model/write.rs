@@ -1,60 +1,87 @@
-//! Writes a model, with the weights of the source that it was made from.
+//! Writes a model, with the weights that its outline leaves out.
 
 use super::{
-    ModelFile, Piece,
-    outline::{self, MAX_MESSAGE},
+    ModelFile, Placement,
+    outline::{self, Kind, MAX_MESSAGE, Mark, Part},
+    source::copy_range,
 };
 use std::{
     io::{self, Write},
+    ops::Range,
     sync::Arc,
 };
-
-/// Weights pass through a buffer of this size.
-const BUFFER: usize = 1 << 18;
 
 /// A changed model that is ready to be written.
 pub struct Rewritten {
     pub model: Arc<ModelFile>,
-    pieces: Vec<Piece>,
+    parts: Vec<Part>,
+    pub(super) placement: Option<Placement>,
+}
+
+/// A piece of a file that is being written.
+pub enum Piece<'a> {
+    /// These bytes of the file that the model was read from.
+    Weight(Range<u64>),
+    /// Anything else.
+    Bytes(&'a [u8]),
 }
 
 impl Rewritten {
     pub fn new(model: Arc<ModelFile>) -> Self {
-        Self { pieces: outline::pieces(&model.outline), model }
+        Self { parts: outline::parts(&model.outline, Kind::Model), model, placement: None }
     }
 
     /// The bytes that [`Self::write`] gives.
     pub fn size(&self) -> u64 {
-        self.pieces.iter().map(Piece::length).sum()
+        self.parts.iter().map(Part::length).fold(0, u64::saturating_add)
     }
 
-    /// The parts of the file, in order.
-    pub fn pieces(&self) -> io::Result<&[Piece]> {
-        if self.size() > MAX_MESSAGE && self.model.size() <= MAX_MESSAGE {
-            return Err(io::Error::other(
-                "it would pass protobuf's limit of 2 GiB; store the weights as external data",
-            ));
+    pub(super) fn check_size(&self) -> io::Result<()> {
+        if self.size() > MAX_MESSAGE {
+            return Err(io::Error::other(format!(
+                "with its weights inline the model has {} bytes, which is past protobuf's limit of 2 GiB; \
+                 they must be external data, beside a file",
+                self.size()
+            )));
         }
-        Ok(&self.pieces)
+        Ok(())
     }
 
+    /// Gives the pieces of the file in order. New weights are computed on the way, a chunk at a time.
+    pub fn for_each_piece(&self, mut take: impl FnMut(Piece) -> io::Result<()>) -> io::Result<()> {
+        if self.placement == Some(Placement::External) {
+            return Err(io::Error::other("external weights need a folder; write the model to a file"));
+        }
+        self.check_size()?;
+        for part in &self.parts {
+            match part {
+                Part::Bytes(bytes) => take(Piece::Bytes(bytes))?,
+                Part::Weight(Mark { new_weight: None, range, .. }) => take(Piece::Weight(range.clone()))?,
+                Part::Weight(Mark { new_weight: Some(id), .. }) => {
+                    let weight = self.model.new_weights.get(id);
+                    let weight =
+                        weight.ok_or_else(|| io::Error::other("a weight belongs to another model"))?;
+                    let mut chunks = weight.chunks()?;
+                    while let Some(chunk) = chunks.next_chunk()? {
+                        take(Piece::Bytes(chunk.bytes))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the model's file alone. Data files that it refers to stay where they are.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut buffer = vec![0; BUFFER];
-        self.pieces()?.iter().try_for_each(|piece| match piece {
+        self.for_each_piece(|piece| match piece {
             Piece::Bytes(bytes) => out.write_all(bytes),
-            Piece::Weight(place) => place.clone().step_by(BUFFER).try_for_each(|at| {
-                let part = &mut buffer[..(place.end - at).min(BUFFER as u64) as usize];
-                self.model.source.read_at(at, part).map_err(|error| {
-                    io::Error::other(format!("the model cannot be read while it is being copied: {error}"))
-                })?;
-                out.write_all(part)
-            }),
+            Piece::Weight(range) => copy_range(&*self.model.source, "the model", range, out),
         })
     }
 }
 
 impl ModelFile {
-    /// The bytes of the file that it was read or made from.
+    /// The bytes of the file that the model was read or made from.
     pub fn size(&self) -> u64 {
         self.source.size()
     }

@@ -161,7 +161,7 @@ fn a_part_takes_only_its_own_weights() {
         assert_eq!(report.outputs(), format!("float32{result}"));
     }
     assert!(!folder.path("out/w.bin").exists());
-    folder.run("cut m.onnx --to b -o out/a.onnx").assert_says(2, "has other contents");
+    folder.run("cut m.onnx --to b -o out/a.onnx").assert_says(0, "`a.onnx.data`");
 }
 
 #[test]

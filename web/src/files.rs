@@ -42,9 +42,9 @@ pub fn data(location: &str) -> Option<Arc<dyn Source>> {
 }
 
 /// Adds to the download. A weight stays a slice of the model's file, and is never read here.
-pub fn add(piece: &Piece) {
+pub fn add(piece: Piece) {
     match piece {
         Piece::Bytes(bytes) => add_bytes(bytes),
-        Piece::Weight(place) => add_slice(place.start as f64, place.end as f64),
+        Piece::Weight(range) => add_slice(range.start as f64, range.end as f64),
     }
 }

@@ -44,8 +44,8 @@ impl Editor<'_> {
     /// Takes numbers, lists of numbers and texts.
     pub fn set_attribute(&mut self, node: NodeKey, name: &str, value: AttributeValue) {
         self.remove_attribute(node, name);
-        let attribute =
-            AttributeMessage::new(name, &value).map(|message| Attribute { message, value: Some(value) });
+        let message = AttributeMessage::new(name, &value, &self.inference.model).ok();
+        let attribute = message.map(|message| Attribute { message, value: Some(value) });
         self.nodes[node.0].attributes.extend(attribute);
     }
 

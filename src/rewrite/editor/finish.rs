@@ -132,6 +132,11 @@ impl<'a> Writer<'_, 'a> {
             self.names[value.0].get_or_insert_with(|| space.take(editor[namesake].name));
         }
         let (mut draft, mut written) = (GraphDraft::new(graph.function.is_some()), Vec::new());
+        for value in graph.stored.iter().copied().chain(made()) {
+            if let Label::Given(old) = editor[value].name {
+                draft.rename(editor.inference.model.names.bytes(old), self.name(value));
+            }
+        }
         let inputs: HashSet<ValueKey> = graph.inputs.iter().map(|port| port.value).collect();
         for (value, data) in
             graph.stored.iter().filter_map(|&value| Some((value, editor[value].data.as_ref()?)))
