@@ -55,8 +55,8 @@ mod tensor;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
-    Check, Condition, Demands, Diagnostic, Error, Formula, Free, Model, Options, Report, Rewritten, Severity,
-    Simplify, Size, Summary, Tensor, Verdict,
+    Check, Condition, Convert, Demands, Diagnostic, Error, Formula, Free, Model, Options, Report, Rewritten,
+    Severity, Simplify, Size, Summary, Tensor, Verdict,
 };
 
 #[cfg(doctest)]

@@ -212,6 +212,40 @@ def free(
 ) -> Summary:
     """Writes the model with its baked-in batch size, or these axes, made dynamic."""
 
+@overload
+def convert(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    ir_version: int | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the same function in another form."""
+
+@overload
+def convert(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    ir_version: int | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the same function in another form."""
+
 def run_command(arguments: Sequence[str]) -> int: ...
 
 @final

@@ -2,6 +2,7 @@
 //! `onnx_shapes/_native.pyi` has the types, and `.ci/wheel` checks that it matches.
 
 mod arguments;
+mod convert;
 mod diagnostics;
 mod report;
 mod rewrite;
@@ -69,6 +70,7 @@ mod native {
     #[pymodule_export]
     use super::{
         check,
+        convert::convert,
         diagnostics::{Diagnostic, Error, ModelError, ModelWarning, UndecidedError, UsageError},
         infer,
         report::{Check, Report, Tensor},

@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod check;
+mod convert;
 mod diagnostic;
 mod error;
 mod free;
@@ -14,6 +15,7 @@ mod simplify;
 mod size;
 
 pub use check::{Check, Verdict};
+pub use convert::Convert;
 pub use diagnostic::{Diagnostic, Severity};
 pub use error::Error;
 pub use free::Free;

@@ -3,6 +3,7 @@
 mod annotate;
 mod check;
 mod contract;
+mod convert;
 mod cost;
 mod cut;
 mod diff;
@@ -44,6 +45,7 @@ enum Command {
     Simplify(simplify::Args),
     Cut(cut::Args),
     Free(free::Args),
+    Convert(convert::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  onnx-shapes completions bash > onnx-shapes.bash")]
     Completions {
@@ -118,6 +120,7 @@ impl Command {
             Self::Simplify(args) => args.run(),
             Self::Cut(args) => args.run(),
             Self::Free(args) => args.run(),
+            Self::Convert(args) => args.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "onnx-shapes", &mut script);

@@ -78,6 +78,8 @@ codes! {
         "Export with that axis dynamic, or say how the constant is to be read.";
     CannotFree = "cannot-free", "`free` cannot tell what a node does to a batch or at other sizes.",
         "Export with that axis dynamic.";
+    CannotConvert = "cannot-convert", "`convert` meets a node or a dtype that the goal cannot express.",
+        "Convert to the lowest version that the message names, or export the model without it.";
     Unverified = "unverified", "A new model cannot be shown to load and to do what the original does, so it is not written.",
         "Leave out the flag that leads to it, or mend the node that is named.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.",

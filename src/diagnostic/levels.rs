@@ -101,7 +101,7 @@ impl Code {
 
     /// Whether it names a node that keeps a command from writing a model.
     pub fn is_obstacle(self) -> bool {
-        matches!(self, Self::MixedSamples | Self::StoredSize | Self::CannotFree)
+        matches!(self, Self::MixedSamples | Self::StoredSize | Self::CannotFree | Self::CannotConvert)
     }
 
     fn can_be_allowed(self) -> bool {
@@ -126,6 +126,7 @@ impl Code {
                 | Incomplete
                 | Unusable
                 | Unverified
+                | CannotConvert
         )
     }
 }

@@ -14,7 +14,6 @@ pub type Import<'a> = (&'a str, Option<i64>);
 
 /// Changes to a model. Whatever is not named here keeps its bytes.
 #[derive(Default)]
-#[allow(dead_code)]
 pub struct HeaderEdit<'a> {
     pub ir_version: Option<i64>,
     /// The model's own imports. A function has its own: see [`FunctionMessage::with_imports`].
@@ -25,7 +24,6 @@ pub struct HeaderEdit<'a> {
 
 impl ModelFile {
     /// The same graphs under another header. No node is converted.
-    #[allow(dead_code)]
     pub fn with_header(&self, edit: &HeaderEdit) -> Result<Self, LoadError> {
         let mut outline = with_imports(&self.outline, MODEL_OPSET, edit.imports);
         if let Some(version) = edit.ir_version {

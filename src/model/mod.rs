@@ -48,7 +48,6 @@ pub use attribute::AttributeMessage;
 pub use data::Data;
 pub use error::LoadError;
 pub use external::{OUTSIDE_FOLDER, Opener, is_plain_relative};
-#[allow(unused_imports)]
 pub use header::HeaderEdit;
 pub use names::{Name, Names};
 pub use parts::{FunctionMessage, GraphParts, Info, Rest};

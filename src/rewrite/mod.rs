@@ -5,6 +5,7 @@
 
 pub mod annotate;
 mod compare;
+pub mod convert;
 pub mod cut;
 mod dead_branches;
 pub mod driver;

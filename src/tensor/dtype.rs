@@ -94,6 +94,20 @@ impl DType {
         matches!(self.row().2, Family::Signed | Family::Unsigned)
     }
 
+    /// The version of the file format that brought it.
+    pub(crate) fn first_ir_version(self) -> i64 {
+        match self {
+            Self::Bfloat16 => 4,
+            Self::Float8E4M3Fn | Self::Float8E4M3Fnuz | Self::Float8E5M2 | Self::Float8E5M2Fnuz => 9,
+            Self::Uint4 | Self::Int4 => 10,
+            Self::Float4E2M1 => 11,
+            Self::Float8E8M0 => 12,
+            Self::Uint2 | Self::Int2 => 13,
+            Self::Float6E2M3 | Self::Float6E3M2 => 14,
+            _ => 1,
+        }
+    }
+
     /// The values of an integer or bool type.
     pub(crate) fn range(self) -> Option<Interval> {
         match self.row() {

@@ -11,8 +11,13 @@ const WEIGHTS: &str = "12345678";
 const RULES: &str = "[ops]\n";
 /// Each is followed by the output.
 const REPORTERS: [&str; 3] = ["infer MODEL -o", "contract MODEL -o", "show MODEL --html"];
-const REWRITERS: [&str; 4] =
-    ["annotate MODEL -o", "simplify MODEL -o", "cut MODEL --to y -o", "free MODEL -o"];
+const REWRITERS: [&str; 5] = [
+    "annotate MODEL -o",
+    "simplify MODEL -o",
+    "cut MODEL --to y -o",
+    "free MODEL -o",
+    "convert MODEL --ir-version 9 -o",
+];
 
 fn with_weights_in(location: &str) -> Vec<u8> {
     let entry = message().bytes(1, "location").bytes(2, location);

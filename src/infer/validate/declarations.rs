@@ -186,18 +186,8 @@ impl Validator<'_> {
     }
 
     fn dtype_in_ir_version(&mut self, dtype: Option<DType>, place: Place) {
-        use DType::*;
         let Some(dtype) = dtype else { return };
-        let since = match dtype {
-            Bfloat16 => 4,
-            Float8E4M3Fn | Float8E4M3Fnuz | Float8E5M2 | Float8E5M2Fnuz => 9,
-            Uint4 | Int4 => 10,
-            Float4E2M1 => 11,
-            Float8E8M0 => 12,
-            Uint2 | Int2 => 13,
-            Float6E2M3 | Float6E3M2 => 14,
-            _ => return,
-        };
+        let since = dtype.first_ir_version();
         let version = self.model.ir_version;
         if (1..since).contains(&version) {
             let message = format!(

@@ -57,7 +57,7 @@ impl Editor<'_> {
         self.graphs[0].outputs = outputs.iter().map(port).collect();
     }
 
-    fn declaration(&self, value: ValueKey) -> Info {
+    pub(super) fn declaration(&self, value: ValueKey) -> Info {
         let main = &self[Self::MAIN];
         let port = main.inputs.iter().chain(&main.outputs).find(|port| port.original == value);
         let of_weight = || {

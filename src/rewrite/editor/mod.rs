@@ -9,6 +9,7 @@ mod attributes;
 mod changes;
 mod finish;
 mod interface;
+mod listing;
 mod names;
 mod open;
 mod settle;

@@ -1,0 +1,3 @@
+//! `convert`. That its models give the same results is shown by `tools/differential` and the yardstick.
+
+mod ir_version;
