@@ -81,18 +81,23 @@ pub fn cut<'py>(
 
 /// Makes a baked-in batch size dynamic, so that each sample gets the result that it got alone.
 ///
-/// `axes={"image": {2: "height"}}` frees those axes, and not axis 0 of every input. Raises `ModelError`
+/// `axes={"image": {2: "height"}}` frees those axes, and not axis 0 of every input. `keep` and `follow`
+/// name the nodes whose constants stay, or are computed from those axes. Raises `ModelError`
 /// if a node forbids it, and `UndecidedError` if that cannot be told. The rest is as for `simplify`.
 #[pyfunction]
-#[pyo3(signature = (model, /, output=None, *, name="batch", axes=None, **keywords))]
+#[pyo3(signature = (model, /, output=None, *, name="batch", axes=None, keep=None, follow=None, **keywords))]
 pub fn free<'py>(
     model: &Bound<'py, PyAny>,
     output: Option<PathBuf>,
     name: &str,
     axes: Option<&Bound<PyAny>>,
+    keep: Option<&Bound<PyAny>>,
+    follow: Option<&Bound<PyAny>>,
     keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let mut how = Free::default().name(name);
+    how = texts("keep", keep)?.iter().fold(how, |how, node| how.keep(node));
+    how = texts("follow", follow)?.iter().fold(how, |how, node| how.follow(node));
     for (input, names) in axes.map(|axes| by_input("axes", axes)).transpose()?.unwrap_or_default() {
         let wrong = |_| wrong_type(&format!("the axes of `{input}`"), "a dict from numbers to names", &names);
         let names: BTreeMap<i64, String> = names.extract().map_err(wrong)?;

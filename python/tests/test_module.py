@@ -108,6 +108,15 @@ def test_free_makes_the_batch_or_other_axes_dynamic():
         onnx_shapes.free(parse("g(float[1, 4] x) => (float[1, 4] y) { y = com.acme.Odd(x) }"))
 
 
+def test_free_keeps_or_follows_a_constant_that_fits_the_old_size():
+    model = parse("g(float[1, 4, 8] x) => (float[1, 4, 1] y) { y = MaxPool<kernel_shape=[8], strides=[8]>(x) }")
+    with pytest.raises(onnx_shapes.ModelError, match="stored-size"):
+        onnx_shapes.free(model, axes={"x": {2: "n"}})
+    for how, last in [({"keep": "*"}, "n // 8"), ({"follow": ["MaxPool#0"]}, 1)]:
+        freed = onnx_shapes.free(model, axes={"x": {2: "n"}}, **how)
+        assert onnx_shapes.infer(freed).outputs["y"].shape == (1, 4, last)
+
+
 def test_values_and_formulas_are_options():
     model = parse("g(float[values] x, int64[2] s, float[total] m) => (y, z) { y = Expand(x, s) z = Relu(m) }")
     for value in ([3, 1], numpy.array([3, 1]), "[3, 1]"):

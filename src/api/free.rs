@@ -1,7 +1,7 @@
 //! A model whose baked-in sizes are dynamic.
 
 use super::{Error, Model, Options, Rewritten};
-use crate::rewrite::free::{self, Request};
+use crate::rewrite::free::{self, Decisions, Request};
 
 /// Which axes [`Model::free`] makes dynamic. By default, axis 0 of every input becomes `batch`.
 #[derive(Clone, Debug, Default)]
@@ -9,6 +9,8 @@ use crate::rewrite::free::{self, Request};
 pub struct Free {
     name: Option<String>,
     axes: Vec<String>,
+    keep: Vec<String>,
+    follow: Vec<String>,
 }
 
 impl Free {
@@ -24,6 +26,19 @@ impl Free {
         self
     }
 
+    /// Leaves a node's constants as they are although they fit an old size, like `--keep`.
+    /// A `*` in the name matches any text.
+    pub fn keep(mut self, node: &str) -> Self {
+        self.keep.push(node.into());
+        self
+    }
+
+    /// Computes a node's constants from the freed sizes, like `--follow`. A `*` in the name matches any text.
+    pub fn follow(mut self, node: &str) -> Self {
+        self.follow.push(node.into());
+        self
+    }
+
     /// The axes as they are typed: `INPUT:AXIS=NAME`.
     pub(crate) fn typed_axes(self, axes: Vec<String>) -> Self {
         Self { axes, ..self }
@@ -36,8 +51,9 @@ impl Model {
     ///
     /// Nodes that are in the way give [`Error::Invalid`] or [`Error::Undecided`], with a diagnostic for each.
     pub fn free(&self, options: &Options, axes: &Free) -> Result<Rewritten, Error> {
-        let request =
-            Request::new(axes.name.as_deref().unwrap_or("batch"), &axes.axes).map_err(Error::usage)?;
+        let decisions = Decisions::new(&axes.keep, &axes.follow).map_err(Error::usage)?;
+        let request = Request::new(axes.name.as_deref().unwrap_or("batch"), &axes.axes, decisions)
+            .map_err(Error::usage)?;
         self.run(|_| {
             let mut flags = options.read()?;
             let step = free::Free::new(request, &mut flags);

@@ -30,6 +30,8 @@ def slice_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
 
 def resize_departs(node: onnx.NodeProto, values: Arrays, opset: int) -> bool:
     """The runtime multiplies in float32, so 10 * 0.7 rounds up to 7 where the exact product floors to 6."""
+    if opset < 9:
+        return False
     name = node.input[1 if opset < 11 else 2]
     shape = values[node.input[0]].shape
     axes = attributes(node).get("axes", range(len(shape)))

@@ -94,7 +94,23 @@ def difference(graph: Graph, freed: bytes, samples: list[Arrays], old: list[list
                 return f"{output.name} differs at the old batch: {together!r:.200} became {as_before!r:.200}"
             if not is_batch_of(whole, one, copies, graph.count, isinstance(old[0][at], list)):
                 return f"{output.name} differs from its samples: {copies!r:.300} became {whole!r:.300}"
-    return ""
+    return leak(graph, session, samples, new[SAMPLES])
+
+
+def leak(graph: Graph, session: onnxruntime.InferenceSession, samples: list[Arrays], clean: list[Any]) -> str:
+    """Fills each sample in turn with NaN. No element of a result may notice more than one of them."""
+    arrays = [item for result in clean for item in items(result)]
+    noticed = [np.zeros(array.shape, int) for array in arrays]
+    for at, sample in enumerate(samples):
+        poisoned = {name: np.full_like(x, np.nan) if x.dtype.kind == "f" else x for name, x in sample.items()}
+        poisoned = sample | {name: poisoned[name] for name in graph.axes}
+        try:
+            results = session.run(None, graph.batch([*samples[:at], poisoned, *samples[at + 1 :]]))
+        except Exception:  # A NaN that is cast to an index is out of range.
+            return ""
+        for count, old, new in zip(noticed, arrays, (x for result in results for x in items(result)), strict=True):
+            count += (old != new) & ((old == old) | (new == new))
+    return "a NaN reaches another sample" if any((count > 1).any() for count in noticed) else ""
 
 
 def items(result: Any) -> list[Array]:

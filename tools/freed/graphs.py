@@ -13,9 +13,12 @@ from tools.differential.case import Sizes, all_nodes, assemble, with_nodes
 from tools.differential.generate import MAX_NODES, OPSETS
 from tools.differential.operands import new_input
 from tools.differential.recipes import grow
+from tools.freed import recipes  # noqa: F401
 from tools.truth.runtime import Arrays
 
 BATCH = "a"
+# Here some operators do not broadcast, and Expand is missing or new.
+OLD_OPSETS = (7, 7, 8)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def generate(seed: str) -> Graph:
     """Three in four have a batch of one. One in five keeps its other sizes dynamic."""
     rng = random.Random(seed)
     sizes = {BATCH: rng.choice((1, 1, 1, 1, 1, 1, 2, 3)), "b": rng.randint(2, 6), "c": rng.randint(2, 6)}
-    g = Builder(rng, rng.choice(OPSETS), sizes, itertools.count())
+    g = Builder(rng, rng.choice((*OLD_OPSETS, *OPSETS)), sizes, itertools.count())
     dims: list[int | str] = [g.one_of("b", "c", 1, 2, 3, 4) for _ in range(rng.randint(0, 3))]
     dims.insert(rng.randint(0, len(dims)) if g.chance(0.2) else 0, BATCH)
     g.pool.append(g.input(FLOAT, dims))

@@ -8,7 +8,7 @@ MsAttention = since(1, attention).named("com.microsoft::Attention").traits(&[Tra
 QAttention = since(1, quantized).named("com.microsoft::QAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| Some(vec![batching::projected(call, 5, 8)?]))),
 MultiHeadAttention = since(1, multi_head).named("com.microsoft::MultiHeadAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::multi_head)),
 GroupQueryAttention = since(1, group_query).signature("T:float, T?, T?, C:number?, C?, int32, int32, T?, T?, int64?, T?, T?, float32?, float32?, T?, T?, int32? \
-         -> T, C?, C?, T?").named("com.microsoft::GroupQueryAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| batching::masked(call, batching::Lane::first_axis(call, &[0, 1, 2, 3, 4, 5, 9]), 10))),
+         -> T, C?, C?, T?").named("com.microsoft::GroupQueryAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::group_query)),
 ];
 
 fn attention(node: &Node) -> Outputs {

@@ -1,6 +1,7 @@
 //! Attention and position embeddings, standard and fused.
 
 use super::{At, Call, Lane, lane::first_axis};
+use crate::symbolic::Size;
 
 /// The operand `bias` is broadcast to the scores.
 pub fn masked(call: &Call, lane: Lane, bias: usize) -> Option<Vec<Lane>> {
@@ -21,4 +22,14 @@ pub fn projected(call: &Call, mask: usize, past: usize) -> Option<Lane> {
 
 pub fn multi_head(call: &Call) -> Option<Vec<Lane>> {
     masked(call, Lane::first_axis(call, &[0, 1, 2, 4, 6, 7]), 5).filter(|_| !call.has(8) && !call.has(9))
+}
+
+/// ONNX Runtime takes several new tokens after a past only in a batch of one.
+pub fn group_query(call: &Call) -> Option<Vec<Lane>> {
+    let tokens = *call.shape(0)?.get(1)?;
+    let total = call.elements(6)?.first()?.size();
+    if tokens != Size::ONE && call.has(3) && !(total.is_known() && total == tokens) {
+        return None;
+    }
+    masked(call, Lane::first_axis(call, &[0, 1, 2, 3, 4, 5, 9]), 10)
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     model::AttributeValue,
+    ops::Op,
     symbolic::Size,
     tensor::{Element, Tensor},
 };
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 
 /// A node of the original, with the shapes that it has there.
 pub struct Call<'a> {
+    pub op: Op,
     /// `None` is left out.
     pub operands: Vec<Option<Argument<'a>>>,
     /// The shape of its first result.
@@ -35,10 +37,6 @@ impl Call<'_> {
 
     pub fn has(&self, at: usize) -> bool {
         self.operand(at).is_some()
-    }
-
-    pub fn has_result(&self, at: usize) -> bool {
-        self.results.get(at) == Some(&true)
     }
 
     pub fn varies(&self, at: usize) -> bool {

@@ -7,7 +7,7 @@ use crate::{model::AttributeValue, symbolic::Size, tensor::Shape};
 /// sample's results at these places.
 #[derive(Clone)]
 pub struct Lane {
-    /// By operand. One that is not here must be the same for all samples.
+    /// In the order of the operands. One that is not here must be the same for all samples.
     pub takes: Vec<(usize, Take)>,
     /// By result. A result beyond these rules the lane out.
     pub gives: Vec<At>,
@@ -42,6 +42,8 @@ pub enum Edit {
         like: usize,
         items: Vec<Item>,
     },
+    /// An operand becomes this list of float32.
+    Floats(usize, Vec<f64>),
     /// An operand becomes this axis.
     Scalar(usize, usize),
 }
@@ -72,7 +74,8 @@ impl Take {
 
 impl Lane {
     pub fn take(&self, operand: usize) -> Option<Take> {
-        self.takes.iter().find(|(at, _)| *at == operand).map(|&(_, take)| take)
+        let found = self.takes.binary_search_by_key(&operand, |&(at, _)| at).ok()?;
+        Some(self.takes[found].1)
     }
 
     /// These operands and the first result have the batch at one place.
@@ -100,7 +103,7 @@ impl Lane {
     }
 
     pub(super) fn with(mut self, operand: usize, take: Take) -> Self {
-        self.takes.push((operand, take));
+        self.takes.insert(self.takes.partition_point(|&(at, _)| at < operand), (operand, take));
         self
     }
 

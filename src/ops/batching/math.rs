@@ -5,11 +5,16 @@ use super::{
     call::from_front,
     lane::{across, before_last, broadcast, first_axis},
 };
-use crate::{model::AttributeValue, symbolic::Size, tensor::Shape};
+use crate::{model::AttributeValue, ops::Op, symbolic::Size, tensor::Shape};
 use itertools::Itertools;
 
 pub fn elementwise(call: &Call) -> Option<Vec<Lane>> {
-    broadcast(call, &(0..call.operands.len()).collect_vec())
+    let operands = (0..call.operands.len()).collect_vec();
+    // These four broadcast only from opset 8 on.
+    if call.opset < 8 && [Op::Sum, Op::Min, Op::Max, Op::Mean].contains(&call.op) {
+        return before_last(call, 0, &operands);
+    }
+    broadcast(call, &operands)
 }
 
 /// Only the slope is broadcast.
@@ -36,7 +41,7 @@ pub fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
     if opset >= 13 {
         return across(call, -1, &[0]);
     }
-    let axis = call.axis("axis", 1)?;
+    let axis = call.axis("axis", if call.op == Op::QLinearSoftmax { -1 } else { 1 })?;
     Some(At::all(axis).map(|at| Lane::new(at, [0]).shifting("axis", axis)).collect())
 }
 
@@ -107,6 +112,11 @@ pub fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>>
     let is_quantized = !per_row.is_empty();
     let has_plain_scales = |at: usize| at == 0 || at == right || !call.has(at) || call.rank(at) <= Some(1);
     if !per_row.iter().all(|&at| call.is_single(at)) || !(0..call.operands.len()).all(has_plain_scales) {
+        return None;
+    }
+    // A bias needs columns to lie along. A scale or a zero point for each column needs a matrix without a batch.
+    let has_columns = (1..call.operands.len()).any(|at| at != right && !call.is_single(at));
+    if (has_columns && ranks[1] == 1) || (has_columns && is_quantized && call.varies(right)) {
         return None;
     }
     let rank = ranks[0].max(ranks[1]).max(2);

@@ -1,6 +1,6 @@
 //! Layers of networks, and the classical models.
 
-use super::{At, Call, Edit, Item, Lane, lane::first_axis};
+use super::{At, Call, Edit, Item, Lane, Take, lane::first_axis};
 use crate::{model::AttributeValue, symbolic::Size, tensor::Element};
 
 /// A vector is one row to these operators.
@@ -22,20 +22,52 @@ pub fn center_crop_pad(call: &Call) -> Option<Vec<Lane>> {
 }
 
 /// The axes that keep their size, where each element also keeps its place.
+///
+/// Interpolation reads the neighbours on an axis even where it gives them a weight of 0, so a NaN would
+/// reach the next sample. Only the batch and the channels of an image or a volume are left alone.
 pub fn resize(call: &Call) -> Option<Vec<Lane>> {
     let (shape, result) = (call.shape(0)?, call.result?);
-    let axes = call.axes(usize::MAX, shape.len())?.unwrap_or_else(|| (0..shape.len()).collect());
-    let mode = call.text("coordinate_transformation_mode").unwrap_or_default();
-    let rounds_back = mode == "tf_half_pixel_for_nn"
-        && call.text("mode").is_none_or(|x| x == "nearest")
-        && call.text("nearest_mode").is_some_and(|x| x == "floor");
-    let is_plain = (rounds_back || !mode.starts_with("tf_"))
-        && call.text("keep_aspect_ratio_policy").is_none_or(|x| x == "stretch");
+    let listed = call.axes(usize::MAX, shape.len())?;
+    let axes = listed.clone().unwrap_or_else(|| (0..shape.len()).collect());
+    let transformation = call.text("coordinate_transformation_mode").unwrap_or_default();
+    let is_nearest = call.text("mode").is_none_or(|mode| mode == "nearest");
+    let rounds_back = transformation == "tf_half_pixel_for_nn"
+        && is_nearest
+        && call.text("nearest_mode").is_some_and(|mode| mode == "floor");
+    let is_plain = (rounds_back || !transformation.starts_with("tf_"))
+        && call.text("keep_aspect_ratio_policy").is_none_or(|policy| policy == "stretch");
     let has_sizes = call.elements(3).is_some_and(|sizes| !sizes.is_empty());
+    let scales_at = if call.opset < 11 { 1 } else { 2 };
     let scales = match (call.attributes)("scales") {
         Some(AttributeValue::Floats(scales)) => scales.iter().map(|&x| Element::Float(x.into())).collect(),
-        _ => call.elements(if call.opset < 11 { 1 } else { 2 }).unwrap_or_default(),
+        _ => call.elements(scales_at).unwrap_or_default(),
     };
+    if !is_nearest && shape.len() < 4 {
+        // As one channel of an image or a volume, a sample is interpolated as before.
+        let edit = match listed {
+            Some(axes) => Edit::axes(None, axes.iter().map(|axis| axis + 2)),
+            None if !is_plain => return None,
+            None if has_sizes => Edit::list(
+                3,
+                [Item::Size(0), Item::Int(1)].into_iter().chain((0..shape.len()).map(Item::Old)),
+            ),
+            None => {
+                let old = scales.iter().map(|scale| scale.as_float());
+                let scales: Vec<f64> = [Some(1.0); 2].into_iter().chain(old).collect::<Option<_>>()?;
+                if call.has(scales_at) {
+                    Edit::Floats(scales_at, scales)
+                } else {
+                    Edit::Attribute(
+                        "scales",
+                        AttributeValue::Floats(scales.iter().map(|&x| x as f32).collect()),
+                    )
+                }
+            }
+        };
+        let lane = Lane::new(At::New, []).with(0, Take { at: At::New, added: (1, 0), broadcasts: false });
+        let padded = Some([Size::ONE].into_iter().chain(result.iter().copied()).collect());
+        return Some(vec![Lane { padded, ..lane.editing(edit) }]);
+    }
     let lane = |axis: usize| {
         let lane = Lane::new(At::Axis(axis), [0]);
         let Some(at) = axes.iter().position(|&listed| listed == axis) else { return Some(lane) };
@@ -45,12 +77,12 @@ pub fn resize(call: &Call) -> Option<Vec<Lane>> {
         let keeps_size = shape[axis].is_known() && Some(&shape[axis]) == result.get(axis);
         keeps_size.then(|| lane.editing(Edit::item(3, axes.len(), at, Item::Size(axis))))
     };
-    Some((0..shape.len()).filter_map(lane).collect())
+    Some((0..if is_nearest { shape.len() } else { 2 }).filter_map(lane).collect())
 }
 
 /// In training it takes its statistics from the whole batch.
 pub fn batch_norm(call: &Call) -> Option<Vec<Lane>> {
-    let is_training = call.int("training_mode", 0) != 0 || call.has_result(1);
+    let is_training = call.int("training_mode", 0) != 0 || call.results.len() > 1;
     if is_training { Some(Vec::new()) } else { first_axis(call, &[0]) }
 }
 
@@ -64,7 +96,8 @@ pub fn layer_norm(call: &Call) -> Option<Vec<Lane>> {
 }
 
 pub fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
-    let shape = call.shape(0)?;
+    // Before opset 9 it is an experimental operator without `axes`.
+    let shape = call.shape(0).filter(|_| call.opset >= 9)?;
     let axes = call.axes(usize::MAX, shape.len())?.unwrap_or(vec![0, 2, 3]);
     let lane = |axis: usize| {
         let (lane, others) =

@@ -8,12 +8,8 @@ operators![
         .batching(Batching::Lanes(batching::elementwise)),
     MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise(),
     QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise(),
-    FastGelu = since(1, biased)
-        .named("com.microsoft::FastGelu")
-        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
-    BiasGelu = since(1, biased)
-        .named("com.microsoft::BiasGelu")
-        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+    FastGelu = since(1, biased).named("com.microsoft::FastGelu").batching(Batching::Lanes(biased_lanes)),
+    BiasGelu = since(1, biased).named("com.microsoft::BiasGelu").batching(Batching::Lanes(biased_lanes)),
     BiasSplitGelu = since(1, split_gelu)
         .named("com.microsoft::BiasSplitGelu")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
@@ -68,4 +64,12 @@ fn bias_add(node: &Node) -> Outputs {
 fn product_gelu(node: &Node) -> Outputs {
     let product = product_shape(node, node.shape(0)?, node.shape(1)?)?;
     one(Tensor::new(with_bias(node, &product, 2)?))
+}
+
+/// A bias of more than one axis would have to grow with the batch.
+fn biased_lanes(call: &batching::Call) -> Option<Vec<batching::Lane>> {
+    if call.has(1) && call.rank(1)? > 1 {
+        return None;
+    }
+    batching::before_last(call, 1, &[0])
 }

@@ -5,11 +5,14 @@
 
 mod axes;
 mod batch;
+mod build;
+mod decisions;
 mod request;
 mod stage;
 mod verify;
 mod work;
 
+pub use decisions::Decisions;
 pub use request::Request;
 
 use super::{
@@ -60,9 +63,16 @@ impl Transform for Free {
             let source = latest.as_ref().unwrap_or(original);
             let is_refixed = request::fix_baked(source, &axes, is_batch, &mut options)?;
             let refixed = is_refixed.then(|| infer(&source.model, &options)).transpose()?;
-            let stage = Stage { old: refixed.as_ref().unwrap_or(source), axes: &axes, is_batch };
+            let stage = Stage {
+                old: refixed.as_ref().unwrap_or(source),
+                axes: &axes,
+                is_batch,
+                decisions: &self.request.decisions,
+            };
             latest = Some(stage.run(&mut options, summary)?);
         }
+        let changed = summary.changes.iter().filter_map(|change| change.node.as_deref()).collect_vec();
+        self.request.decisions.check_followed(&changed)?;
         describe(summary);
         if !self.wanted.is_empty() {
             let flags = Options { dims: [&options.dims[..], &self.wanted].concat(), ..options.clone() };

@@ -1,5 +1,6 @@
 //! Which axes are to be freed, and the sizes that the original has on them.
 
+use super::Decisions;
 use crate::{
     base::pattern,
     infer::{Inference, Options, Origin, UsageError, ValueId},
@@ -15,6 +16,7 @@ pub struct Request {
     /// Of the batch.
     name: String,
     axes: Vec<Named>,
+    pub(super) decisions: Decisions,
 }
 
 #[derive(Clone)]
@@ -36,7 +38,7 @@ pub struct Axis {
 
 impl Request {
     /// Each axis is `INPUT:AXIS=NAME`, or `INPUT:AXIS` for the batch.
-    pub fn new(name: &str, axes: &[String]) -> Result<Self, UsageError> {
+    pub fn new(name: &str, axes: &[String], decisions: Decisions) -> Result<Self, UsageError> {
         let batch = size_name(name)?;
         let named = |text: &String| {
             let split = |place: &str, name: &str| {
@@ -52,7 +54,7 @@ impl Request {
             })?;
             Ok(Named { input, axis, name: size_name(&name)? })
         };
-        Ok(Self { axes: axes.iter().map(named).try_collect()?, name: batch })
+        Ok(Self { axes: axes.iter().map(named).try_collect()?, name: batch, decisions })
     }
 
     pub fn batch(&self) -> &str {
@@ -65,6 +67,7 @@ impl Request {
     }
 
     pub fn resolve(&self, inference: &Inference, options: &Options) -> Result<Vec<Axis>, UsageError> {
+        self.decisions.check_names(inference)?;
         let axes = if self.axes.is_empty() {
             self.first_axes(inference, options)?
         } else {

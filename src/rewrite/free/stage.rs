@@ -1,6 +1,6 @@
 //! One rewrite of the model, from its inputs' new types to the check of the result.
 
-use super::{axes, batch, request::Axis, verify, work::Work};
+use super::{Decisions, axes, batch, request::Axis, verify, work::Work};
 use crate::{
     diagnostic::{Code, Diagnostic},
     infer::{Inference, Options, UsageError, infer},
@@ -20,6 +20,7 @@ pub struct Stage<'a> {
     pub old: &'a Inference,
     pub axes: &'a [Axis],
     pub is_batch: bool,
+    pub decisions: &'a Decisions,
 }
 
 impl Stage<'_> {
@@ -37,11 +38,12 @@ impl Stage<'_> {
         let expected = match sizes[..] {
             [(name, count)] if self.is_batch => batch::free(&mut work, name, &places, count),
             _ => {
-                axes::free(&mut work, &places);
+                let names = self.axes.iter().map(|axis| axis.name.as_str());
+                axes::free(&mut work, &places.iter().copied().zip(names).collect_vec(), self.decisions);
                 Vec::new()
             }
         };
-        let Work { editor, changes, obstacles, .. } = work;
+        let Work { editor, changes, obstacles, kept, .. } = work;
         if !obstacles.is_empty() {
             return Err(Declined::by(old, &obstacles));
         }
@@ -61,6 +63,11 @@ impl Stage<'_> {
             let (label, operator) =
                 node.map(|node| (old.label(node).into(), old.op_type(node).into())).unzip();
             summary.changes.push(Changed { node: label, operator, how: own.map(|(_, how)| how).collect() });
+        }
+        for (node, constants) in kept {
+            let Some(node) = node else { continue };
+            let (operator, label) = (old.op_type(node), old.label(node));
+            summary.outcome.push(format!("{operator} {label} keeps {constants} at every size"));
         }
         let shared = old
             .main()

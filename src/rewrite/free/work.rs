@@ -1,9 +1,10 @@
 //! What both ways of freeing work with: the graph, the sizes that are computed in it, and the record.
 
+pub use super::build::Extent;
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Outcome},
-    model::AttributeValue,
+    model::{AttributeValue, Declared, NewType},
     ops::{
         Op,
         batching::{Argument, Batching, Call, Edit, Item, Lane},
@@ -14,7 +15,6 @@ use crate::{
 };
 use foldhash::HashMap;
 use itertools::Itertools;
-use smallvec::SmallVec;
 
 pub struct Work<'a> {
     pub editor: Editor<'a>,
@@ -23,7 +23,10 @@ pub struct Work<'a> {
     /// Each node that was changed, and how. `None` is an output of the model.
     pub changes: Vec<(Option<NodeId>, String)>,
     pub obstacles: Vec<Diagnostic>,
-    sizes: HashMap<(GraphKey, ValueKey, usize), ValueKey>,
+    /// Each node whose constants stay as `--keep` says, and which those are.
+    pub kept: Vec<(Option<NodeId>, String)>,
+    /// The sizes that have been read so far, by graph, tensor and axis.
+    pub(super) sizes: HashMap<(GraphKey, ValueKey, usize), ValueKey>,
 }
 
 /// Why a node is in the way. The text follows the operator's name.
@@ -35,45 +38,27 @@ pub fn unclear(why: impl Into<String>) -> Obstacle {
     Obstacle(Code::CannotFree, why.into())
 }
 
-/// A size in the new model: a number times lists of one element that are computed as it runs.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Extent {
-    pub number: i64,
-    pub factors: SmallVec<[ValueKey; 2]>,
-}
-
-impl Extent {
-    pub fn fixed(number: i64) -> Self {
-        Self { number, factors: SmallVec::new() }
-    }
-
-    pub fn computed(value: ValueKey) -> Self {
-        Self { number: 1, factors: [value].into_iter().collect() }
-    }
-
-    /// Products are parts of a tensor's count, and one that overflows is refused by the last inference.
-    pub fn times(mut self, other: &Self) -> Self {
-        self.number = self.number.saturating_mul(other.number);
-        self.factors.extend(other.factors.iter().copied());
-        self
-    }
-
-    pub fn as_int(&self) -> Option<i64> {
-        (self.factors.is_empty() || self.number == 0).then_some(self.number)
-    }
-}
-
 impl<'a> Work<'a> {
     pub fn new(inference: &'a Inference) -> Self {
         let mut editor = Editor::open(inference);
         editor.settle();
-        let (changes, obstacles, sizes) = Default::default();
-        Self { editor, graph: Editor::MAIN, changes, obstacles, sizes }
+        Self {
+            editor,
+            graph: Editor::MAIN,
+            changes: Vec::new(),
+            obstacles: Vec::new(),
+            kept: Vec::new(),
+            sizes: HashMap::default(),
+        }
     }
 
     /// Records a change to the node at hand.
     pub fn tell(&mut self, how: impl Into<String>) {
         self.changes.push((self.editor.cause, how.into()));
+    }
+
+    pub fn keep(&mut self, constants: String) {
+        self.kept.push((self.editor.cause, constants));
     }
 
     pub fn refuse(&mut self, node: NodeKey, Obstacle(code, why): Obstacle) {
@@ -117,6 +102,16 @@ impl<'a> Work<'a> {
         shape.ok_or_else(|| unclear(format!("meets {}, whose rank is unknown", self.name(value))))
     }
 
+    /// The type to declare for a value whose shape changes. The last inference gives it a shape again.
+    pub fn unranked(&self, value: ValueKey) -> NewType {
+        let tensor = Declared::Tensor(self.tensor(value).dtype, None);
+        if let Type::Sequence(_) = *self.editor[value].ty {
+            Declared::Sequence(tensor.into())
+        } else {
+            tensor
+        }
+    }
+
     /// The rule of a built-in operator.
     pub fn rule(&self, node: NodeKey) -> Option<Batching> {
         let visit = &self.editor.inference[self.editor[node].visit?];
@@ -129,86 +124,13 @@ impl<'a> Work<'a> {
         let argument = |value| Argument { tensor: self.tensor(value), varies: varies(value) };
         let outputs = &self.editor[node].outputs;
         self.rule(node)?.lanes()?(&Call {
+            op: self.editor.op(node),
             operands: self.operands(node).into_iter().map(|operand| operand.map(argument)).collect(),
             result: self.editor.output(node, 0).and_then(|result| self.tensor(result).shape.as_deref()),
             results: outputs.iter().map(Option::is_some).collect(),
             attributes: &|name| self.editor.attribute(node, name).cloned(),
             opset: self.editor[self.editor[node].graph].opset,
         })
-    }
-
-    pub fn add(&mut self, op: Op, inputs: &[ValueKey]) -> ValueKey {
-        self.editor.add(self.graph, op, inputs)
-    }
-
-    pub fn add_with(&mut self, op: Op, inputs: &[ValueKey], name: &str, number: i64) -> ValueKey {
-        let output = self.add(op, inputs);
-        self.editor.with(output, name, AttributeValue::Int(number))
-    }
-
-    pub fn ints(&mut self, values: &[i64]) -> ValueKey {
-        self.editor.ints(self.graph, values)
-    }
-
-    pub fn scalar(&mut self, number: i64) -> ValueKey {
-        let tensor = Tensor::scalar(number.into());
-        self.editor.constant(self.graph, &tensor).unwrap_or_else(|| self.ints(&[number]))
-    }
-
-    /// The size that an axis has as the new model runs.
-    pub fn size(&mut self, tensor: ValueKey, axis: usize) -> Extent {
-        let key = (self.graph, tensor, axis);
-        let known = self.sizes.get(&key).copied();
-        let size = known.unwrap_or_else(|| {
-            let (shape, at) = (self.add(Op::Shape, &[tensor]), self.ints(&[axis as i64]));
-            self.add(Op::Gather, &[shape, at])
-        });
-        self.sizes.insert(key, size);
-        Extent::computed(size)
-    }
-
-    /// An element of a list of the original.
-    pub fn element(&mut self, list: ValueKey, at: usize) -> Extent {
-        let tensor = self.tensor(list);
-        if let Some(number) = tensor.elements().and_then(|all| all.get(at)?.size().as_int()) {
-            return Extent::fixed(number);
-        }
-        let (is_wide, at) = (tensor.dtype == Some(DType::Int64), self.ints(&[at as i64]));
-        let element = self.add(Op::Gather, &[list, at]);
-        Extent::computed(if is_wide {
-            element
-        } else {
-            self.add_with(Op::Cast, &[element], "to", DType::Int64 as i64)
-        })
-    }
-
-    /// The divisor divides it, and is not 0.
-    pub fn divided(&mut self, extent: Extent, divisor: &Extent) -> Extent {
-        match divisor.as_int() {
-            Some(number) if extent.number.checked_rem(number) == Some(0) => {
-                Extent { number: extent.number / number, ..extent }
-            }
-            _ => {
-                let operands = [self.list(&[extent]), self.list(std::slice::from_ref(divisor))];
-                Extent::computed(self.add(Op::Div, &operands))
-            }
-        }
-    }
-
-    /// A list of int64.
-    pub fn list(&mut self, extents: &[Extent]) -> ValueKey {
-        let mut parts = Vec::new();
-        for run in extents.chunk_by(|a, b| a.as_int().and(b.as_int()).is_some()) {
-            let numbers = run.iter().map(|extent| extent.number).collect_vec();
-            let factors = run[0].factors.iter().copied().filter(|_| run[0].as_int().is_none()).collect_vec();
-            let number = (factors.is_empty() || numbers != [1]).then(|| self.ints(&numbers));
-            parts.extend(factors.into_iter().chain(number).reduce(|a, b| self.add(Op::Mul, &[a, b])));
-        }
-        match parts[..] {
-            [] => self.ints(&[]),
-            [only] => only,
-            _ => self.add_with(Op::Concat, &parts, "axis", 0),
-        }
     }
 
     /// Makes a lane's edit. `old` are the node's operands in the original.
@@ -223,6 +145,13 @@ impl<'a> Work<'a> {
             Edit::Scalar(at, axis) => {
                 self.tell(format!("its axis is now {axis}"));
                 (at, at, self.scalar(axis as i64))
+            }
+            Edit::Floats(at, ref numbers) => {
+                let list =
+                    self.floats(numbers).ok_or_else(|| unclear("has an operand that cannot be stored"))?;
+                self.editor.set_input(node, at, list);
+                self.tell(format!("operand {at} is now {numbers:?}"));
+                return Ok(());
             }
             Edit::List { at, like, ref items } => {
                 let is_narrow =
@@ -260,6 +189,7 @@ fn shown(value: &AttributeValue) -> String {
     match value {
         AttributeValue::Int(number) => number.to_string(),
         AttributeValue::Ints(numbers) => format!("{numbers:?}"),
+        AttributeValue::Floats(numbers) => format!("{numbers:?}"),
         AttributeValue::Text(text) => text.to_string(),
         _ => "another".into(),
     }

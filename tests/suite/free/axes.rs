@@ -49,17 +49,27 @@ fn two_readings_are_refused() {
         &format!("{X}; {HALF}; y = Resize(half, _, _, [1, 4, 8, 8])"),
         BOTH,
         1,
-        "Resize has the stored size 8 by 8",
+        "Resize has the stored size 8, which may mean just that or axis 2 of `x`",
     );
     refuses(&format!("{X}; y = Reshape(x, [1, 4, 2, 4, 8])"), BOTH, 1, "splits a freed axis into 2 by 4");
-    refuses(&format!("{X}; y = Slice(x, [3], [8], [2])"), BOTH, 1, "may mean 8 or the whole axis");
+    refuses(
+        &format!("{X}; y = Slice(x, [3], [8], [2])"),
+        BOTH,
+        1,
+        "the end 8, which may mean just that or the end of axis 2",
+    );
     refuses(&format!("{X}; y = AveragePool(x, kernel_shape=[8, 8])"), BOTH, 1, "has the window 8");
 }
 
 #[test]
 fn stored_indices_on_a_freed_axis_are_refused() {
     refuses(&format!("{X}; y = Gather(x, [0, 2, 4, 6], axis=-1)"), BOTH, 1, "made for the size 8 of axis 3");
-    refuses(&format!("{X}; y = Gather(x, 7, axis=2)"), BOTH, 1, "may mean 7 or the last");
+    refuses(
+        &format!("{X}; y = Gather(x, 7, axis=2)"),
+        BOTH,
+        1,
+        "the index 7, which may mean just that or n - 1",
+    );
     let places = "places = Reshape([0, 0, 1, 0, 0, 3], [2, 3])";
     refuses(&format!("{X}; {places}; y = GatherND(x, places)"), BOTH, 1, "made for the size 8 of axis 2");
     for picked in ["[2, 1, 0], axis=1", "0, axis=2", "-1, axis=2", "Range(0, Gather(Shape(x), 2), 2), axis=2"]

@@ -154,3 +154,45 @@ fn what_cannot_be_told_is_undecided() {
         "no rule for a `k` that differs",
     );
 }
+
+#[test]
+fn interpolation_keeps_the_batch_off_the_axes_that_it_reads() {
+    let graph = "input x: float32[1, 2, 5]; y = Resize(x, _, [1.0, 1.0, 2.0], mode=\"linear\")";
+    frees(graph, "float32[batch, 2, 10]", "`x` is taken as [batch, 1, 1, 2, 5]");
+    let pair = "input x: float32[2, 5]; y = Resize(x, _, [1.0, 2.0], mode=\"cubic\")";
+    refuses(pair, "", 1, "Resize works across the batch axis");
+}
+
+#[test]
+fn sum_does_not_broadcast_before_opset_8() {
+    let stored = "input x: float32[1, 3]; weight c: float32[1, 3]; y = Sum(x, c)";
+    refuses(&format!("opset 7; {stored}"), "", 3, "needs an Expand");
+    frees(&format!("opset 8; {stored}"), "float32[batch, 3]", "");
+}
+
+#[test]
+fn zero_points_for_each_column_need_a_shared_matrix() {
+    let graph = "input b: uint8[1, 2, 3]; weight a: uint8[4, 2]; weight z: uint8[3]
+        y = MatMulInteger(a, Reshape(b, [2, 3]), _, z)";
+    refuses(graph, "", 3, "MatMulInteger has no rule for a batch in this form");
+}
+
+#[test]
+fn quantized_softmax_takes_the_last_axis_by_default() {
+    let graph = "opset com.microsoft 1; input x: uint8[1, 3, 2, 4]; weight z: uint8[]{0}
+        y = com.microsoft::QLinearSoftmax(Squeeze(x), 0.5, z, 0.5, z, opset=11)";
+    frees(graph, "uint8[batch, 3, 2, 4]", "axis is now 3");
+}
+
+#[test]
+fn a_training_dropout_of_a_constant_is_random() {
+    let graph = "input x: float32[1, 3]; weight c: float32[3]; y = Add(x, Dropout(c, 0.5, true))";
+    refuses(graph, "", 3, "Dropout draws random numbers");
+    frees(&graph.replace("true", "false"), "float32[batch, 3]", "");
+}
+
+#[test]
+fn samples_of_a_bias_alone_come_out_in_front() {
+    let graph = "input c: float32[1, 2]; weight w: float32[1, 2]; y = Gemm(w, w, c, transA=1)";
+    frees(graph, "float32[batch, 2, 2]", "");
+}

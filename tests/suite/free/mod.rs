@@ -2,6 +2,7 @@
 
 mod axes;
 mod batch;
+mod constants;
 mod flags;
 mod several;
 

@@ -1,18 +1,97 @@
-//! Tells which elements of a computed shape already follow the freed sizes.
+//! Lists of sizes and bounds: which of their elements follow the freed sizes already, and changing the others.
 
 use super::Tracker;
 use crate::{
+    model::AttributeValue,
     ops::{
         Op, Traits,
         batching::{Batching, from_front},
     },
-    rewrite::editor::{NodeKey, Operands, ValueKey},
+    rewrite::{
+        editor::{NodeKey, Operands, ValueKey},
+        free::work::Extent,
+    },
+    tensor::{DType, Element},
 };
 use itertools::Itertools;
 
 impl Tracker<'_, '_> {
     pub(super) fn is_computed(&self, list: ValueKey, position: usize) -> bool {
         self.lists.get(&list).is_some_and(|moves| moves.get(position) != Some(&false))
+    }
+
+    /// The numbers of a list that is the operand `at` or else the attribute `name`. `None` is computed.
+    pub(super) fn stored(&self, node: NodeKey, name: &str, at: usize) -> Vec<Option<i64>> {
+        let Some(list) = self.work.editor.input(node, at) else {
+            return self.work.editor.list(node, name).flatten().into_iter().flatten().map(Some).collect();
+        };
+        let elements = self.work.tensor(list).elements_or_unknown().unwrap_or_default();
+        let number = |(position, element): (usize, &Element)| {
+            element.size().as_int().filter(|_| !self.is_computed(list, position))
+        };
+        elements.iter().enumerate().map(number).collect()
+    }
+
+    /// Changes elements of such a list. An attribute takes only numbers.
+    pub(super) fn change_list(
+        &mut self,
+        node: NodeKey,
+        name: &str,
+        at: usize,
+        changes: Vec<(usize, Extent)>,
+    ) {
+        if changes.is_empty() {
+            return;
+        }
+        let Some(old) = self.work.editor.input(node, at) else {
+            if let Some(mut numbers) = self.work.editor.list(node, name).flatten() {
+                for (position, extent) in changes {
+                    numbers[position] = extent.number;
+                }
+                self.work.editor.set_attribute(node, name, AttributeValue::Ints(numbers.into()));
+            }
+            return;
+        };
+        let (count, dtype) = (self.work.tensor(old).small_count().unwrap_or(0), self.work.tensor(old).dtype);
+        let mut extents = (0..count).map(|position| self.element_now(old, position)).collect_vec();
+        for (position, mut extent) in changes {
+            if dtype == Some(DType::Int32) {
+                extent.number = extent.number.clamp(i32::MIN.into(), i32::MAX.into());
+            }
+            extents[position] = extent;
+        }
+        let list = self.work.list(&extents);
+        let list = self.work.cast(list, dtype.unwrap_or(DType::Int64));
+        self.work.editor.set_input(node, at, list);
+    }
+
+    /// Changes one size of the shape that is a node's operand `at`.
+    pub(super) fn rewrite(
+        &mut self,
+        node: NodeKey,
+        at: usize,
+        position: usize,
+        extent: Extent,
+    ) -> Option<()> {
+        let old = self.work.editor.input(node, at)?;
+        let mut target = match self.targets.remove(&node) {
+            Some(target) => target,
+            None => (0..self.work.tensor(old).small_count()?).map(|at| self.element_now(old, at)).collect(),
+        };
+        *target.get_mut(position)? = extent;
+        let list = self.work.list(&target);
+        self.work.editor.set_input(node, at, list);
+        self.targets.insert(node, target);
+        Some(())
+    }
+
+    /// An element that is computed from a freed size is a number in the original, but must stay computed.
+    fn element_now(&mut self, list: ValueKey, position: usize) -> Extent {
+        if self.is_computed(list, position) {
+            self.work.read_element(list, position)
+        } else {
+            self.work.element(list, position)
+        }
     }
 
     /// Whether an operand that decides its shape follows the freed sizes.

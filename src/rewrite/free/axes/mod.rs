@@ -3,70 +3,137 @@
 //! Nothing says what the model should give at other sizes, so a constant is only rewritten where the
 //! graph leaves one reading of it. The walk notes of each axis which [`Factor`]s it is made of.
 //! That settles the targets of reshapes, in [`regroup`]. Other stored shapes stay [`open`] until
-//! their result is joined with a tensor that moves. [`lists`] tells which sizes the model computes itself,
-//! and [`positions`] which stored ones may be meant for the old size alone.
+//! their result is joined with a tensor that moves. [`lists`] tells which sizes the model computes itself.
+//!
+//! Any other constant that fits an old size is an [`ambiguity`], which the user settles. [`numbers`],
+//! [`positions`], [`windows`] and [`pads`] find those, and write the reading that follows the size.
 
+mod ambiguity;
+mod bodies;
+mod context;
+mod counts;
+mod formulas;
 mod lists;
+mod numbers;
 mod open;
+mod pads;
 mod positions;
 mod regroup;
+mod windows;
 
-use super::work::{Attempt, Extent, Obstacle, Work, unclear};
+use super::{
+    decisions::Decisions,
+    work::{Attempt, Extent, Obstacle, Work, unclear},
+};
 use crate::{
     diagnostic::Code,
     infer::Outcome,
-    ops::batching::{At, Batching, Lane},
-    rewrite::editor::{Editor, NodeKey, Operands, ValueKey},
+    ops::{
+        Op,
+        batching::{At, Batching, Lane, Take},
+    },
+    rewrite::editor::{Editor, GraphKey, NodeKey, Operands, ValueKey},
     symbolic::Size,
 };
-use foldhash::HashMap;
+use counts::{Count, Reduction, Source};
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use open::Open;
+
+/// How many followed Resizes may stand in a row. Each takes another walk.
+const MAX_TRIAL_WALKS: usize = 16;
 
 /// A part of an axis, with the size that it has in the original.
 #[derive(Clone, Copy, PartialEq)]
 struct Factor {
     size: Size,
     /// A tensor that has it as a whole axis. `None` is a part that stays as it is.
-    source: Option<Place>,
+    source: Option<TensorAxis>,
 }
 
 /// A tensor and one of its axes.
-type Place = (ValueKey, usize);
+type TensorAxis = (ValueKey, usize);
 
 /// From the outermost to the innermost. One at least moves with the freed sizes.
 type Factors = Vec<Factor>;
 
 struct Tracker<'w, 'a> {
     work: &'w mut Work<'a>,
-    moving: HashMap<Place, Factors>,
+    moving: HashMap<TensorAxis, Factors>,
     /// Axes that have the size of one of `open`.
-    pending: HashMap<Place, usize>,
+    pending: HashMap<TensorAxis, usize>,
     open: Vec<Open>,
     /// For lists that are computed from sizes, which of their elements move.
     lists: HashMap<ValueKey, Vec<bool>>,
     /// The shape operands that have been rewritten so far.
     targets: HashMap<NodeKey, Vec<Extent>>,
+    decisions: &'w Decisions,
+    /// The stored sizes that nothing in the graph settles and `--follow` names, by node and position.
+    followed: &'w HashSet<(NodeKey, usize)>,
+    /// The freed sizes of the inputs, and their products.
+    input_counts: Vec<Count>,
+    reductions: HashMap<ValueKey, Vec<Reduction>>,
+    readers: HashMap<ValueKey, Vec<NodeKey>>,
+    /// The graphs whose values the node at hand can read.
+    scopes: Vec<GraphKey>,
 }
 
-pub fn free(work: &mut Work, inputs: &[Place]) {
-    let (moving, pending, open, lists, targets) = Default::default();
-    let mut tracker = Tracker { work, moving, pending, open, lists, targets };
-    inputs.iter().for_each(|&place| tracker.start(place));
-    for node in tracker.work.editor[Editor::MAIN].nodes.clone() {
-        tracker.work.editor.cause = tracker.work.editor[node].visit;
-        tracker.node(node).unwrap_or_else(|obstacle| tracker.work.refuse(node, obstacle));
+/// Frees these axes of inputs, each of which comes with its new name.
+pub fn free(work: &mut Work, inputs: &[(TensorAxis, &str)], decisions: &Decisions) {
+    // Only the end of a walk shows which stored sizes are left open, but what comes after them depends on it.
+    let mut followed = HashSet::default();
+    for _ in 0..if decisions.follows_any() { MAX_TRIAL_WALKS } else { 0 } {
+        let mut trial = Work::new(work.editor.inference);
+        let more = Tracker::run(&mut trial, inputs, decisions, &followed).sizes_to_follow();
+        if more.is_empty() {
+            break;
+        }
+        followed.extend(more);
     }
-    tracker.refuse_undecided();
+    Tracker::run(work, inputs, decisions, &followed).report_open_sizes();
     work.editor.forget_types();
 }
 
-fn two_readings(why: String) -> Obstacle {
-    Obstacle(Code::StoredSize, why)
+impl<'w, 'a> Tracker<'w, 'a> {
+    fn run(
+        work: &'w mut Work<'a>,
+        inputs: &[(TensorAxis, &str)],
+        decisions: &'w Decisions,
+        followed: &'w HashSet<(NodeKey, usize)>,
+    ) -> Self {
+        let mut readers: HashMap<_, Vec<_>> = HashMap::default();
+        for graph in work.editor.graphs() {
+            for &node in &work.editor[graph].nodes {
+                for operand in work.editor.inputs(node).into_iter().flatten() {
+                    readers.entry(operand).or_default().push(node);
+                }
+            }
+        }
+        let mut tracker = Tracker {
+            work,
+            moving: HashMap::default(),
+            pending: HashMap::default(),
+            open: Vec::new(),
+            lists: HashMap::default(),
+            targets: HashMap::default(),
+            decisions,
+            followed,
+            input_counts: Vec::new(),
+            reductions: HashMap::default(),
+            readers,
+            scopes: Vec::new(),
+        };
+        for &(axis, _) in inputs {
+            tracker.start(axis);
+        }
+        tracker.input_counts = tracker.counts_of_inputs(inputs);
+        tracker.walk(Editor::MAIN);
+        tracker
+    }
 }
 
 impl Tracker<'_, '_> {
-    fn size(&self, (value, axis): Place) -> Size {
+    fn size(&self, (value, axis): TensorAxis) -> Size {
         self.work
             .tensor(value)
             .shape
@@ -80,53 +147,103 @@ impl Tracker<'_, '_> {
     }
 
     /// Notes an axis that moves in a way of its own.
-    fn start(&mut self, place: Place) {
+    fn start(&mut self, place: TensorAxis) {
         self.moving.insert(place, vec![Factor { size: self.size(place), source: Some(place) }]);
     }
 
-    fn factors(&self, place: Place) -> Option<&Factors> {
+    fn factors(&self, place: TensorAxis) -> Option<&Factors> {
         self.moving.get(&place).or_else(|| self.open[self.root(*self.pending.get(&place)?)].settled.as_ref())
     }
 
-    fn moves(&self, value: ValueKey) -> bool {
+    fn has_freed_axis(&self, value: ValueKey) -> bool {
         (0..self.rank(value)).any(|axis| self.factors((value, axis)).is_some())
     }
 
+    /// Inputs that share names, as the ids and the mask of a text do, give each count once.
+    fn counts_of_inputs(&self, inputs: &[(TensorAxis, &str)]) -> Vec<Count> {
+        let names: HashMap<TensorAxis, &str> = inputs.iter().copied().collect();
+        let sorted = inputs.iter().map(|&(axis, _)| axis).sorted().collect_vec();
+        let all = sorted.chunk_by(|a, b| a.0 == b.0).flat_map(|axes| self.products(axes, Source::Input));
+        all.unique_by(|count| (count.axes.iter().map(|axis| names[axis]).collect_vec(), count.fixed))
+            .collect()
+    }
+
+    fn walk(&mut self, graph: GraphKey) {
+        self.scopes.push(graph);
+        self.work.graph = graph;
+        for node in self.work.editor[graph].nodes.clone() {
+            self.work.editor.cause = self.work.editor[node].visit;
+            if let Err(obstacle) = self.node(node) {
+                self.work.refuse(node, obstacle);
+            }
+        }
+    }
+
     fn node(&mut self, node: NodeKey) -> Attempt {
-        let (operands, rule) = (self.work.operands(node), self.work.rule(node));
-        let is_unknown = self.work.editor[node]
-            .visit
-            .is_some_and(|x| self.work.editor.inference[x].outcome == Outcome::NoRule);
-        if is_unknown && operands.iter().flatten().any(|&operand| self.moves(operand)) {
+        let (operands, editor) = (self.work.operands(node), &self.work.editor);
+        let is_unknown =
+            editor[node].visit.is_some_and(|visit| editor.inference[visit].outcome == Outcome::NoRule);
+        if is_unknown && operands.iter().flatten().any(|&operand| self.has_freed_axis(operand)) {
             return Err(unclear("has no rule, so there is no telling what it does at other sizes"));
         }
+        if !editor[node].bodies.is_empty() {
+            let trips = self.check_numbers(node, &operands);
+            return trips.and(self.walk_bodies(node, &operands));
+        }
         self.follow_lists(node, &operands);
-        if let Some(Batching::Regroups(_)) = rule {
+        let lanes = self.work.lanes(node, |_| false).unwrap_or_default();
+        self.note_reductions(node, &operands, &lanes);
+        if let Some(Batching::Regroups(_)) = self.work.rule(node) {
             return self.regroup(node, &operands);
         }
-        let lanes = self.work.lanes(node, |_| false).unwrap_or_default();
-        let results = self.work.editor[node].outputs.clone().into_iter().enumerate();
-        let mut outcome = self.check_bounds(node, &operands).and(self.check_places(node, &operands));
-        for (at, result) in results.filter_map(|(at, result)| Some((at, result?))) {
+        let tracked = self.track_results(node, &operands, &lanes);
+        tracked.and(self.check_constants(node, &operands))
+    }
+
+    /// Notes which axes of the node's results move.
+    fn track_results(&mut self, node: NodeKey, operands: &Operands, lanes: &[Lane]) -> Attempt {
+        let mut outcome = Ok(());
+        for (at, result) in self.work.editor[node].outputs.clone().into_iter().enumerate() {
+            let Some(result) = result else { continue };
             for axis in 0..self.rank(result) {
-                if self.take_target(node, &operands, (result, axis)) {
+                if self.take_target(node, operands, (result, axis)) {
                     continue;
                 }
                 match lanes
                     .iter()
                     .find(|lane| lane.padded.is_none() && lane.gives.get(at) == Some(&At::Axis(axis)))
                 {
-                    Some(lane) => outcome = outcome.and(self.along(node, &operands, lane, (result, axis))),
-                    None => self.across(node, &operands, (result, axis)),
+                    Some(lane) => outcome = outcome.and(self.along(node, operands, lane, (result, axis))),
+                    None => self.across(node, operands, (result, axis)),
                 }
             }
         }
         outcome
     }
 
+    /// Refuses, keeps or rewrites the constants that may have been made for the old size.
+    fn check_constants(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        match self.work.editor.op(node) {
+            Op::Slice => self.check_slice(node, operands),
+            Op::Gather
+            | Op::GatherND
+            | Op::GatherElements
+            | Op::Scatter
+            | Op::ScatterND
+            | Op::ScatterElements => self.check_indices(node, operands),
+            Op::Pad => self.check_pads(node, operands),
+            Op::Resize | Op::Upsample => self.check_scales(node, operands),
+            _ => {
+                self.check_windows(node)?;
+                self.check_attributes(node, operands)?;
+                self.check_numbers(node, operands)
+            }
+        }
+    }
+
     /// An axis that the node passes on, from all its operands that have it.
-    fn along(&mut self, node: NodeKey, operands: &Operands, lane: &Lane, result: Place) -> Attempt {
-        let member = |&(at, take): &(usize, crate::ops::batching::Take)| {
+    fn along(&mut self, node: NodeKey, operands: &Operands, lane: &Lane, result: TensorAxis) -> Attempt {
+        let member = |&(at, take): &(usize, Take)| {
             let At::Axis(axis) = take.at else { return None };
             Some(((*operands.get(at)?)?, axis.checked_sub(take.added.0)?))
         };
@@ -136,7 +253,7 @@ impl Tracker<'_, '_> {
             .filter_map(member)
             .filter(|&place| self.size(place) != Size::ONE || self.size(result) == Size::ONE);
         let members = members.collect_vec();
-        let is_stored = |&&place: &&Place| {
+        let is_stored = |&&place: &&TensorAxis| {
             let is_open = self.moving.contains_key(&place) || self.pending.contains_key(&place);
             !is_open
                 && self.size(place) != Size::ONE
@@ -159,7 +276,7 @@ impl Tracker<'_, '_> {
     }
 
     /// An axis that the node works on.
-    fn across(&mut self, node: NodeKey, operands: &Operands, result: Place) {
+    fn across(&mut self, node: NodeKey, operands: &Operands, result: TensorAxis) {
         let Some(first) = operands.first().copied().flatten() else { return };
         let (own, rule) = ((first, result.1), self.work.rule(node));
         // A recurrent node adds an axis, and keeps the steps on the first.
@@ -183,6 +300,11 @@ impl Tracker<'_, '_> {
         self.work.editor[value].inferred.is_none_or(|value| self.work.editor.inference[value].from_data)
     }
 
+    /// Whether a value is data, has a freed axis, or is computed from the size of one.
+    fn depends_on_inputs(&self, value: ValueKey) -> bool {
+        self.is_fed(value) || self.lists.contains_key(&value) || self.has_freed_axis(value)
+    }
+
     /// The size of such an axis as the new model runs.
     fn extent(&mut self, factors: &[Factor]) -> Option<Extent> {
         factors.iter().try_fold(Extent::fixed(1), |product, factor| {
@@ -191,20 +313,6 @@ impl Tracker<'_, '_> {
                 None => Extent::fixed(factor.size.as_int()?),
             }))
         })
-    }
-
-    /// Changes one element of the list that is a node's operand `at`.
-    fn rewrite(&mut self, node: NodeKey, at: usize, position: usize, extent: Extent) -> Option<()> {
-        let old = self.work.editor.input(node, at)?;
-        let mut target = match self.targets.remove(&node) {
-            Some(target) => target,
-            None => (0..self.work.tensor(old).small_count()?).map(|at| self.work.element(old, at)).collect(),
-        };
-        *target.get_mut(position)? = extent;
-        let list = self.work.list(&target);
-        self.work.editor.set_input(node, at, list);
-        self.targets.insert(node, target);
-        Some(())
     }
 
     fn written(&self, factors: &[Factor]) -> String {

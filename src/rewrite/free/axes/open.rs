@@ -1,6 +1,11 @@
 //! Stored sizes of a Resize, an Expand or a fill, which the tensor that their result is joined with decides.
 
-use super::{Factors, Place, Tracker, two_readings};
+use super::{
+    Factors, TensorAxis, Tracker,
+    ambiguity::Ambiguity,
+    counts::Source,
+    formulas::{Fit, Kind, best_fit},
+};
 use crate::{
     ops::{
         Op,
@@ -8,9 +13,10 @@ use crate::{
     },
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::Extent,
+        free::{decisions::Decision, work::Extent},
     },
     symbolic::Size,
+    tensor::DType,
 };
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -21,9 +27,9 @@ pub(super) struct Open {
     operand: usize,
     position: usize,
     size: Size,
-    /// It resizes an axis that moves, so leaving it is a choice too.
-    resizes: bool,
-    /// That axis, if it has this size already.
+    /// What the size may follow, if the graph does not settle it. With none, it stays.
+    reading: Option<Reading>,
+    /// The axis that is resized, if that moves and has this size already.
     own: Option<Factors>,
     /// Those that are joined with each other have one root, which lists them and is settled for all.
     parent: usize,
@@ -33,13 +39,20 @@ pub(super) struct Open {
     is_held: bool,
 }
 
+enum Reading {
+    /// The size of an input, or of an axis that was reduced.
+    Size(Fit),
+    /// A fixed multiple of the axis that is resized, which had this size.
+    Multiple(TensorAxis, i64),
+}
+
 impl Tracker<'_, '_> {
     pub(super) fn root(&self, open: usize) -> usize {
         self.open[open].parent
     }
 
     /// Takes care of an axis whose size an operand lists, and says whether it is one.
-    pub(super) fn take_target(&mut self, node: NodeKey, operands: &Operands, result: Place) -> bool {
+    pub(super) fn take_target(&mut self, node: NodeKey, operands: &Operands, result: TensorAxis) -> bool {
         let Some((operand, list, position)) = self.listed_at(node, operands, result) else { return false };
         let is_resize = matches!(self.work.rule(node), Some(Batching::Resizes(_)));
         let own = operands[0]
@@ -59,19 +72,26 @@ impl Tracker<'_, '_> {
             None if number.is_none() || (keeps_size && size != Size::ONE) => return false,
             None if size == Size::ONE => {}
             factors => {
-                let (at, resizes, own) =
-                    (self.open.len(), is_resize && factors.is_some(), factors.filter(|_| keeps_size));
-                let (members, settled) = (vec![at], None);
+                let resized = own.filter(|_| is_resize && factors.is_some());
+                let reading = self.reading(operands, result, resized);
+                if let Some(reading) = reading.as_ref().filter(|_| self.followed.contains(&(node, position)))
+                {
+                    let extent = self.follow_size(node, size, reading);
+                    self.rewrite(node, operand, position, extent);
+                    self.start(result);
+                    return true;
+                }
+                let at = self.open.len();
                 self.open.push(Open {
                     node,
                     operand,
                     position,
                     size,
-                    resizes,
-                    own,
+                    reading,
+                    own: factors.filter(|_| keeps_size),
                     parent: at,
-                    members,
-                    settled,
+                    members: vec![at],
+                    settled: None,
                     is_held: false,
                 });
                 self.pending.insert(result, at);
@@ -80,12 +100,61 @@ impl Tracker<'_, '_> {
         true
     }
 
+    fn reading(
+        &self,
+        operands: &Operands,
+        result: TensorAxis,
+        resized: Option<TensorAxis>,
+    ) -> Option<Reading> {
+        let size = self.size(result).as_int()?;
+        let fit =
+            best_fit(size as f64, DType::Int64, &self.counts(operands), Some(result.1), |formula, count| {
+                let is_whole = formula.kind == Kind::Plain && count.size == size && count.fixed == 1;
+                is_whole
+                    && count.source != Source::Operand
+                    && (resized.is_none() || count.source == Source::Input)
+            });
+        fit.map(Reading::Size).or_else(|| Some(Reading::Multiple(resized?, self.size(resized?).as_int()?)))
+    }
+
+    fn open_ambiguity(&self, size: Size, reading: &Reading) -> Ambiguity {
+        let constant = format!("the stored size {size}");
+        match reading {
+            Reading::Size(fit) => {
+                Ambiguity::new(constant, self.describe_fit(fit)).hindered(self.hindrance(fit))
+            }
+            Reading::Multiple(axis, old) => Ambiguity::new(
+                constant,
+                format!("n * {size} // {old}, where n is {}", self.describe_axis(*axis)),
+            ),
+        }
+    }
+
+    fn follow_size(&mut self, node: NodeKey, size: Size, reading: &Reading) -> Extent {
+        if let Err(obstacle) = self.should_follow(node, &[self.open_ambiguity(size, reading)]) {
+            self.work.refuse(node, obstacle);
+            return Extent::fixed(1);
+        }
+        match *reading {
+            Reading::Size(ref fit) => self.integer(fit),
+            Reading::Multiple((tensor, axis), old) => {
+                let now = self.work.size(tensor, axis);
+                self.scaled(now, size.as_int().unwrap_or(old), old)
+            }
+        }
+    }
+
+    /// Whether the axis has a stored size that may yet turn out to follow a freed one.
+    pub(super) fn is_resized(&self, axis: TensorAxis) -> bool {
+        self.pending.get(&axis).is_some_and(|&open| self.open[open].reading.is_some())
+    }
+
     /// The operand that lists the result's sizes, and where it has this one.
     fn listed_at(
         &self,
         node: NodeKey,
         operands: &Operands,
-        (result, axis): Place,
+        (result, axis): TensorAxis,
     ) -> Option<(usize, ValueKey, usize)> {
         let operand = match self.work.rule(node)? {
             Batching::Fills => 0,
@@ -101,7 +170,12 @@ impl Tracker<'_, '_> {
     }
 
     /// Axes that must be of one size. Gives what they are made of, if they move.
-    pub(super) fn join(&mut self, members: &[Place], is_held: bool, result: Place) -> Option<Factors> {
+    pub(super) fn join(
+        &mut self,
+        members: &[TensorAxis],
+        is_held: bool,
+        result: TensorAxis,
+    ) -> Option<Factors> {
         let roots = members.iter().filter_map(|place| self.pending.get(place)).map(|&open| self.root(open));
         let roots = roots.filter(|&root| self.open[root].settled.is_none()).unique().collect_vec();
         let moving = members.iter().find_map(|&place| self.factors(place)).cloned();
@@ -125,8 +199,11 @@ impl Tracker<'_, '_> {
 
     fn settle(&mut self, root: usize, factors: &Factors) -> Option<()> {
         let members = self.open[root].members.clone();
-        let nodes = members.iter().map(|&member| self.open[member].node).collect();
-        (!self.comes_after(factors, &nodes)).then_some(())?;
+        let nodes: HashSet<_> = members.iter().map(|&member| self.open[member].node).collect();
+        let is_elsewhere = nodes.iter().any(|&node| self.work.editor[node].graph != self.work.graph);
+        if is_elsewhere || self.comes_after(factors, &nodes) {
+            return None;
+        }
         let (extent, cause) = (self.extent(factors)?, self.work.editor.cause);
         for member in members {
             let Open { node, operand, position, size, .. } = self.open[member];
@@ -156,20 +233,33 @@ impl Tracker<'_, '_> {
         false
     }
 
-    pub(super) fn refuse_undecided(&mut self) {
-        let is_undecided = |open: &&Open| {
-            let root = &self.open[open.parent];
-            open.resizes && root.settled.is_none() && !root.is_held
-        };
-        let undecided = self.open.iter().filter(is_undecided).chunk_by(|open| open.node);
-        let undecided = undecided
-            .into_iter()
-            .map(|(node, all)| (node, all.map(|open| open.size).join(" by ")))
-            .collect_vec();
-        for (node, sizes) in undecided {
-            let why =
-                format!("has the stored size {sizes}, which may be meant to stay or to grow with the input");
-            self.work.refuse(node, two_readings(why));
+    /// The stored sizes that have a second reading, and that nothing in the graph has settled.
+    fn left_open(&self) -> impl Iterator<Item = (&Open, &Reading)> {
+        let is_open =
+            |open: &&Open| self.open[open.parent].settled.is_none() && !self.open[open.parent].is_held;
+        self.open.iter().filter(is_open).filter_map(|open| Some((open, open.reading.as_ref()?)))
+    }
+
+    pub(super) fn sizes_to_follow(&self) -> Vec<(NodeKey, usize)> {
+        let named = self.left_open().filter(|(open, _)| self.decision(open.node) == Decision::Follow);
+        named.map(|(open, _)| (open.node, open.position)).collect()
+    }
+
+    pub(super) fn report_open_sizes(&mut self) {
+        let mut by_node = Vec::new();
+        for (node, own) in &self.left_open().chunk_by(|(open, _)| open.node) {
+            // Those that `--follow` names are gone by now, but for the end of a very long row.
+            let hindrance =
+                (self.decision(node) == Decision::Follow).then_some("too many such nodes stand in a row");
+            let found =
+                own.map(|(open, reading)| self.open_ambiguity(open.size, reading).hindered(hindrance));
+            by_node.push((node, found.collect_vec()));
+        }
+        for (node, found) in by_node {
+            self.work.editor.cause = self.work.editor[node].visit;
+            if let Err(obstacle) = self.should_follow(node, &found) {
+                self.work.refuse(node, obstacle);
+            }
         }
     }
 }

@@ -1,89 +1,254 @@
-//! Refuses stored positions on a freed axis that would still run at other sizes, but not mean the same.
+//! Finds stored positions on a freed axis that would still run at other sizes, but may not mean the same.
 
-use super::{Tracker, two_readings};
+use super::{
+    TensorAxis, Tracker,
+    ambiguity::{Ambiguity, NO_FORMULA, NO_OPERAND},
+    counts::Source,
+    formulas::{Fit, Kind, best_fit},
+};
 use crate::{
-    ops::{
-        Op,
-        batching::{Batching, Indexing, from_front},
-    },
+    ops::{Op, batching::from_front},
     rewrite::{
-        editor::{NodeKey, Operands},
-        free::work::Attempt,
+        editor::{NodeKey, Operands, ValueKey},
+        free::work::{Attempt, Extent},
     },
     symbolic::Size,
+    tensor::DType,
 };
+use itertools::Itertools;
+
+/// The second reading of a position on an axis of size `n`.
+#[derive(Clone)]
+enum Position {
+    /// This far before the end.
+    FromEnd(i64),
+    /// This far after the start. -1 is where a backward slice ends.
+    FromStart(i64),
+    /// `(n + offset) // 2`.
+    Half { offset: i64 },
+    /// The size of an input.
+    Size(Fit),
+}
+
+/// A position, with its place in the list of starts, ends or indices.
+type Listed = (usize, TensorAxis, Position);
+
+impl Position {
+    /// A position that is nearer to the end which it does not count from may have been computed. So may the middle.
+    fn of(position: i64, size: i64) -> Option<Self> {
+        let from_start = if position < 0 { size + position } else { position };
+        if (-1..=0).contains(&position) || !(-1..=size).contains(&from_start) {
+            return None;
+        }
+        let offset = (from_start - size) + from_start;
+        if position > 0 && position >= size - 1 {
+            Some(Self::FromEnd(size - position))
+        } else if position.abs() == 1 {
+            None
+        } else if offset.abs() <= 1 {
+            Some(Self::Half { offset: offset.max(0) })
+        } else if position > 0 {
+            (offset > 0).then_some(Self::FromEnd(size - position))
+        } else {
+            (offset < 0).then_some(Self::FromStart(from_start))
+        }
+    }
+}
 
 impl Tracker<'_, '_> {
-    /// A window or a slice that ends just where the axis does may or may not be meant to.
-    pub(super) fn check_bounds(&self, node: NodeKey, operands: &Operands) -> Attempt {
-        let (editor, Some(Some(first))) = (&self.work.editor, operands.first().copied()) else {
+    pub(super) fn check_slice(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        let editor = &self.work.editor;
+        let (Some(data), Some(result)) = (editor.input(node, 0), editor.output(node, 0)) else {
             return Ok(());
         };
-        let listed = |name| editor.list(node, name).flatten();
-        let (what, bounds): (_, Vec<(i64, i64)>) = match self.work.rule(node) {
-            Some(Batching::Averages(_))
-                if listed("pads").is_none_or(|pads| pads.iter().all(|&pad| pad == 0)) =>
+        let [starts, ends, steps] =
+            [("starts", 1), ("ends", 2), ("steps", 4)].map(|(name, at)| self.stored(node, name, at));
+        let count = starts.len().max(ends.len());
+        let Some(axes) = editor.list(node, "axes") else { return Ok(()) };
+        let (mut new_starts, mut new_ends, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut centred, mut bounded) = (Vec::new(), Vec::new());
+        for (at, axis) in axes.unwrap_or_else(|| (0..count as i64).collect()).into_iter().enumerate() {
+            let Some(axis) = from_front(axis, self.rank(data)).map(|axis| (data, axis)) else { continue };
+            let [start, end, step] = [&starts, &ends, &steps].map(|list| list.get(at).copied().flatten());
+            let input_size =
+                end.and_then(|end| self.input_size(end, axis)).filter(|_| start.unwrap_or(0) == 0);
+            let Some(size) = self.old_size(axis) else {
+                new_ends.extend(input_size.map(|position| (at, axis, position)));
+                continue;
+            };
+            if start.zip(end).is_some_and(|(start, end)| has_fixed_length(start, end, size))
+                && step.unwrap_or(1) > 0
             {
-                (
-                    "window",
-                    (2..).zip(listed("kernel_shape").unwrap_or_default()).filter(|x| x.1 > 1).collect(),
-                )
+                bounded.push(axis.1);
             }
-            _ if editor.is(node, Op::Slice) && !self.has_moving_shape(node, operands) => {
-                let ends = listed("ends").unwrap_or_default();
-                (
-                    "end",
-                    listed("axes")
-                        .unwrap_or_else(|| (0..ends.len() as i64).collect())
-                        .into_iter()
-                        .zip(ends)
-                        .collect(),
-                )
+            if let Some([first, last]) = start.zip(end).and_then(|(start, end)| centre_crop(start, end, size))
+            {
+                new_starts.push((at, axis, first));
+                new_ends.push((at, axis, last));
+                centred.push(axis.1);
+                continue;
             }
-            _ => return Ok(()),
-        };
-        let is_whole = |&(axis, bound): &(i64, i64)| {
-            from_front(axis, self.rank(first)).is_some_and(|axis| {
-                self.factors((first, axis)).is_some() && self.size((first, axis)) == bound.into()
-            })
-        };
-        bounds.into_iter().find(is_whole).map_or(Ok(()), |(axis, bound)| {
-            Err(two_readings(format!(
-                "has the {what} {bound} on axis {axis}, which may mean {bound} or the whole axis"
-            )))
-        })
+            new_starts.extend(start.and_then(|start| Position::of(start, size)).map(|x| (at, axis, x)));
+            new_ends.extend(input_size.or_else(|| Position::of(end?, size)).map(|x| (at, axis, x)));
+            if let Some(step) = step.filter(|&step| step > 2 && step <= size && size / step <= step) {
+                let reading =
+                    format!("the step that takes {} elements of {}", size / step, self.describe_axis(axis));
+                found.push(Ambiguity::new(format!("the step {step}"), reading).hindered(NO_FORMULA));
+            }
+        }
+        let has_operands = operands.len() > 1;
+        for (name, old, new) in [("start", &starts, &new_starts), ("end", &ends, &new_ends)] {
+            found.extend(
+                new.iter()
+                    .map(|listed| self.ambiguity(name, old[listed.0].unwrap_or(0), listed, has_operands)),
+            );
+        }
+        for axis in bounded {
+            self.moving.remove(&(result, axis));
+        }
+        if self.should_follow(node, &found)? {
+            let starts_from_end = |at: usize| {
+                let is_followed =
+                    new_starts.iter().any(|new| new.0 == at && matches!(new.2, Position::FromEnd(_)));
+                is_followed || starts.get(at).copied().flatten().is_some_and(|start| start < 0)
+            };
+            for (at, (_, axis), end) in &new_ends {
+                let is_fixed =
+                    centred.contains(axis) || (matches!(end, Position::FromEnd(_)) && starts_from_end(*at));
+                if !is_fixed {
+                    self.start((result, *axis));
+                }
+            }
+            for (name, at, new) in [("starts", 1, new_starts), ("ends", 2, new_ends)] {
+                let changes =
+                    new.iter().map(|(at, axis, new)| (*at, self.position(*axis, new))).collect_vec();
+                self.change_list(node, name, at, changes);
+            }
+        }
+        Ok(())
+    }
+
+    /// The end of a slice that cuts a longer axis to the size of an input.
+    fn input_size(&self, end: i64, axis: TensorAxis) -> Option<Position> {
+        if end < 2 || self.size(axis).as_int()? <= end {
+            return None;
+        }
+        let fit = best_fit(end as f64, DType::Int64, &self.input_counts, Some(axis.1), |formula, count| {
+            formula.kind == Kind::Plain
+                && count.source == Source::Input
+                && count.size == end
+                && count.fixed == 1
+        });
+        fit.map(Position::Size)
     }
 
     /// A table of indices, such as an unfolding's, would reach only a corner of a larger tensor.
-    pub(super) fn check_places(&self, node: NodeKey, operands: &Operands) -> Attempt {
-        let (Some(Batching::Indexes(indexing, _)), &[Some(data), Some(indices), ..]) =
-            (self.work.rule(node), &operands[..])
-        else {
-            return Ok(());
-        };
-        if self.is_fed(indices) || self.moves(indices) || self.lists.contains_key(&indices) {
+    pub(super) fn check_indices(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        let &[Some(data), Some(indices), ..] = &operands[..] else { return Ok(()) };
+        if self.depends_on_inputs(indices) {
             return Ok(());
         }
-        let (editor, shape) =
-            (&self.work.editor, self.work.tensor(indices).shape.as_deref().unwrap_or_default());
-        let (first, count, places) = match (indexing, shape.split_last()) {
-            (Indexing::Read | Indexing::Write, Some((count, places))) => {
-                (editor.int(node, "batch_dims"), count.as_int().unwrap_or(0), places)
+        let editor = &self.work.editor;
+        let shape = self.work.tensor(indices).shape.as_deref().unwrap_or_default();
+        let (first, depth, rows) = match shape.split_last() {
+            Some((depth, rows)) if editor.is(node, [Op::GatherND, Op::ScatterND]) => {
+                (editor.int(node, "batch_dims"), depth.as_int().unwrap_or(0) as usize, rows)
             }
             _ => (editor.int(node, "axis"), 1, shape),
         };
         let first = from_front(first.unwrap_or(0), self.rank(data)).unwrap_or(0);
-        let mut axes = (first..self.rank(data)).take(count.try_into().unwrap_or(0));
-        let Some(axis) = axes.find(|&axis| self.factors((data, axis)).is_some()) else { return Ok(()) };
-        let (name, size) = (self.work.name(indices), self.size((data, axis)));
-        match editor.numbers(indices).as_deref() {
-            _ if places.iter().any(|&count| count != Size::ONE) => Err(two_readings(format!(
-                "takes the indices {name}, which may be made for the size {size} of axis {axis}"
-            ))),
-            Some(&[index]) if index > 0 && size - Size::ONE == index.into() => Err(two_readings(format!(
-                "has the index {index} on axis {axis}, which may mean {index} or the last"
-            ))),
-            _ => Ok(()),
+        let (numbers, is_table) = (editor.numbers(indices), rows.iter().any(|&size| size != Size::ONE));
+        let (mut found, mut new) = (Vec::new(), Vec::new());
+        for (column, axis) in (first..self.rank(data)).take(depth).map(|axis| (data, axis)).enumerate() {
+            let Some(size) = self.old_size(axis) else { continue };
+            let own = numbers.iter().flatten().copied().enumerate().skip(column).step_by(depth).collect_vec();
+            let read =
+                own.iter().filter_map(|&(at, index)| Some((index, (at, axis, Position::of(index, size)?))));
+            let read = read.collect_vec();
+            let is_one_index = !own.is_empty() && own.iter().map(|(_, index)| index).all_equal();
+            let are_ends =
+                !own.is_empty() && own.iter().all(|&(_, index)| [0, -1, size - 1].contains(&index));
+            if is_table && !is_one_index && !are_ends {
+                let reading =
+                    format!("indices that were made for the size {size} of {}", self.describe_axis(axis));
+                found.push(
+                    Ambiguity::new(format!("the indices {}", self.work.name(indices)), reading)
+                        .hindered(NO_FORMULA),
+                );
+                continue;
+            }
+            for (index, listed) in read {
+                found.push(self.ambiguity("index", index, &listed, true));
+                new.push(listed);
+            }
+        }
+        if self.should_follow(node, &found)? {
+            self.follow_indices(node, indices, &numbers.unwrap_or_default(), &new);
+        }
+        Ok(())
+    }
+
+    fn follow_indices(&mut self, node: NodeKey, indices: ValueKey, old: &[i64], new: &[Listed]) {
+        let mut extents = old.iter().copied().map(Extent::fixed).collect_vec();
+        for (at, axis, position) in new {
+            extents[*at] = self.position(*axis, position);
+        }
+        let tensor = self.work.tensor(indices);
+        let shape = tensor.shape.iter().flatten().filter_map(|size| size.as_int()).collect_vec();
+        let dtype = tensor.dtype.unwrap_or(DType::Int64);
+        let list = self.work.list(&extents);
+        let list = self.work.cast(list, dtype);
+        let shaped = self.work.reshape(list, &shape);
+        self.work.editor.set_input(node, 1, shaped);
+    }
+
+    fn ambiguity(&self, name: &str, old: i64, (_, axis, position): &Listed, has_operands: bool) -> Ambiguity {
+        let of_axis = |formula: String| format!("{formula}, where n is {}", self.describe_axis(*axis));
+        let (reading, hindrance) = match *position {
+            Position::FromEnd(0) => (format!("the end of {}", self.describe_axis(*axis)), None),
+            Position::FromEnd(distance) => (of_axis(format!("n - {distance}")), None),
+            Position::FromStart(distance) => (of_axis(format!("{distance} - n")), None),
+            Position::Half { offset } => {
+                let formula = match offset {
+                    0 => "n // 2".into(),
+                    ..0 => format!("(n - {}) // 2", -offset),
+                    _ => format!("(n + {offset}) // 2"),
+                };
+                (of_axis(formula), (!has_operands).then_some(NO_OPERAND))
+            }
+            Position::Size(ref fit) => {
+                (self.describe_fit(fit), self.hindrance(fit).or((!has_operands).then_some(NO_OPERAND)))
+            }
+        };
+        Ambiguity::new(format!("the {name} {old}"), reading).hindered(hindrance)
+    }
+
+    fn position(&mut self, (tensor, axis): TensorAxis, position: &Position) -> Extent {
+        match *position {
+            Position::FromEnd(0) => Extent::fixed(i64::MAX),
+            Position::FromEnd(distance) => Extent::fixed(-distance),
+            Position::FromStart(-1) => Extent::fixed(i64::MIN),
+            Position::FromStart(distance) => Extent::fixed(distance),
+            Position::Half { offset } => {
+                let size = self.work.size(tensor, axis);
+                let sum = self.work.plus(size, offset);
+                self.work.divided(sum, &Extent::fixed(2))
+            }
+            Position::Size(ref fit) => self.integer(fit),
         }
     }
+}
+
+/// Whether both bounds count from the same end, so that a larger axis gives no longer slice.
+fn has_fixed_length(start: i64, end: i64, size: i64) -> bool {
+    if start < 0 { start >= -size && (end < 0 || end > size) } else { (0..=size).contains(&end) }
+}
+
+/// The bounds of a crop that leaves as much before as after it. One element off each end is read as just that.
+fn centre_crop(start: i64, end: i64, size: i64) -> Option<[Position; 2]> {
+    if start < 2 || end <= start || end >= size || (start - (size - end)).abs() > 1 {
+        return None;
+    }
+    let (width, rounds_up) = (end - start, i64::from(start > size - end));
+    Some([Position::Half { offset: rounds_up - width }, Position::Half { offset: rounds_up + width }])
 }

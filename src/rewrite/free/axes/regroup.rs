@@ -1,11 +1,15 @@
 //! Finds the factors of a regrouped tensor's axes, and lets a stored target follow them.
 
-use super::{Factor, Factors, Tracker, two_readings};
+use super::{
+    Factor, Factors, TensorAxis, Tracker,
+    ambiguity::{Ambiguity, NO_FORMULA, TIED},
+};
 use crate::{
+    diagnostic::Code,
     ops::Op,
     rewrite::{
         editor::{NodeKey, Operands},
-        free::work::{Attempt, Extent, written_shape},
+        free::work::{Attempt, Extent, Obstacle, written_shape},
     },
     symbolic::Size,
 };
@@ -24,7 +28,7 @@ impl Tracker<'_, '_> {
             .copied()
             .flatten()
             .filter(|_| self.work.editor.is(node, [Op::Reshape, Op::Expand]));
-        if !self.moves(operand) {
+        if !self.has_freed_axis(operand) {
             return Ok(());
         }
         let (from, to) = (self.work.shape(operand)?, self.work.shape(result)?);
@@ -41,8 +45,9 @@ impl Tracker<'_, '_> {
         });
         let (follows, name) =
             (follows.collect_vec(), target.map(|list| self.work.name(list)).unwrap_or_default());
-        let refusal =
-            |why: &str| two_readings(format!("has the target {name} = {}, {why}", written_shape(&to)));
+        let refusal = |why: &str| {
+            Obstacle(Code::StoredSize, format!("has the target {name} = {}, {why}", written_shape(&to)))
+        };
         if factors.iter().any(|factor| factor.source.is_some() && factor.size == Size::ONE) {
             return match target {
                 Some(_) => Err(refusal(
@@ -66,6 +71,10 @@ impl Tracker<'_, '_> {
                         "which splits a freed axis into {parts}, and any of these may be the one that grows"
                     )));
                 }
+                for &axis in axes.iter().filter(|&&axis| !follows[axis]) {
+                    let is_root = open.iter().any(|&&other| to[other] == to[axis]);
+                    self.check_part(node, (result, axis), &factors, is_root)?;
+                }
                 continue;
             };
             if !follows[axis] {
@@ -74,6 +83,27 @@ impl Tracker<'_, '_> {
                 self.work.tell(format!("the size {} is now {}", to[axis], self.written(&factors)));
             }
             self.moving.insert((result, axis), factors);
+        }
+        Ok(())
+    }
+
+    /// A stored part of a split axis may itself be a freed size, or the side of a square.
+    fn check_part(&mut self, node: NodeKey, part: TensorAxis, factors: &[Factor], is_root: bool) -> Attempt {
+        let (size, constant) = (self.size(part), format!("the size {} in its target", self.size(part)));
+        let mut freed = factors.iter().filter(|factor| factor.source.is_some() && factor.size == size);
+        let Some(&factor) = freed.next() else {
+            if is_root {
+                let reading = format!("the root of {}", self.written(factors));
+                self.should_follow(node, &[Ambiguity::new(constant, reading).hindered(NO_FORMULA)])?;
+            }
+            return Ok(());
+        };
+        let found = Ambiguity::new(constant, self.written(&[factor])).hindered(freed.next().map(|_| TIED));
+        if self.should_follow(node, &[found])?
+            && let Some(extent) = self.extent(&[factor])
+        {
+            self.rewrite(node, 1, part.1, extent);
+            self.moving.insert(part, vec![factor]);
         }
         Ok(())
     }

@@ -3,13 +3,11 @@
 use super::{Batched, Mapper, Place};
 use crate::{
     diagnostic::Code,
-    model::{Declared, NewType},
     ops::batching::Batching,
     rewrite::{
         editor::{GraphKey, NodeKey, ValueKey},
         free::work::{Attempt, Extent, Obstacle, unclear},
     },
-    tensor::Type,
 };
 use itertools::Itertools;
 
@@ -52,16 +50,6 @@ impl Mapper<'_, '_> {
         is_sound.then_some(results)
     }
 
-    /// The type of a value whose shape changes. The last inference gives it one again.
-    fn unranked(&self, old: ValueKey) -> NewType {
-        let tensor = Declared::Tensor(self.work.tensor(old).dtype, None);
-        if let Type::Sequence(_) = *self.work.editor[old].ty {
-            Declared::Sequence(tensor.into())
-        } else {
-            tensor
-        }
-    }
-
     /// Lets an output of a body show the samples at this place.
     pub(super) fn show(
         &mut self,
@@ -73,7 +61,7 @@ impl Mapper<'_, '_> {
         let outer = std::mem::replace(&mut self.work.graph, body);
         let tensor = self.brought(old, place);
         self.work.graph = outer;
-        let (tensor, ty) = (tensor?, self.unranked(old));
+        let (tensor, ty) = (tensor?, self.work.unranked(old));
         self.work.editor.set_output(body, at, tensor.value, &ty);
         Ok(tensor)
     }
@@ -82,7 +70,7 @@ impl Mapper<'_, '_> {
     pub(super) fn take(&mut self, body: GraphKey, at: usize, place: Place, is_dropped: bool) -> Attempt {
         let input =
             self.work.editor[body].inputs.get(at).ok_or_else(|| unclear("has too many operands"))?.value;
-        let ty = self.unranked(input);
+        let ty = self.work.unranked(input);
         self.work.editor.set_input_type(body, at, &ty);
         self.record(input, input, place, is_dropped)
     }

@@ -152,6 +152,7 @@ impl Mapper<'_, '_> {
         let batched = || operands.iter().flatten().filter_map(|operand| self.batched.get(operand));
         let is_dropped = batched().all(|tensor| tensor.is_dropped);
         let was_alone = batched().any(|tensor| tensor.place.unit_axis(&tensor.shape).is_some());
+        let is_all_alone = batched().all(|tensor| tensor.place.unit_axis(&tensor.shape).is_some());
         let rank = batched().map(|tensor| tensor.shape.len()).max().unwrap_or(0);
         for &(at, take) in &lane.takes {
             let Some(operand) = operands.get(at).copied().flatten() else { continue };
@@ -163,7 +164,12 @@ impl Mapper<'_, '_> {
             let Some(output) = output else { continue };
             let (mut value, mut place, shape) = (output, Place::at(at, outer), self.work.shape(output)?);
             let loses_axis = shape.len() < rank && self.count == 1 && place.unit_axis(&shape).is_none();
-            let is_dropped = is_dropped || (loses_axis && (was_alone || at == At::New));
+            // The original has no batch on an inner axis that only this lane merges it into.
+            let is_merged = self.count == 1
+                && is_all_alone
+                && place.axis() > Some(0)
+                && place.unit_axis(&shape).is_none();
+            let is_dropped = is_dropped || is_merged || (loses_axis && (was_alone || at == At::New));
             if let Some(padded) = &lane.padded {
                 let tensor = Batched { value, place, shape: padded.clone(), is_dropped };
                 place = Place::usual(&shape);

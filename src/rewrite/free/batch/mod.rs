@@ -26,7 +26,7 @@ mod varying;
 use super::work::{Attempt, Extent, Obstacle, Work, unclear};
 use crate::{
     diagnostic::Code,
-    ops::{Traits, batching::Batching},
+    ops::batching::Batching,
     rewrite::editor::{Editor, GraphKey, NodeKey, ValueKey},
     symbolic::Size,
     tensor::Shape,
@@ -96,7 +96,7 @@ impl Mapper<'_, '_> {
 
     fn node(&mut self, node: NodeKey) -> Attempt {
         let (rule, mut operands) = (self.work.rule(node), self.work.operands(node));
-        if self.work.editor.is(node, Traits::RANDOM) {
+        if self.is_random(node) {
             return Err(unclear("draws random numbers, so a sample has no one result to keep"));
         }
         if let Some(Batching::Converts) = rule

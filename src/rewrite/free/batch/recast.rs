@@ -35,7 +35,7 @@ impl Mapper<'_, '_> {
         let value = match (how, dtype) {
             _ if self.count > 1 => return Err(obstacle),
             (Recast::Positions, _) if self.work.opset() >= MODULO => return self.positions(node, first),
-            (Recast::Bounds, Some(_)) => self.bounded(first, operands)?,
+            (Recast::Bounds, Some(dtype)) => self.bounded(first, operands, dtype)?,
             (Recast::Product, Some(dtype)) if self.work.shape(result)?.len() == 2 => {
                 self.product(node, operands, dtype)?
             }
@@ -52,17 +52,39 @@ impl Mapper<'_, '_> {
         Ok(self.moved_as(&tensor, &shape, Place::Front)?.value)
     }
 
-    fn bounded(&mut self, first: ValueKey, operands: &Operands) -> Attempt<ValueKey> {
+    /// A missing bound is the largest float, and a bound that is NaN bounds nothing.
+    fn bounded(&mut self, first: ValueKey, operands: &Operands, dtype: DType) -> Attempt<ValueKey> {
         let rank = self.work.shape(first)?.len();
+        let largest = match dtype {
+            DType::Float64 => f64::MAX,
+            // Before opset 12 ONNX Runtime clips a float16 as a float32.
+            DType::Float16 if self.work.opset() >= 12 => half::f16::MAX.into(),
+            DType::Float16 => f64::INFINITY,
+            _ => f32::MAX.into(),
+        };
         let mut value = self.in_front(first, rank)?;
-        for (bound, op) in
-            operands[1..].iter().zip([Op::Max, Op::Min]).filter_map(|(bound, op)| Some(((*bound)?, op)))
-        {
-            let bound = self.in_front(bound, rank)?;
+        for (at, op, sign) in [(1, Op::Max, -1.0), (2, Op::Min, 1.0)] {
+            let bound = match operands.get(at).copied().flatten() {
+                Some(bound) => {
+                    let bound = self.in_front(bound, rank)?;
+                    let is_nan = self.work.add(Op::IsNaN, &[bound]);
+                    let no_bound = self.float_scalar(sign * f64::INFINITY, dtype)?;
+                    self.work.add(Op::Where, &[is_nan, no_bound, bound])
+                }
+                None => self.float_scalar(sign * largest, dtype)?,
+            };
             value = self.work.add(op, &[value, bound]);
         }
         self.work.tell("has bounds for each sample, as a Max and a Min");
         Ok(value)
+    }
+
+    fn float_scalar(&mut self, number: f64, dtype: DType) -> Attempt<ValueKey> {
+        let tensor = Tensor::new([]).of(dtype).with_elements([Element::Float(number)]);
+        self.work
+            .editor
+            .constant(self.work.graph, &tensor)
+            .ok_or_else(|| unclear("has a number that cannot be stored"))
     }
 
     fn product(&mut self, node: NodeKey, operands: &Operands, dtype: DType) -> Attempt<ValueKey> {
@@ -78,7 +100,16 @@ impl Mapper<'_, '_> {
         let factors = [factor(left, "transA")?, factor(right, "transB")?];
         let product = self.work.add(Op::MatMul, &factors);
         let mut value = self.scaled(node, product, "alpha", dtype)?;
-        if let [Some(bias)] = *bias {
+        // With a `beta` of 0 the bias is not read, so a NaN in it must not show.
+        let ignores_bias =
+            matches!(self.work.editor.attribute(node, "beta"), Some(AttributeValue::Float(0.0)));
+        if ignores_bias && !self.batched.contains_key(&left) && !self.batched.contains_key(&right) {
+            let shape = self.work.shape(self.result(node)?)?;
+            value = self.spread(value, &shape, &shape, Place::Front)?.value;
+        }
+        if let [Some(bias)] = *bias
+            && !ignores_bias
+        {
             let bias = self.in_front(bias, 2)?;
             let bias = self.scaled(node, bias, "beta", dtype)?;
             value = self.work.add(Op::Add, &[value, bias]);
@@ -88,15 +119,13 @@ impl Mapper<'_, '_> {
     }
 
     fn scaled(&mut self, node: NodeKey, value: ValueKey, name: &str, dtype: DType) -> Attempt<ValueKey> {
-        let factor = match self.work.editor.attribute(node, name) {
-            Some(&AttributeValue::Float(factor)) if factor != 1.0 => Element::Float(factor.into()),
-            _ => return Ok(value),
-        };
-        let factor =
-            self.work.editor.constant(self.work.graph, &Tensor::new([]).of(dtype).with_elements([factor]));
-        Ok(self
-            .work
-            .add(Op::Mul, &[value, factor.ok_or_else(|| unclear("has a factor that cannot be stored"))?]))
+        match self.work.editor.attribute(node, name) {
+            Some(&AttributeValue::Float(factor)) if factor != 1.0 => {
+                let factor = self.float_scalar(factor.into(), dtype)?;
+                Ok(self.work.add(Op::Mul, &[value, factor]))
+            }
+            _ => Ok(value),
+        }
     }
 
     /// The second result counts through the whole batch, and has to start anew in each sample.

@@ -2,7 +2,7 @@
 
 use super::Mapper;
 use crate::{
-    ops::{Traits, batching::Batching},
+    ops::{Op, Traits, batching::Batching},
     rewrite::editor::{Editor, GraphKey, NodeKey, ValueKey},
 };
 use itertools::Itertools;
@@ -68,12 +68,25 @@ impl Mapper<'_, '_> {
             .into()
     }
 
+    /// A Dropout is random unless it is known not to train.
+    pub(super) fn is_random(&self, node: NodeKey) -> bool {
+        let editor = &self.work.editor;
+        if !editor.is(node, Op::Dropout) {
+            return editor.is(node, Traits::RANDOM);
+        }
+        if editor[editor[node].graph].opset < 7 {
+            return editor.int(node, "is_test").unwrap_or(0) == 0;
+        }
+        let training_mode = self.work.operands(node).get(2).copied().flatten();
+        training_mode.is_some_and(|mode| editor.numbers(mode) != Some(vec![0]))
+    }
+
     /// Whether one of its subgraphs reads a value that depends on the samples, or is random.
     pub(super) fn holds_varying(&self, node: NodeKey) -> bool {
         let (editor, varies) =
             (&self.work.editor, |x: &ValueKey| self.varying.contains(x) || self.batched.contains_key(x));
         let reads = |&inner: &NodeKey| {
-            editor.is(inner, Traits::RANDOM)
+            self.is_random(inner)
                 || editor.inputs(inner).iter().flatten().any(varies)
                 || self.holds_varying(inner)
         };

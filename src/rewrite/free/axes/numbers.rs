@@ -1,0 +1,260 @@
+//! Finds numbers that are a formula of an old size: a mean's divisor, a count of trips, a length.
+
+use super::{
+    Tracker,
+    ambiguity::{Ambiguity, NO_FORMULA, NO_OPERAND},
+    counts::{Count, Source},
+    formulas::{Fit, Formula, Kind, best_fit},
+};
+use crate::{
+    model::AttributeValue,
+    ops::{Op, Traits},
+    rewrite::{
+        editor::{NodeKey, Operands, ValueKey},
+        free::work::{Attempt, Extent, unclear},
+    },
+    tensor::{DType, Element, Tensor},
+};
+use itertools::Itertools;
+
+/// A longer list of different numbers is a weight.
+const MAX_LISTED: usize = 8;
+
+/// These take sizes, positions or axes, which other checks look at.
+const CHECKED_ELSEWHERE: [Op; 20] = [
+    Op::Reshape,
+    Op::Squeeze,
+    Op::Unsqueeze,
+    Op::ConstantOfShape,
+    Op::Resize,
+    Op::Upsample,
+    Op::Slice,
+    Op::Split,
+    Op::Concat,
+    Op::Pad,
+    Op::Gather,
+    Op::GatherND,
+    Op::GatherElements,
+    Op::Scatter,
+    Op::ScatterND,
+    Op::ScatterElements,
+    Op::CumSum,
+    Op::CumProd,
+    Op::CastLike,
+    Op::Other,
+];
+
+/// A constant operand, and the formula of each of its elements that has one.
+struct Fitted {
+    at: usize,
+    value: ValueKey,
+    dtype: DType,
+    elements: Vec<(f64, Option<Fit>)>,
+}
+
+impl Tracker<'_, '_> {
+    pub(super) fn check_numbers(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        let editor = &self.work.editor;
+        let is_constant = |value: ValueKey| !self.depends_on_inputs(value);
+        // Arithmetic on constants alone is looked at where its result is used.
+        if operands.iter().flatten().all(|&x| is_constant(x))
+            && !editor.is(node, [Op::Range, Op::Tile, Op::Loop])
+        {
+            return Ok(());
+        }
+        let constants = operands.iter().enumerate().filter_map(|(at, x)| Some((at, (*x)?)));
+        let constants =
+            constants.filter(|&(at, x)| is_constant(x) && self.takes_number(node, at, x)).collect_vec();
+        if constants.is_empty() {
+            return Ok(());
+        }
+        let counts = self.counts(operands);
+        let (mut found, mut fitted) = (Vec::new(), Vec::new());
+        for (at, value) in constants {
+            if let Some(own) = self.fit_operand(node, at, value, &counts) {
+                found.extend(self.ambiguities(&own));
+                fitted.push(own);
+            } else {
+                let parts = self
+                    .ingredients(value)
+                    .into_iter()
+                    .filter_map(|x| self.fit_operand(node, at, x, &counts));
+                found.extend(parts.flat_map(|part| self.ambiguities(&part)).map(|x| x.hindered(NO_FORMULA)));
+            }
+        }
+        if self.should_follow(node, &found)? {
+            for operand in fitted {
+                self.follow_operand(node, &operand)
+                    .ok_or_else(|| unclear("has a constant that cannot be rebuilt"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The factor of a Gemm, and the value of a fill.
+    pub(super) fn check_attributes(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        let editor = &self.work.editor;
+        let (name, number, dtype) = match (editor.attribute(node, "alpha"), editor.attribute(node, "value")) {
+            (Some(&AttributeValue::Float(alpha)), _)
+                if editor.is(node, [Op::Gemm, Op::FusedGemm, Op::FusedMatMul]) =>
+            {
+                ("factor", f64::from(alpha), DType::Float32)
+            }
+            (_, Some(AttributeValue::Tensor(stored))) if editor.is(node, Op::ConstantOfShape) => {
+                let tensor = stored.tensor();
+                let (Some(&[number]), Some(dtype)) = (numbers_of(&tensor).as_deref(), tensor.dtype) else {
+                    return Ok(());
+                };
+                ("value", number, dtype)
+            }
+            _ => return Ok(()),
+        };
+        let Some(fit) = self.fit(node, number, dtype, &self.counts(operands), None) else { return Ok(()) };
+        let is_fill = editor.is(node, Op::ConstantOfShape);
+        let found = Ambiguity::new(format!("the {name} {}", shown(number)), self.describe_fit(&fit));
+        let found = found.hindered(self.hindrance(&fit)).hindered((!is_fill).then_some(NO_OPERAND));
+        if self.should_follow(node, &[found])?
+            && let Some(shape) = self.work.editor.input(node, 0)
+            && let Some(list) = self.element(number, Some(&fit), dtype)
+        {
+            let scalar = self.work.reshape(list, &[]);
+            self.work.editor.replace(node, Op::Expand, &[scalar, shape]);
+        }
+        Ok(())
+    }
+
+    /// Whether an operand is a number to compute with, and not a weight, an axis or a shape.
+    fn takes_number(&self, node: NodeKey, at: usize, value: ValueKey) -> bool {
+        let editor = &self.work.editor;
+        if editor.is(node, Op::Expand) {
+            return at == 0;
+        }
+        if editor.is(node, Traits::ELEMENTWISE) || editor.is(node, Op::Range) {
+            return true;
+        }
+        let is_axis = editor[node].operator.operand_for("axes", i64::MAX) == Some(at)
+            || (editor.is(node, Op::DFT) && at == 2)
+            || (editor.is(node, Op::Loop) && at > 0);
+        let is_integer = matches!(self.work.tensor(value).dtype, Some(DType::Int64 | DType::Int32));
+        is_integer && !is_axis && !editor.is(node, CHECKED_ELSEWHERE)
+    }
+
+    fn fit_operand(&self, node: NodeKey, at: usize, value: ValueKey, counts: &[Count]) -> Option<Fitted> {
+        let (dtype, mut numbers) = (self.work.tensor(value).dtype?, self.evaluate(value)?);
+        if numbers.iter().all_equal() {
+            numbers.truncate(1);
+        }
+        if numbers.len() > MAX_LISTED || dtype == DType::Bool {
+            return None;
+        }
+        let is_arithmetic = self.work.editor.is(node, Traits::ELEMENTWISE);
+        let fit = |(position, &number): (usize, &f64)| {
+            let axis = (!is_arithmetic && numbers.len() > 1).then_some(position);
+            (number, self.fit(node, number, dtype, counts, axis))
+        };
+        let elements = numbers.iter().enumerate().map(fit).collect_vec();
+        // One fitting element among others is chance in a bias, but not in a list of sizes.
+        let is_chance =
+            is_arithmetic && elements.iter().any(|(number, fit)| fit.is_none() && !is_trivial(*number));
+        let has_fit = elements.iter().any(|(_, fit)| fit.is_some());
+        (has_fit && !is_chance).then_some(Fitted { at, value, dtype, elements })
+    }
+
+    fn fit(
+        &self,
+        node: NodeKey,
+        number: f64,
+        dtype: DType,
+        counts: &[Count],
+        axis: Option<usize>,
+    ) -> Option<Fit> {
+        let is_wanted = |formula: &Formula, count: &Count| match count.source {
+            // The variance of two elements is divided by 1.
+            Source::Reduced => !is_trivial(number) || self.work.editor.is(node, Op::Div),
+            _ if is_trivial(number) || self.is_part_of_activation(node, number) => false,
+            Source::Input if formula.kind != Kind::Rare => true,
+            _ => !self.is_attention_scale(node, number),
+        };
+        best_fit(number, dtype, counts, axis, is_wanted)
+    }
+
+    fn ambiguities(&self, operand: &Fitted) -> Vec<Ambiguity> {
+        let name = self.work.name(operand.value);
+        let ambiguity = |(number, fit): &(f64, Option<Fit>)| {
+            let fit = fit.as_ref()?;
+            let found = Ambiguity::new(format!("the {} of {name}", shown(*number)), self.describe_fit(fit));
+            Some(found.hindered(self.hindrance(fit)))
+        };
+        operand.elements.iter().filter_map(ambiguity).collect()
+    }
+
+    fn follow_operand(&mut self, node: NodeKey, operand: &Fitted) -> Option<()> {
+        let shape = self.work.tensor(operand.value).shape.as_ref()?;
+        let shape: Vec<i64> = shape.iter().map(|size| size.as_int()).collect::<Option<_>>()?;
+        let parts =
+            operand.elements.iter().map(|(number, fit)| self.element(*number, fit.as_ref(), operand.dtype));
+        let parts: Vec<_> = parts.collect::<Option<_>>()?;
+        let value = match parts[..] {
+            [same] if shape.iter().any(|&size| size != 1) => {
+                let shape = self.work.ints(&shape);
+                self.work.add(Op::Expand, &[same, shape])
+            }
+            _ => {
+                let list = self.work.add_with(Op::Concat, &parts, "axis", 0);
+                self.work.reshape(list, &shape)
+            }
+        };
+        self.work.editor.set_input(node, operand.at, value);
+        self.lists.insert(value, Vec::new());
+        if !self.work.editor.is(node, Traits::ELEMENTWISE) {
+            self.free_results(node, operand);
+        }
+        Some(())
+    }
+
+    /// A followed operand may decide sizes of the results, as a Range's limit does.
+    fn free_results(&mut self, node: NodeKey, operand: &Fitted) {
+        let fits = operand.elements.iter().filter_map(|(number, fit)| Some((*number as i64, fit.as_ref()?)));
+        let sizes = fits.flat_map(|(number, fit)| [number, fit.count.size]).collect_vec();
+        for result in self.work.editor[node].outputs.clone().into_iter().flatten() {
+            for axis in (0..self.rank(result)).map(|axis| (result, axis)) {
+                if self.factors(axis).is_none()
+                    && self.size(axis).as_int().is_some_and(|x| sizes.contains(&x))
+                {
+                    self.start(axis);
+                }
+            }
+        }
+    }
+
+    /// A list of one element: the formula, or else the number.
+    fn element(&mut self, number: f64, fit: Option<&Fit>, dtype: DType) -> Option<ValueKey> {
+        if dtype.is_float() {
+            return match fit {
+                Some(fit) => self.float(fit, dtype),
+                None => self.work.float(number, dtype),
+            };
+        }
+        let extent = fit.map_or(Extent::fixed(number as i64), |fit| self.integer(fit));
+        let list = self.work.list(&[extent]);
+        Some(self.work.cast(list, dtype))
+    }
+}
+
+fn is_trivial(number: f64) -> bool {
+    number == 0.0 || number.abs() == 1.0
+}
+
+pub(super) fn numbers_of(tensor: &Tensor) -> Option<Vec<f64>> {
+    let number = |element: &Element| match *element {
+        Element::Float(number) => Some(number),
+        Element::Int(size) => Some(size.as_int()? as f64),
+        Element::Ratio(ratio) => Some(ratio.numerator.as_int()? as f64 / ratio.denominator.as_int()? as f64),
+    };
+    tensor.elements()?.iter().map(number).collect()
+}
+
+/// With the digits that a float32 has.
+pub(super) fn shown(number: f64) -> String {
+    if number.fract() == 0.0 { number.to_string() } else { (number as f32).to_string() }
+}
