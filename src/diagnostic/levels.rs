@@ -33,6 +33,10 @@ impl Levels {
         codes(names).map(|codes| self.denied.extend(codes))
     }
 
+    pub fn allows(&self, code: Code) -> bool {
+        self.allowed.contains(&code) && !self.denies(code)
+    }
+
     pub fn denies(&self, code: Code) -> bool {
         self.denied.contains(&code)
     }

@@ -5,7 +5,7 @@
 
 use super::editor::Lineage;
 use crate::{
-    diagnostic::NodeId,
+    diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Source, ValueId},
     ops::Requirement,
     symbolic::{
@@ -49,8 +49,8 @@ pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Linea
     let pairs = pairs(old, new, lineage);
     let sides = Sides { old, new, facts, renamed: renamed_symbols(old, new, lineage, &pairs) };
     let mut comparison = Comparison { is_unexplained: names(old) != names(new), ..Comparison::default() };
-    for error in new.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-        comparison.blame(error.node.and_then(|node| lineage[node.index()].cause));
+    for fault in new_faults(old, new) {
+        comparison.blame(fault.node.and_then(|node| lineage[node.index()].cause));
     }
     if let Some(&(before, _)) = pairs.iter().find(|&&(before, after)| sides.differ(before, after)) {
         comparison.blame(old.producer(before));
@@ -71,10 +71,24 @@ pub fn compare(old: &Inference, facts: &Facts, new: &Inference, lineage: &[Linea
     comparison
 }
 
-fn names(inference: &Inference) -> [Vec<&[u8]>; 2] {
-    let (model, graph) = (&inference.model, &inference.model[inference.model.main]);
-    [&graph.inputs, &graph.outputs]
-        .map(|list| list.iter().map(|entry| model.names.bytes(entry.name)).collect())
+/// The errors of `new`, and the nodes that a runtime refuses as it refuses none of `old`.
+fn new_faults(old: &Inference, new: &Inference) -> Vec<Diagnostic> {
+    let kind = |of: &Inference, fault: &Diagnostic| fault.node.map(|node| (fault.code, of.op(node)));
+    let mut faults = new.load_faults();
+    faults.retain(|fault| {
+        fault.node.is_some() && fault.code.is_of_schema() && fault.code != Code::DeclaredDtype
+    });
+    if !faults.is_empty() {
+        let known: HashSet<_> = old.load_faults().iter().map(|fault| kind(old, fault)).collect();
+        faults.retain(|fault| !known.contains(&kind(new, fault)));
+    }
+    faults.extend(new.diagnostics.iter().filter(|found| found.is_error()).cloned());
+    faults
+}
+
+fn names(inference: &Inference) -> [Vec<&str>; 2] {
+    let outputs = inference.model[inference.model.main].outputs.iter().map(|x| &inference.model[x.name]);
+    [inference.main().inputs.iter().map(|&input| inference.name(input)).collect(), outputs.collect()]
 }
 
 /// The values that must be the same: the outputs of nodes that stayed, and those of the model.
@@ -185,5 +199,16 @@ impl Sides<'_> {
             a.evaluate(&value).zip(b.evaluate(&value)).is_some_and(|(a, b)| a != b) && runs()
         };
         is_on_every_run && (self.facts.implies(!a.equals(b)) || SAMPLES.iter().any(differ_at))
+    }
+}
+
+impl Inference {
+    /// What ONNX Runtime or `onnx.checker` refuses. An operator that a plugin may supply is no such fault.
+    pub(super) fn load_faults(&self) -> Vec<Diagnostic> {
+        let mut all = self.reported_by_check();
+        all.retain(|found| {
+            found.is_error() || (found.code.is_of_schema() && found.code != Code::UnknownOperator)
+        });
+        all
     }
 }

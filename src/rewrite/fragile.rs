@@ -1,14 +1,14 @@
-//! Subgraphs that a runtime refuses once it knows their shapes.
+//! Nodes that a runtime refuses once it knows their shapes.
 //!
-//! On loading, a runtime infers every subgraph, also one that never runs. A branch that does not fit
-//! the sizes then fails the whole model, although the original loaded because the runtime knew less.
-//! So nothing that such a subgraph reads may become better known.
+//! On loading, a runtime infers every node, also in a subgraph that never runs. A branch that does not fit
+//! the sizes then fails the whole model, although the original loaded because the runtime knew less. So does
+//! a node on which that inference disagrees with the kernel. Nothing that such a node reads may become better known.
 
 use crate::{
-    diagnostic::NodeId,
+    diagnostic::{Code, NodeId},
     infer::{Inference, Options, Outcome, Role, UsageError, ValueId, infer},
-    model::Name,
-    ops::Op,
+    model::{AttributeValue, Name},
+    ops::{Op, Traits},
     symbolic::Size,
     tensor::Type,
 };
@@ -16,8 +16,10 @@ use foldhash::{HashMap, HashSet};
 
 /// Before this opset, both branches of an If must give the same shapes.
 const SHAPES_MAY_DIFFER: i64 = 11;
+/// From this opset on, a Split needs its parts or their count.
+const SPLIT_NEEDS_COUNT: i64 = 18;
 
-/// The nodes that have such a subgraph.
+/// The fragile nodes, or the nodes whose subgraphs have them.
 pub fn nodes(inference: &Inference) -> Result<Vec<NodeId>, UsageError> {
     let all = || inference.node_ids();
     if !all().any(|node| is_decided(inference, node)) {
@@ -37,20 +39,44 @@ pub fn nodes(inference: &Inference) -> Result<Vec<NodeId>, UsageError> {
     Ok(all().filter(|&node| found.contains(&inference[node].node)).collect())
 }
 
-/// Those whose fragile subgraph the inference has walked.
+/// The fragile nodes, without looking into branches that are never taken.
 pub fn among_walked(inference: &Inference) -> Vec<NodeId> {
-    let is_strict = inference.model.opsets.get(&Name::EMPTY).is_some_and(|&opset| opset < SHAPES_MAY_DIFFER);
+    let opset = inference.model.opsets.get(&Name::EMPTY).copied().unwrap_or(SHAPES_MAY_DIFFER);
+    let disputed = inference.diagnostics.iter().filter(|found| found.code == Code::RuntimesDiffer);
+    let disputed: HashSet<NodeId> = disputed.filter_map(|found| found.node).collect();
     let fragile = |node: NodeId| match inference[node].subgraphs[..] {
         _ if inference[node].outcome == Outcome::Failed || divides_by_zero(inference, node) => {
             inference[node].parent
         }
-        [(_, a), (_, b)] if is_strict => {
+        [] if inference.is(node, Traits::SLIDES) && disputed.contains(&node) => {
+            let spatial = first_shape(inference, node)?.get(2..)?;
+            spatial.iter().any(|size| size.as_int().is_some()).then_some(node)
+        }
+        [] if inference.is(node, Op::Split) && opset >= SPLIT_NEEDS_COUNT => {
+            lacks_count(inference, node).then_some(node)
+        }
+        [(_, a), (_, b)] if opset < SHAPES_MAY_DIFFER => {
             let mut pairs = inference[a].outputs.iter().flatten().zip(inference[b].outputs.iter().flatten());
             pairs.any(|(&a, &b)| may_clash(&inference[a].ty, &inference[b].ty)).then_some(node)
         }
         _ => None,
     };
     inference.node_ids().filter_map(fragile).collect()
+}
+
+fn first_shape(inference: &Inference, node: NodeId) -> Option<&[Size]> {
+    inference[(*inference[node].inputs.first()?)?].ty.shape()
+}
+
+/// Whether a Split says neither its parts nor their count, and cuts an axis whose size is a number.
+fn lacks_count(inference: &Inference, split: NodeId) -> bool {
+    let model = &inference.model;
+    let attribute = |name| model[inference[split].node].attributes.iter().find(|x| &model[x.name] == name);
+    let axis =
+        if let Some(&AttributeValue::Int(axis)) = attribute("axis").map(|x| &x.value) { axis } else { 0 };
+    let size = first_shape(inference, split)
+        .and_then(|shape| shape.get(axis.checked_rem_euclid(shape.len() as i64)? as usize)?.as_int());
+    inference[split].inputs.len() == 1 && attribute("num_outputs").is_none() && size.is_some()
 }
 
 /// A runtime refuses an integer divisor of 0 as soon as it is stored.
@@ -62,8 +88,8 @@ fn divides_by_zero(inference: &Inference, node: NodeId) -> bool {
     inference.is(node, [Op::Div, Op::Mod]) && has_zero() == Some(true)
 }
 
-/// Whether it is an If that always takes the same branch.
-pub fn is_decided(inference: &Inference, node: NodeId) -> bool {
+/// Whether a node is an If that always takes the same branch.
+fn is_decided(inference: &Inference, node: NodeId) -> bool {
     matches!(inference[node].subgraphs[..], [(Role::Branch(_), _)])
 }
 

@@ -48,7 +48,7 @@ impl<'a> Pass<'a> {
             && self.editor[node].visit.is_none_or(|visit| !self.kept.contains(&visit))
     }
 
-    /// Whether the requirements have all that can make it fail.
+    /// Whether the requirements state all that can make the node fail.
     pub fn is_checked(&self, node: NodeKey) -> bool {
         self.editor[node].visit.is_some_and(|visit| self.editor.inference[visit].outcome == Outcome::Checked)
     }
@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
         shapes.is_some_and(|(a, b)| a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| self.is_same(a, b)))
     }
 
-    /// If every size is known.
+    /// The shape of a tensor, if every size is known.
     pub fn shape(&self, value: ValueKey) -> Option<Shape> {
         self.editor[value].ty.shape()?.iter().map(|&size| self.known(size)).collect()
     }

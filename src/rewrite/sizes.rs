@@ -19,7 +19,7 @@ use itertools::Itertools;
 
 /// Deeper arithmetic stays as it is.
 const MAX_DEPTH: usize = 48;
-/// How many of the sizes at hand are tried as operands for one that is not.
+/// How many of the sizes available are tried as operands for one that is not.
 const MAX_OPERANDS: usize = 24;
 /// Shape takes `start` and `end` from this opset on.
 const SHAPE_WINDOWS: i64 = 15;
@@ -51,9 +51,9 @@ impl Sizes {
     }
 }
 
-/// What is at hand at some point of a graph.
+/// Emits the nodes that compute sizes, from the tensors and sizes that are available at some point of a graph.
 #[derive(Default)]
-pub struct Stock {
+pub struct SizeBuilder {
     made: Scoped<Sizes, ValueKey>,
     axes: Scoped<Size, (ValueKey, usize)>,
     shapes: Scoped<Shape, ValueKey>,
@@ -64,8 +64,8 @@ pub struct Stock {
     depth: usize,
 }
 
-impl Stock {
-    /// Runs `inside` on a subgraph, whose values are not at hand afterwards.
+impl SizeBuilder {
+    /// Runs `inside` on a subgraph, whose values are not available afterwards.
     pub fn scoped(&mut self, inside: impl FnOnce(&mut Self)) {
         let marks = [self.made.mark(), self.axes.mark(), self.shapes.mark(), self.holders.mark()];
         inside(self);
@@ -183,11 +183,11 @@ impl Stock {
         Some(pass.editor.add(graph, Op::Gather, &[shape, index]))
     }
 
-    /// One operator that gives a size from one at hand, and a number or another one at hand.
+    /// One operator that gives a size from one available, and a number or another one available.
     fn step(&self, size: Size) -> Option<(Op, [Size; 2])> {
-        let is_at_hand = |other: &Size| other.as_int().is_some() || self.axes.get(other).is_some();
+        let is_available = |other: &Size| other.as_int().is_some() || self.axes.get(other).is_some();
         let from = |&own: &Size| {
-            let with = |op, other: Option<Size>| other.filter(is_at_hand).map(|other| (op, [own, other]));
+            let with = |op, other: Option<Size>| other.filter(is_available).map(|other| (op, [own, other]));
             // A divisor that is a size may be 0.
             let divisor = || own.exact_div(size).filter(|divisor| divisor.as_int().is_some());
             with(Op::Add, Some(size - own))

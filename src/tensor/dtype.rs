@@ -118,12 +118,13 @@ impl DType {
     }
 
     /// The nearest value of a float type, for the types whose values are followed.
+    /// ONNX Runtime rounds to the 16-bit floats by way of float32.
     pub(crate) fn round(self, value: f64) -> Option<f64> {
         match self {
             Self::Float64 => Some(value),
             Self::Float32 => Some((value as f32).into()),
-            Self::Float16 => Some(half::f16::from_f64(value).into()),
-            Self::Bfloat16 => Some(half::bf16::from_f64(value).into()),
+            Self::Float16 => Some(half::f16::from_f32(value as f32).into()),
+            Self::Bfloat16 => Some(half::bf16::from_f32(value as f32).into()),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use std::{borrow::Cow, sync::Arc};
 
 /// One element.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Element {
     /// An integer, a bool as 0 or 1, or any element that is unknown.
     Int(Size),
@@ -23,6 +23,18 @@ pub struct Ratio {
     pub denominator: Size,
     /// If not, the float is the quotient rounded: its floor and ceiling are still the quotient's.
     pub exact: bool,
+}
+
+/// Floats are equal by their bits, so 0 is not -0.
+impl PartialEq for Element {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::Ratio(a), Self::Ratio(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 impl Element {

@@ -93,7 +93,11 @@ fn slice(node: &Node) -> Outputs {
 /// A position that counts from the end if it is negative, held within `least..=greatest`.
 fn clamp(node: &Node, position: Size, size: Size, least: Size, greatest: Size) -> Size {
     let is_beyond = |far: i64| {
-        far >= ENDLESS || node.assume(size.less_than(far), "a far bound of a Slice is past the end")
+        // A rewrite must hold on an axis that is longer, too.
+        let is_past = size.less_than(far);
+        far >= ENDLESS
+            || node.proves(is_past)
+            || (!node.is_conservative && node.assume(is_past, "a far bound of a Slice is past the end"))
     };
     node.simplify(match position.as_int() {
         Some(far @ FAR..) if is_beyond(far) => greatest,

@@ -168,12 +168,12 @@ pub fn check_loading(
     let options =
         Options { rules: options.rules.clone(), levels: options.levels.clone(), ..Options::default() };
     let new = infer(result, &options)?;
-    let mut faults = faults(&new);
+    let mut faults = new.load_faults();
     faults.retain(|fault| !promises.iter().any(|promise| promise.tolerates.contains(&fault.code)));
     if !faults.is_empty() {
         let old = infer(original, &options)?;
         let known =
-            self::faults(&old).iter().map(|fault| (fault.code, fault.severity)).into_grouping_map().max();
+            old.load_faults().iter().map(|fault| (fault.code, fault.severity)).into_grouping_map().max();
         let is_known =
             |fault: &Diagnostic| known.get(&fault.code).is_some_and(|&worst| worst >= fault.severity);
         if let Some(fault) = faults.iter().find(|fault| !is_known(fault)) {
@@ -185,13 +185,4 @@ pub fn check_loading(
         summary.check = Some(gate::check(result, &options, gate::Demands::default())?);
     }
     Ok(())
-}
-
-/// What ONNX Runtime or `onnx.checker` refuses.
-fn faults(inference: &Inference) -> Vec<Diagnostic> {
-    let mut all = inference.reported_by_check();
-    all.retain(|found| {
-        found.is_error() || (found.code.is_of_schema() && found.code != Code::UnknownOperator)
-    });
-    all
 }

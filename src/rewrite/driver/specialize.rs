@@ -10,9 +10,8 @@ use crate::{
     infer::{Inference, Options, UsageError, ValueId, infer},
     model::{Declaration, Declared, Dim, GraphEdit, ModelFile, Name, NewType},
     rewrite::{
-        dead_branches,
         editor::Editor,
-        fragile,
+        fragile, loadable,
         summary::Summary,
         types::{Labels, verbatim},
     },
@@ -69,10 +68,7 @@ impl Specialization {
         }
         let model = retyped(&with_given_values(flagged, summary)?, &types)?;
         let specialized = infer(&model, options)?;
-        match dead_branches::without(&specialized, &mut summary.notes)? {
-            Some(model) => Ok(infer(&model, options)?),
-            None => Ok(specialized),
-        }
+        Ok(loadable::repair(&specialized, &mut summary.notes)?.unwrap_or(specialized))
     }
 
     /// Takes back the sizes that reach fragile nodes of the result. Says whether there were any.

@@ -21,7 +21,7 @@ use crate::{
     diagnostic::NodeId,
     infer::{Inference, Role, ValueId},
     model::{Data, Function, Info, Name, NodeRef, Rest},
-    ops::{Op, OpSet, Operator},
+    ops::{Op, OpSet, Operator, Traits},
     tensor::{Tensor, Type},
 };
 use attributes::Attribute;
@@ -180,6 +180,21 @@ impl<'a> Editor<'a> {
     /// Whether the node's operator is this one, is among these, or has one of these traits.
     pub fn is(&self, node: NodeKey, set: impl OpSet) -> bool {
         self[node].operator.is(set)
+    }
+
+    /// Whether the node gives the same results for the same operands, with all that it calls and contains.
+    pub fn is_deterministic(&self, node: NodeKey) -> bool {
+        let is_training = |flag| self.numbers(flag).is_none_or(|flag| flag != [0]);
+        match self.op(node) {
+            Op::Dropout => !self.input(node, 2).is_some_and(is_training),
+            Op::Other if self[node].bodies.is_empty() => false,
+            _ if self.is(node, Traits::RANDOM) => false,
+            _ => self[node]
+                .bodies
+                .iter()
+                .flat_map(|&body| &self[body].nodes)
+                .all(|&x| self.is_deterministic(x)),
+        }
     }
 
     /// The domain, the name and the overload of its operator.

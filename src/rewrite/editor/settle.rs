@@ -91,6 +91,8 @@ impl Editor<'_> {
     }
 
     fn copy(&mut self, graph: GraphKey, value: ValueKey, original: ValueKey) -> ValueKey {
+        // If a runtime has no Identity for this dtype, the node that made the output has to stay.
+        self.cause = self.producer(original).and_then(|node| self[node].visit);
         let is_folded = self[value].maker == Maker::Stored && self[value].inferred.is_none();
         if let Some(data) =
             self.data(value).and_then(|data| data.content(1 << 14).and(Some(data))).filter(|_| is_folded)

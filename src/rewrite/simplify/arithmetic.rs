@@ -3,14 +3,14 @@
 use crate::rewrite::{
     editor::{Editor, GraphKey, ValueKey},
     pass::Pass,
-    sizes::{Sizes, Stock},
+    sizes::{SizeBuilder, Sizes},
 };
 use foldhash::HashSet;
 use itertools::Itertools;
 
 pub fn rebuild(pass: &mut Pass) {
     let needed = needed(pass);
-    rebuild_in(pass, Editor::MAIN, &needed, &mut Stock::default());
+    rebuild_in(pass, Editor::MAIN, &needed, &mut SizeBuilder::default());
 }
 
 /// The values that the outputs need if sizes come from nowhere.
@@ -31,28 +31,29 @@ fn needed(pass: &Pass) -> HashSet<ValueKey> {
     needed
 }
 
-fn rebuild_in(pass: &mut Pass, graph: GraphKey, needed: &HashSet<ValueKey>, stock: &mut Stock) {
+fn rebuild_in(pass: &mut Pass, graph: GraphKey, needed: &HashSet<ValueKey>, builder: &mut SizeBuilder) {
     // An input that only gives a size need not be read if another one has it too.
     let inputs = pass.editor[graph].inputs.iter().map(|port| port.value);
-    inputs.sorted_by_key(|input| !needed.contains(input)).for_each(|input| stock.offer(pass, input));
+    inputs.sorted_by_key(|input| !needed.contains(input)).for_each(|input| builder.offer(pass, input));
     for node in pass.editor[graph].nodes.clone() {
         for body in pass.editor[node].bodies.clone() {
-            match pass.editor[body].is_function() {
-                true => rebuild_in(pass, body, needed, &mut Stock::default()),
-                false => stock.scoped(|stock| rebuild_in(pass, body, needed, stock)),
+            if pass.editor[body].is_function() {
+                rebuild_in(pass, body, needed, &mut SizeBuilder::default());
+            } else {
+                builder.scoped(|builder| rebuild_in(pass, body, needed, builder));
             }
         }
         pass.editor.cause = pass.editor[node].visit;
         for output in pass.editor[node].outputs.clone().into_iter().flatten() {
             match Sizes::of(pass, output).filter(|_| pass.can_edit(graph)) {
                 Some(sizes) => {
-                    stock.learn(output, &sizes);
+                    builder.learn(output, &sizes);
                     if needed.contains(&output) {
-                        let rebuilt = stock.rebuild(pass, graph, output, sizes);
+                        let rebuilt = builder.rebuild(pass, graph, output, sizes);
                         pass.editor.forward(output, rebuilt);
                     }
                 }
-                None if needed.contains(&output) => stock.offer(pass, output),
+                None if needed.contains(&output) => builder.offer(pass, output),
                 None => {}
             }
         }

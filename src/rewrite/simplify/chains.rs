@@ -1,4 +1,4 @@
-//! Lets one node do what two in a row did: regroupings, transposes, slices and casts.
+//! Lets one node do what two in a row did: reshapes, transposes, slices and casts.
 
 use super::targets::{constant_target, store_target};
 use crate::{
@@ -35,7 +35,7 @@ pub fn join(pass: &mut Pass, second: NodeKey, readers: &Readers) -> Option<()> {
         (Op::Transpose, Op::Transpose) => transposes(pass, chain),
         (Op::Cast | Op::CastLike, Op::Cast | Op::CastLike) => casts(pass, chain),
         (Op::Slice, Op::Slice) => slices(pass, chain),
-        _ if keeps_order(pass, first) && keeps_order(pass, second) => regroupings(pass, chain),
+        _ if keeps_order(pass, first) && keeps_order(pass, second) => reshapes(pass, chain),
         _ => None,
     }
 }
@@ -48,7 +48,7 @@ fn permutation(pass: &Pass, node: NodeKey) -> Option<Vec<usize>> {
     }
 }
 
-/// A Transpose does too, if it only moves axes of size 1.
+/// Whether the node keeps its elements in order: it reshapes, or is a Transpose that only moves axes of size 1.
 fn keeps_order(pass: &Pass, node: NodeKey) -> bool {
     let moves_ones = || {
         let (order, shape) = (permutation(pass, node)?, pass.shape(pass.editor.output(node, 0)?)?);
@@ -90,10 +90,15 @@ fn casts(pass: &mut Pass, chain: Chain) -> Option<()> {
         (Bool, _) | (Float16 | Float32, Float64) | (Float16 | Bfloat16, Float32) => true,
         _ => from.range().zip(via.range()).is_some_and(|(from, via)| via.covers(from)),
     };
-    (is_lossless && [from, via, to].into_iter().all(is_plain)).then(|| match from == to {
-        true => pass.editor.forward(chain.output, chain.source),
-        false => pass.editor.set_input(chain.second, 0, chain.source),
-    })
+    if !is_lossless || ![from, via, to].into_iter().all(is_plain) {
+        return None;
+    }
+    if from == to {
+        pass.editor.forward(chain.output, chain.source);
+    } else {
+        pass.editor.set_input(chain.second, 0, chain.source);
+    }
+    Some(())
 }
 
 const SLICE_LISTS: [&str; 4] = ["starts", "ends", "axes", "steps"];
@@ -111,7 +116,9 @@ fn slices(pass: &mut Pass, chain: Chain) -> Option<()> {
     };
     let (mut joined, second) = (lists(chain.first)?, lists(chain.second)?);
     joined.iter_mut().zip(second).for_each(|(joined, second)| joined.extend(second));
-    joined[2].iter().all_unique().then_some(())?;
+    if !joined[2].iter().all_unique() {
+        return None;
+    }
     pass.editor.replace(chain.second, Op::Slice, &[chain.source]);
     let count = if joined[3].iter().all(|&step| step == 1) { 3 } else { 4 };
     SLICE_LISTS
@@ -122,7 +129,7 @@ fn slices(pass: &mut Pass, chain: Chain) -> Option<()> {
     Some(())
 }
 
-fn regroupings(pass: &mut Pass, Chain { second, source, output, is_private, .. }: Chain) -> Option<()> {
+fn reshapes(pass: &mut Pass, Chain { second, source, output, is_private, .. }: Chain) -> Option<()> {
     if pass.has_same_shape(source, output) {
         pass.editor.forward(output, source);
         return Some(());

@@ -3,7 +3,7 @@
 use crate::{
     base::scoped::Scoped,
     model::AttributeMessage,
-    ops::{Op, Traits},
+    ops::Op,
     rewrite::{
         editor::{GraphKey, NodeKey, Operands, ValueKey},
         pass::Pass,
@@ -24,9 +24,10 @@ pub fn merge<'a>(pass: &mut Pass<'a>, graph: GraphKey, seen: &mut Scoped<Computa
     for node in pass.editor[graph].nodes.clone() {
         for body in pass.editor[node].bodies.clone() {
             let mark = seen.mark();
-            match pass.editor[body].is_function() {
-                true => merge(pass, body, &mut Scoped::default()),
-                false => merge(pass, body, seen),
+            if pass.editor[body].is_function() {
+                merge(pass, body, &mut Scoped::default());
+            } else {
+                merge(pass, body, seen);
             }
             seen.forget_since(mark);
         }
@@ -43,23 +44,20 @@ pub fn merge<'a>(pass: &mut Pass<'a>, graph: GraphKey, seen: &mut Scoped<Computa
         let shows_container =
             || editor[node].outputs.iter().flatten().any(|x| editor[*x].ty.dtype().is_none() && is_shown(x));
         if first != node && !editor.is(node, Op::Identity) && !shows_container() {
-            let pairs = editor[node].outputs.clone().into_iter().zip(editor[first].outputs.clone());
-            pairs
-                .filter_map(|(own, first)| own.zip(first))
-                .for_each(|(own, first)| pass.editor.forward(own, first));
+            for (own, first) in
+                pass.editor[node].outputs.clone().into_iter().zip(pass.editor[first].outputs.clone())
+            {
+                if let (Some(own), Some(first)) = (own, first) {
+                    pass.editor.forward(own, first);
+                }
+            }
             pass.absorb(node);
         }
     }
 }
 
-/// Whether it gives the same each time.
+/// Whether the node's results follow from its operands alone. A subgraph may read other values too.
 fn is_repeatable(pass: &Pass, node: NodeKey) -> bool {
     let editor = &pass.editor;
-    let is_inside = |&body: &GraphKey| {
-        editor[body].is_function() && editor[body].nodes.iter().all(|&x| is_repeatable(pass, x))
-    };
-    match editor[node].bodies[..] {
-        [] => !editor.is(node, [Op::Other, Op::Dropout]) && !editor.is(node, Traits::RANDOM),
-        _ => editor[node].bodies.iter().all(is_inside),
-    }
+    editor.is_deterministic(node) && editor[node].bodies.iter().all(|&body| editor[body].is_function())
 }

@@ -14,9 +14,11 @@ use crate::{
 use itertools::{Itertools, izip};
 
 pub fn drop_idle(pass: &mut Pass, node: NodeKey, readers: &Readers) -> Option<()> {
-    let (output, mut others) =
-        (pass.editor.output(node, 0)?, pass.editor[node].outputs.iter().skip(1).flatten());
-    (pass.editor.current(output) == output && others.all(|&other| readers.of(other) == 0)).then_some(())?;
+    let output = pass.editor.output(node, 0)?;
+    let has_further_results = pass.editor[node].outputs.iter().skip(1).flatten().any(|&x| readers.of(x) > 0);
+    if has_further_results || pass.editor.current(output) != output {
+        return None;
+    }
     let Some(operand) = result_among_operands(pass, node, output) else {
         return drop_empty_parts(pass, node);
     };
@@ -70,15 +72,15 @@ fn is_same_view(pass: &Pass, node: NodeKey) -> bool {
 /// `x` of `x * 1` and the like.
 fn beside_neutral(pass: &Pass, node: NodeKey, left: ValueKey, right: ValueKey) -> Option<ValueKey> {
     let commutes = pass.editor.is(node, Traits::COMMUTATIVE);
-    let is_neutral = |operand: ValueKey| match () {
-        () if pass.editor.is(node, Traits::NEUTRAL_ONE) => {
+    let is_neutral = |operand: ValueKey| {
+        if pass.editor.is(node, Traits::NEUTRAL_ONE) {
             is_all(pass, operand, 1) || is_all_float(pass, operand, 1.0)
-        }
-        // Adding 0.0 changes -0.0, and so does subtracting -0.0.
-        () if pass.editor.is(node, Traits::NEUTRAL_ZERO) => {
+        } else if pass.editor.is(node, Traits::NEUTRAL_ZERO) {
+            // Adding 0.0 changes -0.0, and so does subtracting -0.0.
             is_all(pass, operand, 0) || is_all_float(pass, operand, if commutes { -0.0 } else { 0.0 })
+        } else {
+            false
         }
-        () => false,
     };
     if is_neutral(right) { Some(left) } else { (commutes && is_neutral(left)).then_some(right) }
 }
@@ -91,12 +93,14 @@ fn is_all(pass: &Pass, value: ValueKey, number: i64) -> bool {
 }
 
 fn is_all_float(pass: &Pass, value: ValueKey, number: f64) -> bool {
-    let is_it = |element: &Element| element.as_float().map(f64::to_bits) == Some(number.to_bits());
+    let is_it = |&element: &Element| element == Element::Float(number);
     pass.editor.tensor(value).and_then(|tensor| tensor.elements()).is_some_and(|all| all.iter().all(is_it))
 }
 
 fn drop_empty_parts(pass: &mut Pass, node: NodeKey) -> Option<()> {
-    (pass.editor.is(node, Op::Concat) && pass.is_checked(node)).then_some(())?;
+    if !pass.editor.is(node, Op::Concat) || !pass.is_checked(node) {
+        return None;
+    }
     let (whole, axis) = (pass.shape(pass.editor.output(node, 0)?)?, pass.editor.int(node, "axis")?);
     let axis = axis.checked_rem_euclid(whole.len() as i64)? as usize;
     let is_empty =

@@ -16,6 +16,8 @@ use super::{
     compare::compare,
     driver::{Declined, Promise, Transform},
     editor::{Editor, Maker},
+    loadable,
+    pass::FIRST_OPSET,
     summary::{Summary, Widening},
     types::{self, SizeNames},
 };
@@ -23,7 +25,6 @@ use crate::{
     base::pattern,
     infer::{Inference, Options, infer},
     model::{ModelFile, Name},
-    rewrite::pass::FIRST_OPSET,
 };
 use itertools::Itertools;
 use std::sync::Arc;
@@ -88,6 +89,9 @@ impl Transform for Simplify {
 pub fn shrink(source: &Inference, summary: &mut Summary) -> Result<Option<Inference>, Declined> {
     summary.note_assumptions(source);
     let mut latest = without_dead_checks(source, summary)?;
+    if let Some(repaired) = loadable::repair(latest.as_ref().unwrap_or(source), &mut summary.notes)? {
+        latest = Some(repaired);
+    }
     for _ in 0..MAX_ROUNDS {
         let Some(smaller) = round::improve(latest.as_ref().unwrap_or(source))? else { break };
         latest = Some(smaller);

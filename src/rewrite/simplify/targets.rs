@@ -68,7 +68,9 @@ fn expand(pass: &mut Pass, node: NodeKey) -> Option<()> {
 fn slice(pass: &mut Pass, node: NodeKey) -> Option<()> {
     let (editor, shape) = (&pass.editor, pass.shape(pass.editor.input(node, 0)?)?);
     let (axes, steps) = (editor.list(node, "axes")?, editor.list(node, "steps")?);
-    steps.iter().flatten().all(|&step| step > 0).then_some(())?;
+    if steps.iter().flatten().any(|&step| step <= 0) {
+        return None;
+    }
     for at in [1, 2] {
         let bounds = pass.editor.input(node, at).filter(|&bounds| !pass.editor.is_stored(bounds));
         let bounds = bounds.filter(|&bounds| pass.editor[bounds].ty.dtype() == Some(DType::Int64));

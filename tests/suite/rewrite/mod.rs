@@ -1,6 +1,7 @@
 //! `simplify` and `cut`. That their models give the same results is shown by `tools/differential`.
 
 mod arithmetic;
+mod bits;
 mod cut;
 mod flags;
 mod loading;

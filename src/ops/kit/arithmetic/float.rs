@@ -57,12 +57,20 @@ pub fn binary(node: &Node, operation: Binary, a: Element, b: Element, dtype: DTy
     if let (Element::Float(x), Element::Float(y)) = (a, b) {
         return constant(operation, x, y, dtype);
     }
+    let has_minus_zero = [a, b].contains(&Element::Float(-0.0));
     let ((a, a_denominator), (b, b_denominator)) = (exact(a)?, exact(b)?);
     let common_denominator = a_denominator.max(b_denominator);
     let (left, right) =
         (a * common_denominator.floor_div(a_denominator), b * common_denominator.floor_div(b_denominator));
     if let Some(cond) = operation.compare(left, right) {
         return Some(Element::Int(node.bit(cond)));
+    }
+    // A zero has a sign, which a ratio cannot hold.
+    let is_signed_zero = matches!(operation, Binary::Mul | Binary::Div)
+        && (a == Size::ZERO || b == Size::ZERO)
+        && (has_minus_zero || !node.proves(a.at_least(0).and(b.at_least(0))));
+    if is_signed_zero {
+        return None;
     }
     let (numerator, denominator) = match operation {
         Binary::Add => (left + right, common_denominator),

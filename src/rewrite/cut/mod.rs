@@ -3,11 +3,13 @@
 //! The part has what its outputs need, back to the cut. Of what lies before the cut, constants are
 //! taken along, sizes are made anew from the part's inputs, and the rest become further inputs.
 
+mod ends;
+
 use super::{
     driver::{Declined, Promise, Transform},
     editor::{Editor, Maker, ValueKey},
     pass::Pass,
-    sizes::{Sizes, Stock},
+    sizes::{SizeBuilder, Sizes},
     summary::Summary,
     types::{self, SizeNames},
 };
@@ -16,6 +18,7 @@ use crate::{
     model::ModelFile,
     ops::Traits,
 };
+use ends::{find, require_type};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use std::sync::Arc;
@@ -29,7 +32,7 @@ pub struct Cut {
 
 /// What a value is computed from.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Basis {
+enum Dependence {
     Constants,
     /// Sizes of tensors that the part has.
     OwnSizes,
@@ -92,13 +95,7 @@ fn part(head: &Inference, ends: &Cut, summary: &mut Summary) -> Result<Arc<Model
     let further = cutter.gather(&from, &to);
     let mut editor = cutter.pass.editor;
     for &value in from.iter().chain(&further).chain(&to) {
-        if !editor.has_declared_dtype(value) {
-            let name = editor.name(value).unwrap_or_default();
-            return Err(UsageError(format!(
-                "the dtype of `{name}` is unknown; `onnx-shapes explain` tells why"
-            ))
-            .into());
-        }
+        require_type(&editor, value)?;
     }
     // Inputs first, since an output of the model may be among them, and has its type as an output.
     let inputs = from.iter().chain(&further).map(|&value| editor.make_input(value)).collect_vec();
@@ -115,32 +112,14 @@ fn part(head: &Inference, ends: &Cut, summary: &mut Summary) -> Result<Arc<Model
     Ok(editor.finish()?.model)
 }
 
-fn find(editor: &Editor, names: &[String]) -> Result<Vec<ValueKey>, UsageError> {
-    let main = &editor[Editor::MAIN];
-    let made = main.nodes.iter().flat_map(|&node| editor[node].outputs.iter().flatten().copied());
-    let all = main.inputs.iter().map(|port| port.value).chain(editor.initializers(Editor::MAIN)).chain(made);
-    let named: indexmap::IndexMap<&str, ValueKey> = all.filter_map(|x| Some((editor.name(x)?, x))).collect();
-    let lookup = |name: &String| {
-        let is_inner =
-            || editor.inference.values.iter().any(|value| editor.inference.model[value.name] == **name);
-        named.get(name.as_str()).or_else(|| named.get(name.trim())).copied().ok_or_else(|| match is_inner() {
-            true => {
-                UsageError(format!("`{name}` is inside a subgraph or a function, where no cut can be made"))
-            }
-            false => UsageError::no_such("tensor", name, named.keys().copied()),
-        })
-    };
-    Ok(names.iter().map(lookup).collect::<Result<Vec<_>, _>>()?.into_iter().unique().collect())
-}
-
 struct Cutter<'a> {
     pass: Pass<'a>,
     /// What the tensors of the cut come from, and what is made along with that.
     before: HashSet<ValueKey>,
     /// Those of the part, as far as they are found.
     inputs: HashSet<ValueKey>,
-    bases: HashMap<ValueKey, Basis>,
-    stock: Stock,
+    dependences: HashMap<ValueKey, Dependence>,
+    builder: SizeBuilder,
 }
 
 impl<'a> Cutter<'a> {
@@ -156,54 +135,60 @@ impl<'a> Cutter<'a> {
         }
         before.extend(editor[Editor::MAIN].inputs.iter().map(|port| port.value).filter(|_| !from.is_empty()));
         from.iter().for_each(|value| _ = before.remove(value));
-        let bases = from.iter().map(|&value| (value, Basis::Data)).collect();
-        let mut cutter =
-            Self { pass, before, inputs: from.iter().copied().collect(), bases, stock: Stock::default() };
+        let dependences = from.iter().map(|&value| (value, Dependence::Data)).collect();
+        let mut cutter = Self {
+            pass,
+            before,
+            inputs: from.iter().copied().collect(),
+            dependences,
+            builder: SizeBuilder::default(),
+        };
         for node in nodes {
             for output in cutter.pass.editor[node].outputs.clone().into_iter().flatten() {
-                cutter.basis(output);
+                cutter.dependence(output);
                 Sizes::of(&cutter.pass, output)
                     .into_iter()
-                    .for_each(|sizes| cutter.stock.learn(output, &sizes));
+                    .for_each(|sizes| cutter.builder.learn(output, &sizes));
             }
         }
         cutter
     }
 
     fn is_before(&self, value: ValueKey) -> bool {
-        self.before.contains(&value) && self.bases.get(&value).is_none_or(|&basis| basis == Basis::Data)
+        self.before.contains(&value)
+            && self.dependences.get(&value).is_none_or(|&dependence| dependence == Dependence::Data)
     }
 
     /// The original's values are asked for in their order, so only added nodes make this recurse.
-    fn basis(&mut self, value: ValueKey) -> Basis {
-        if let Some(&basis) = self.bases.get(&value) {
-            return basis;
+    fn dependence(&mut self, value: ValueKey) -> Dependence {
+        if let Some(&dependence) = self.dependences.get(&value) {
+            return dependence;
         }
-        let basis = match self.pass.editor[value].maker {
-            Maker::Stored => Basis::Constants,
-            Maker::Input | Maker::Nothing => Basis::Data,
+        let dependence = match self.pass.editor[value].maker {
+            Maker::Stored => Dependence::Constants,
+            Maker::Input | Maker::Nothing => Dependence::Data,
             Maker::Node(node)
-                if self.pass.editor[node].is_pinned || self.pass.editor.is(node, Traits::RANDOM) =>
+                if self.pass.editor[node].is_pinned || !self.pass.editor.is_deterministic(node) =>
             {
-                Basis::Data
+                Dependence::Data
             }
             Maker::Node(node) => {
                 let reads_shape = self.pass.editor.is(node, Traits::READS_SHAPE);
                 let operands = self.pass.editor.reads(node);
                 let is_added = self.pass.editor[node].visit.is_none();
-                let passed_on = |operand: ValueKey| match self.basis(operand) {
+                let passed_on = |operand: ValueKey| match self.dependence(operand) {
                     // Any other tensor of the part may depend on the size that is made anew.
-                    _ if reads_shape && is_added && self.inputs.contains(&operand) => Basis::OwnSizes,
-                    Basis::Data if reads_shape && (is_added || self.is_before(operand)) => {
-                        Basis::ForeignSizes
+                    _ if reads_shape && is_added && self.inputs.contains(&operand) => Dependence::OwnSizes,
+                    Dependence::Data if reads_shape && (is_added || self.is_before(operand)) => {
+                        Dependence::ForeignSizes
                     }
-                    Basis::Data if reads_shape => Basis::OwnSizes,
-                    basis => basis,
+                    Dependence::Data if reads_shape => Dependence::OwnSizes,
+                    dependence => dependence,
                 };
-                operands.into_iter().map(passed_on).max().unwrap_or(Basis::Constants)
+                operands.into_iter().map(passed_on).max().unwrap_or(Dependence::Constants)
             }
         };
-        *self.bases.entry(value).or_insert(basis)
+        *self.dependences.entry(value).or_insert(dependence)
     }
 
     /// The model's outputs that depend on the cut.
@@ -231,13 +216,13 @@ impl<'a> Cutter<'a> {
     /// Sizes wait until the tensors are all found from which they may be taken.
     fn gather(&mut self, from: &[ValueKey], to: &[ValueKey]) -> Vec<ValueKey> {
         let (mut seen, mut further) = (from.iter().copied().collect::<HashSet<_>>(), Vec::new());
-        from.iter().for_each(|&input| self.stock.offer(&self.pass, input));
+        from.iter().for_each(|&input| self.builder.offer(&self.pass, input));
         let (mut pending, mut sizes) = (to.to_vec(), Vec::new());
         loop {
             while let Some(value) = pending.pop() {
-                match self.basis(value) {
+                match self.dependence(value) {
                     _ if !seen.insert(value) => {}
-                    Basis::ForeignSizes if Sizes::of(&self.pass, value).is_some() => sizes.push(value),
+                    Dependence::ForeignSizes if Sizes::of(&self.pass, value).is_some() => sizes.push(value),
                     _ => self.follow(value, &mut pending, &mut further),
                 }
             }
@@ -254,8 +239,8 @@ impl<'a> Cutter<'a> {
 
     fn rebuilt(&mut self, value: ValueKey) -> Option<ValueKey> {
         let sizes = Sizes::of(&self.pass, value).filter(|_| self.pass.can_edit(Editor::MAIN))?;
-        let rebuilt = self.stock.rebuild(&mut self.pass, Editor::MAIN, value, sizes);
-        (self.basis(rebuilt) <= Basis::OwnSizes).then_some(rebuilt)
+        let rebuilt = self.builder.rebuild(&mut self.pass, Editor::MAIN, value, sizes);
+        (self.dependence(rebuilt) <= Dependence::OwnSizes).then_some(rebuilt)
     }
 
     fn follow(&mut self, value: ValueKey, pending: &mut Vec<ValueKey>, further: &mut Vec<ValueKey>) {
@@ -269,7 +254,7 @@ impl<'a> Cutter<'a> {
         if self.is_before(value) || (reads_shape && operands.iter().any(is_inner)) {
             further.push(value);
             self.inputs.insert(value);
-            self.stock.offer(&self.pass, value);
+            self.builder.offer(&self.pass, value);
         } else {
             pending.extend(operands);
         }
