@@ -15,12 +15,16 @@ from tools.differential.examine import Finding, Outcome
 from tools.differential.proofs import shape_failure
 from tools.differential.tool import MisbehavedError, Tool
 from tools.differential.workers import MEMORY_BYTES
-from tools.truth.runtime import Arrays, RefusedError, Session, attributes, initializers, plain_options
+from tools.truth.runtime import Array, Arrays, RefusedError, Session, attributes, initializers, plain_options
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
 PRODUCTS = ("MatMul", "Conv", "Gemm", "Einsum", "LSTM", "GRU", "RNN")
 # A worker has room for a run's values, for those of the rewritten model, and for their comparison.
 MAX_BYTES = MEMORY_BYTES // 16
+# The most elements of an input that is given as a flag.
+MAX_GIVEN = 8
+# Vector instructions take up to this many elements.
+ALIGNMENTS = 16
 # The sizes of a run, with all its values unless it is refused.
 Run = tuple[Sizes, Arrays | None]
 
@@ -53,7 +57,8 @@ class Rewriting:
                     # This stands if the worker dies on a run that the original got through.
                     self.outcome.finding = Finding("crash", "the runtime died", passed[0][0], "simplify MODEL")
                     yield self.outcome
-                checks = [self.check_runs] if is_empty else [self.check_runs, self.check_static, self.check_cut]
+                further = [self.check_static, self.check_cut, self.check_ranges, self.check_value]
+                checks = [self.check_runs] if is_empty else [self.check_runs, *further]
                 self.outcome.finding = next(filter(None, (check(passed) for check in checks)), None)
                 yield self.outcome
                 self.outcome.finding = self.outcome.finding or self.check_refusals(session, refused)
@@ -88,6 +93,37 @@ class Rewriting:
         except MisbehavedError as error:
             return self.finding("static", str(error), sizes, flags)
 
+    def check_ranges(self, runs: list[Run]) -> Finding | None:
+        """Each size gets a range around one run's. The other runs lie outside, and must give their results too."""
+        if not (self.case.ranges and len(runs) > 1):
+            return None
+        inside = runs[self.case.fixed % len(runs)][0]
+        flags = [f"--dim={name}={size}..{size + 1}" for name, size in inside.items()]
+        try:
+            after = self.simplified(flags).session
+        except MisbehavedError as error:
+            return self.finding("ranged", str(error), inside, flags)
+        self.outcome.counts["graphs simplified with ranges"] += 1
+        return next(filter(None, (self.compare(after, sizes, values or {}, flags) for sizes, values in runs)), None)
+
+    def check_value(self, runs: list[Run]) -> Finding | None:
+        """A small input gets its value as a flag. It must leave the interface, so that no call can contradict it."""
+        if not runs:
+            return None
+        sizes, values = runs[-1][0], runs[-1][1] or {}
+        given = (x.name for x in self.model.graph.input if values[x.name].ndim < 2 and values[x.name].size <= MAX_GIVEN)
+        if (name := next(given, None)) is None:
+            return None
+        flags = [f"--value={name}={json.dumps(values[name].tolist())}"]
+        try:
+            after = self.simplified(flags).session
+        except MisbehavedError as error:
+            return self.finding("valued", str(error), sizes, flags)
+        self.outcome.counts["graphs simplified with a value"] += 1
+        if name in {x.name for x in after.get_inputs()}:
+            return self.finding("valued", f"input: {name} is still fed", sizes, flags)
+        return self.compare(after, sizes, values, flags)
+
     def check_cut(self, runs: list[Run]) -> Finding | None:
         """The part from one tensor on, fed with the original's values."""
         read = {name for node in self.model.graph.node for name in node.input}
@@ -96,7 +132,7 @@ class Rewriting:
             return None
         flags = [f"--from={inner[self.case.fixed % len(inner) - len(inner) // 2]}"]
         try:
-            done = self.tool.call("cut", self.model.SerializeToString(), ["-o-", *flags], (0, 2))
+            done = self.tool.call("cut", self.model.SerializeToString(), ["-o-", *flags], (0, 2, 3))
             part = None if done.returncode else load(done.stdout)
         except MisbehavedError as error:
             return self.finding("cut", str(error), runs[0][0], flags)
@@ -132,9 +168,7 @@ class Rewriting:
         done = self.tool.call("simplify", self.model.SerializeToString(), ["-o-", "--format=json", *flags], (0,))
         summary = json.JSONDecoder().raw_decode(text := done.stderr.decode(), text.index('{\n  "format"'))[0]
         self.outcome.counts.update({f"nodes {side}": count for side, count in summary["nodes"].items()})
-        # The flags apply again only where the file could not record them.
-        again = [flag for flag in flags if flag.split("=")[1] in summary["dynamic_sizes"]]
-        if self.tool.call("simplify", done.stdout, ["-o-", *again], (0,)).stdout != done.stdout:
+        if self.tool.call("simplify", done.stdout, ["-o-"], (0,)).stdout != done.stdout:
             raise MisbehavedError("twice: simplifying again changes the model")
         may_widen = any("accept more sizes" in note for note in summary["notes"])
         return Simplified(done.stdout, load(done.stdout), may_widen or bool(summary["widened"]))
@@ -155,6 +189,20 @@ class Rewriting:
             return True
         return False
 
+    def differs_from_itself(self, sizes: Sizes, output: str, expected: Any) -> bool:
+        """Whether the unchanged model gives other bits when its buffers lie elsewhere, or fewer tensors are outputs."""
+        session, inputs = load(self.model.SerializeToString()), feeds(self.model, sizes)
+        if output not in {x.name for x in session.get_outputs()}:
+            return False
+        for offset in range(ALIGNMENTS):
+            try:
+                (result,) = session.run([output], {name: shifted(x, offset) for name, x in inputs.items()})
+            except Exception:
+                return False
+            if not are_equal(expected, result):
+                return True
+        return False
+
     def compare(self, after: Any, sizes: Sizes, expected: Arrays, flags: list[str]) -> Finding | None:
         self.outcome.counts["runs compared at an empty size" if 0 in sizes.values() else "runs compared"] += 1
         try:
@@ -168,6 +216,9 @@ class Rewriting:
         for output, new in zip(after.get_outputs(), results, strict=True):
             old = expected[output.name]
             if not (is_random or are_equal(old, new)):
+                if self.differs_from_itself(sizes, output.name, old):
+                    self.outcome.counts["runs in which the runtime differs from itself"] += 1
+                    return None
                 kind = "rounds" if are_close(old, new) else "differs"
                 return self.finding(kind, f"{output.name} was {old!r:.200} and is {new!r:.200}", sizes, flags)
         return None
@@ -176,7 +227,7 @@ class Rewriting:
         if departs_inside(self.model, feeds(self.model, sizes)):
             self.outcome.counts["runs at a departure in a subgraph or sequence"] += 1
             return None
-        kind += f"-{detail.split()[0].rstrip(':')}" if kind in ("static", "dynamic", "cut") else ""
+        kind += f"-{detail.split()[0].rstrip(':')}" if kind in ("static", "dynamic", "cut", "ranged", "valued") else ""
         command = "cut" if any(flag.startswith("--from") for flag in flags) else "simplify"
         return Finding(kind, detail, sizes, " ".join([command, "MODEL -o after.onnx", *flags]))
 
@@ -189,6 +240,13 @@ def load(model: bytes) -> Any:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
     except Exception as error:
         raise MisbehavedError(f"load: {error}") from error
+
+
+def shifted(array: Array, offset: int) -> Array:
+    """A copy that starts so many elements into its buffer."""
+    copy = np.empty(array.size + offset, array.dtype)[offset:].reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def is_uninitialized(model: onnx.ModelProto, values: Arrays) -> bool:
