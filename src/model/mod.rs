@@ -48,7 +48,7 @@ pub use attribute::AttributeMessage;
 pub use data::Data;
 pub use error::LoadError;
 pub use external::{OUTSIDE_FOLDER, Opener, is_plain_relative};
-pub use header::HeaderEdit;
+pub use header::{HeaderEdit, Import};
 pub use names::{Name, Names};
 pub use parts::{FunctionMessage, GraphParts, Info, Rest};
 pub use placement::{OwnDataFile, Placement};

@@ -3,7 +3,7 @@
 use crate::{
     analysis::gate::Finding,
     base::pattern,
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Outcome, Role, UsageError, ValueId},
     model::Declared,
     rewrite::{
@@ -37,11 +37,11 @@ pub fn find(editor: &Editor, keys: &[String]) -> Result<Vec<ValueKey>, UsageErro
 /// The error for a tensor that is inside a subgraph or a function.
 fn why_inner(inference: &Inference, key: &str) -> Option<UsageError> {
     let value = inference.value_ids().find(|&value| pattern::matches(key, inference.name(value)))?;
-    let parent = |node| inference[node].parent;
+    let parent = |node: NodeId| inference[node].parent;
     let around =
         std::iter::successors(inference.producer(value).and_then(parent), |&node| parent(node)).collect_vec();
-    let is_decided = |&node: &_| matches!(inference[node].subgraphs[..], [(Role::Branch(_), _)]);
-    let is_if = |&node: &_| matches!(inference[node].subgraphs[..], [(Role::Branch(_), _), ..]);
+    let is_decided = |&node: &NodeId| matches!(inference[node].subgraphs[..], [(Role::Branch(_), _)]);
+    let is_if = |&node: &NodeId| matches!(inference[node].subgraphs[..], [(Role::Branch(_), _), ..]);
     let advice = match around.last() {
         None => "cut at an input or an output of the node that has it".into(),
         Some(&outer) if around.iter().all(is_decided) => format!(
@@ -61,14 +61,21 @@ fn why_inner(inference: &Inference, key: &str) -> Option<UsageError> {
 }
 
 /// An input or an output needs a dtype to load, and a rank to pass `onnx.checker`.
-pub fn require_type(editor: &Editor, value: ValueKey) -> Result<(), Declined> {
+/// One of the `whole` model may stay without a rank.
+pub fn require_type(editor: &Editor, value: ValueKey, whole: &Inference) -> Result<(), Declined> {
     let (inference, name) = (editor.inference, editor.name(value).unwrap_or_default());
     let main = &inference.model[inference.model.main];
     let is_unranked = || {
-        let mut declarations = main.value_info.iter().filter(|entry| &inference.model[entry.name] == name);
+        let mut declarations =
+            main.value_info.iter().chain(&main.outputs).filter(|entry| &inference.model[entry.name] == name);
         declarations.any(|entry| matches!(entry.declared, Declared::Tensor(_, None)))
     };
-    let is_allowed = || inference.options.levels.allows(Code::MissingType);
+    let is_allowed = || {
+        let graph = &whole.model[whole.model.main];
+        let mut ports = graph.inputs.iter().chain(&graph.outputs);
+        ports.any(|port| &whole.model[port.name] == name)
+            || inference.options.levels.allows(Code::MissingType)
+    };
     let lacking = if !editor.has_declared_dtype(value) {
         "dtype"
     } else if is_unranked() && !is_allowed() {

@@ -55,7 +55,7 @@ impl Transform for Cut {
         let (head, ends) = head(source, self, summary)?;
         // The new inputs and outputs take their types from what this stores.
         let typed = types::store_all(&inferred(head)?, SizeNames::Everywhere, &mut Vec::new())?;
-        let part = inferred(part(&inferred(typed)?, &ends, summary)?)?;
+        let part = inferred(part(source, &inferred(typed)?, &ends, summary)?)?;
         if part.has_errors() {
             return Err(Declined::invalid(&part));
         }
@@ -87,7 +87,12 @@ fn head(whole: &Inference, ends: &Cut, summary: &mut Summary) -> Result<(Arc<Mod
     Ok((editor.finish()?.model, Cut { from: ends.from.clone(), to: names }))
 }
 
-fn part(head: &Inference, ends: &Cut, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
+fn part(
+    whole: &Inference,
+    head: &Inference,
+    ends: &Cut,
+    summary: &mut Summary,
+) -> Result<Arc<ModelFile>, Declined> {
     let (facts, none) = (head.facts(), HashSet::default());
     let pass = Pass::new(Editor::open(head), &facts, &none);
     let (from, to) = (find(&pass.editor, &ends.from)?, find(&pass.editor, &ends.to)?);
@@ -95,7 +100,7 @@ fn part(head: &Inference, ends: &Cut, summary: &mut Summary) -> Result<Arc<Model
     let further = cutter.gather(&from, &to);
     let mut editor = cutter.pass.editor;
     for &value in from.iter().chain(&further).chain(&to) {
-        require_type(&editor, value)?;
+        require_type(&editor, value, whole)?;
     }
     // Inputs first, since an output of the model may be among them, and has its type as an output.
     let inputs = from.iter().chain(&further).map(|&value| editor.make_input(value)).collect_vec();

@@ -41,12 +41,20 @@ impl Editor<'_> {
         self[node].attributes.iter().map(|attribute| attribute.message.clone()).collect()
     }
 
-    /// Takes numbers, lists of numbers and texts.
     pub fn set_attribute(&mut self, node: NodeKey, name: &str, value: AttributeValue) {
         self.remove_attribute(node, name);
-        let message = AttributeMessage::new(name, &value, &self.inference.model).ok();
-        let attribute = message.map(|message| Attribute { message, value: Some(value) });
-        self.nodes[node.0].attributes.extend(attribute);
+        match AttributeMessage::new(name, &value, &self.inference.model) {
+            Ok(message) => self.nodes[node.0].attributes.push(Attribute { message, value: Some(value) }),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// Sets an attribute that holds a tensor. [`Self::attribute`] does not give it back.
+    #[allow(dead_code)]
+    pub fn set_tensor_attribute(&mut self, node: NodeKey, name: &str, data: &Data) {
+        self.remove_attribute(node, name);
+        let message = AttributeMessage::tensor(name, data);
+        self.nodes[node.0].attributes.push(Attribute { message, value: None });
     }
 
     pub fn remove_attribute(&mut self, node: NodeKey, name: &str) {
@@ -55,7 +63,10 @@ impl Editor<'_> {
 
     /// [`Self::set_attribute`] for the node that makes a value.
     pub fn with(&mut self, output: ValueKey, name: &str, value: AttributeValue) -> ValueKey {
-        self.producer(output).into_iter().for_each(|node| self.set_attribute(node, name, value.clone()));
+        match self.producer(output) {
+            Some(node) => self.set_attribute(node, name, value),
+            None => self.fail(format!("a tensor that no node makes cannot get the attribute `{name}`")),
+        }
         output
     }
 

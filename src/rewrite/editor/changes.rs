@@ -1,6 +1,6 @@
 //! Adding nodes and constants, and changing what nodes read.
 
-use super::{Editor, GraphKey, Label, Maker, Node, NodeKey, ValueKey};
+use super::{Editor, GraphKey, Label, Maker, Node, NodeKey, Operands, ValueKey};
 use crate::{model::Data, ops::Op, symbolic::Size, tensor::Tensor};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -24,7 +24,7 @@ impl Editor<'_> {
         self.nodes[node.0].inputs = values.into_iter().collect();
     }
 
-    /// Lets a node of the default domain make its outputs with another operator, and no attributes.
+    /// Lets a node make its outputs with another operator, and no attributes.
     pub fn replace(&mut self, node: NodeKey, op: Op, inputs: &[ValueKey]) {
         let node = &mut self.nodes[node.0];
         node.operator = op.operator();
@@ -33,25 +33,38 @@ impl Editor<'_> {
         node.attributes.clear();
     }
 
-    /// Adds a node of a standard operator, and gives its one output.
-    pub fn add(&mut self, graph: GraphKey, op: Op, inputs: &[ValueKey]) -> ValueKey {
-        let node = NodeKey(self.nodes.len());
-        let output =
-            self.add_value(graph, Maker::Node(node), Label::Fresh(op.operator().domain_and_type().1));
+    /// Adds a node with so many outputs. An input of `None` is left out.
+    pub fn add_node(
+        &mut self,
+        graph: GraphKey,
+        op: Op,
+        inputs: &[Option<ValueKey>],
+        outputs: usize,
+    ) -> NodeKey {
+        let (node, operator) = (NodeKey(self.nodes.len()), op.operator());
+        let label = Label::Fresh(operator.domain_and_type().1);
+        let outputs = (0..outputs).map(|_| Some(self.add_value(graph, Maker::Node(node), label))).collect();
         self.nodes.push(Node {
             graph,
-            outputs: [Some(output)].into(),
+            outputs,
             bodies: Vec::new(),
             visit: None,
-            operator: op.operator(),
+            operator,
             is_pinned: false,
-            inputs: inputs.iter().copied().map(Some).collect(),
+            inputs: inputs.into(),
             attributes: Vec::new(),
             original: None,
             has_new_operator: true,
             cause: self.cause,
         });
-        output
+        node
+    }
+
+    /// Adds a node with one output, and gives that.
+    pub fn add(&mut self, graph: GraphKey, op: Op, inputs: &[ValueKey]) -> ValueKey {
+        let inputs: Operands = inputs.iter().copied().map(Some).collect();
+        self.add_node(graph, op, &inputs, 1);
+        ValueKey(self.values.len() - 1)
     }
 
     /// Adds a node with the operator and attributes of one that has no subgraph, and gives its first output.
@@ -59,10 +72,11 @@ impl Editor<'_> {
         let output = self.add(graph, Op::Other, inputs);
         self.values[output.0].name = Label::Fresh("size");
         let Node { operator, original, has_new_operator, ref attributes, .. } = self[like];
-        let (attributes, last) = (attributes.clone(), self.nodes.len() - 1);
-        let node = &mut self.nodes[last];
-        (node.operator, node.has_new_operator) = (operator, has_new_operator);
-        (node.original, node.attributes) = (original, attributes);
+        let attributes = attributes.clone();
+        if let Some(node) = self.nodes.last_mut() {
+            (node.operator, node.has_new_operator) = (operator, has_new_operator);
+            (node.original, node.attributes) = (original, attributes);
+        }
         output
     }
 
@@ -78,9 +92,13 @@ impl Editor<'_> {
     }
 
     pub fn store(&mut self, graph: GraphKey, data: Data, tensor: Tensor) -> ValueKey {
+        let graph = if self.lists_constants() { Self::MAIN } else { graph };
         let key = self.add_value(graph, Maker::Stored, Label::Fresh("Constant"));
         (self.values[key.0].data, self.values[key.0].ty) = (Some(data), Cow::Owned(tensor.into()));
         self.graphs[graph.0].stored.push(key);
+        if self.lists_constants() {
+            self.list_as_input(key);
+        }
         key
     }
 
@@ -102,7 +120,9 @@ impl Editor<'_> {
         nodes.iter().for_each(|node| self.nodes[node.0].graph = graph);
         self.graphs[graph.0].stored.append(&mut stored);
         for (outer, inner) in self[node].outputs.clone().into_iter().zip(self[body].outputs.clone()) {
-            outer.into_iter().for_each(|outer| self.forward(outer, inner.value));
+            if let Some(outer) = outer {
+                self.forward(outer, inner.value);
+            }
         }
         nodes
     }

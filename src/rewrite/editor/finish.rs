@@ -17,7 +17,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
 
 type FunctionKey = (Name, Name, Name);
 
@@ -68,17 +68,29 @@ impl Editor<'_> {
         if let Some(hidden) = model.hidden_references() {
             return Err(UsageError(format!("the model has {hidden}, which cannot be rewritten")).into());
         }
+        if let Some(why) = &self.failure {
+            return Err(Declined::unverified(why));
+        }
         let (whole, messages) = (self.unedited_functions(), model.function_messages());
+        if let Some(function) = whole.first().filter(|_| !self.header.imports.is_empty()) {
+            let name = &model[function.1];
+            return Err(Declined::unverified(format!("the function `{name}` cannot be given other opsets")));
+        }
         let mut writer = Writer {
             editor: &self,
             names: vec![None; self.values.len()],
             functions: whole.iter().filter_map(|key| messages.get(key).cloned()).collect(),
             named: whole.into_iter().collect(),
             versions: HashMap::default(),
+            out_of_scope: Cell::new(None),
             function_names: Namespace::new(&model.names),
         };
         let (main, nodes) = writer.graph(Self::MAIN, &mut Namespace::new(&model.names));
-        let model = model.with_graphs(&main, &writer.functions)?;
+        if let Some(value) = writer.out_of_scope.get() {
+            let name = self.name(value).map_or("a new tensor".into(), |name| format!("`{name}`"));
+            return Err(Declined::unverified(format!("{name} would be read outside of its graph")));
+        }
+        let model = self.header.write(model.with_graphs(&main, &writer.functions)?)?;
         Ok(Edited { model: model.into(), nodes })
     }
 
@@ -120,6 +132,8 @@ struct Writer<'e, 'a> {
     /// The name under which each body of a function is written.
     versions: HashMap<(FunctionKey, GraphMessage), Text>,
     function_names: Namespace<'a>,
+    /// A value that is read where it has no name. The result is then not used.
+    out_of_scope: Cell<Option<ValueKey>>,
 }
 
 impl<'a> Writer<'_, 'a> {
@@ -167,6 +181,11 @@ impl<'a> Writer<'_, 'a> {
             editor[value].info.iter().for_each(|info| draft.value_info(self.name(value), info));
         }
         space.release(mark);
+        for value in
+            graph.inputs.iter().map(|port| port.value).chain(graph.stored.iter().copied()).chain(made())
+        {
+            self.names[value.0] = None;
+        }
         (draft.finish(&graph.rest), written)
     }
 
@@ -218,9 +237,9 @@ impl<'a> Writer<'_, 'a> {
             };
             match (editor[body].function, places.next()) {
                 (Some(function), _) => callee = Some(self.function(function.key(), message)),
-                (None, place) => {
-                    place.into_iter().for_each(|at| attributes[at] = attributes[at].with_graph(&message))
-                }
+                (None, Some(at)) => attributes[at] = attributes[at].with_graph(&message),
+                // A subgraph whose attribute was removed is no longer part of the node.
+                (None, None) => {}
             }
             bodies.push(written);
         }
@@ -230,14 +249,12 @@ impl<'a> Writer<'_, 'a> {
         let new_op = node.has_new_operator.then(|| node.operator.domain_and_type().1.as_bytes());
         let op = callee.as_deref().or(new_op).or(original.map(|x| model.names.bytes(x.op)));
         let (inputs, outputs) = (&names(&node.inputs), &names(&node.outputs));
-        draft.node(&NodeDraft {
-            name,
-            op: op.unwrap_or_default(),
-            inputs,
-            outputs,
-            attributes: &attributes,
-            original,
-        });
+        let domain = node.has_new_operator.then(|| node.operator.domain_and_type().0.as_bytes());
+        let op = op.unwrap_or_default();
+        draft.node_in_domain(
+            &NodeDraft { name, op, inputs, outputs, attributes: &attributes, original },
+            domain,
+        );
         Written { lineage: Lineage { same: node.visit, cause: node.cause }, bodies }
     }
 
@@ -263,7 +280,10 @@ impl<'a> Writer<'_, 'a> {
             (None, &super::Value { maker: Maker::Nothing, name: Label::Given(name), .. }) => {
                 self.editor.inference.model.names.bytes(name)
             }
-            _ => b"<out of scope>",
+            _ => {
+                self.out_of_scope.set(Some(value));
+                b""
+            }
         }
     }
 }

@@ -57,6 +57,18 @@ impl Editor<'_> {
         self.graphs[0].outputs = outputs.iter().map(port).collect();
     }
 
+    /// Whether new constants must be initializers that the main graph lists as inputs. Before IR 4 there are
+    /// no others, and before opset 9 a Constant holds only floats. No caller can feed such an input.
+    pub(super) fn lists_constants(&self) -> bool {
+        self.ir_version() < 4 && self[Self::MAIN].opset < 9
+    }
+
+    pub(super) fn list_as_input(&mut self, constant: ValueKey) {
+        let info = self.declaration(constant);
+        self.graphs[0].inputs.push(Port { value: constant, original: constant, info });
+        self.values[constant.0].is_listed = true;
+    }
+
     pub(super) fn declaration(&self, value: ValueKey) -> Info {
         let main = &self[Self::MAIN];
         let port = main.inputs.iter().chain(&main.outputs).find(|port| port.original == value);

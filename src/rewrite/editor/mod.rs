@@ -8,11 +8,13 @@
 mod attributes;
 mod changes;
 mod finish;
+mod header;
 mod interface;
 mod listing;
 mod names;
 mod open;
 mod settle;
+mod weights;
 
 pub use finish::{Edited, Lineage};
 pub use settle::Readers;
@@ -43,6 +45,9 @@ pub struct Editor<'a> {
     pub inference: &'a Inference,
     /// The node that is being rewritten, and is blamed for the nodes that are added meanwhile.
     pub cause: Option<NodeId>,
+    /// The first change that could not be made. [`Self::finish`] then writes nothing.
+    failure: Option<String>,
+    header: header::Header,
     graphs: Vec<Graph<'a>>,
     nodes: Vec<Node>,
     values: Vec<Value<'a>>,
@@ -55,9 +60,9 @@ pub struct Graph<'a> {
     pub outputs: Vec<Port>,
     /// The version of the default domain, or 0 if that is not imported.
     pub opset: i64,
-    /// Whether its values have types. A branch that is never taken, for one, has none.
+    /// Whether the values have types. A branch that is never taken, for one, has none.
     pub is_inferred: bool,
-    /// What it is to its node, if it is inferred and not the main graph.
+    /// What the graph is to its node. `None` for the main graph, and for one that is not inferred.
     pub role: Option<Role>,
     /// The function whose body it is.
     function: Option<&'a Function>,
@@ -83,7 +88,7 @@ pub struct Node {
     /// What inference found of the original node.
     pub visit: Option<NodeId>,
     pub operator: &'static Operator,
-    /// It stays even if nothing reads it, since there is no telling what it does.
+    /// The node stays even if nothing reads its outputs, since there is no telling what it does.
     pub is_pinned: bool,
     inputs: Operands,
     attributes: Vec<Attribute>,
@@ -131,6 +136,11 @@ impl Graph<'_> {
 
 impl<'a> Editor<'a> {
     pub const MAIN: GraphKey = GraphKey(0);
+
+    /// Records a change that could not be made, so that no model is written without it.
+    pub fn fail(&mut self, why: impl ToString) {
+        self.failure.get_or_insert_with(|| why.to_string());
+    }
 
     /// What a value has been forwarded to, or else itself.
     pub fn current(&self, mut value: ValueKey) -> ValueKey {

@@ -19,12 +19,20 @@ impl<'a> Editor<'a> {
         let model = &inference.model;
         let (nodes, values) =
             (Vec::with_capacity(inference.nodes.len()), Vec::with_capacity(inference.values.len()));
-        let editor = Self { inference, cause: None, graphs: Vec::new(), nodes, values };
+        let editor = Self {
+            inference,
+            cause: None,
+            failure: None,
+            header: Default::default(),
+            graphs: Vec::new(),
+            nodes,
+            values,
+        };
         let mut opener =
             Opener { editor, bindings: vec![None; model.names.count()], functions: editable(inference) };
         let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
-        let place = Place { opset, role: None, function: None, arguments: None };
-        opener.graph(model.main, model.main_parts(), Some(inference.main()), &place);
+        let context = Context { opset, role: None, function: None, arguments: None };
+        opener.graph(model.main, model.main_parts(), Some(inference.main()), &context);
         opener.editor
     }
 }
@@ -57,9 +65,9 @@ struct Opener<'a> {
     functions: HashMap<(Name, Name, Name), FunctionMessage>,
 }
 
-/// Where a graph is.
+/// What a graph inherits from the node or the call that it belongs to.
 #[derive(Clone, Copy)]
-struct Place<'a, 'p> {
+struct Context<'a, 'p> {
     opset: i64,
     role: Option<Role>,
     /// The function whose body it is.
@@ -74,7 +82,7 @@ impl<'a> Opener<'a> {
         reference: GraphRef,
         parts: GraphParts,
         scope: Option<&Scope>,
-        place: &Place<'a, '_>,
+        context: &Context<'a, '_>,
     ) -> GraphKey {
         let inference = self.editor.inference;
         let (model, key) = (&*inference.model, GraphKey(self.editor.graphs.len()));
@@ -86,12 +94,12 @@ impl<'a> Opener<'a> {
             nodes: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
-            opset: place.opset,
+            opset: context.opset,
             is_inferred: scope.is_some(),
-            role: scope.and(place.role),
-            function: place.function,
+            role: scope.and(context.role),
+            function: context.function,
             // Before IR 4, an initializer has to be an input as well.
-            takes_initializers: model.ir_version >= 4 && place.arguments.is_none(),
+            takes_initializers: model.ir_version >= 4 && context.arguments.is_none(),
             stored: Vec::new(),
             rest: parts.rest,
         });
@@ -120,7 +128,7 @@ impl<'a> Opener<'a> {
             self.editor.graphs[key.0].stored.push(value);
         }
         for (at, &node) in graph.nodes.iter().enumerate() {
-            let node = self.node(key, node, scope.map(|scope| scope.nodes[at]), place, &mut shadowed);
+            let node = self.node(key, node, scope.map(|scope| scope.nodes[at]), context, &mut shadowed);
             self.editor.graphs[key.0].nodes.push(node);
         }
         for (output, info) in graph.outputs.iter().zip(parts.outputs) {
@@ -142,13 +150,13 @@ impl<'a> Opener<'a> {
         graph: GraphKey,
         reference: NodeRef,
         visit: Option<NodeId>,
-        place: &Place<'a, '_>,
+        context: &Context<'a, '_>,
         shadowed: &mut Shadowed,
     ) -> NodeKey {
         let inference = self.editor.inference;
         let (node, found) = (&inference.model[reference], visit.map(|visit| &inference[visit]));
         let resolved = |attribute: &model::Attribute| match attribute.value {
-            AttributeValue::Reference(to) => place.arguments?.get(&to).cloned(),
+            AttributeValue::Reference(to) => context.arguments?.get(&to).cloned(),
             ref value => Some(value.clone()),
         };
         let attributes = node.attributes.iter().zip(node.attribute_messages());
@@ -166,7 +174,7 @@ impl<'a> Opener<'a> {
                     inner,
                     attribute.message.graph(),
                     scope,
-                    &Place { role, function: None, ..*place },
+                    &Context { role, function: None, ..*context },
                 ));
             }
         }
@@ -213,9 +221,9 @@ impl<'a> Opener<'a> {
             node.attributes.iter().zip(attributes).filter_map(|(own, x)| Some((own.name, x.value.clone()?)));
         let arguments = defaults.chain(given).collect();
         let opset = function.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
-        let place =
-            Place { opset, role: Some(Role::Call), function: Some(function), arguments: Some(&arguments) };
-        Some(self.graph(function.body, parts, Some(scope), &place))
+        let context =
+            Context { opset, role: Some(Role::Call), function: Some(function), arguments: Some(&arguments) };
+        Some(self.graph(function.body, parts, Some(scope), &context))
     }
 
     fn define(

@@ -93,12 +93,15 @@ impl Editor<'_> {
     fn copy(&mut self, graph: GraphKey, value: ValueKey, original: ValueKey) -> ValueKey {
         // If a runtime has no Identity for this dtype, the node that made the output has to stay.
         self.cause = self.producer(original).and_then(|node| self[node].visit);
-        let is_folded = self[value].maker == Maker::Stored && self[value].inferred.is_none();
+        let is_folded =
+            self[value].maker == Maker::Stored && self[value].inferred.is_none() && !self.lists_constants();
         if let Some(data) =
             self.data(value).and_then(|data| data.content(1 << 14).and(Some(data))).filter(|_| is_folded)
         {
             let copy = self.add(graph, Op::Constant, &[]);
-            self.producer(copy).into_iter().for_each(|constant| self.hold(constant, &data));
+            if let Some(constant) = self.producer(copy) {
+                self.hold(constant, &data);
+            }
             return copy;
         }
         let is_in_place = |node: &NodeKey| self.is(*node, Op::Identity) && self[*node].graph == graph;
@@ -145,6 +148,11 @@ impl Editor<'_> {
                 let Some((_, reads)) = stack.last_mut() else { break };
                 next = reads.next().map(Ok);
             }
+        }
+        if graph == Self::MAIN && self.lists_constants() {
+            let values = &self.values;
+            let is_needed = |input: ValueKey| values[input.0].maker != Maker::Stored || readers[input.0] > 0;
+            self.graphs[graph.0].inputs.retain(|port| is_needed(port.value));
         }
         let own = &mut self.graphs[graph.0];
         let inputs: HashSet<ValueKey> = own.inputs.iter().map(|port| port.value).collect();

@@ -69,3 +69,11 @@ fn only_annotate_stores_new_names_of_sizes_on_inner_tensors() {
     };
     assert_eq!([count("annotate", ""), count("simplify", ""), count("cut", "--to y")], [3, 2, 2]);
 }
+
+#[test]
+fn before_opset_9_an_integer_constant_is_an_initializer_that_the_graph_lists() {
+    let graph = "ir 3; opset 8; input x: float32[n, 4]; input v: float32[?]; Reshape(v, Shape(x))";
+    let result = simplified(graph, "--dim n=3");
+    assert_eq!(result.program(), "Reshape(v, [3, 4])");
+    assert_eq!(result.names(INPUTS), format!("x v {}", result.names(super::INITIALIZERS)));
+}
