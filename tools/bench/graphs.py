@@ -45,6 +45,13 @@ def wide(count: int) -> GraphProto:
     return helper.make_graph(nodes, "wide", [tensor("x", ["batch", "tokens"])], [tensor("joined", [None] * 2)])
 
 
+def many_inputs(count: int) -> GraphProto:
+    """One Concat joins this many inputs, each of which has a batch of one."""
+    names = [f"x{at}" for at in range(count)]
+    node = helper.make_node("Concat", names, ["joined"], axis=1)
+    return helper.make_graph([node], "many", [tensor(name, [1, 4]) for name in names], [tensor("joined", [None] * 2)])
+
+
 def symbols(count: int) -> GraphProto:
     """Every four nodes bring an input size, a size that the data decides, and an output."""
     graph = GraphProto(name="symbols")
@@ -109,4 +116,4 @@ def tower(source: str, result: str, depth: int) -> NodeProto:
     return helper.make_node("Loop", ["trips", "", source], [result], body=body)
 
 
-KINDS: list[Callable[[int], GraphProto]] = [chain, wide, symbols, requirements, nested]
+KINDS: list[Callable[[int], GraphProto]] = [chain, wide, many_inputs, symbols, requirements, nested]

@@ -11,7 +11,10 @@ import onnx
 from tools.bench import graphs, table, weights
 from tools.bench.process import Command, FailedError, measure
 
-COMMANDS = ("infer", "check", "cost", "annotate", "simplify")
+COMMANDS = ("infer", "check", "cost", "annotate", "simplify", "free")
+WRITERS = ("annotate", "simplify", "free")
+# The series whose inputs have a batch that can be freed.
+FREED_SERIES = ("chain", "wide", "many_inputs")
 NODE_COUNTS = (10_000, 100_000)
 
 Writer = Callable[[Path], None]
@@ -43,6 +46,10 @@ def generate(series: str, folder: Path) -> list[Path]:
     return [generated(folder / f"{series}-{name}.onnx", write) for name, write in SERIES[series].items()]
 
 
+def applies(command: str, model: Path) -> bool:
+    return command != "free" or model.stem.rpartition("-")[0] in FREED_SERIES
+
+
 @dataclass(frozen=True)
 class Scaling:
     binary: Path
@@ -52,7 +59,9 @@ class Scaling:
     def report(self, models: Sequence[Sequence[Path]], commands: Sequence[str]) -> bool:
         """Prints the table, and says whether every command succeeded."""
         table.heading("Scaling", "command", "model", "time", "processor time", "peak memory", "time against the first")
-        outcomes = [self.compare(command, series) for series in models for command in commands]
+        outcomes = [
+            self.compare(command, series) for series in models for command in commands if applies(command, series[0])
+        ]
         return all(outcomes)
 
     def compare(self, command: str, series: Sequence[Path]) -> bool:
@@ -66,5 +75,5 @@ class Scaling:
         return True
 
     def call(self, command: str, model: Path) -> Command:
-        output: Command = ["-o", self.scratch / "out.onnx"] if command in ("annotate", "simplify") else []
+        output: Command = ["-o", self.scratch / "out.onnx"] if command in WRITERS else []
         return [self.binary, command, model, *output]

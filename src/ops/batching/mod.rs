@@ -10,10 +10,12 @@ mod indexing;
 mod lane;
 mod math;
 mod nn;
+mod placement;
 mod shape;
 
 pub use call::{Argument, Call, from_front};
 pub use lane::{At, Edit, Item, Lane, Take};
+pub use placement::Placement;
 pub(super) use {attention::*, indexing::*, lane::*, math::*, nn::*, shape::*};
 
 /// `None` if a rank or an operand that the lanes depend on is unknown.
@@ -27,7 +29,7 @@ pub enum Batching {
     /// Off its lanes, it repeats its first operand.
     Repeats(Lanes),
     /// Its second operand lists places in its first.
-    Indexes(Indexing, Lanes),
+    Indexes(#[allow(dead_code, reason = "passes go by the operator")] Indexing, Lanes),
     /// Off its lanes, each size of its result follows from the same axis of its first operand.
     Windows(Lanes),
     /// The same, and a window that covers an axis may be meant as a mean of all of it.

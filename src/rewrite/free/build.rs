@@ -1,6 +1,6 @@
 //! Adds the nodes that compute sizes and other numbers as the new model runs.
 
-use super::work::Work;
+use super::rewriter::Rewriter;
 use crate::{
     model::AttributeValue,
     ops::Op,
@@ -39,7 +39,7 @@ impl Extent {
     }
 }
 
-impl Work<'_> {
+impl Rewriter<'_> {
     pub fn add(&mut self, op: Op, inputs: &[ValueKey]) -> ValueKey {
         self.editor.add(self.graph, op, inputs)
     }

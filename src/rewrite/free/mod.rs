@@ -8,9 +8,9 @@ mod batch;
 mod build;
 mod decisions;
 mod request;
+mod rewriter;
 mod stage;
 mod verify;
-mod work;
 
 pub use decisions::Decisions;
 pub use request::Request;

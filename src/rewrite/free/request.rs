@@ -13,12 +13,13 @@ const MAX_BAKED: i64 = 4096;
 
 #[derive(Clone)]
 pub struct Request {
-    /// Of the batch.
+    /// The name of the batch.
     name: String,
     axes: Vec<Named>,
     pub(super) decisions: Decisions,
 }
 
+/// An `--axis` flag.
 #[derive(Clone)]
 struct Named {
     /// `*` matches any text.
@@ -30,7 +31,7 @@ struct Named {
 /// An axis of an input, and the name that it gets.
 #[derive(Clone, PartialEq)]
 pub struct Axis {
-    /// The input's place among those that can be fed.
+    /// The input's position among those that can be fed.
     pub input: usize,
     pub axis: usize,
     pub name: String,
@@ -73,12 +74,12 @@ impl Request {
         } else {
             self.named_axes(inference)?
         };
+        let names = axes.iter().map(|x| ((x.input, x.axis), &x.name)).into_group_map();
         for (at, &input) in inference.main().inputs.iter().enumerate() {
             for (axis, size) in inference[input].ty.shape().into_iter().flatten().enumerate() {
-                let names =
-                    axes.iter().filter(|x| (x.input, x.axis) == (at, axis)).map(|x| &x.name).collect_vec();
+                let names = names.get(&(at, axis)).map_or(&[][..], Vec::as_slice);
                 let place = || format!("axis {axis} of `{}`", inference.name(input));
-                match (&names[..], size.as_symbol().filter(|symbol| self.gives(symbol.name()))) {
+                match (names, size.as_symbol().filter(|symbol| self.gives(symbol.name()))) {
                     ([a, b, ..], _) => {
                         return Err(UsageError(format!("{} cannot be both `{a}` and `{b}`", place())));
                     }
@@ -114,11 +115,9 @@ impl Request {
                 let shape = shape(inference, input)?;
                 let named =
                     shape.iter().position(|size| size.as_symbol().is_some_and(|x| x.name() == self.name));
-                axes.extend((!shape.is_empty()).then(|| Axis {
-                    input: at,
-                    axis: named.unwrap_or(0),
-                    name: self.name.clone(),
-                }));
+                if !shape.is_empty() {
+                    axes.push(Axis { input: at, axis: named.unwrap_or(0), name: self.name.clone() });
+                }
             }
         }
         if axes.is_empty() {
@@ -160,12 +159,12 @@ impl Request {
 
 fn size_name(text: &str) -> Result<String, UsageError> {
     let name = text.trim();
-    match !name.is_empty() && identifier(name) == name {
-        true => Ok(name.into()),
-        false => Err(UsageError(format!(
+    if name.is_empty() || identifier(name) != name {
+        return Err(UsageError(format!(
             "`{text}` cannot be a size's name; take letters, digits and `_`, as in `batch`"
-        ))),
+        )));
     }
+    Ok(name.into())
 }
 
 fn shape(inference: &Inference, input: ValueId) -> Result<&[Size], UsageError> {
@@ -182,7 +181,7 @@ impl Axis {
         shape.and_then(|shape| shape.get(self.axis).copied()).unwrap_or(Size::Unknown)
     }
 
-    pub fn written(&self, inference: &Inference) -> String {
+    pub fn to_text(&self, inference: &Inference) -> String {
         format!("axis {} of `{}`", self.axis, inference.name(inference.main().inputs[self.input]))
     }
 }
@@ -210,7 +209,7 @@ pub fn fix_baked(
         let namesake =
             stated.iter().find(|other| other.name == axis.name).and_then(|x| x.size(inference).as_int());
         let Some((symbol, size)) = symbol.zip(namesake.or(least).or_else(|| pinned?.1.as_point())) else {
-            let place = axis.written(inference);
+            let place = axis.to_text(inference);
             return Err(UsageError(format!(
                 "{place} is dynamic already; if a size is baked in, give it with --shape"
             )));

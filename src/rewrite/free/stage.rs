@@ -1,6 +1,6 @@
 //! One rewrite of the model, from its inputs' new types to the check of the result.
 
-use super::{Decisions, axes, batch, request::Axis, verify, work::Work};
+use super::{Decisions, axes, batch, request::Axis, rewriter::Rewriter, verify};
 use crate::{
     diagnostic::{Code, Diagnostic},
     infer::{Inference, Options, UsageError, infer},
@@ -13,6 +13,7 @@ use crate::{
     symbolic::{Interval, Size},
 };
 use bytes::Bytes;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 /// Frees the batch, or all other axes.
@@ -24,7 +25,7 @@ pub struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// Gives the inference of the new model and leaves the options for that.
+    /// Gives the inference of the new model, and changes `options` to those that it was inferred with.
     pub fn run(&self, options: &mut Options, summary: &mut Summary) -> Result<Inference, Declined> {
         let old = self.old;
         let sizes = match self.sizes() {
@@ -32,18 +33,18 @@ impl Stage<'_> {
             Ok(sizes) => sizes,
             Err(obstacle) => return Err(Declined::by(old, &[obstacle])),
         };
-        let mut work = Work::new(old);
-        let keys = self.retype_inputs(&mut work.editor, options);
+        let mut rewriter = Rewriter::new(old);
+        let keys = self.retype_inputs(&mut rewriter.editor, options);
         let places = self.axes.iter().map(|axis| (keys[axis.input], axis.axis)).collect_vec();
         let expected = match sizes[..] {
-            [(name, count)] if self.is_batch => batch::free(&mut work, name, &places, count),
+            [(name, count)] if self.is_batch => batch::free(&mut rewriter, name, &places, count),
             _ => {
                 let names = self.axes.iter().map(|axis| axis.name.as_str());
-                axes::free(&mut work, &places.iter().copied().zip(names).collect_vec(), self.decisions);
+                axes::free(&mut rewriter, &places.iter().copied().zip(names).collect_vec(), self.decisions);
                 Vec::new()
             }
         };
-        let Work { editor, changes, obstacles, kept, .. } = work;
+        let Rewriter { editor, changes, obstacles, kept, .. } = rewriter;
         if !obstacles.is_empty() {
             return Err(Declined::by(old, &obstacles));
         }
@@ -86,14 +87,14 @@ impl Stage<'_> {
     fn sizes(&self) -> Result<Vec<(&str, i64)>, Diagnostic> {
         let first_of = |name: &str| self.axes.iter().find(|axis| axis.name == name);
         for (axis, first) in self.axes.iter().filter_map(|axis| Some((axis, first_of(&axis.name)?))) {
-            let ([size, other], [place, first]) =
-                ([axis, first].map(|x| x.size(self.old)), [axis, first].map(|x| x.written(self.old)));
-            let why = match () {
-                () if size != other => {
-                    format!("{first} is {other} and {place} is {size}, so they are not both `{}`", axis.name)
-                }
-                () if size == Size::ZERO => format!("{place} is empty, so it is no `{}`", axis.name),
-                () => continue,
+            let [size, other] = [axis, first].map(|x| x.size(self.old));
+            let [place, first] = [axis, first].map(|x| x.to_text(self.old));
+            let why = if size != other {
+                format!("{first} is {other} and {place} is {size}, so they are not both `{}`", axis.name)
+            } else if size == Size::ZERO {
+                format!("{place} is empty, so it is no `{}`", axis.name)
+            } else {
+                continue;
             };
             return Err(Diagnostic::error(
                 Code::CannotFree,
@@ -110,7 +111,9 @@ impl Stage<'_> {
 
     /// Names the freed axes, and stores what the options have fixed. Gives the inputs that can be fed.
     fn retype_inputs(&self, editor: &mut Editor, options: &Options) -> Vec<ValueKey> {
-        let (old, mut keys) = (self.old, Vec::new());
+        let old = self.old;
+        let freed: HashMap<_, _> = self.axes.iter().map(|x| ((x.input, x.axis), x)).collect();
+        let mut keys = Vec::new();
         for (port, declaration) in old.model[old.model.main].inputs.iter().enumerate() {
             let (key, at) = (editor[Editor::MAIN].inputs[port].value, keys.len());
             let Some(&input) = old.main().inputs.get(at).filter(|&&x| editor[key].inferred == Some(x)) else {
@@ -123,20 +126,17 @@ impl Stage<'_> {
             };
             let named = |name: &[u8]| Dim::Named(Bytes::copy_from_slice(name));
             let dim = |(axis, &size): (usize, &Size)| {
-                let freed = self.axes.iter().find(|x| (x.input, x.axis) == (at, axis));
-                match (
-                    freed,
-                    size.as_int(),
-                    size.as_symbol(),
-                    declared.as_ref().and_then(|dims| dims.get(axis)),
-                ) {
-                    (Some(freed), ..) => named(freed.name.as_bytes()),
-                    (_, Some(number), ..) => Dim::Fixed(number),
-                    (.., Some(symbol), _) if options.gives_shape(old.name(input)) => {
-                        named(symbol.name().as_bytes())
-                    }
-                    (.., Some(&Dim::Named(name))) => named(old.model.names.bytes(name)),
-                    _ => Dim::Open,
+                if let Some(freed) = freed.get(&(at, axis)) {
+                    named(freed.name.as_bytes())
+                } else if let Some(number) = size.as_int() {
+                    Dim::Fixed(number)
+                } else if let Some(symbol) = size.as_symbol().filter(|_| options.gives_shape(old.name(input)))
+                {
+                    named(symbol.name().as_bytes())
+                } else if let Some(&Dim::Named(name)) = declared.as_ref().and_then(|dims| dims.get(axis)) {
+                    named(old.model.names.bytes(name))
+                } else {
+                    Dim::Open
                 }
             };
             editor.set_input_type(

@@ -45,11 +45,12 @@ fn differ(a: &[Size], b: &[Size], batch: Option<Symbol>) -> bool {
     a.len() != b.len() || a.iter().zip(b).any(|(a, b)| number(a).zip(number(b)).is_some_and(|(a, b)| a != b))
 }
 
-/// It has no errors, accepts every batch, and gives the expected shapes.
+/// Checks that the new model has no errors, accepts every batch, and gives the expected shapes.
 pub fn batch(new: &Inference, lineage: &[Lineage], name: &str, expected: &[Expected]) -> Vec<Diagnostic> {
-    let (mut found, Some(batch)) = (errors(new, lineage).collect_vec(), symbol(new, name)) else {
+    let Some(batch) = symbol(new, name) else {
         return vec![undecided(None, format!("it has no size `{name}`"))];
     };
+    let mut found = errors(new, lineage).collect_vec();
     for &Requirement { condition, node, .. } in &new.requires {
         if BATCHES.iter().any(|&count| condition.with(batch.into(), count.into()) == Cond::False) {
             found.push(undecided(lineage[node.index()].cause, format!("it needs {condition}")));
@@ -64,7 +65,7 @@ pub fn batch(new: &Inference, lineage: &[Lineage], name: &str, expected: &[Expec
     found
 }
 
-/// At the old sizes every node gives the shapes that it gave. Only shapes were rewritten, so its values are the same too.
+/// Checks that at the old sizes every node gives the shapes that it gave.
 pub fn old_sizes(old: &Inference, new: &Inference, lineage: &[Lineage]) -> Vec<Diagnostic> {
     let changed = new.nodes.iter().zip(lineage).find_map(|(visit, lineage)| {
         let outputs = visit.outputs.iter().flatten().zip(old[lineage.same?].outputs.iter().flatten());
@@ -80,7 +81,7 @@ pub fn old_sizes(old: &Inference, new: &Inference, lineage: &[Lineage]) -> Vec<D
     errors(new, lineage).chain(changed).collect()
 }
 
-/// Each size can change, and all of them together can at least double or halve.
+/// Checks that each size can change, and that all of them together can at least double or halve.
 pub fn other_sizes(
     old: &Inference,
     new: &Inference,
@@ -92,14 +93,18 @@ pub fn other_sizes(
     let all = |cond: fn(Size, i64) -> Cond| Cond::all(sizes.iter().map(|&(size, old)| cond(size, old)));
     let scaled =
         all(|size, old| size.at_least(old.saturating_mul(2))).or(all(|size, old| size.at_most(old / 2)));
-    let wishes = sizes.iter().map(|&(size, old)| !size.equals(old)).chain([scaled]);
+    let changes = sizes.iter().map(|&(size, old)| !size.equals(old)).chain([scaled]);
     let conditions = new.requires.iter().map(|requirement| requirement.condition).collect_vec();
-    let culprit = |wish: Cond| {
-        let rules_out =
-            |count: usize| Solver::new(FUEL).find(&[&conditions[..count], &[wish]].concat()) == Answer::Never;
+    // The first requirement that rules a change out, together with those before it.
+    let culprit = |change: Cond| {
+        let rules_out = |count: usize| {
+            Solver::new(FUEL).find(&[&conditions[..count], &[change]].concat()) == Answer::Never
+        };
         let counts = (1..=conditions.len()).collect_vec();
-        rules_out(counts.len())
-            .then(|| new.requires.get(counts.partition_point(|&count| !rules_out(count))))?
+        if !rules_out(counts.len()) {
+            return None;
+        }
+        new.requires.get(counts.partition_point(|&count| !rules_out(count)))
     };
     let pin = |&Requirement { condition, node, .. }: &Requirement| {
         let cause = lineage[node.index()].cause;
@@ -111,5 +116,5 @@ pub fn other_sizes(
         let by = if stored.is_empty() { stored } else { format!(" to fit {stored}") };
         Diagnostic::error(Code::StoredSize, format!("{} needs {condition}{by}", new.op_type(node))).at(cause)
     };
-    errors(new, lineage).chain(wishes.filter_map(culprit).unique_by(|x| x.node).map(pin)).collect()
+    errors(new, lineage).chain(changes.filter_map(culprit).unique_by(|x| x.node).map(pin)).collect()
 }

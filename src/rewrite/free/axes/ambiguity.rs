@@ -9,7 +9,7 @@ use crate::{
         editor::NodeKey,
         free::{
             decisions::Decision,
-            work::{Attempt, Obstacle},
+            rewriter::{Attempt, Obstacle},
         },
     },
 };
@@ -40,7 +40,7 @@ impl Ambiguity {
 
 impl Tracker<'_, '_> {
     pub(super) fn decision(&self, node: NodeKey) -> Decision {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         editor[node]
             .visit
             .map_or(Decision::Missing, |visit| self.decisions.of(&editor.inference.label(visit)))
@@ -54,12 +54,12 @@ impl Tracker<'_, '_> {
         let hindrance = found.iter().find_map(|ambiguity| ambiguity.hindrance);
         let advice = match (self.decision(node), hindrance) {
             (Decision::Keep, _) => {
-                self.work.keep(found.iter().map(|ambiguity| &ambiguity.constant).unique().join(" and "));
+                self.rewriter.keep(found.iter().map(|ambiguity| &ambiguity.constant).unique().join(" and "));
                 return Ok(false);
             }
             (Decision::Follow, None) => {
                 for Ambiguity { constant, reading, .. } in found {
-                    self.work.tell(format!("{constant} is now {reading}"));
+                    self.rewriter.note_change(format!("{constant} is now {reading}"));
                 }
                 return Ok(true);
             }

@@ -8,7 +8,7 @@ use crate::{
     ops::{Op, batching::from_front},
     rewrite::{
         editor::{GraphKey, NodeKey, Operands, ValueKey},
-        free::work::Attempt,
+        free::rewriter::Attempt,
     },
 };
 use itertools::Itertools;
@@ -16,8 +16,8 @@ use itertools::Itertools;
 impl Tracker<'_, '_> {
     pub(super) fn walk_bodies(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
         let mut unexamined = Vec::new();
-        for body in self.work.editor[node].bodies.clone() {
-            if self.work.editor[body].is_inferred {
+        for body in self.rewriter.editor[node].bodies.clone() {
+            if self.rewriter.editor[body].is_inferred {
                 self.walk_body(node, operands, body);
             } else if operands.iter().flatten().any(|operand| self.lists.contains_key(operand)) {
                 let constant = "a subgraph that does not run at the old size".to_owned();
@@ -29,7 +29,7 @@ impl Tracker<'_, '_> {
     }
 
     fn walk_body(&mut self, node: NodeKey, operands: &Operands, body: GraphKey) {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let inputs = editor[body].inputs.iter().map(|port| port.value).collect_vec();
         let states = inputs.len().saturating_sub(editor.int(node, "num_scan_inputs").unwrap_or(0) as usize);
         // A Loop's first operand counts its trips, and its body's first result is the condition.
@@ -43,30 +43,30 @@ impl Tracker<'_, '_> {
             trips_vary |= scanned.is_some_and(|axis| self.factors((operand, axis)).is_some());
             let outer_axes = (0..self.rank(operand)).filter(|&axis| Some(axis) != scanned);
             if self.pass_on(operand, input, outer_axes.zip(0..)) {
-                let ty = self.work.unranked(input);
-                self.work.editor.set_input_type(body, at, &ty);
+                let ty = self.rewriter.unranked(input);
+                self.rewriter.editor.set_input_type(body, at, &ty);
             }
         }
 
-        let (scopes, graph, cause) = (self.scopes.clone(), self.work.graph, self.work.editor.cause);
-        if self.work.editor[body].is_function() {
+        let (scopes, graph, cause) = (self.scopes.clone(), self.rewriter.graph, self.rewriter.editor.cause);
+        if self.rewriter.editor[body].is_function() {
             self.scopes.clear();
         }
         self.walk(body);
-        (self.scopes, self.work.graph, self.work.editor.cause) = (scopes, graph, cause);
+        (self.scopes, self.rewriter.graph, self.rewriter.editor.cause) = (scopes, graph, cause);
 
-        for (at, port) in self.work.editor[body].outputs.clone().into_iter().enumerate().skip(skipped) {
-            let result = self.work.editor.current(port.value);
-            let Some(output) = self.work.editor.output(node, at - skipped) else { continue };
+        for (at, port) in self.rewriter.editor[body].outputs.clone().into_iter().enumerate().skip(skipped) {
+            let result = self.rewriter.editor.current(port.value);
+            let Some(output) = self.rewriter.editor.output(node, at - skipped) else { continue };
             let stacked =
                 self.extra_axis(node, "scan_output_axes", at.saturating_sub(states), output, result);
             let outer_axes = (0..self.rank(output)).filter(|&axis| Some(axis) != stacked);
             if self.pass_on(result, output, (0..).zip(outer_axes)) {
-                let ty = self.work.unranked(result);
-                self.work.editor.set_output(body, at, result, &ty);
+                let ty = self.rewriter.unranked(result);
+                self.rewriter.editor.set_output(body, at, result, &ty);
             }
             if let Some(axis) = stacked.filter(|_| trips_vary) {
-                self.start((output, axis));
+                self.mark_moving((output, axis));
             }
         }
     }
@@ -83,7 +83,7 @@ impl Tracker<'_, '_> {
         if self.rank(outer) != self.rank(inner) + 1 {
             return None;
         }
-        let listed = self.work.editor.list(node, name).flatten().unwrap_or_default();
+        let listed = self.rewriter.editor.list(node, name).flatten().unwrap_or_default();
         from_front(listed.get(nth).copied().unwrap_or(0), self.rank(outer))
     }
 
@@ -91,7 +91,7 @@ impl Tracker<'_, '_> {
     fn pass_on(&mut self, from: ValueKey, to: ValueKey, axes: impl Iterator<Item = (usize, usize)>) -> bool {
         let freed = axes.filter(|&(axis, _)| self.factors((from, axis)).is_some()).collect_vec();
         for &(_, axis) in &freed {
-            self.start((to, axis));
+            self.mark_moving((to, axis));
         }
         if let Some(moves) = self.lists.get(&from).cloned() {
             self.lists.insert(to, moves);

@@ -18,15 +18,15 @@ const ACTIVATION_CONSTANTS: [f64; 7] = [0.5, 2.0, SQRT_2, FRAC_1_SQRT_2, 3.0, 6.
 impl Tracker<'_, '_> {
     /// The elements of a constant. Inference does not follow float arithmetic, so that is done here for scalars.
     pub(super) fn evaluate(&self, value: ValueKey) -> Option<Vec<f64>> {
-        let tensor = self.work.tensor(value);
+        let tensor = self.rewriter.tensor(value);
         numbers_of(tensor).or_else(|| Some(vec![tensor.dtype?.round(self.scalar(value, MAX_DEPTH)?)?]))
     }
 
     fn scalar(&self, value: ValueKey, depth: usize) -> Option<f64> {
-        if let Some(&[number]) = numbers_of(self.work.tensor(value)).as_deref() {
+        if let Some(&[number]) = numbers_of(self.rewriter.tensor(value)).as_deref() {
             return Some(number);
         }
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (node, depth) = (editor.producer(value)?, depth.checked_sub(1)?);
         let operand = |at| self.scalar(editor.input(node, at)?, depth);
         Some(match editor.op(node) {
@@ -47,7 +47,7 @@ impl Tracker<'_, '_> {
 
     /// The constants that another one is computed from, element by element.
     pub(super) fn ingredients(&self, value: ValueKey) -> Vec<ValueKey> {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (mut found, mut next) = (vec![value], 0);
         while next < found.len() && found.len() < MAX_NEARBY {
             match editor.producer(found[next]) {
@@ -64,15 +64,15 @@ impl Tracker<'_, '_> {
 
     /// Whether the number is a common exponent, or a constant of a GELU or a hard sigmoid that the node is in.
     pub(super) fn is_part_of_activation(&self, node: NodeKey, number: f64) -> bool {
-        let is_core = |other: NodeKey| self.work.editor.is(other, [Op::Erf, Op::Tanh, Op::Clip]);
+        let is_core = |other: NodeKey| self.rewriter.editor.is(other, [Op::Erf, Op::Tanh, Op::Clip]);
         ACTIVATION_CONSTANTS.iter().any(|&known| is_close(number.abs(), known))
-            && (self.work.editor.is(node, Op::Pow) || self.nearby(node).into_iter().any(is_core))
+            && (self.rewriter.editor.is(node, Op::Pow) || self.nearby(node).into_iter().any(is_core))
     }
 
     /// Whether the number scales a matrix product by the root of the fixed size that this sums over.
     /// Exporters also give each of the two factors the fourth root.
     pub(super) fn is_attention_scale(&self, node: NodeKey, number: f64) -> bool {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let summed = |product: NodeKey| {
             let left = editor
                 .input(product, 0)
@@ -88,7 +88,7 @@ impl Tracker<'_, '_> {
 
     /// The node, the arithmetic and the views that it is linked with by data, and the nodes at their ends.
     fn nearby(&self, node: NodeKey) -> Vec<NodeKey> {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (mut found, mut next) = (vec![node], 0);
         while let Some(&current) = found.get(next) {
             next += 1;

@@ -8,7 +8,7 @@ use crate::{
     },
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::Extent,
+        free::rewriter::Extent,
     },
 };
 use itertools::Itertools;
@@ -49,7 +49,7 @@ pub(super) struct Reduction {
 impl Tracker<'_, '_> {
     /// Passes the reductions of a node's operands on to its results, with those of the node itself in front.
     pub(super) fn note_reductions(&mut self, node: NodeKey, operands: &Operands, lanes: &[Lane]) {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         if editor.is(node, Traits::READS_SHAPE) {
             return;
         }
@@ -91,9 +91,9 @@ impl Tracker<'_, '_> {
 
     /// The freed axes that no lane passes on, of the first operand that has such.
     fn reduced_axes(&self, node: NodeKey, operands: &Operands, lanes: &[Lane]) -> Vec<TensorAxis> {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         if editor.is(node, Traits::ELEMENTWISE | Traits::COPIES)
-            || self.work.rule(node).is_some_and(Batching::keeps_axes)
+            || self.rewriter.rule(node).is_some_and(Batching::keeps_axes)
         {
             return Vec::new();
         }
@@ -159,13 +159,13 @@ impl Tracker<'_, '_> {
 
     /// Whether the graph at hand can read the tensors that have the count's axes.
     pub(super) fn can_compute(&self, count: &Count) -> bool {
-        count.axes.iter().all(|&(tensor, _)| self.scopes.contains(&self.work.editor[tensor].graph))
+        count.axes.iter().all(|&(tensor, _)| self.scopes.contains(&self.rewriter.editor[tensor].graph))
     }
 
     pub(super) fn compute(&mut self, count: &Count) -> Extent {
         let mut product = Extent::fixed(count.fixed);
         for &(tensor, axis) in &count.axes {
-            product = product.times(&self.work.size(tensor, axis));
+            product = product.times(&self.rewriter.size(tensor, axis));
         }
         product
     }
@@ -179,8 +179,8 @@ impl Tracker<'_, '_> {
 
     pub(super) fn describe_axis(&self, axis: TensorAxis) -> String {
         match self.factors(axis) {
-            Some(factors) => self.written(factors),
-            None => format!("axis {} of {}", axis.1, self.work.name(axis.0)),
+            Some(factors) => self.to_text(factors),
+            None => format!("axis {} of {}", axis.1, self.rewriter.name(axis.0)),
         }
     }
 }

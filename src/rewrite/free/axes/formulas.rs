@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     ops::Op,
-    rewrite::{editor::ValueKey, free::work::Extent},
+    rewrite::{editor::ValueKey, free::rewriter::Extent},
     tensor::DType,
 };
 use itertools::Itertools;
@@ -181,11 +181,11 @@ impl Tracker<'_, '_> {
         let mut product = Extent::fixed(if fit.constant < 0.0 { -1 } else { 1 });
         for term in fit.formula.terms {
             if let Times(offset) = *term {
-                product = product.times(&self.work.plus(n.clone(), offset));
+                product = product.times(&self.rewriter.plus(n.clone(), offset));
             }
         }
         if fit.formula.coefficient < 1.0 {
-            self.work.divided(product, &Extent::fixed(2))
+            self.rewriter.divided(product, &Extent::fixed(2))
         } else {
             product.times(&Extent::fixed(fit.formula.coefficient as i64))
         }
@@ -197,30 +197,30 @@ impl Tracker<'_, '_> {
         let n = self.compute(&fit.count);
         let is_exact = fit.formula.is_polynomial() && fit.formula.at(fit.count.size) == fit.constant.abs();
         let first = if is_exact { fit.formula.coefficient.copysign(fit.constant) } else { fit.constant };
-        let mut product = self.work.float(first, wide)?;
+        let mut product = self.rewriter.float(first, wide)?;
         for &term in fit.formula.terms {
             let offset = match term {
                 Times(offset) | Over(offset) | TimesRoot(offset) | OverRoot(offset) => offset,
                 TimesLog | OverLog => 0,
             };
-            let now = self.work.plus(n.clone(), offset);
-            let now = self.work.list(&[now]);
-            let mut factor = self.work.cast(now, wide);
+            let now = self.rewriter.plus(n.clone(), offset);
+            let now = self.rewriter.list(&[now]);
+            let mut factor = self.rewriter.cast(now, wide);
             if !is_exact {
                 // The ratio to the old value of the term, which is exactly 1 at the old size.
-                let mut old = self.work.float(fit.count.size as f64 + offset as f64, wide)?;
+                let mut old = self.rewriter.float(fit.count.size as f64 + offset as f64, wide)?;
                 if let TimesLog | OverLog = term {
-                    factor = self.work.add(Op::Log, &[factor]);
-                    old = self.work.add(Op::Log, &[old]);
+                    factor = self.rewriter.add(Op::Log, &[factor]);
+                    old = self.rewriter.add(Op::Log, &[old]);
                 }
-                factor = self.work.add(Op::Div, &[factor, old]);
+                factor = self.rewriter.add(Op::Div, &[factor, old]);
             }
             if let TimesRoot(_) | OverRoot(_) = term {
-                factor = self.work.add(Op::Sqrt, &[factor]);
+                factor = self.rewriter.add(Op::Sqrt, &[factor]);
             }
             let op = if let Times(_) | TimesRoot(_) | TimesLog = term { Op::Mul } else { Op::Div };
-            product = self.work.add(op, &[product, factor]);
+            product = self.rewriter.add(op, &[product, factor]);
         }
-        Some(if wide == dtype { product } else { self.work.cast(product, dtype) })
+        Some(if wide == dtype { product } else { self.rewriter.cast(product, dtype) })
     }
 }

@@ -3,29 +3,27 @@
 use super::Tracker;
 use crate::{
     model::AttributeValue,
-    ops::{
-        Op, Traits,
-        batching::{Batching, from_front},
-    },
+    ops::{Op, Traits, batching::from_front},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::Extent,
+        free::rewriter::Extent,
     },
     tensor::{DType, Element},
 };
 use itertools::Itertools;
 
 impl Tracker<'_, '_> {
+    /// Whether an element of a list is computed from a freed size.
     pub(super) fn is_computed(&self, list: ValueKey, position: usize) -> bool {
         self.lists.get(&list).is_some_and(|moves| moves.get(position) != Some(&false))
     }
 
     /// The numbers of a list that is the operand `at` or else the attribute `name`. `None` is computed.
     pub(super) fn stored(&self, node: NodeKey, name: &str, at: usize) -> Vec<Option<i64>> {
-        let Some(list) = self.work.editor.input(node, at) else {
-            return self.work.editor.list(node, name).flatten().into_iter().flatten().map(Some).collect();
+        let Some(list) = self.rewriter.editor.input(node, at) else {
+            return self.rewriter.editor.list(node, name).flatten().into_iter().flatten().map(Some).collect();
         };
-        let elements = self.work.tensor(list).elements_or_unknown().unwrap_or_default();
+        let elements = self.rewriter.tensor(list).elements_or_unknown().unwrap_or_default();
         let number = |(position, element): (usize, &Element)| {
             element.size().as_int().filter(|_| !self.is_computed(list, position))
         };
@@ -43,16 +41,17 @@ impl Tracker<'_, '_> {
         if changes.is_empty() {
             return;
         }
-        let Some(old) = self.work.editor.input(node, at) else {
-            if let Some(mut numbers) = self.work.editor.list(node, name).flatten() {
+        let Some(old) = self.rewriter.editor.input(node, at) else {
+            if let Some(mut numbers) = self.rewriter.editor.list(node, name).flatten() {
                 for (position, extent) in changes {
                     numbers[position] = extent.number;
                 }
-                self.work.editor.set_attribute(node, name, AttributeValue::Ints(numbers.into()));
+                self.rewriter.editor.set_attribute(node, name, AttributeValue::Ints(numbers.into()));
             }
             return;
         };
-        let (count, dtype) = (self.work.tensor(old).small_count().unwrap_or(0), self.work.tensor(old).dtype);
+        let (count, dtype) =
+            (self.rewriter.tensor(old).small_count().unwrap_or(0), self.rewriter.tensor(old).dtype);
         let mut extents = (0..count).map(|position| self.element_now(old, position)).collect_vec();
         for (position, mut extent) in changes {
             if dtype == Some(DType::Int32) {
@@ -60,9 +59,9 @@ impl Tracker<'_, '_> {
             }
             extents[position] = extent;
         }
-        let list = self.work.list(&extents);
-        let list = self.work.cast(list, dtype.unwrap_or(DType::Int64));
-        self.work.editor.set_input(node, at, list);
+        let list = self.rewriter.list(&extents);
+        let list = self.rewriter.cast(list, dtype.unwrap_or(DType::Int64));
+        self.rewriter.editor.set_input(node, at, list);
     }
 
     /// Changes one size of the shape that is a node's operand `at`.
@@ -73,14 +72,16 @@ impl Tracker<'_, '_> {
         position: usize,
         extent: Extent,
     ) -> Option<()> {
-        let old = self.work.editor.input(node, at)?;
+        let old = self.rewriter.editor.input(node, at)?;
         let mut target = match self.targets.remove(&node) {
             Some(target) => target,
-            None => (0..self.work.tensor(old).small_count()?).map(|at| self.element_now(old, at)).collect(),
+            None => {
+                (0..self.rewriter.tensor(old).small_count()?).map(|at| self.element_now(old, at)).collect()
+            }
         };
         *target.get_mut(position)? = extent;
-        let list = self.work.list(&target);
-        self.work.editor.set_input(node, at, list);
+        let list = self.rewriter.list(&target);
+        self.rewriter.editor.set_input(node, at, list);
         self.targets.insert(node, target);
         Some(())
     }
@@ -88,15 +89,15 @@ impl Tracker<'_, '_> {
     /// An element that is computed from a freed size is a number in the original, but must stay computed.
     fn element_now(&mut self, list: ValueKey, position: usize) -> Extent {
         if self.is_computed(list, position) {
-            self.work.read_element(list, position)
+            self.rewriter.read_element(list, position)
         } else {
-            self.work.element(list, position)
+            self.rewriter.element(list, position)
         }
     }
 
-    /// Whether an operand that decides its shape follows the freed sizes.
+    /// Whether an operand that decides the shape of a result follows the freed sizes.
     pub(super) fn has_moving_shape(&self, node: NodeKey, operands: &Operands) -> bool {
-        let decides = |&(at, _): &(usize, _)| self.work.editor[node].operator.decides_shape(at);
+        let decides = |&(at, _): &(usize, _)| self.rewriter.editor[node].operator.decides_shape(at);
         operands
             .iter()
             .enumerate()
@@ -104,15 +105,21 @@ impl Tracker<'_, '_> {
             .any(|(_, x)| x.is_some_and(|x| self.lists.contains_key(&x)))
     }
 
-    pub(super) fn follow_lists(&mut self, node: NodeKey, operands: &Operands) {
-        let is_sized = |value: ValueKey| (0..self.rank(value)).map(move |axis| (value, axis));
-        let moves = |place| self.moving.contains_key(&place) || self.pending.contains_key(&place);
-        let is_touched = match self.work.editor.is(node, Traits::READS_SHAPE) {
-            true => operands.iter().flatten().any(|&operand| is_sized(operand).any(moves)),
-            false => operands.iter().flatten().any(|operand| self.lists.contains_key(operand)),
+    /// Notes which elements of the node's results are computed from freed sizes.
+    pub(super) fn track_lists(&mut self, node: NodeKey, operands: &Operands) {
+        let axes_of = |value: ValueKey| (0..self.rank(value)).map(move |axis| (value, axis));
+        let moves =
+            |tensor_axis| self.moving.contains_key(&tensor_axis) || self.pending.contains_key(&tensor_axis);
+        let depends_on_sizes = if self.rewriter.editor.is(node, Traits::READS_SHAPE) {
+            operands.iter().flatten().any(|&operand| axes_of(operand).any(moves))
+        } else {
+            operands.iter().flatten().any(|operand| self.lists.contains_key(operand))
         };
-        for result in self.work.editor[node].outputs.clone().into_iter().flatten().filter(|_| is_touched) {
-            let count = self.work.tensor(result).small_count();
+        if !depends_on_sizes {
+            return;
+        }
+        for result in self.rewriter.editor[node].outputs.clone().into_iter().flatten() {
+            let count = self.rewriter.tensor(result).small_count();
             // What is not followed element by element moves as a whole.
             let moves = self.elements(node, operands, count).filter(|moves| Some(moves.len()) == count);
             if !self.is_fed(result) && moves.as_ref().is_none_or(|moves| moves.contains(&true)) {
@@ -121,11 +128,14 @@ impl Tracker<'_, '_> {
         }
     }
 
+    /// For each element of the result, whether it is computed from a freed size. `None` if that is not tracked.
     fn elements(&self, node: NodeKey, operands: &Operands, count: Option<usize>) -> Option<Vec<bool>> {
-        let (editor, first, count) = (&self.work.editor, (*operands.first()?)?, count?);
+        let (editor, first, count) = (&self.rewriter.editor, (*operands.first()?)?, count?);
         let of = |list: ValueKey| {
             Some(
-                (0..self.work.tensor(list).small_count()?).map(|at| self.is_computed(list, at)).collect_vec(),
+                (0..self.rewriter.tensor(list).small_count()?)
+                    .map(|at| self.is_computed(list, at))
+                    .collect_vec(),
             )
         };
         let window = |all: Vec<bool>, start: i64| {
@@ -134,15 +144,16 @@ impl Tracker<'_, '_> {
         };
         let is_picked =
             self.rank(first) == 1 && operands[1..].iter().flatten().all(|x| !self.lists.contains_key(x));
-        match self.work.rule(node)? {
-            Batching::Measures => {
+        match self.rewriter.op(node) {
+            Op::Other => None,
+            Op::Shape => {
                 let moves = |axis| {
                     self.moving.contains_key(&(first, axis)) || self.pending.contains_key(&(first, axis))
                 };
                 window((0..self.rank(first)).map(moves).collect(), editor.int(node, "start").unwrap_or(0))
             }
-            Batching::Regroups(_) => of(first),
-            Batching::Joins(_) if self.rank(first) == 1 => {
+            _ if self.rewriter.reshapes(node) => of(first),
+            Op::Concat if self.rank(first) == 1 => {
                 operands.iter().map(|&x| of(x?)).collect::<Option<Vec<_>>>().map(|all| all.concat())
             }
             _ if is_picked && editor.is(node, Op::Gather) => {

@@ -23,7 +23,7 @@ mod windows;
 
 use super::{
     decisions::Decisions,
-    work::{Attempt, Extent, Obstacle, Work, unclear},
+    rewriter::{Attempt, Extent, Obstacle, Rewriter, cannot_free},
 };
 use crate::{
     diagnostic::Code,
@@ -38,7 +38,7 @@ use crate::{
 use counts::{Count, Reduction, Source};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use open::Open;
+use open::OpenSize;
 
 /// How many followed Resizes may stand in a row. Each takes another walk.
 const MAX_TRIAL_WALKS: usize = 16;
@@ -47,22 +47,23 @@ const MAX_TRIAL_WALKS: usize = 16;
 #[derive(Clone, Copy, PartialEq)]
 struct Factor {
     size: Size,
-    /// A tensor that has it as a whole axis. `None` is a part that stays as it is.
+    /// An axis that has just this size. `None` is a part that does not move.
     source: Option<TensorAxis>,
 }
 
 /// A tensor and one of its axes.
 type TensorAxis = (ValueKey, usize);
 
-/// From the outermost to the innermost. One at least moves with the freed sizes.
+/// The parts of an axis, from the outermost to the innermost. One at least moves.
 type Factors = Vec<Factor>;
 
 struct Tracker<'w, 'a> {
-    work: &'w mut Work<'a>,
+    rewriter: &'w mut Rewriter<'a>,
+    /// The axes that move: their size depends on a freed one.
     moving: HashMap<TensorAxis, Factors>,
-    /// Axes that have the size of one of `open`.
+    /// The axes whose size is a stored one that is not settled yet, with its position in `open`.
     pending: HashMap<TensorAxis, usize>,
-    open: Vec<Open>,
+    open: Vec<OpenSize>,
     /// For lists that are computed from sizes, which of their elements move.
     lists: HashMap<ValueKey, Vec<bool>>,
     /// The shape operands that have been rewritten so far.
@@ -79,38 +80,38 @@ struct Tracker<'w, 'a> {
 }
 
 /// Frees these axes of inputs, each of which comes with its new name.
-pub fn free(work: &mut Work, inputs: &[(TensorAxis, &str)], decisions: &Decisions) {
+pub fn free(rewriter: &mut Rewriter, inputs: &[(TensorAxis, &str)], decisions: &Decisions) {
     // Only the end of a walk shows which stored sizes are left open, but what comes after them depends on it.
     let mut followed = HashSet::default();
     for _ in 0..if decisions.follows_any() { MAX_TRIAL_WALKS } else { 0 } {
-        let mut trial = Work::new(work.editor.inference);
+        let mut trial = Rewriter::new(rewriter.editor.inference);
         let more = Tracker::run(&mut trial, inputs, decisions, &followed).sizes_to_follow();
         if more.is_empty() {
             break;
         }
         followed.extend(more);
     }
-    Tracker::run(work, inputs, decisions, &followed).report_open_sizes();
-    work.editor.forget_types();
+    Tracker::run(rewriter, inputs, decisions, &followed).report_open_sizes();
+    rewriter.editor.forget_types();
 }
 
 impl<'w, 'a> Tracker<'w, 'a> {
     fn run(
-        work: &'w mut Work<'a>,
+        rewriter: &'w mut Rewriter<'a>,
         inputs: &[(TensorAxis, &str)],
         decisions: &'w Decisions,
         followed: &'w HashSet<(NodeKey, usize)>,
     ) -> Self {
         let mut readers: HashMap<_, Vec<_>> = HashMap::default();
-        for graph in work.editor.graphs() {
-            for &node in &work.editor[graph].nodes {
-                for operand in work.editor.inputs(node).into_iter().flatten() {
+        for graph in rewriter.editor.graphs() {
+            for &node in &rewriter.editor[graph].nodes {
+                for operand in rewriter.editor.inputs(node).into_iter().flatten() {
                     readers.entry(operand).or_default().push(node);
                 }
             }
         }
         let mut tracker = Tracker {
-            work,
+            rewriter,
             moving: HashMap::default(),
             pending: HashMap::default(),
             open: Vec::new(),
@@ -124,7 +125,7 @@ impl<'w, 'a> Tracker<'w, 'a> {
             scopes: Vec::new(),
         };
         for &(axis, _) in inputs {
-            tracker.start(axis);
+            tracker.mark_moving(axis);
         }
         tracker.input_counts = tracker.counts_of_inputs(inputs);
         tracker.walk(Editor::MAIN);
@@ -134,7 +135,7 @@ impl<'w, 'a> Tracker<'w, 'a> {
 
 impl Tracker<'_, '_> {
     fn size(&self, (value, axis): TensorAxis) -> Size {
-        self.work
+        self.rewriter
             .tensor(value)
             .shape
             .as_ref()
@@ -143,16 +144,19 @@ impl Tracker<'_, '_> {
     }
 
     fn rank(&self, value: ValueKey) -> usize {
-        self.work.tensor(value).rank().unwrap_or(0)
+        self.rewriter.tensor(value).rank().unwrap_or(0)
     }
 
     /// Notes an axis that moves in a way of its own.
-    fn start(&mut self, place: TensorAxis) {
-        self.moving.insert(place, vec![Factor { size: self.size(place), source: Some(place) }]);
+    fn mark_moving(&mut self, tensor_axis: TensorAxis) {
+        self.moving
+            .insert(tensor_axis, vec![Factor { size: self.size(tensor_axis), source: Some(tensor_axis) }]);
     }
 
-    fn factors(&self, place: TensorAxis) -> Option<&Factors> {
-        self.moving.get(&place).or_else(|| self.open[self.root(*self.pending.get(&place)?)].settled.as_ref())
+    fn factors(&self, tensor_axis: TensorAxis) -> Option<&Factors> {
+        self.moving
+            .get(&tensor_axis)
+            .or_else(|| self.open[self.root(*self.pending.get(&tensor_axis)?)].settled.as_ref())
     }
 
     fn has_freed_axis(&self, value: ValueKey) -> bool {
@@ -170,30 +174,30 @@ impl Tracker<'_, '_> {
 
     fn walk(&mut self, graph: GraphKey) {
         self.scopes.push(graph);
-        self.work.graph = graph;
-        for node in self.work.editor[graph].nodes.clone() {
-            self.work.editor.cause = self.work.editor[node].visit;
+        self.rewriter.graph = graph;
+        for node in self.rewriter.editor[graph].nodes.clone() {
+            self.rewriter.editor.cause = self.rewriter.editor[node].visit;
             if let Err(obstacle) = self.node(node) {
-                self.work.refuse(node, obstacle);
+                self.rewriter.refuse(node, obstacle);
             }
         }
     }
 
     fn node(&mut self, node: NodeKey) -> Attempt {
-        let (operands, editor) = (self.work.operands(node), &self.work.editor);
+        let (operands, editor) = (self.rewriter.operands(node), &self.rewriter.editor);
         let is_unknown =
             editor[node].visit.is_some_and(|visit| editor.inference[visit].outcome == Outcome::NoRule);
         if is_unknown && operands.iter().flatten().any(|&operand| self.has_freed_axis(operand)) {
-            return Err(unclear("has no rule, so there is no telling what it does at other sizes"));
+            return Err(cannot_free("has no rule, so there is no telling what it does at other sizes"));
         }
         if !editor[node].bodies.is_empty() {
             let trips = self.check_numbers(node, &operands);
             return trips.and(self.walk_bodies(node, &operands));
         }
-        self.follow_lists(node, &operands);
-        let lanes = self.work.lanes(node, |_| false).unwrap_or_default();
+        self.track_lists(node, &operands);
+        let lanes = self.rewriter.lanes(node, |_| false).unwrap_or_default();
         self.note_reductions(node, &operands, &lanes);
-        if let Some(Batching::Regroups(_)) = self.work.rule(node) {
+        if self.rewriter.reshapes(node) {
             return self.regroup(node, &operands);
         }
         let tracked = self.track_results(node, &operands, &lanes);
@@ -203,18 +207,20 @@ impl Tracker<'_, '_> {
     /// Notes which axes of the node's results move.
     fn track_results(&mut self, node: NodeKey, operands: &Operands, lanes: &[Lane]) -> Attempt {
         let mut outcome = Ok(());
-        for (at, result) in self.work.editor[node].outputs.clone().into_iter().enumerate() {
+        for (at, result) in self.rewriter.editor[node].outputs.clone().into_iter().enumerate() {
             let Some(result) = result else { continue };
             for axis in 0..self.rank(result) {
-                if self.take_target(node, operands, (result, axis)) {
+                if self.track_stored_size(node, operands, (result, axis)) {
                     continue;
                 }
                 match lanes
                     .iter()
                     .find(|lane| lane.padded.is_none() && lane.gives.get(at) == Some(&At::Axis(axis)))
                 {
-                    Some(lane) => outcome = outcome.and(self.along(node, operands, lane, (result, axis))),
-                    None => self.across(node, operands, (result, axis)),
+                    Some(lane) => {
+                        outcome = outcome.and(self.track_along_lane(node, operands, lane, (result, axis)))
+                    }
+                    None => self.track_across(node, operands, (result, axis)),
                 }
             }
         }
@@ -223,7 +229,7 @@ impl Tracker<'_, '_> {
 
     /// Refuses, keeps or rewrites the constants that may have been made for the old size.
     fn check_constants(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        match self.work.editor.op(node) {
+        match self.rewriter.editor.op(node) {
             Op::Slice => self.check_slice(node, operands),
             Op::Gather
             | Op::GatherND
@@ -241,8 +247,14 @@ impl Tracker<'_, '_> {
         }
     }
 
-    /// An axis that the node passes on, from all its operands that have it.
-    fn along(&mut self, node: NodeKey, operands: &Operands, lane: &Lane, result: TensorAxis) -> Attempt {
+    /// Tracks an axis that the node passes on along a lane, from all operands that have it.
+    fn track_along_lane(
+        &mut self,
+        node: NodeKey,
+        operands: &Operands,
+        lane: &Lane,
+        result: TensorAxis,
+    ) -> Attempt {
         let member = |&(at, take): &(usize, Take)| {
             let At::Axis(axis) = take.at else { return None };
             Some(((*operands.get(at)?)?, axis.checked_sub(take.added.0)?))
@@ -251,53 +263,56 @@ impl Tracker<'_, '_> {
             .takes
             .iter()
             .filter_map(member)
-            .filter(|&place| self.size(place) != Size::ONE || self.size(result) == Size::ONE);
+            .filter(|&tensor_axis| self.size(tensor_axis) != Size::ONE || self.size(result) == Size::ONE);
         let members = members.collect_vec();
-        let is_stored = |&&place: &&TensorAxis| {
-            let is_open = self.moving.contains_key(&place) || self.pending.contains_key(&place);
+        let is_stored = |&&tensor_axis: &&TensorAxis| {
+            let is_open = self.moving.contains_key(&tensor_axis) || self.pending.contains_key(&tensor_axis);
             !is_open
-                && self.size(place) != Size::ONE
-                && self.size(place).as_int().is_some()
-                && !self.is_fed(place.0)
+                && self.size(tensor_axis) != Size::ONE
+                && self.size(tensor_axis).as_int().is_some()
+                && !self.is_fed(tensor_axis.0)
         };
         let stored = members.iter().find(is_stored).copied();
         let Some(factors) = self.join(&members, stored.is_some(), result) else { return Ok(()) };
-        match factors.len() == 1 && self.has_moving_shape(node, operands) {
-            true => self.start(result),
-            false => _ = self.moving.insert(result, factors),
+        if factors.len() == 1 && self.has_moving_shape(node, operands) {
+            self.mark_moving(result);
+        } else {
+            self.moving.insert(result, factors);
         }
-        stored.map_or(Ok(()), |place| {
-            let (name, size) = (self.work.name(place.0), self.size(place));
-            Err(Obstacle(
-                Code::StoredSize,
-                format!("takes {name}, which is made for the size {size} on its axis {}", place.1),
-            ))
-        })
+        let Some(tensor_axis) = stored else { return Ok(()) };
+        let (name, size) = (self.rewriter.name(tensor_axis.0), self.size(tensor_axis));
+        Err(Obstacle(
+            Code::StoredSize,
+            format!("takes {name}, which is made for the size {size} on its axis {}", tensor_axis.1),
+        ))
     }
 
-    /// An axis that the node works on.
-    fn across(&mut self, node: NodeKey, operands: &Operands, result: TensorAxis) {
+    /// Tracks an axis that the node works on, as a convolution does.
+    fn track_across(&mut self, node: NodeKey, operands: &Operands, result: TensorAxis) {
         let Some(first) = operands.first().copied().flatten() else { return };
-        let (own, rule) = ((first, result.1), self.work.rule(node));
+        let (own, rule) = ((first, result.1), self.rewriter.rule(node));
         // A recurrent node adds an axis, and keeps the steps on the first.
         let is_aligned =
             self.rank(first) == self.rank(result.0) || (result.1 == 0 && self.size(own) == self.size(result));
         let keeps_size = is_aligned && self.size(own) == self.size(result);
         let factors = self.factors(own).filter(|_| is_aligned).cloned();
-        let is_windowed = rule.is_some_and(Batching::keeps_axes);
-        let joins_moving = matches!(rule, Some(Batching::Joins(_)))
+        let keeps_axes = rule.is_some_and(Batching::keeps_axes);
+        let joins_moving = self.rewriter.op(node) == Op::Concat
             && operands.iter().flatten().any(|&x| self.factors((x, result.1)).is_some());
         match factors {
-            _ if joins_moving || self.has_moving_shape(node, operands) => self.start(result),
+            _ if joins_moving || self.has_moving_shape(node, operands) => self.mark_moving(result),
             Some(factors) if keeps_size && factors.len() > 1 => _ = self.moving.insert(result, factors),
-            Some(_) if is_windowed || (keeps_size && self.size(own) != Size::ONE) => self.start(result),
+            Some(_) if keeps_axes || (keeps_size && self.size(own) != Size::ONE) => self.mark_moving(result),
             None if keeps_size => self.pending.extend(self.pending.get(&own).map(|&open| (result, open))),
             _ => {}
         }
     }
 
+    /// Whether a value depends on the elements of the model's inputs.
     fn is_fed(&self, value: ValueKey) -> bool {
-        self.work.editor[value].inferred.is_none_or(|value| self.work.editor.inference[value].from_data)
+        self.rewriter.editor[value]
+            .inferred
+            .is_none_or(|value| self.rewriter.editor.inference[value].from_data)
     }
 
     /// Whether a value is data, has a freed axis, or is computed from the size of one.
@@ -305,19 +320,19 @@ impl Tracker<'_, '_> {
         self.is_fed(value) || self.lists.contains_key(&value) || self.has_freed_axis(value)
     }
 
-    /// The size of such an axis as the new model runs.
+    /// The product of these factors as the new model runs.
     fn extent(&mut self, factors: &[Factor]) -> Option<Extent> {
         factors.iter().try_fold(Extent::fixed(1), |product, factor| {
             Some(product.times(&match factor.source {
-                Some((tensor, axis)) => self.work.size(tensor, axis),
+                Some((tensor, axis)) => self.rewriter.size(tensor, axis),
                 None => Extent::fixed(factor.size.as_int()?),
             }))
         })
     }
 
-    fn written(&self, factors: &[Factor]) -> String {
+    fn to_text(&self, factors: &[Factor]) -> String {
         let factor = |factor: &Factor| match factor.source {
-            Some((tensor, axis)) => format!("axis {axis} of {}", self.work.name(tensor)),
+            Some((tensor, axis)) => format!("axis {axis} of {}", self.rewriter.name(tensor)),
             None => factor.size.to_string(),
         };
         factors.iter().map(factor).join(" times ")

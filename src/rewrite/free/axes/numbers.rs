@@ -11,7 +11,7 @@ use crate::{
     ops::{Op, Traits},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::{Attempt, Extent, unclear},
+        free::rewriter::{Attempt, Extent, cannot_free},
     },
     tensor::{DType, Element, Tensor},
 };
@@ -54,7 +54,7 @@ struct Fitted {
 
 impl Tracker<'_, '_> {
     pub(super) fn check_numbers(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let is_constant = |value: ValueKey| !self.depends_on_inputs(value);
         // Arithmetic on constants alone is looked at where its result is used.
         if operands.iter().flatten().all(|&x| is_constant(x))
@@ -85,7 +85,7 @@ impl Tracker<'_, '_> {
         if self.should_follow(node, &found)? {
             for operand in fitted {
                 self.follow_operand(node, &operand)
-                    .ok_or_else(|| unclear("has a constant that cannot be rebuilt"))?;
+                    .ok_or_else(|| cannot_free("has a constant that cannot be rebuilt"))?;
             }
         }
         Ok(())
@@ -93,7 +93,7 @@ impl Tracker<'_, '_> {
 
     /// The factor of a Gemm, and the value of a fill.
     pub(super) fn check_attributes(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (name, number, dtype) = match (editor.attribute(node, "alpha"), editor.attribute(node, "value")) {
             (Some(&AttributeValue::Float(alpha)), _)
                 if editor.is(node, [Op::Gemm, Op::FusedGemm, Op::FusedMatMul]) =>
@@ -114,18 +114,18 @@ impl Tracker<'_, '_> {
         let found = Ambiguity::new(format!("the {name} {}", shown(number)), self.describe_fit(&fit));
         let found = found.hindered(self.hindrance(&fit)).hindered((!is_fill).then_some(NO_OPERAND));
         if self.should_follow(node, &[found])?
-            && let Some(shape) = self.work.editor.input(node, 0)
+            && let Some(shape) = self.rewriter.editor.input(node, 0)
             && let Some(list) = self.element(number, Some(&fit), dtype)
         {
-            let scalar = self.work.reshape(list, &[]);
-            self.work.editor.replace(node, Op::Expand, &[scalar, shape]);
+            let scalar = self.rewriter.reshape(list, &[]);
+            self.rewriter.editor.replace(node, Op::Expand, &[scalar, shape]);
         }
         Ok(())
     }
 
     /// Whether an operand is a number to compute with, and not a weight, an axis or a shape.
     fn takes_number(&self, node: NodeKey, at: usize, value: ValueKey) -> bool {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         if editor.is(node, Op::Expand) {
             return at == 0;
         }
@@ -135,19 +135,19 @@ impl Tracker<'_, '_> {
         let is_axis = editor[node].operator.operand_for("axes", i64::MAX) == Some(at)
             || (editor.is(node, Op::DFT) && at == 2)
             || (editor.is(node, Op::Loop) && at > 0);
-        let is_integer = matches!(self.work.tensor(value).dtype, Some(DType::Int64 | DType::Int32));
+        let is_integer = matches!(self.rewriter.tensor(value).dtype, Some(DType::Int64 | DType::Int32));
         is_integer && !is_axis && !editor.is(node, CHECKED_ELSEWHERE)
     }
 
     fn fit_operand(&self, node: NodeKey, at: usize, value: ValueKey, counts: &[Count]) -> Option<Fitted> {
-        let (dtype, mut numbers) = (self.work.tensor(value).dtype?, self.evaluate(value)?);
+        let (dtype, mut numbers) = (self.rewriter.tensor(value).dtype?, self.evaluate(value)?);
         if numbers.iter().all_equal() {
             numbers.truncate(1);
         }
         if numbers.len() > MAX_LISTED || dtype == DType::Bool {
             return None;
         }
-        let is_arithmetic = self.work.editor.is(node, Traits::ELEMENTWISE);
+        let is_arithmetic = self.rewriter.editor.is(node, Traits::ELEMENTWISE);
         let fit = |(position, &number): (usize, &f64)| {
             let axis = (!is_arithmetic && numbers.len() > 1).then_some(position);
             (number, self.fit(node, number, dtype, counts, axis))
@@ -170,7 +170,7 @@ impl Tracker<'_, '_> {
     ) -> Option<Fit> {
         let is_wanted = |formula: &Formula, count: &Count| match count.source {
             // The variance of two elements is divided by 1.
-            Source::Reduced => !is_trivial(number) || self.work.editor.is(node, Op::Div),
+            Source::Reduced => !is_trivial(number) || self.rewriter.editor.is(node, Op::Div),
             _ if is_trivial(number) || self.is_part_of_activation(node, number) => false,
             Source::Input if formula.kind != Kind::Rare => true,
             _ => !self.is_attention_scale(node, number),
@@ -179,7 +179,7 @@ impl Tracker<'_, '_> {
     }
 
     fn ambiguities(&self, operand: &Fitted) -> Vec<Ambiguity> {
-        let name = self.work.name(operand.value);
+        let name = self.rewriter.name(operand.value);
         let ambiguity = |(number, fit): &(f64, Option<Fit>)| {
             let fit = fit.as_ref()?;
             let found = Ambiguity::new(format!("the {} of {name}", shown(*number)), self.describe_fit(fit));
@@ -189,24 +189,24 @@ impl Tracker<'_, '_> {
     }
 
     fn follow_operand(&mut self, node: NodeKey, operand: &Fitted) -> Option<()> {
-        let shape = self.work.tensor(operand.value).shape.as_ref()?;
+        let shape = self.rewriter.tensor(operand.value).shape.as_ref()?;
         let shape: Vec<i64> = shape.iter().map(|size| size.as_int()).collect::<Option<_>>()?;
         let parts =
             operand.elements.iter().map(|(number, fit)| self.element(*number, fit.as_ref(), operand.dtype));
         let parts: Vec<_> = parts.collect::<Option<_>>()?;
         let value = match parts[..] {
             [same] if shape.iter().any(|&size| size != 1) => {
-                let shape = self.work.ints(&shape);
-                self.work.add(Op::Expand, &[same, shape])
+                let shape = self.rewriter.ints(&shape);
+                self.rewriter.add(Op::Expand, &[same, shape])
             }
             _ => {
-                let list = self.work.add_with(Op::Concat, &parts, "axis", 0);
-                self.work.reshape(list, &shape)
+                let list = self.rewriter.add_with(Op::Concat, &parts, "axis", 0);
+                self.rewriter.reshape(list, &shape)
             }
         };
-        self.work.editor.set_input(node, operand.at, value);
+        self.rewriter.editor.set_input(node, operand.at, value);
         self.lists.insert(value, Vec::new());
-        if !self.work.editor.is(node, Traits::ELEMENTWISE) {
+        if !self.rewriter.editor.is(node, Traits::ELEMENTWISE) {
             self.free_results(node, operand);
         }
         Some(())
@@ -216,12 +216,12 @@ impl Tracker<'_, '_> {
     fn free_results(&mut self, node: NodeKey, operand: &Fitted) {
         let fits = operand.elements.iter().filter_map(|(number, fit)| Some((*number as i64, fit.as_ref()?)));
         let sizes = fits.flat_map(|(number, fit)| [number, fit.count.size]).collect_vec();
-        for result in self.work.editor[node].outputs.clone().into_iter().flatten() {
+        for result in self.rewriter.editor[node].outputs.clone().into_iter().flatten() {
             for axis in (0..self.rank(result)).map(|axis| (result, axis)) {
                 if self.factors(axis).is_none()
                     && self.size(axis).as_int().is_some_and(|x| sizes.contains(&x))
                 {
-                    self.start(axis);
+                    self.mark_moving(axis);
                 }
             }
         }
@@ -232,12 +232,12 @@ impl Tracker<'_, '_> {
         if dtype.is_float() {
             return match fit {
                 Some(fit) => self.float(fit, dtype),
-                None => self.work.float(number, dtype),
+                None => self.rewriter.float(number, dtype),
             };
         }
         let extent = fit.map_or(Extent::fixed(number as i64), |fit| self.integer(fit));
-        let list = self.work.list(&[extent]);
-        Some(self.work.cast(list, dtype))
+        let list = self.rewriter.list(&[extent]);
+        Some(self.rewriter.cast(list, dtype))
     }
 }
 

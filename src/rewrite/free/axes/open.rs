@@ -7,13 +7,10 @@ use super::{
     formulas::{Fit, Kind, best_fit},
 };
 use crate::{
-    ops::{
-        Op,
-        batching::{Batching, from_front},
-    },
+    ops::{Op, batching::from_front},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::{decisions::Decision, work::Extent},
+        free::{decisions::Decision, rewriter::Extent},
     },
     symbolic::Size,
     tensor::DType,
@@ -22,7 +19,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 /// One element of a stored shape.
-pub(super) struct Open {
+pub(super) struct OpenSize {
     node: NodeKey,
     operand: usize,
     position: usize,
@@ -31,11 +28,11 @@ pub(super) struct Open {
     reading: Option<Reading>,
     /// The axis that is resized, if that moves and has this size already.
     own: Option<Factors>,
-    /// Those that are joined with each other have one root, which lists them and is settled for all.
+    /// Sizes that must be equal form a union-find. The root lists the members, and is settled for all.
     parent: usize,
     members: Vec<usize>,
     pub settled: Option<Factors>,
-    /// It is joined with stored data of this size.
+    /// Whether the result is joined with stored data of this size.
     is_held: bool,
 }
 
@@ -52,20 +49,25 @@ impl Tracker<'_, '_> {
     }
 
     /// Takes care of an axis whose size an operand lists, and says whether it is one.
-    pub(super) fn take_target(&mut self, node: NodeKey, operands: &Operands, result: TensorAxis) -> bool {
+    pub(super) fn track_stored_size(
+        &mut self,
+        node: NodeKey,
+        operands: &Operands,
+        result: TensorAxis,
+    ) -> bool {
         let Some((operand, list, position)) = self.listed_at(node, operands, result) else { return false };
-        let is_resize = matches!(self.work.rule(node), Some(Batching::Resizes(_)));
+        let is_resize = self.rewriter.op(node) == Op::Resize;
         let own = operands[0]
             .filter(|_| operand > 0)
             .and_then(|x| Some((x, (result.1 + self.rank(x)).checked_sub(self.rank(result.0))?)));
         let (factors, size) = (own.and_then(|own| self.factors(own)).cloned(), self.size(result));
         let keeps_size = own.is_some_and(|own| self.size(own) == size);
-        let number = self.work.tensor(list).elements().and_then(|all| all.get(position)?.size().as_int());
+        let number = self.rewriter.tensor(list).elements().and_then(|all| all.get(position)?.size().as_int());
         match factors {
-            _ if self.is_computed(list, position) => self.start(result),
+            _ if self.is_computed(list, position) => self.mark_moving(result),
             Some(factors) if !is_resize && keeps_size => {
                 if number != Some(1) && self.rewrite(node, operand, position, Extent::fixed(1)).is_some() {
-                    self.work.tell(format!("axis {} keeps its size", result.1));
+                    self.rewriter.note_change(format!("axis {} keeps its size", result.1));
                 }
                 self.moving.insert(result, factors);
             }
@@ -78,11 +80,11 @@ impl Tracker<'_, '_> {
                 {
                     let extent = self.follow_size(node, size, reading);
                     self.rewrite(node, operand, position, extent);
-                    self.start(result);
+                    self.mark_moving(result);
                     return true;
                 }
                 let at = self.open.len();
-                self.open.push(Open {
+                self.open.push(OpenSize {
                     node,
                     operand,
                     position,
@@ -132,13 +134,13 @@ impl Tracker<'_, '_> {
 
     fn follow_size(&mut self, node: NodeKey, size: Size, reading: &Reading) -> Extent {
         if let Err(obstacle) = self.should_follow(node, &[self.open_ambiguity(size, reading)]) {
-            self.work.refuse(node, obstacle);
+            self.rewriter.refuse(node, obstacle);
             return Extent::fixed(1);
         }
         match *reading {
             Reading::Size(ref fit) => self.integer(fit),
             Reading::Multiple((tensor, axis), old) => {
-                let now = self.work.size(tensor, axis);
+                let now = self.rewriter.size(tensor, axis);
                 self.scaled(now, size.as_int().unwrap_or(old), old)
             }
         }
@@ -156,33 +158,39 @@ impl Tracker<'_, '_> {
         operands: &Operands,
         (result, axis): TensorAxis,
     ) -> Option<(usize, ValueKey, usize)> {
-        let operand = match self.work.rule(node)? {
-            Batching::Fills => 0,
-            Batching::Resizes(_) => 3,
-            _ => self.work.editor.is(node, [Op::Reshape, Op::Expand]).then_some(1)?,
+        let operand = match self.rewriter.op(node) {
+            Op::ConstantOfShape => 0,
+            Op::Expand => 1,
+            Op::Resize => 3,
+            _ => return None,
         };
         let (list, rank) = ((*operands.get(operand)?)?, self.rank(result));
-        let position = match self.work.editor.list(node, "axes")? {
+        let position = match self.rewriter.editor.list(node, "axes")? {
             Some(axes) => axes.iter().position(|&listed| from_front(listed, rank) == Some(axis))?,
-            None => (axis + self.work.tensor(list).small_count()?).checked_sub(rank)?,
+            None => (axis + self.rewriter.tensor(list).small_count()?).checked_sub(rank)?,
         };
         Some((operand, list, position))
     }
 
-    /// Axes that must be of one size. Gives what they are made of, if they move.
+    /// Notes that these axes must be of one size. Gives their factors, if they move.
     pub(super) fn join(
         &mut self,
         members: &[TensorAxis],
         is_held: bool,
         result: TensorAxis,
     ) -> Option<Factors> {
-        let roots = members.iter().filter_map(|place| self.pending.get(place)).map(|&open| self.root(open));
+        let roots = members
+            .iter()
+            .filter_map(|tensor_axis| self.pending.get(tensor_axis))
+            .map(|&open| self.root(open));
         let roots = roots.filter(|&root| self.open[root].settled.is_none()).unique().collect_vec();
-        let moving = members.iter().find_map(|&place| self.factors(place)).cloned();
+        let moving = members.iter().find_map(|&tensor_axis| self.factors(tensor_axis)).cloned();
         let Some((&root, others)) = roots.split_first() else { return moving };
         for &other in others {
             let members = std::mem::take(&mut self.open[other].members);
-            members.iter().for_each(|&member| self.open[member].parent = root);
+            for &member in &members {
+                self.open[member].parent = root;
+            }
             self.open[root].members.extend(members);
             self.open[root].is_held |= self.open[other].is_held;
         }
@@ -190,34 +198,37 @@ impl Tracker<'_, '_> {
         // Of several resizes to one size, one that changes nothing tells whose size that is.
         let idle = self.open[root].members.iter().find_map(|&member| self.open[member].own.clone());
         let factors = moving.or(idle.filter(|_| !others.is_empty()));
-        match &factors {
-            Some(factors) => _ = self.settle(root, factors),
-            None => _ = self.pending.insert(result, root),
+        if let Some(factors) = &factors {
+            self.settle(root, factors);
+        } else {
+            self.pending.insert(result, root);
         }
         factors
     }
 
+    /// Lets all members of a root take the size of these factors, unless that is only known after them.
     fn settle(&mut self, root: usize, factors: &Factors) -> Option<()> {
         let members = self.open[root].members.clone();
         let nodes: HashSet<_> = members.iter().map(|&member| self.open[member].node).collect();
-        let is_elsewhere = nodes.iter().any(|&node| self.work.editor[node].graph != self.work.graph);
+        let is_elsewhere = nodes.iter().any(|&node| self.rewriter.editor[node].graph != self.rewriter.graph);
         if is_elsewhere || self.comes_after(factors, &nodes) {
             return None;
         }
-        let (extent, cause) = (self.extent(factors)?, self.work.editor.cause);
+        let (extent, cause) = (self.extent(factors)?, self.rewriter.editor.cause);
         for member in members {
-            let Open { node, operand, position, size, .. } = self.open[member];
-            self.work.editor.cause = self.work.editor[node].visit;
+            let OpenSize { node, operand, position, size, .. } = self.open[member];
+            self.rewriter.editor.cause = self.rewriter.editor[node].visit;
             self.rewrite(node, operand, position, extent.clone());
-            self.work.tell(format!("the size {size} is now {}", self.written(factors)));
+            self.rewriter.note_change(format!("the size {size} is now {}", self.to_text(factors)));
         }
-        (self.work.editor.cause, self.open[root].settled) = (cause, Some(factors.clone()));
+        self.rewriter.editor.cause = cause;
+        self.open[root].settled = Some(factors.clone());
         Some(())
     }
 
     /// Whether a tensor that has one of the factors may be made from one of these nodes.
     fn comes_after(&self, factors: &Factors, nodes: &HashSet<NodeKey>) -> bool {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let mut pending = factors.iter().filter_map(|factor| editor.producer(factor.source?.0)).collect_vec();
         let mut seen = HashSet::default();
         while let Some(node) = pending.pop() {
@@ -234,9 +245,9 @@ impl Tracker<'_, '_> {
     }
 
     /// The stored sizes that have a second reading, and that nothing in the graph has settled.
-    fn left_open(&self) -> impl Iterator<Item = (&Open, &Reading)> {
+    fn left_open(&self) -> impl Iterator<Item = (&OpenSize, &Reading)> {
         let is_open =
-            |open: &&Open| self.open[open.parent].settled.is_none() && !self.open[open.parent].is_held;
+            |open: &&OpenSize| self.open[open.parent].settled.is_none() && !self.open[open.parent].is_held;
         self.open.iter().filter(is_open).filter_map(|open| Some((open, open.reading.as_ref()?)))
     }
 
@@ -256,9 +267,9 @@ impl Tracker<'_, '_> {
             by_node.push((node, found.collect_vec()));
         }
         for (node, found) in by_node {
-            self.work.editor.cause = self.work.editor[node].visit;
+            self.rewriter.editor.cause = self.rewriter.editor[node].visit;
             if let Err(obstacle) = self.should_follow(node, &found) {
-                self.work.refuse(node, obstacle);
+                self.rewriter.refuse(node, obstacle);
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::{
     ops::{Op, Traits, batching::from_front},
     rewrite::{
         editor::{NodeKey, Operands},
-        free::work::{Attempt, Extent},
+        free::rewriter::{Attempt, Extent},
     },
 };
 use itertools::Itertools;
@@ -28,7 +28,7 @@ enum Padding {
 
 impl Tracker<'_, '_> {
     pub(super) fn check_pads(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (Some(data), Some(result)) = (editor.input(node, 0), editor.output(node, 0)) else {
             return Ok(());
         };
@@ -77,7 +77,7 @@ impl Tracker<'_, '_> {
             let mut changes = Vec::new();
             for (axis, sides, old, padding) in padded {
                 changes.extend(sides.into_iter().zip(self.pads((data, axis), old, padding)));
-                self.start((result, axis));
+                self.mark_moving((result, axis));
             }
             self.change_list(node, "pads", 1, changes);
         }
@@ -86,7 +86,7 @@ impl Tracker<'_, '_> {
 
     /// The window of the convolution or the pool that reads an axis next.
     fn window_after(&self, (mut tensor, mut axis): TensorAxis) -> Option<Window> {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         for _ in 0..MAX_BETWEEN {
             let &reader = self.readers_of(tensor).iter().find(|&&x| !editor.is(x, Traits::READS_SHAPE))?;
             if editor.is(reader, Op::Transpose) {
@@ -106,26 +106,29 @@ impl Tracker<'_, '_> {
             Padding::Same(window) => (window.span, window.stride),
             Padding::ToMultipleOf(length) => (length, length),
         };
-        let size = self.work.size(tensor, axis);
-        let last = self.work.plus(size, -1);
-        let steps = self.work.divided(last.clone(), &Extent::fixed(stride));
-        let reached = self.work.plus(steps.times(&Extent::fixed(stride)), span - 1);
-        let total = self.work.minus(reached, last);
+        let size = self.rewriter.size(tensor, axis);
+        let last = self.rewriter.plus(size, -1);
+        let steps = self.rewriter.divided(last.clone(), &Extent::fixed(stride));
+        let reached = self.rewriter.plus(steps.times(&Extent::fixed(stride)), span - 1);
+        let total = self.rewriter.minus(reached, last);
         let is_halved =
             old[0].min(old[1]) > 0 || (matches!(padding, Padding::Same(_)) && old[0].max(old[1]) <= 1);
-        let less =
-            if is_halved { self.work.divided(total.clone(), &Extent::fixed(2)) } else { Extent::fixed(0) };
-        let more = self.work.minus(total, less.clone());
+        let less = if is_halved {
+            self.rewriter.divided(total.clone(), &Extent::fixed(2))
+        } else {
+            Extent::fixed(0)
+        };
+        let more = self.rewriter.minus(total, less.clone());
         if old[0] > old[1] { [more, less] } else { [less, more] }
     }
 
     /// An exporter may turn a Resize to a fixed size into scales. Doubling and halving are taken as meant.
     pub(super) fn check_scales(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (Some(data), Some(result)) = (editor.input(node, 0), editor.output(node, 0)) else {
             return Ok(());
         };
-        let has_sizes = editor.is(node, Op::Resize) && self.work.opset() >= 11;
+        let has_sizes = editor.is(node, Op::Resize) && self.rewriter.opset() >= 11;
         let scales = match (editor.attribute(node, "scales"), operands.get(if has_sizes { 2 } else { 1 })) {
             (Some(AttributeValue::Floats(scales)), _) => scales.iter().copied().map(f64::from).collect(),
             (_, Some(&Some(scales))) if !self.depends_on_inputs(scales) => {
@@ -162,22 +165,22 @@ impl Tracker<'_, '_> {
                     self.moving.remove(&(result, axis));
                     sizes.push(Extent::fixed(length));
                 } else {
-                    let size = self.work.size(data, axis);
+                    let size = self.rewriter.size(data, axis);
                     let old = self.size((data, axis)).as_int().unwrap_or(1);
                     sizes.push(self.scaled(size, (scale * old as f64).round() as i64, old));
                 }
             }
-            let sizes = self.work.list(&sizes);
+            let sizes = self.rewriter.list(&sizes);
             // Before opset 13 the scales cannot be left out, but may be empty.
-            let no_scales = if self.work.opset() < 13 { self.work.floats(&[]) } else { None };
-            self.work.editor.set_input(node, 2, no_scales);
-            self.work.editor.set_input(node, 3, sizes);
+            let no_scales = if self.rewriter.opset() < 13 { self.rewriter.floats(&[]) } else { None };
+            self.rewriter.editor.set_input(node, 2, no_scales);
+            self.rewriter.editor.set_input(node, 3, sizes);
         }
         Ok(())
     }
 
     /// `size * numerator // denominator`.
     pub(super) fn scaled(&mut self, size: Extent, numerator: i64, denominator: i64) -> Extent {
-        self.work.divided(size.times(&Extent::fixed(numerator)), &Extent::fixed(denominator.max(1)))
+        self.rewriter.divided(size.times(&Extent::fixed(numerator)), &Extent::fixed(denominator.max(1)))
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     ops::{Op, batching::from_front},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
-        free::work::{Attempt, Extent},
+        free::rewriter::{Attempt, Extent},
     },
     symbolic::Size,
     tensor::DType,
@@ -57,7 +57,7 @@ impl Position {
 
 impl Tracker<'_, '_> {
     pub(super) fn check_slice(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let (Some(data), Some(result)) = (editor.input(node, 0), editor.output(node, 0)) else {
             return Ok(());
         };
@@ -116,7 +116,7 @@ impl Tracker<'_, '_> {
                 let is_fixed =
                     centred.contains(axis) || (matches!(end, Position::FromEnd(_)) && starts_from_end(*at));
                 if !is_fixed {
-                    self.start((result, *axis));
+                    self.mark_moving((result, *axis));
                 }
             }
             for (name, at, new) in [("starts", 1, new_starts), ("ends", 2, new_ends)] {
@@ -148,8 +148,8 @@ impl Tracker<'_, '_> {
         if self.depends_on_inputs(indices) {
             return Ok(());
         }
-        let editor = &self.work.editor;
-        let shape = self.work.tensor(indices).shape.as_deref().unwrap_or_default();
+        let editor = &self.rewriter.editor;
+        let shape = self.rewriter.tensor(indices).shape.as_deref().unwrap_or_default();
         let (first, depth, rows) = match shape.split_last() {
             Some((depth, rows)) if editor.is(node, [Op::GatherND, Op::ScatterND]) => {
                 (editor.int(node, "batch_dims"), depth.as_int().unwrap_or(0) as usize, rows)
@@ -172,7 +172,7 @@ impl Tracker<'_, '_> {
                 let reading =
                     format!("indices that were made for the size {size} of {}", self.describe_axis(axis));
                 found.push(
-                    Ambiguity::new(format!("the indices {}", self.work.name(indices)), reading)
+                    Ambiguity::new(format!("the indices {}", self.rewriter.name(indices)), reading)
                         .hindered(NO_FORMULA),
                 );
                 continue;
@@ -193,13 +193,13 @@ impl Tracker<'_, '_> {
         for (at, axis, position) in new {
             extents[*at] = self.position(*axis, position);
         }
-        let tensor = self.work.tensor(indices);
+        let tensor = self.rewriter.tensor(indices);
         let shape = tensor.shape.iter().flatten().filter_map(|size| size.as_int()).collect_vec();
         let dtype = tensor.dtype.unwrap_or(DType::Int64);
-        let list = self.work.list(&extents);
-        let list = self.work.cast(list, dtype);
-        let shaped = self.work.reshape(list, &shape);
-        self.work.editor.set_input(node, 1, shaped);
+        let list = self.rewriter.list(&extents);
+        let list = self.rewriter.cast(list, dtype);
+        let shaped = self.rewriter.reshape(list, &shape);
+        self.rewriter.editor.set_input(node, 1, shaped);
     }
 
     fn ambiguity(&self, name: &str, old: i64, (_, axis, position): &Listed, has_operands: bool) -> Ambiguity {
@@ -230,9 +230,9 @@ impl Tracker<'_, '_> {
             Position::FromStart(-1) => Extent::fixed(i64::MIN),
             Position::FromStart(distance) => Extent::fixed(distance),
             Position::Half { offset } => {
-                let size = self.work.size(tensor, axis);
-                let sum = self.work.plus(size, offset);
-                self.work.divided(sum, &Extent::fixed(2))
+                let size = self.rewriter.size(tensor, axis);
+                let sum = self.rewriter.plus(size, offset);
+                self.rewriter.divided(sum, &Extent::fixed(2))
             }
             Position::Size(ref fit) => self.integer(fit),
         }

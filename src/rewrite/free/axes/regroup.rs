@@ -9,7 +9,7 @@ use crate::{
     ops::Op,
     rewrite::{
         editor::{NodeKey, Operands},
-        free::work::{Attempt, Extent, Obstacle, written_shape},
+        free::rewriter::{Attempt, Extent, Obstacle, shape_text},
     },
     symbolic::Size,
 };
@@ -19,7 +19,7 @@ use std::{collections::VecDeque, ops::Range};
 impl Tracker<'_, '_> {
     pub(super) fn regroup(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
         let (Some(Some(operand)), Some(result)) =
-            (operands.first().copied(), self.work.editor.output(node, 0))
+            (operands.first().copied(), self.rewriter.editor.output(node, 0))
         else {
             return Ok(());
         };
@@ -27,26 +27,27 @@ impl Tracker<'_, '_> {
             .get(1)
             .copied()
             .flatten()
-            .filter(|_| self.work.editor.is(node, [Op::Reshape, Op::Expand]));
+            .filter(|_| self.rewriter.editor.is(node, [Op::Reshape, Op::Expand]));
         if !self.has_freed_axis(operand) {
             return Ok(());
         }
-        let (from, to) = (self.work.shape(operand)?, self.work.shape(result)?);
+        let (from, to) = (self.rewriter.shape(operand)?, self.rewriter.shape(result)?);
         let of_axis = |(axis, &size)| {
             self.factors((operand, axis)).cloned().unwrap_or(vec![Factor { size, source: None }])
         };
         let factors = from.iter().enumerate().flat_map(of_axis).collect_vec();
         let listed = target.and_then(|list| {
-            Some(self.work.tensor(list).elements()?.iter().map(|x| x.size().as_int()).collect_vec())
+            Some(self.rewriter.tensor(list).elements()?.iter().map(|x| x.size().as_int()).collect_vec())
         });
         let number = |axis: usize| *listed.as_ref()?.get(axis)?;
+        // A size that is computed, -1 or 0 adapts by itself.
         let follows = (0..to.len()).map(|axis| {
             target.is_none_or(|list| self.is_computed(list, axis) || number(axis).is_none_or(|x| x < 1))
         });
-        let (follows, name) =
-            (follows.collect_vec(), target.map(|list| self.work.name(list)).unwrap_or_default());
+        let follows = follows.collect_vec();
+        let name = target.map(|list| self.rewriter.name(list)).unwrap_or_default();
         let refusal = |why: &str| {
-            Obstacle(Code::StoredSize, format!("has the target {name} = {}, {why}", written_shape(&to)))
+            Obstacle(Code::StoredSize, format!("has the target {name} = {}, {why}", shape_text(&to)))
         };
         if factors.iter().any(|factor| factor.source.is_some() && factor.size == Size::ONE) {
             return match target {
@@ -64,7 +65,9 @@ impl Tracker<'_, '_> {
             let axes = axes.filter(|&axis| to[axis] != Size::ONE).collect_vec();
             let [axis] = axes[..] else {
                 let open = axes.iter().filter(|&&axis| follows[axis]).collect_vec();
-                open.iter().for_each(|&&axis| self.start((result, axis)));
+                for &&axis in &open {
+                    self.mark_moving((result, axis));
+                }
                 if open.is_empty() {
                     let parts = axes.iter().map(|&axis| to[axis]).join(" by ");
                     return Err(refusal(&format!(
@@ -80,7 +83,7 @@ impl Tracker<'_, '_> {
             if !follows[axis] {
                 let extent = self.extent(&factors).unwrap_or(Extent::fixed(-1));
                 self.rewrite(node, 1, axis, extent);
-                self.work.tell(format!("the size {} is now {}", to[axis], self.written(&factors)));
+                self.rewriter.note_change(format!("the size {} is now {}", to[axis], self.to_text(&factors)));
             }
             self.moving.insert((result, axis), factors);
         }
@@ -93,12 +96,12 @@ impl Tracker<'_, '_> {
         let mut freed = factors.iter().filter(|factor| factor.source.is_some() && factor.size == size);
         let Some(&factor) = freed.next() else {
             if is_root {
-                let reading = format!("the root of {}", self.written(factors));
+                let reading = format!("the root of {}", self.to_text(factors));
                 self.should_follow(node, &[Ambiguity::new(constant, reading).hindered(NO_FORMULA)])?;
             }
             return Ok(());
         };
-        let found = Ambiguity::new(constant, self.written(&[factor])).hindered(freed.next().map(|_| TIED));
+        let found = Ambiguity::new(constant, self.to_text(&[factor])).hindered(freed.next().map(|_| TIED));
         if self.should_follow(node, &[found])?
             && let Some(extent) = self.extent(&[factor])
         {

@@ -9,7 +9,7 @@ use crate::{
     ops::{Op, Traits},
     rewrite::{
         editor::{NodeKey, ValueKey},
-        free::work::{Attempt, Extent},
+        free::rewriter::{Attempt, Extent},
     },
 };
 use itertools::Itertools;
@@ -38,13 +38,13 @@ impl Window {
 impl Tracker<'_, '_> {
     /// Empty unless the node is a convolution or a pool whose pads are numbers.
     pub(super) fn windows(&self, node: NodeKey) -> Vec<Window> {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let attribute = |name| editor.list(node, name).flatten();
         let is_same = matches!(editor.attribute(node, "auto_pad"), Some(AttributeValue::Text(x)) if x.starts_with("SAME"));
         let from_weight = || {
             let weight = editor.input(node, if editor.is(node, Op::QLinearConv) { 3 } else { 1 })?;
             let shape =
-                self.work.tensor(weight).shape.as_ref().filter(|_| editor.is(node, Traits::SLIDES))?;
+                self.rewriter.tensor(weight).shape.as_ref().filter(|_| editor.is(node, Traits::SLIDES))?;
             shape.iter().skip(2).map(|size| size.as_int()).collect()
         };
         let kernel: Vec<i64> = attribute("kernel_shape").or_else(from_weight).unwrap_or_default();
@@ -69,12 +69,12 @@ impl Tracker<'_, '_> {
     }
 
     pub(super) fn check_windows(&mut self, node: NodeKey) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let Some(data) = editor.input(node, 0).filter(|&data| self.has_freed_axis(data)) else {
             return Ok(());
         };
         if let Some(shape) = editor.list(node, "output_shape").flatten() {
-            let reading = format!("a shape that grows with {}", self.work.name(data));
+            let reading = format!("a shape that grows with {}", self.rewriter.name(data));
             let found = Ambiguity::new(format!("the output shape {shape:?}"), reading).hindered(NO_FORMULA);
             return self.should_follow(node, &[found]).map(drop);
         }
@@ -105,15 +105,15 @@ impl Tracker<'_, '_> {
         let pads = (0..2).flat_map(|side| windows.iter().map(move |window| window.pads[side])).collect_vec();
         let reading = match mode {
             Some((mode, _)) => format!("{mode} padding"),
-            None => format!("padding that depends on the size of {}", self.work.name(data)),
+            None => format!("padding that depends on the size of {}", self.rewriter.name(data)),
         };
         let found = Ambiguity::new(format!("the pads {pads:?}"), reading)
             .hindered(mode.is_none().then_some(NO_FORMULA));
         if self.should_follow(node, &[found])?
             && let Some((mode, _)) = mode
         {
-            self.work.editor.remove_attribute(node, "pads");
-            self.work.editor.set_attribute(node, "auto_pad", AttributeValue::Text(mode.into()));
+            self.rewriter.editor.remove_attribute(node, "pads");
+            self.rewriter.editor.set_attribute(node, "auto_pad", AttributeValue::Text(mode.into()));
         }
         Ok(())
     }
@@ -123,7 +123,7 @@ impl Tracker<'_, '_> {
         if window.pads != [0, 0] || window.span > size || size == 1 {
             return false;
         }
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         if editor.input(node, 1).is_some() && !editor.is(node, Op::QLinearAveragePool) {
             return window.span == size;
         }
@@ -135,7 +135,7 @@ impl Tracker<'_, '_> {
     }
 
     fn check_adaptive(&mut self, node: NodeKey, data: ValueKey, windows: &[(Window, i64)]) -> Attempt {
-        let editor = &self.work.editor;
+        let editor = &self.rewriter.editor;
         let reduction = match (editor.op(node), editor.int(node, "p").unwrap_or(2)) {
             (Op::AveragePool, _) => Some(Op::ReduceMean),
             (Op::MaxPool, _) if editor.output(node, 1).is_none() => Some(Op::ReduceMax),
@@ -167,11 +167,11 @@ impl Tracker<'_, '_> {
                 for name in ["kernel_shape", "strides"] {
                     self.change_list(node, name, usize::MAX, vec![(window.axis - 2, Extent::fixed(1))]);
                 }
-                if let Some(result) = self.work.editor.output(node, 0) {
+                if let Some(result) = self.rewriter.editor.output(node, 0) {
                     self.moving.remove(&(result, window.axis));
                 }
             }
-            self.work.editor.set_input(node, 0, reduced);
+            self.rewriter.editor.set_input(node, 0, reduced);
         }
         Ok(())
     }
@@ -179,13 +179,13 @@ impl Tracker<'_, '_> {
     /// Cuts an axis into `count` equal parts, and reduces each.
     fn reduce_parts(&mut self, op: Op, tensor: ValueKey, rank: usize, axis: usize, count: i64) -> ValueKey {
         if count == 1 {
-            return self.work.reduce(op, tensor, axis, true);
+            return self.rewriter.reduce(op, tensor, axis, true);
         }
-        let mut sizes = (0..rank).map(|own| self.work.size(tensor, own)).collect_vec();
+        let mut sizes = (0..rank).map(|own| self.rewriter.size(tensor, own)).collect_vec();
         sizes.splice(axis..=axis, [Extent::fixed(count), Extent::fixed(-1)]);
-        let target = self.work.list(&sizes);
-        let parts = self.work.add(Op::Reshape, &[tensor, target]);
-        self.work.reduce(op, parts, axis + 1, false)
+        let target = self.rewriter.list(&sizes);
+        let parts = self.rewriter.add(Op::Reshape, &[tensor, target]);
+        self.rewriter.reduce(op, parts, axis + 1, false)
     }
 }
 

@@ -1,12 +1,12 @@
-//! Brings a tensor's samples to another place, and gives a batch to a tensor that has none.
+//! Brings a tensor's samples to another placement, and gives a batch to a tensor that has none.
 
-use super::{Batched, Mapper, Place};
+use super::{Batched, Batcher, Placement};
 use crate::{
     model::AttributeValue,
     ops::Op,
     rewrite::{
         editor::{NodeKey, ValueKey},
-        free::work::{Attempt, Extent, unclear},
+        free::rewriter::{Attempt, Extent, cannot_free},
     },
     symbolic::Size,
     tensor::Type,
@@ -21,57 +21,64 @@ const EXPANDS: i64 = 8;
 /// A part of a tensor's axes, while the batch is moved between two of them.
 #[derive(Clone, PartialEq)]
 enum Piece {
+    /// The batch, where it is.
     From,
+    /// The batch, where it goes.
     To,
     Size(Extent),
 }
 
-impl Mapper<'_, '_> {
+impl Batcher<'_, '_> {
     /// The sizes of one sample.
     pub(super) fn extents(&mut self, tensor: &Batched) -> Vec<Extent> {
-        let extent = |(axis, size): (usize, &Size)| match (size.as_int(), tensor.place.axis()) {
+        let extent = |(axis, size): (usize, &Size)| match (size.as_int(), tensor.placement.axis()) {
             (Some(number), _) => Extent::fixed(number),
-            (_, None) => self.work.size(tensor.value, axis + 1),
-            (_, Some(own)) if own != axis => self.work.size(tensor.value, axis),
+            (_, None) => self.rewriter.size(tensor.value, axis + 1),
+            (_, Some(own)) if own != axis => self.rewriter.size(tensor.value, axis),
             _ => {
-                let whole = self.work.size(tensor.value, axis);
-                self.work.divided(whole, &self.batch)
+                let whole = self.rewriter.size(tensor.value, axis);
+                self.rewriter.divided(whole, &self.batch)
             }
         };
         tensor.shape.iter().enumerate().map(extent).collect()
     }
 
     /// The sizes of a batch of such samples.
-    pub(super) fn whole(&self, mut extents: Vec<Extent>, place: Place) -> Vec<Extent> {
-        match place.axis() {
+    pub(super) fn batch_shape(&self, mut extents: Vec<Extent>, placement: Placement) -> Vec<Extent> {
+        match placement.axis() {
             Some(axis) => extents[axis] = extents[axis].clone().times(&self.batch),
             None => extents.insert(0, self.batch.clone()),
         }
         extents
     }
 
-    pub(super) fn moved(&mut self, tensor: &Batched, place: Place) -> Attempt<Batched> {
-        self.moved_as(tensor, &tensor.shape, place)
+    pub(super) fn moved(&mut self, tensor: &Batched, placement: Placement) -> Attempt<Batched> {
+        self.moved_as(tensor, &tensor.shape, placement)
     }
 
-    /// `shape` is the sample's, with more or fewer axes of size 1.
-    pub(super) fn moved_as(&mut self, tensor: &Batched, shape: &[Size], place: Place) -> Attempt<Batched> {
+    /// Moves the batch, and gives a sample `shape`, which is its own with more or fewer axes of size 1.
+    pub(super) fn moved_as(
+        &mut self,
+        tensor: &Batched,
+        shape: &[Size],
+        placement: Placement,
+    ) -> Attempt<Batched> {
         let is_same_shape = tensor.shape[..] == *shape;
-        let done = |value| Ok(Batched { value, place, shape: shape.into(), ..*tensor });
-        if is_same_shape && tensor.place == place {
+        let done = |value| Ok(Batched { value, placement, shape: shape.into(), ..*tensor });
+        if is_same_shape && tensor.placement == placement {
             return done(tensor.value);
         }
-        self.needs_tensor(tensor.value)?;
-        let (from, to) = (tensor.place.position(&tensor.shape), place.position(shape));
-        let units = tensor.place.unit_axis(&tensor.shape).zip(place.unit_axis(shape));
+        self.require_tensor(tensor.value)?;
+        let (from, to) = (tensor.placement.position(&tensor.shape), placement.position(shape));
+        let units = tensor.placement.unit_axis(&tensor.shape).zip(placement.unit_axis(shape));
         if let Some((a, b)) = units.filter(|_| is_same_shape) {
             let mut order = (0..shape.len()).collect_vec();
             order.swap(a, b);
             return done(self.transposed(tensor.value, order));
         }
         if from != to && from.0 == to.0 && from.1.min(to.1) > 1 {
-            let between = self.moved(tensor, Place::Front)?;
-            return self.moved_as(&between, shape, place);
+            let between = self.moved(tensor, Placement::Front)?;
+            return self.moved_as(&between, shape, placement);
         }
         let own = self.extents(tensor);
         let sizes = own.iter().filter(|size| size.as_int() != Some(1)).cloned().collect_vec();
@@ -79,10 +86,11 @@ impl Mapper<'_, '_> {
         let wanted =
             shape.iter().map(|&size| if size == Size::ONE { Some(Extent::fixed(1)) } else { rest.next() });
         let wanted: Option<Vec<_>> = wanted.collect();
-        let wanted =
-            wanted.filter(|wanted| rest.len() == 0 && place.axis().is_none_or(|axis| axis < wanted.len()));
-        let wanted = self.whole(wanted.ok_or_else(|| unclear("has operands of unexpected shapes"))?, place);
-        let now = self.whole(own, tensor.place);
+        let wanted = wanted
+            .filter(|wanted| rest.len() == 0 && placement.axis().is_none_or(|axis| axis < wanted.len()));
+        let wanted = self
+            .batch_shape(wanted.ok_or_else(|| cannot_free("has operands of unexpected shapes"))?, placement);
+        let now = self.batch_shape(own, tensor.placement);
         if from == to {
             return done(self.reshaped(tensor.value, &now, &wanted)?);
         }
@@ -104,6 +112,7 @@ impl Mapper<'_, '_> {
         done(self.reshaped(turned, &after, &wanted)?)
     }
 
+    /// Cuts a sample's sizes where the batch is and where it goes, so that one Transpose can move it.
     fn pieces(&mut self, sizes: Vec<Extent>, from: (usize, i64), to: (usize, i64)) -> Vec<Piece> {
         let (mut pieces, ends) = (Vec::new(), [(from, Piece::From), (to, Piece::To)]);
         for (at, mut size) in sizes.into_iter().map(Some).chain([None]).enumerate() {
@@ -112,7 +121,7 @@ impl Mapper<'_, '_> {
             {
                 if *outer > 1 {
                     pieces.push(Piece::Size(Extent::fixed(*outer)));
-                    size = size.map(|size| self.work.divided(size, &Extent::fixed(*outer)));
+                    size = size.map(|size| self.rewriter.divided(size, &Extent::fixed(*outer)));
                 }
                 pieces.push(end.clone());
             }
@@ -121,46 +130,47 @@ impl Mapper<'_, '_> {
         pieces
     }
 
-    /// Gives each sample a tensor of the shape `own`, in the shape that it has with more axes of size 1.
-    pub(super) fn spread(
+    /// Expands a value of the shape `own` to the batch. A sample gets `shape`, which may have more axes of size 1.
+    pub(super) fn expand_to_batch(
         &mut self,
         value: ValueKey,
         own: &[Size],
         shape: &[Size],
-        place: Place,
+        placement: Placement,
     ) -> Attempt<Batched> {
-        self.needs_tensor(value)?;
-        if self.work.opset() < EXPANDS {
-            return Err(unclear(format!("needs an Expand, which came with opset {EXPANDS}")));
+        self.require_tensor(value)?;
+        if self.rewriter.opset() < EXPANDS {
+            return Err(cannot_free(format!("needs an Expand, which came with opset {EXPANDS}")));
         }
-        let is_direct = shape.ends_with(own) && (place == Place::Front || place.unit_axis(shape).is_some());
-        let (first_shape, first_place) = if is_direct { (shape, place) } else { (own, Place::Front) };
-        let target = self.whole(vec![Extent::fixed(1); first_shape.len()], first_place);
-        let target = self.work.list(&target);
-        let value = self.work.add(Op::Expand, &[value, target]);
+        let is_direct =
+            shape.ends_with(own) && (placement == Placement::Front || placement.unit_axis(shape).is_some());
+        let (first_shape, first_place) = if is_direct { (shape, placement) } else { (own, Placement::Front) };
+        let target = self.batch_shape(vec![Extent::fixed(1); first_shape.len()], first_place);
+        let target = self.rewriter.list(&target);
+        let value = self.rewriter.add(Op::Expand, &[value, target]);
         self.moved_as(
-            &Batched { value, place: first_place, shape: first_shape.into(), is_dropped: false },
+            &Batched { value, placement: first_place, shape: first_shape.into(), is_squeezed_away: false },
             shape,
-            place,
+            placement,
         )
     }
 
     /// A value of the original for all samples, whether or not it depends on them.
-    pub(super) fn brought(&mut self, old: ValueKey, place: Place) -> Attempt<Batched> {
+    pub(super) fn with_batch_at(&mut self, old: ValueKey, placement: Placement) -> Attempt<Batched> {
         match self.batched.get(&old).cloned() {
-            Some(tensor) if self.count > 1 && tensor.place != place => Err(self.mixes()),
-            Some(tensor) => self.moved(&tensor, place),
+            Some(tensor) if self.old_batch > 1 && tensor.placement != placement => Err(self.mixed_samples()),
+            Some(tensor) => self.moved(&tensor, placement),
             None => {
-                let (one, shape) = (self.first_sample(old, place)?, self.sample_shape(old, place)?);
-                self.spread(one, &shape, &shape, place)
+                let (one, shape) = (self.first_sample(old, placement)?, self.sample_shape(old, placement)?);
+                self.expand_to_batch(one, &shape, &shape, placement)
             }
         }
     }
 
     pub(super) fn transposed(&mut self, value: ValueKey, order: impl IntoIterator<Item = usize>) -> ValueKey {
         let (order, output) =
-            (order.into_iter().map(|axis| axis as i64), self.work.add(Op::Transpose, &[value]));
-        self.work.editor.with(output, "perm", AttributeValue::Ints(order.collect()))
+            (order.into_iter().map(|axis| axis as i64), self.rewriter.add(Op::Transpose, &[value]));
+        self.rewriter.editor.with(output, "perm", AttributeValue::Ints(order.collect()))
     }
 
     pub(super) fn reshaped(
@@ -172,11 +182,10 @@ impl Mapper<'_, '_> {
         if now == wanted {
             return Ok(value);
         }
-        let output = self.work.add(Op::Reshape, &[value]);
-        self.work
-            .editor
-            .producer(output)
-            .map_or(Ok(()), |node| self.set_target(node, wanted.to_vec(), true))?;
+        let output = self.rewriter.add(Op::Reshape, &[value]);
+        if let Some(node) = self.rewriter.editor.producer(output) {
+            self.set_target(node, wanted.to_vec(), true)?;
+        }
         Ok(output)
     }
 
@@ -190,22 +199,22 @@ impl Mapper<'_, '_> {
             target[at] = Extent::fixed(-1);
         }
         let has = |number| target.iter().any(|size| size.as_int() == Some(number));
-        if self.work.opset() >= LITERAL_ZEROS && is_literal && !has(-1) {
-            self.work.editor.set_attribute(node, "allowzero", AttributeValue::Int(1));
+        if self.rewriter.opset() >= LITERAL_ZEROS && is_literal && !has(-1) {
+            self.rewriter.editor.set_attribute(node, "allowzero", AttributeValue::Int(1));
         } else if has(0) {
-            return Err(unclear("reshapes an empty tensor"));
+            return Err(cannot_free("reshapes an empty tensor"));
         }
-        let target = self.work.list(&target);
-        self.work.editor.set_input(node, 1, target);
+        let target = self.rewriter.list(&target);
+        self.rewriter.editor.set_input(node, 1, target);
         Ok(())
     }
 
-    fn needs_tensor(&self, value: ValueKey) -> Attempt {
-        match *self.work.editor[value].ty {
+    fn require_tensor(&self, value: ValueKey) -> Attempt {
+        match *self.rewriter.editor[value].ty {
             Type::Unknown | Type::Tensor(_) => Ok(()),
-            _ => Err(unclear(format!(
+            _ => Err(cannot_free(format!(
                 "needs the batch elsewhere in {}, which is no tensor",
-                self.work.name(value)
+                self.rewriter.name(value)
             ))),
         }
     }

@@ -1,30 +1,19 @@
-//! Where a tensor has its samples.
+//! Where a tensor has its samples, and where they are after a reshape.
 
-use crate::{ops::batching::At, rewrite::editor::ValueKey, symbolic::Size, tensor::Shape};
+use super::At;
+use crate::{symbolic::Size, tensor::Shape};
 use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum Placement {
     /// On an axis of its own, before those of a sample.
     Front,
-    /// Merged into an axis of a sample, which now reads as `outer`, the batch, and the rest.
-    /// Mostly that axis has size 1, and so is the batch and nothing else.
+    /// Merged into an axis of a sample, whose factors are now `outer`, the batch, and the rest.
+    /// Mostly a sample has size 1 there, so that the axis is just the batch.
     On { axis: usize, outer: i64 },
 }
 
-/// A tensor that depends on the samples.
-#[derive(Clone)]
-pub struct Batched {
-    /// Holds it for the whole batch.
-    pub value: ValueKey,
-    pub place: Place,
-    /// Of one sample.
-    pub shape: Shape,
-    /// The original has squeezed its batch axis away. That only matters to the shape of an output.
-    pub is_dropped: bool,
-}
-
-impl Place {
+impl Placement {
     pub fn on(axis: usize) -> Self {
         Self::On { axis, outer: 1 }
     }
@@ -33,8 +22,8 @@ impl Place {
         if let At::Axis(axis) = at { Self::On { axis, outer } } else { Self::Front }
     }
 
-    /// A place for the batch where nothing else decides.
-    pub fn usual(shape: &[Size]) -> Self {
+    /// A placement for the batch where nothing else decides.
+    pub fn default_for(shape: &[Size]) -> Self {
         if shape.first() == Some(&Size::ONE) { Self::on(0) } else { Self::Front }
     }
 
@@ -46,7 +35,7 @@ impl Place {
         if let Self::On { outer, .. } = self { outer } else { 1 }
     }
 
-    /// The axis of a sample that it is on, if that has size 1.
+    /// The axis of a sample that the batch is on, if that has size 1.
     pub fn unit_axis(self, shape: &[Size]) -> Option<usize> {
         self.axis().filter(|&axis| shape.get(axis) == Some(&Size::ONE))
     }
@@ -60,7 +49,7 @@ impl Place {
     }
 
     /// The shape of a batch of these samples.
-    pub fn whole(self, shape: &[Size], batch: Size) -> Shape {
+    pub fn batch_shape(self, shape: &[Size], batch: Size) -> Shape {
         let sizes = shape
             .iter()
             .enumerate()
@@ -68,8 +57,8 @@ impl Place {
         (self == Self::Front).then_some(batch).into_iter().chain(sizes).collect()
     }
 
-    /// The same for people.
-    pub fn written(self, shape: &[Size], batch: &str) -> String {
+    /// The shape of a batch of these samples, for people.
+    pub fn to_text(self, shape: &[Size], batch: &str) -> String {
         let size = |(axis, size): (usize, &Size)| match size.to_string() {
             text if self.axis() != Some(axis) => text,
             text if text == "1" => batch.into(),
@@ -80,14 +69,14 @@ impl Place {
         format!("[{}]", front.into_iter().chain(shape.iter().enumerate().map(size)).format(", "))
     }
 
-    /// The places at which `count` samples lie after their tensor is regrouped, from first to last.
+    /// The placements at which `count` samples lie after their tensor is regrouped, from first to last.
     pub fn regrouped(self, from: &[Size], to: &[Size], count: i64) -> Vec<Self> {
         let before = from.iter().take(self.axis().unwrap_or(0)).product::<Size>() * self.outer();
-        let place = |axis: usize| {
+        let placement = |axis: usize| {
             let outer = before.exact_div(to[..axis].iter().product())?.as_int().filter(|&outer| outer > 0)?;
             let needed = outer.checked_mul(count)?;
             (needed == 1 || to[axis].exact_div(needed.into()).is_some()).then_some(Self::On { axis, outer })
         };
-        (0..to.len()).filter_map(place).collect()
+        (0..to.len()).filter_map(placement).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What both ways of freeing work with: the graph, the sizes that are computed in it, and the record.
+//! What freeing the batch and freeing other axes share: the editor, and the lists of changes and obstacles.
 
 pub use super::build::Extent;
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 use foldhash::HashMap;
 use itertools::Itertools;
 
-pub struct Work<'a> {
+pub struct Rewriter<'a> {
     pub editor: Editor<'a>,
     /// Where nodes are added.
     pub graph: GraphKey,
@@ -34,11 +34,12 @@ pub struct Obstacle(pub Code, pub String);
 
 pub type Attempt<T = ()> = Result<T, Obstacle>;
 
-pub fn unclear(why: impl Into<String>) -> Obstacle {
+/// An obstacle for which `free` exits with 3: it cannot tell what the node does.
+pub fn cannot_free(why: impl Into<String>) -> Obstacle {
     Obstacle(Code::CannotFree, why.into())
 }
 
-impl<'a> Work<'a> {
+impl<'a> Rewriter<'a> {
     pub fn new(inference: &'a Inference) -> Self {
         let mut editor = Editor::open(inference);
         editor.settle();
@@ -53,10 +54,11 @@ impl<'a> Work<'a> {
     }
 
     /// Records a change to the node at hand.
-    pub fn tell(&mut self, how: impl Into<String>) {
+    pub fn note_change(&mut self, how: impl Into<String>) {
         self.changes.push((self.editor.cause, how.into()));
     }
 
+    /// Records that `--keep` has settled these constants of the node at hand.
     pub fn keep(&mut self, constants: String) {
         self.kept.push((self.editor.cause, constants));
     }
@@ -70,18 +72,19 @@ impl<'a> Work<'a> {
         self.editor[self.graph].opset
     }
 
+    /// A value's name in backticks, for messages.
     pub fn name(&self, value: ValueKey) -> String {
         format!("`{}`", self.editor.name(value).unwrap_or_default())
     }
 
-    /// Without those that the call of a function leaves out.
+    /// A node's operands, without those that the call of a function leaves out.
     pub fn operands(&self, node: NodeKey) -> Operands {
         let given = self.editor[node].visit.map(|visit| &self.editor.inference[visit].inputs);
         let is_given = |at| given.is_none_or(|given| given.get(at) != Some(&None));
         self.editor.inputs(node).into_iter().enumerate().map(|(at, x)| x.filter(|_| is_given(at))).collect()
     }
 
-    /// A sequence counts as one of its items.
+    /// A value as inferred in the original. For a sequence, what its items have in common.
     pub fn tensor(&self, value: ValueKey) -> &Tensor {
         match &*self.editor[value].ty {
             Type::Sequence(sequence) => sequence.element.as_tensor(),
@@ -90,7 +93,7 @@ impl<'a> Work<'a> {
         .unwrap_or(const { &Tensor::UNKNOWN })
     }
 
-    /// Its shape in the original. A sequence of maps has one for each row.
+    /// A value's shape in the original. A sequence of maps has one for each row.
     pub fn shape(&self, value: ValueKey) -> Attempt<Shape> {
         let rows = match &*self.editor[value].ty {
             Type::Sequence(rows) if matches!(rows.element, Type::Map(..)) => {
@@ -99,7 +102,7 @@ impl<'a> Work<'a> {
             _ => None,
         };
         let shape = self.tensor(value).shape.clone().or(rows);
-        shape.ok_or_else(|| unclear(format!("meets {}, whose rank is unknown", self.name(value))))
+        shape.ok_or_else(|| cannot_free(format!("meets {}, whose rank is unknown", self.name(value))))
     }
 
     /// The type to declare for a value whose shape changes. The last inference gives it a shape again.
@@ -112,14 +115,24 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// The rule of a built-in operator.
+    /// The batching rule of a built-in operator.
     pub fn rule(&self, node: NodeKey) -> Option<Batching> {
         let visit = &self.editor.inference[self.editor[node].visit?];
         let is_call = visit.subgraphs.iter().any(|&(role, _)| role == crate::infer::Role::Call);
         visit.operator.batching.filter(|_| !is_call && visit.outcome != Outcome::NoRule)
     }
 
-    /// `None` if it has no lanes to ask for, or they cannot be told.
+    /// The node's operator, if that has a batching rule.
+    pub fn op(&self, node: NodeKey) -> Op {
+        if self.rule(node).is_some() { self.editor.op(node) } else { Op::Other }
+    }
+
+    /// Whether the node gives the elements of its operand another shape.
+    pub fn reshapes(&self, node: NodeKey) -> bool {
+        matches!(self.op(node), Op::Reshape | Op::Flatten | Op::Squeeze | Op::Unsqueeze)
+    }
+
+    /// `None` if the node's rule has no lanes, or they cannot be told.
     pub fn lanes(&self, node: NodeKey, varies: impl Fn(ValueKey) -> bool) -> Option<Vec<Lane>> {
         let argument = |value| Argument { tensor: self.tensor(value), varies: varies(value) };
         let outputs = &self.editor[node].outputs;
@@ -139,18 +152,19 @@ impl<'a> Work<'a> {
         let (at, like, list) = match *edit {
             Edit::Attribute(name, ref value) => {
                 self.editor.set_attribute(node, name, value.clone());
-                self.tell(format!("{name} is now {}", shown(value)));
+                self.note_change(format!("{name} is now {}", shown(value)));
                 return Ok(());
             }
             Edit::Scalar(at, axis) => {
-                self.tell(format!("its axis is now {axis}"));
+                self.note_change(format!("its axis is now {axis}"));
                 (at, at, self.scalar(axis as i64))
             }
             Edit::Floats(at, ref numbers) => {
-                let list =
-                    self.floats(numbers).ok_or_else(|| unclear("has an operand that cannot be stored"))?;
+                let list = self
+                    .floats(numbers)
+                    .ok_or_else(|| cannot_free("has an operand that cannot be stored"))?;
                 self.editor.set_input(node, at, list);
-                self.tell(format!("operand {at} is now {numbers:?}"));
+                self.note_change(format!("operand {at} is now {numbers:?}"));
                 return Ok(());
             }
             Edit::List { at, like, ref items } => {
@@ -163,8 +177,8 @@ impl<'a> Work<'a> {
                     Item::Size(axis) => Some(self.size(self.editor.input(node, 0)?, axis)),
                 };
                 let extents: Option<Vec<_>> = items.iter().map(extent).collect();
-                let extents = extents.ok_or_else(|| unclear("lacks an operand"))?;
-                self.tell(format!("operand {at} is now {}", written(&extents)));
+                let extents = extents.ok_or_else(|| cannot_free("lacks an operand"))?;
+                self.note_change(format!("operand {at} is now {}", sizes_text(&extents)));
                 (at, like, self.list(&extents))
             }
         };
@@ -177,11 +191,11 @@ impl<'a> Work<'a> {
 }
 
 /// A list for people, in which `?` is computed as the model runs.
-pub fn written(extents: &[Extent]) -> String {
+pub fn sizes_text(extents: &[Extent]) -> String {
     format!("[{}]", extents.iter().map(|x| x.as_int().map_or("?".into(), |x| x.to_string())).join(", "))
 }
 
-pub fn written_shape(shape: &[Size]) -> String {
+pub fn shape_text(shape: &[Size]) -> String {
     format!("[{}]", shape.iter().format(", "))
 }
 
