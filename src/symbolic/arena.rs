@@ -9,9 +9,10 @@
 use super::{
     atom::{AtomKind, Atoms},
     cond::CondKind,
+    interval::Interval,
     memo::Memos,
     size::Size,
-    summary::{CondSummary, Summary},
+    summary::{Contents, PackedSummary},
     symbol::Definition,
     table::{Id, Table},
     term::Term,
@@ -78,15 +79,16 @@ impl Drop for Entered<'_> {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Tables {
+pub struct Tables {
     /// Each symbol, with the size that consists of just that symbol.
     pub symbols: Table<Definition, Size>,
     /// Each atom that is no symbol, with the size that consists of just that atom.
-    pub atoms: Table<AtomKind, (Summary, Size)>,
+    pub atoms: Table<AtomKind, (PackedSummary, Size)>,
     /// Products of two or more atoms.
     pub products: Table<Atoms, ()>,
-    pub sums: Table<SmallVec<[Term; 2]>, Summary>,
-    pub conds: Table<CondKind, CondSummary>,
+    pub sums: Table<SmallVec<[Term; 2]>, PackedSummary>,
+    pub conds: Table<CondKind, Contents>,
+    pub intervals: Table<Interval, ()>,
     pub memos: Memos,
 }
 

@@ -47,7 +47,14 @@ impl Atom {
         if let AtomKind::Symbol(symbol) = kind {
             return symbol.into();
         }
-        let (id, is_new) = arena::intern(|x| &mut x.atoms, kind, |kind| (kind.summarize(), Size::Unknown));
+        let (id, is_new) = arena::intern(
+            |tables| &mut tables.atoms,
+            kind,
+            |kind| {
+                let summary = kind.summarize();
+                (arena::write(|tables| summary.pack(tables)), Size::Unknown)
+            },
+        );
         let atom = Self { sort_key: COMPOUND_KEY, id };
         if is_new {
             let size = atom.intern_as_size();
@@ -78,7 +85,7 @@ impl Atom {
     pub fn summary(self) -> Summary {
         match self.as_symbol() {
             Some(symbol) => Summary { bounds: symbol.bounds(), weight: 1, symbols: Some((symbol, symbol)) },
-            None => arena::read(|tables| tables.atoms.get(self.id).1.0),
+            None => arena::read(|tables| tables.atoms.get(self.id).1.0.unpack(tables)),
         }
     }
 }

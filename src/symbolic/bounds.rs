@@ -251,7 +251,7 @@ impl Size {
     /// Bounds from each term alone. They are looser than [`Self::bounds`], and cost nothing.
     pub fn rough_bounds(self) -> Interval {
         match self {
-            Self::Formula(sum) if sum.constant == 0 => sum.read(|_, terms| terms.bounds),
+            Self::Formula(sum) if sum.constant == 0 => sum.summary().bounds,
             _ => self.summary().bounds,
         }
     }

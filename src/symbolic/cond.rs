@@ -8,7 +8,7 @@ use super::{
     interval::{INFINITY, Interval},
     ranges::Ranges,
     size::{MAX_WEIGHT, Size},
-    summary::{CondSummary, Summary},
+    summary::{Contents, Summary},
     symbol::Symbol,
     table::Id,
 };
@@ -76,12 +76,12 @@ impl Cond {
 
     /// The symbol with the highest order. Derived symbols sort last, so this is one if the condition has any.
     pub fn newest_symbol(self) -> Option<Symbol> {
-        self.summary().newest_symbol()
+        self.contents().newest_symbol()
     }
 
     /// The symbol, if the condition has exactly one.
     pub fn sole_symbol(self) -> Option<Symbol> {
-        self.summary().sole_symbol()
+        self.contents().sole_symbol()
     }
 
     /// The first value of `counter`, counting up from 0, at which the condition fails, or `cap` if that
@@ -114,11 +114,11 @@ impl Cond {
     }
 
     pub(super) fn summary(self) -> Summary {
-        if let Self::Formula(id) = self {
-            id.read(|_, &summary| summary.into())
-        } else {
-            Summary::of(Interval::ALL, [])
-        }
+        self.contents().with_bounds(Interval::ALL)
+    }
+
+    pub(super) fn contents(self) -> Contents {
+        if let Self::Formula(id) = self { id.read(|_, &contents| contents) } else { Contents::CONSTANT }
     }
 
     /// The operands of `connective`, if that is the outermost one, and else the condition alone.
@@ -137,6 +137,11 @@ impl Cond {
     }
 
     pub(super) fn join(connective: Connective, conds: impl IntoIterator<Item = Self>) -> Self {
+        Self::join_all(connective, &mut conds.into_iter())
+    }
+
+    /// The body of [`Self::join`], which is compiled once and not for each of its many iterator types.
+    fn join_all(connective: Connective, conds: &mut dyn Iterator<Item = Self>) -> Self {
         let (identity, absorbing) =
             (Self::from(connective == Connective::And), Self::from(connective == Connective::Or));
         let mut parts = Conds::new();
@@ -167,9 +172,9 @@ impl Cond {
         if trimmed != parts {
             return Self::join(connective, trimmed);
         }
-        parts.sort_unstable_by_key(|&part| (part.summary().weight, part));
+        parts.sort_unstable_by_key(|&part| (part.contents().weight, part));
         let joined = Self::Formula(CondId::new(CondKind::Joined(connective, parts[..].into())));
-        if joined.summary().weight > MAX_WEIGHT { Self::Unknown } else { joined }
+        if joined.contents().weight > MAX_WEIGHT { Self::Unknown } else { joined }
     }
 }
 
@@ -232,11 +237,11 @@ impl From<bool> for Cond {
 
 impl CondId {
     fn new(kind: CondKind) -> Self {
-        Self(arena::intern(|tables| &mut tables.conds, kind, |kind| kind.summarize().into()).0)
+        Self(arena::intern(|tables| &mut tables.conds, kind, |kind| kind.summarize().contents()).0)
     }
 
     #[inline]
-    fn read<T>(self, look: impl FnOnce(&CondKind, &CondSummary) -> T) -> T {
+    fn read<T>(self, look: impl FnOnce(&CondKind, &Contents) -> T) -> T {
         arena::read(|tables| {
             let (kind, summary) = tables.conds.get(self.0);
             look(kind, summary)

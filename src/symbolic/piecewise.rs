@@ -13,12 +13,12 @@ const MAX_OPERANDS: usize = 16;
 impl Size {
     /// `min(self, other)`. The `min` of [`Ord`] only orders forms.
     pub fn min(self, other: impl Into<Self>) -> Self {
-        extreme(Extremum::Min, &[self, other.into()], Size::bounds)
+        extreme(Extremum::Min, &[self, other.into()], &Size::bounds)
     }
 
     /// `max(self, other)`. The `max` of [`Ord`] only orders forms.
     pub fn max(self, other: impl Into<Self>) -> Self {
-        extreme(Extremum::Max, &[self, other.into()], Size::bounds)
+        extreme(Extremum::Max, &[self, other.into()], &Size::bounds)
     }
 }
 
@@ -33,7 +33,7 @@ impl Extremum {
 }
 
 /// `min` or `max` of the operands, without those that `bounds` show never to be the result.
-pub(super) fn extreme(extremum: Extremum, operands: &[Size], bounds: impl Fn(Size) -> Interval) -> Size {
+pub(super) fn extreme(extremum: Extremum, operands: &[Size], bounds: &dyn Fn(Size) -> Interval) -> Size {
     if let [Size::Int(a), Size::Int(b)] = *operands {
         return Size::Int(if extremum == Extremum::Min { a.min(b) } else { a.max(b) });
     }

@@ -31,6 +31,7 @@ impl Size {
     pub const ZERO: Self = Self::Int(0);
     pub const ONE: Self = Self::Int(1);
 
+    #[inline]
     pub fn as_int(self) -> Option<i64> {
         if let Self::Int(value) = self { Some(value) } else { None }
     }
@@ -39,24 +40,28 @@ impl Size {
         self.as_atom()?.as_symbol()
     }
 
+    #[inline]
     pub fn is_known(self) -> bool {
         self != Self::Unknown
     }
 
     /// The number of nodes in the formula's tree. Of two sizes with the same value, the lighter one reads better.
+    #[inline]
     pub fn weight(self) -> u32 {
         if let Self::Formula(sum) = self { sum.weight.into() } else { 1 }
     }
 
     /// The symbol with the highest order. Derived symbols sort last, so this is one if the formula has any.
     pub fn newest_symbol(self) -> Option<Symbol> {
-        if let Self::Formula(sum) = self { sum.read(|_, summary| summary.newest_symbol()) } else { None }
+        if let Self::Formula(sum) = self { sum.read(|_, contents| contents.newest_symbol()) } else { None }
     }
 
     pub(super) fn summary(self) -> Summary {
         match self {
-            Self::Formula(sum) => sum
-                .read(|_, terms| Summary { bounds: terms.bounds + Interval::point(sum.constant), ..*terms }),
+            Self::Formula(sum) => {
+                let terms = sum.summary();
+                Summary { bounds: terms.bounds + Interval::point(sum.constant), ..terms }
+            }
             Self::Int(value) => Summary::of(Interval::point(value), []),
             Self::Unknown => Summary::of(Interval::ALL, []),
         }

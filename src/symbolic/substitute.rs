@@ -1,4 +1,6 @@
 //! Evaluating formulas, and substituting numbers or formulas for their symbols.
+//!
+//! The callbacks are `dyn`, since these recursive functions would else be compiled anew for each caller.
 
 use super::{
     atom::{Atom, AtomKind, Extremum},
@@ -14,21 +16,21 @@ use std::collections::BTreeSet;
 
 impl Size {
     /// The value for given symbols. `None` if one is missing, on overflow or on a division by 0.
-    pub fn evaluate(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i64> {
+    pub fn evaluate(self, value_of: &dyn Fn(Symbol) -> Option<i64>) -> Option<i64> {
         self.wide_value(value_of)?.try_into().ok()
     }
 
     /// Replaces the symbols for which `replacement` has a size within their bounds.
-    pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
+    pub fn substitute(self, replacement: &dyn Fn(Symbol) -> Option<Size>) -> Self {
         if !self.any_symbol(&mut |symbol| replacement(symbol).is_some()) {
             return self;
         }
-        self.map_atoms(|atom| match atom.get() {
+        self.map_atoms(&|atom| match atom.get() {
             AtomKind::Symbol(symbol) => replacement(symbol).unwrap_or_else(|| atom.into()),
             AtomKind::Quotient(a, b) => a.substitute(replacement).floor_div(b.substitute(replacement)),
             AtomKind::Extreme(extremum, operands) => {
                 let operands: Vec<_> = operands.iter().map(|x| x.substitute(replacement)).collect();
-                extreme(extremum, &operands, Size::bounds)
+                extreme(extremum, &operands, &Size::bounds)
             }
             AtomKind::Conditional(cond, a, b) => {
                 cond.substitute(replacement).select(a.substitute(replacement), b.substitute(replacement))
@@ -58,9 +60,9 @@ impl Size {
     }
 
     /// Whether any symbol in the formula passes the test.
-    pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
+    pub(super) fn any_symbol(self, test: &mut dyn FnMut(Symbol) -> bool) -> bool {
         let Self::Formula(sum) = self else { return false };
-        if let Some(symbol) = sum.read(|_, summary| summary.sole_symbol()) {
+        if let Some(symbol) = sum.read(|_, contents| contents.sole_symbol()) {
             return test(symbol);
         }
         self.atoms().any(|atom| match atom.get() {
@@ -74,7 +76,7 @@ impl Size {
     }
 
     /// The formula with each outermost atom replaced by what `change` gives for it.
-    pub(super) fn map_atoms(self, change: impl Fn(Atom) -> Self) -> Self {
+    pub(super) fn map_atoms(self, change: &dyn Fn(Atom) -> Self) -> Self {
         if let Some(atom) = self.as_atom() {
             return change(atom);
         }
@@ -104,7 +106,7 @@ impl Size {
     }
 
     /// [`Self::evaluate`] in 128 bits, so that intermediate results may exceed 64.
-    fn wide_value(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<i128> {
+    fn wide_value(self, value_of: &dyn Fn(Symbol) -> Option<i64>) -> Option<i128> {
         let of_atom = |atom: Atom| match atom.get() {
             AtomKind::Symbol(symbol) => value_of(symbol).map(i128::from),
             AtomKind::Quotient(a, b) => {
@@ -133,7 +135,7 @@ impl Size {
 
 impl Cond {
     /// The truth for given symbols, if the parts that can be evaluated decide it.
-    pub fn evaluate(self, value_of: &impl Fn(Symbol) -> Option<i64>) -> Option<bool> {
+    pub fn evaluate(self, value_of: &dyn Fn(Symbol) -> Option<i64>) -> Option<bool> {
         match self.kind() {
             None => self.as_bool(),
             Some(CondKind::Within(form, values)) => Some(values.contains(form.wide_value(value_of)?)),
@@ -153,7 +155,7 @@ impl Cond {
     }
 
     /// Replaces the symbols for which `replacement` has a size within their bounds.
-    pub fn substitute(self, replacement: &impl Fn(Symbol) -> Option<Size>) -> Self {
+    pub fn substitute(self, replacement: &dyn Fn(Symbol) -> Option<Size>) -> Self {
         match self.kind() {
             None => self,
             Some(CondKind::Within(form, values)) => match form.substitute(replacement) {
@@ -187,7 +189,7 @@ impl Cond {
     }
 
     /// Whether any symbol in the formula passes the test.
-    pub(super) fn any_symbol(self, test: &mut impl FnMut(Symbol) -> bool) -> bool {
+    pub(super) fn any_symbol(self, test: &mut dyn FnMut(Symbol) -> bool) -> bool {
         match self.kind() {
             None => false,
             Some(CondKind::Within(form, _)) => form.any_symbol(test),

@@ -1,6 +1,6 @@
 //! Properties of a formula that are asked for too often to recompute, and so are stored with it.
 
-use super::{interval::Interval, symbol::Symbol};
+use super::{arena::Tables, interval::Interval, symbol::Symbol, table::Id};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Summary {
@@ -30,31 +30,53 @@ impl Summary {
         };
     }
 
-    /// The symbol, if there is exactly one.
-    pub fn sole_symbol(&self) -> Option<Symbol> {
-        self.symbols.filter(|(first, last)| first == last).map(|(first, _)| first)
+    pub fn pack(self, tables: &mut Tables) -> PackedSummary {
+        PackedSummary { bounds: tables.intervals.insert(self.bounds, ()), contents: self.contents() }
     }
 
-    pub fn newest_symbol(&self) -> Option<Symbol> {
-        self.symbols.map(|(_, last)| last)
+    pub fn contents(self) -> Contents {
+        Contents { weight: self.weight, symbols: self.symbols }
     }
 }
 
-/// The [`Summary`] of a condition, which has no bounds.
+/// The part of a [`Summary`] that conditions have too.
 #[derive(Clone, Copy)]
-pub struct CondSummary {
-    weight: u32,
+pub struct Contents {
+    pub weight: u32,
     symbols: Option<(Symbol, Symbol)>,
 }
 
-impl From<Summary> for CondSummary {
-    fn from(Summary { weight, symbols, .. }: Summary) -> Self {
-        Self { weight, symbols }
+impl Contents {
+    /// Of `True`, `False` and `Unknown`.
+    pub const CONSTANT: Self = Self { weight: 1, symbols: None };
+
+    /// The symbol, if there is exactly one.
+    #[inline]
+    pub fn sole_symbol(self) -> Option<Symbol> {
+        self.symbols.filter(|(first, last)| first == last).map(|(first, _)| first)
+    }
+
+    #[inline]
+    pub fn newest_symbol(self) -> Option<Symbol> {
+        self.symbols.map(|(_, last)| last)
+    }
+
+    #[inline]
+    pub fn with_bounds(self, bounds: Interval) -> Summary {
+        Summary { bounds, weight: self.weight, symbols: self.symbols }
     }
 }
 
-impl From<CondSummary> for Summary {
-    fn from(CondSummary { weight, symbols }: CondSummary) -> Self {
-        Self { bounds: Interval::ALL, weight, symbols }
+/// A [`Summary`] as the arena stores it, in 24 bytes in place of 64. Few bounds are distinct, so they are interned.
+#[derive(Clone, Copy)]
+pub struct PackedSummary {
+    bounds: Id,
+    pub contents: Contents,
+}
+
+impl PackedSummary {
+    #[inline]
+    pub fn unpack(self, tables: &Tables) -> Summary {
+        self.contents.with_bounds(*tables.intervals.get(self.bounds).0)
     }
 }

@@ -8,7 +8,7 @@ use super::{
     atom::{Atom, Product},
     interval::Interval,
     size::{MAX_WEIGHT, Size},
-    summary::Summary,
+    summary::{Contents, Summary},
     table::Id,
 };
 use num_integer::Integer;
@@ -52,11 +52,17 @@ pub struct Sum {
 impl Sum {
     /// Reads the sum's terms in the arena. `look` must not make formulas.
     #[inline]
-    pub(super) fn read<T>(self, look: impl FnOnce(&[Term], &Summary) -> T) -> T {
+    pub(super) fn read<T>(self, look: impl FnOnce(&[Term], Contents) -> T) -> T {
         arena::read(|tables| {
             let (terms, summary) = tables.sums.get(self.id);
-            look(terms, summary)
+            look(terms, summary.contents)
         })
+    }
+
+    /// The summary of the terms, without the constant.
+    #[inline]
+    pub(super) fn summary(self) -> Summary {
+        arena::read(|tables| tables.sums.get(self.id).1.unpack(tables))
     }
 }
 
@@ -133,8 +139,11 @@ impl Size {
     pub(super) fn interned(terms: &[Term], constant: i64) -> Self {
         let add = || {
             let summary = summarize(terms);
-            let id = arena::write(|tables| tables.sums.insert(SmallVec::from_slice(terms), summary));
-            Self::from_entry(id, terms, &summary)
+            let id = arena::write(|tables| {
+                let packed = summary.pack(tables);
+                tables.sums.insert(SmallVec::from_slice(terms), packed)
+            });
+            Self::from_entry(id, terms, summary.weight)
         };
         Self::look_up(terms).unwrap_or_else(add).with_constant(constant)
     }
@@ -149,18 +158,18 @@ impl Size {
 
     fn look_up(terms: &[Term]) -> Option<Self> {
         arena::read(|tables| {
-            tables.sums.find(terms).map(|(id, summary)| Self::from_entry(id, terms, summary))
+            tables.sums.find(terms).map(|(id, summary)| Self::from_entry(id, terms, summary.contents.weight))
         })
     }
 
-    fn from_entry(id: Id, terms: &[Term], summary: &Summary) -> Self {
-        if summary.weight > MAX_WEIGHT {
+    fn from_entry(id: Id, terms: &[Term], weight: u32) -> Self {
+        if weight > MAX_WEIGHT {
             return Self::Unknown;
         }
         Self::Formula(Sum {
             constant: 0,
             id,
-            weight: summary.weight as u16,
+            weight: weight as u16,
             has_several_terms: terms.len() > 1,
             is_unscaled: scale_of(terms) == 1,
         })

@@ -115,20 +115,21 @@ impl Node<'_> {
         cond.as_bool().unwrap_or_else(|| self.knowledge.borrow().facts.implies(cond))
     }
 
-    /// The node runs only where `cond` holds: an error if it never does, else a requirement.
+    #[inline]
     pub fn require(&self, cond: Cond, code: Code, message: impl FnOnce() -> String) -> Checked<()> {
-        match cond {
-            Cond::True => {}
-            Cond::Unknown => self.leave_unchecked(),
-            _ if self.knowledge.borrow_mut().require(cond, self.id) => {}
-            _ => {
-                let condition = (cond != Cond::False).then_some(cond);
-                return Err(Stop::Fault(
-                    Diagnostic { condition, ..Diagnostic::error(code, message()) }.into(),
-                ));
-            }
+        if cond == Cond::True || self.record_requirement(cond) {
+            return Ok(());
         }
-        Ok(())
+        Err(unmet_requirement(cond, code, message()))
+    }
+
+    /// Returns whether the condition can hold.
+    fn record_requirement(&self, cond: Cond) -> bool {
+        if cond == Cond::Unknown {
+            self.leave_unchecked();
+            return true;
+        }
+        self.knowledge.borrow_mut().require(cond, self.id)
     }
 
     /// Requires two sizes to be equal, and gives the one that reads better. `what` completes
@@ -259,4 +260,10 @@ fn holds_for_real_sizes(cond: Cond) -> bool {
     let mut facts = Facts::default();
     let mut limits = cond.symbols().into_iter().map(|symbol| Size::from(symbol).less_than(UNREAL_SIZE));
     limits.all(|limit| facts.learn(limit).is_ok()) && facts.implies(cond)
+}
+
+#[cold]
+fn unmet_requirement(cond: Cond, code: Code, message: String) -> Stop {
+    let condition = (cond != Cond::False).then_some(cond);
+    Stop::Fault(Diagnostic { condition, ..Diagnostic::error(code, message) }.into())
 }

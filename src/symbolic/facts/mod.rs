@@ -29,6 +29,8 @@ const MAX_CONDS_PER_SYMBOL: usize = 12;
 const MAX_DEPTH: u32 = 24;
 /// A set of values in more pieces than this is memoized by its hull.
 const MAX_PIECES: usize = 16;
+/// A cache with more sizes than this starts over.
+const MAX_CACHED_SIZES: usize = 7_000;
 
 /// The facts cannot all hold.
 #[derive(Debug)]
@@ -77,7 +79,14 @@ impl Facts {
     }
 
     /// A size with the same value wherever the facts hold.
+    #[inline]
     pub fn simplify(&self, size: Size) -> Size {
+        if !matches!(size, Size::Formula(_)) {
+            return size;
+        }
+        if self.cache.sizes.borrow().len() > MAX_CACHED_SIZES {
+            self.cache.sizes.take();
+        }
         self.size_at(size, 0)
     }
 

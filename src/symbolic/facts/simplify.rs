@@ -18,7 +18,7 @@ impl Facts {
         if let Some(&answer) = self.cache.sizes.borrow().get(&size) {
             return answer;
         }
-        let mut simpler = size.map_atoms(|atom| self.atom_at(atom, depth + 1));
+        let mut simpler = size.map_atoms(&|atom| self.atom_at(atom, depth + 1));
         if self.ranges.may_concern(simpler) {
             simpler = self.without_exact_quotients(simpler);
             simpler = self.ranges.bounds(simpler).as_point().map_or(simpler, Size::Int);
@@ -45,7 +45,7 @@ impl Facts {
             }
             AtomKind::Extreme(extremum, operands) => {
                 let operands: Vec<Size> = operands.iter().copied().map(simplify).collect();
-                extreme(extremum, &operands, |size| self.ranges.bounds(size))
+                extreme(extremum, &operands, &|size| self.ranges.bounds(size))
             }
             AtomKind::Conditional(cond, a, b) => {
                 let cond = self.cond_at(cond, depth);

@@ -106,7 +106,7 @@ fn parts(cond: Cond, from: usize) -> impl Iterator<Item = Needed> {
 }
 
 fn weight(conds: &[Cond]) -> u32 {
-    conds.iter().map(|cond| cond.summary().weight).sum()
+    conds.iter().map(|cond| cond.contents().weight).sum()
 }
 
 fn lighter(cond: Cond, other: Cond) -> Cond {

@@ -166,11 +166,11 @@ fn find_atom<T>(conds: &[Cond], pick: &impl Fn(Atom) -> Option<T>) -> Option<T> 
 /// The size with `value` in the place of the atom `old`, outside of conditionals.
 fn replaced(size: Size, old: Atom, value: Size) -> Size {
     let inner = |size: Size| replaced(size, old, value);
-    size.map_atoms(|atom| match atom.get() {
+    size.map_atoms(&|atom| match atom.get() {
         _ if atom == old => value,
         AtomKind::Quotient(a, b) => inner(a).floor_div(inner(b)),
         AtomKind::Extreme(extremum, operands) => {
-            extreme(extremum, &operands.iter().copied().map(inner).collect::<Vec<_>>(), Size::bounds)
+            extreme(extremum, &operands.iter().copied().map(inner).collect::<Vec<_>>(), &Size::bounds)
         }
         AtomKind::Symbol(_) | AtomKind::Conditional(..) => atom.into(),
     })
