@@ -22,7 +22,7 @@ jobs:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --out dist
+          args: --profile dist --out dist
           manylinux: auto
       - name: Try the wheel
         run: |

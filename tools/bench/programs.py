@@ -8,8 +8,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def build(*target: str) -> Path:
-    """Builds one target of this crate for release, and gives its executable."""
-    command = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics", *target]
+    """Builds one target of this crate with the `dist` profile, and gives its executable."""
+    command = ["cargo", "build", "--profile=dist", "--locked", "--message-format=json-render-diagnostics", *target]
     output = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     executables = (json.loads(line).get("executable") for line in output.splitlines())
     return Path(next(filter(None, executables)))
