@@ -55,8 +55,8 @@ mod tensor;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
-    Check, Condition, Convert, Demands, Diagnostic, Error, Formula, Free, Model, Options, Report, Rewritten,
-    Severity, Simplify, Size, Summary, Tensor, Verdict,
+    Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Error, Formula, Free,
+    Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Tensor, Text, Verdict,
 };
 
 #[cfg(doctest)]

@@ -7,7 +7,9 @@ from typing_extensions import TypeAlias
 __all__ = [
     "Check",
     "Condition",
+    "Cost",
     "Diagnostic",
+    "Diff",
     "Error",
     "Formula",
     "ModelError",
@@ -20,10 +22,16 @@ __all__ = [
     "__version__",
     "annotate",
     "check",
+    "contract",
+    "convert",
+    "cost",
     "cut",
+    "diff",
+    "explain",
     "free",
     "infer",
     "run_command",
+    "show",
     "simplify",
 ]
 __version__: str
@@ -71,6 +79,87 @@ def check(
     **sizes: _Values,
 ) -> Check:
     """Raises unless the model has no error, and the ranges and the contract are proved."""
+
+def contract(
+    model: _Model,
+    /,
+    *,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> str:
+    """States the model's interface as the text of a contract file."""
+
+def diff(
+    old: _Model,
+    new: _Model,
+    /,
+    *,
+    strict: bool = True,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Diff:
+    """Raises if a call that worked on `old` can break on `new`."""
+
+def cost(
+    model: _Model,
+    /,
+    *,
+    memory: int | str | None = None,
+    solve: str | None = None,
+    strict: bool = True,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Cost:
+    """Counts multiply-accumulates, parameters and memory, and tells what fits."""
+
+def explain(
+    model: _Model,
+    name: str,
+    /,
+    *,
+    full: bool = False,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> str:
+    """Tells where each size of a tensor comes from, or why it is unknown."""
+
+def show(
+    model: _Model,
+    /,
+    *,
+    html: bool = False,
+    name: _Texts | None = None,
+    op: _Texts | None = None,
+    fold: bool = False,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> str:
+    """Gives the table of nodes, or the page that draws the graph."""
 
 @overload
 def annotate(
@@ -309,6 +398,25 @@ class Condition:
 class Check:
     @property
     def diagnostics(self) -> list[Diagnostic]: ...
+    def to_json(self) -> str: ...
+
+@final
+class Diff:
+    @property
+    def verdict(self) -> Literal["ok", "failed", "undecided"]: ...
+    @property
+    def breaking(self) -> list[str]: ...
+    def to_json(self) -> str: ...
+    def to_markdown(self) -> str: ...
+
+@final
+class Cost:
+    @property
+    def totals(self) -> dict[str, _Size]: ...
+    @property
+    def verdict(self) -> Literal["ok", "failed", "undecided"]: ...
+    @property
+    def largest(self) -> int | None: ...
     def to_json(self) -> str: ...
 
 @final

@@ -1,6 +1,6 @@
 //! Diagnostics, and the exceptions and warnings that carry them.
 
-use onnx_shapes::Severity;
+use onnx_shapes::{Severity, Verdict};
 use pyo3::{
     PyTypeInfo, create_exception,
     exceptions::{PyException, PyUserWarning},
@@ -98,6 +98,21 @@ pub fn exception(error: onnx_shapes::Error) -> PyErr {
             std::io::Error::new(source.kind(), format!("{}: {source}", path.display())).into()
         }
         other => raise::<UsageError>(Vec::new(), Some(other.to_string())),
+    }
+}
+
+/// Raises for a verdict that is not ok, with the summary, and else issues the warnings.
+pub fn conclude(
+    py: Python,
+    verdict: Verdict,
+    diagnostics: Vec<onnx_shapes::Diagnostic>,
+    summary: &impl ToString,
+) -> PyResult<()> {
+    let diagnostics = Diagnostic::all(diagnostics);
+    match verdict {
+        Verdict::Ok => warn(py, &diagnostics),
+        Verdict::Undecided => Err(raise::<UndecidedError>(diagnostics, Some(summary.to_string()))),
+        _ => Err(raise::<ModelError>(diagnostics, Some(summary.to_string()))),
     }
 }
 

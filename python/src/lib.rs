@@ -4,13 +4,14 @@
 mod arguments;
 mod convert;
 mod diagnostics;
+mod questions;
 mod report;
 mod rewrite;
 mod sizes;
 
 use arguments::{Keywords, Source, options};
-use diagnostics::{Diagnostic, ModelError, UndecidedError, exception, raise, warn};
-use onnx_shapes::{Demands, Verdict};
+use diagnostics::{Diagnostic, ModelError, conclude, exception, raise, warn};
+use onnx_shapes::Demands;
 use pyo3::prelude::*;
 use report::{Check, Report};
 use std::{ffi::OsString, path::PathBuf};
@@ -51,12 +52,8 @@ fn check(
     let demands = Demands::default().complete(complete).deny_warnings(deny_warnings);
     let demands = contract.into_iter().fold(demands, Demands::contract);
     let check = py.detach(|| source.load()?.check(&options, &demands)).map_err(exception)?;
-    let diagnostics = Diagnostic::all(check.diagnostics());
-    match check.verdict() {
-        Verdict::Ok => warn(py, &diagnostics).map(|()| Check { check, diagnostics }),
-        Verdict::Undecided => Err(raise::<UndecidedError>(diagnostics, Some(check.to_string()))),
-        _ => Err(raise::<ModelError>(diagnostics, Some(check.to_string()))),
-    }
+    conclude(py, check.verdict(), check.diagnostics(), &check)?;
+    Ok(Check { diagnostics: Diagnostic::all(check.diagnostics()), check })
 }
 
 /// Runs a command line, whose first item is the program's name, and gives the exit code.
@@ -73,6 +70,7 @@ mod native {
         convert::convert,
         diagnostics::{Diagnostic, Error, ModelError, ModelWarning, UndecidedError, UsageError},
         infer,
+        questions::{Cost, Diff, contract, cost, diff, explain, show},
         report::{Check, Report, Tensor},
         rewrite::{Summary, annotate, cut, free, simplify},
         run_command,

@@ -9,7 +9,7 @@ use std::{fmt, io};
 
 /// What [`Model::check`](super::Model::check) found. `Display` gives the summary that the command prints.
 #[must_use = "a model that fails the check is no `Err`; look at the verdict"]
-pub struct Check(pub(super) Named);
+pub struct Check(pub(crate) Named);
 
 /// The outcome of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,14 +23,20 @@ pub enum Verdict {
     Failed,
 }
 
+impl From<gate::Verdict> for Verdict {
+    fn from(verdict: gate::Verdict) -> Self {
+        match verdict {
+            gate::Verdict::Ok => Self::Ok,
+            gate::Verdict::Undecided => Self::Undecided,
+            gate::Verdict::Failed | gate::Verdict::Unusable => Self::Failed,
+        }
+    }
+}
+
 impl Check {
     /// Whether the model passed.
     pub fn verdict(&self) -> Verdict {
-        match self.0.checked.verdict {
-            gate::Verdict::Ok => Verdict::Ok,
-            gate::Verdict::Undecided => Verdict::Undecided,
-            gate::Verdict::Failed | gate::Verdict::Unusable => Verdict::Failed,
-        }
+        self.0.checked.verdict.into()
     }
 
     /// The errors and warnings.

@@ -2,8 +2,11 @@
 
 pub mod browser;
 mod check;
+mod contract;
 mod convert;
+mod cost;
 mod diagnostic;
+mod diff;
 mod error;
 mod free;
 mod kept;
@@ -13,10 +16,15 @@ mod report;
 mod rewritten;
 mod simplify;
 mod size;
+mod stack;
+mod views;
 
 pub use check::{Check, Verdict};
+pub use contract::Contract;
 pub use convert::Convert;
+pub use cost::{Budget, Cost};
 pub use diagnostic::{Diagnostic, Severity};
+pub use diff::Diff;
 pub use error::Error;
 pub use free::Free;
 pub use model::Model;
@@ -26,6 +34,16 @@ pub use report::{Report, Tensor};
 pub use rewritten::{Rewritten, Summary};
 pub use simplify::Simplify;
 pub use size::{Condition, Formula, Size};
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use stack::use_own_stack;
+pub use views::{Rows, Text};
+
+/// What a writer of text writes.
+fn render(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<String, Error> {
+    let mut text = Vec::new();
+    write(&mut text).map_err(Error::usage)?;
+    String::from_utf8(text).map_err(Error::usage)
+}
 
 /// Shows what a writer for the terminal writes, without colours and without the last line break.
 fn show(

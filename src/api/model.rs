@@ -1,9 +1,9 @@
 //! A model, and inferring and checking it.
 
-use super::{Check, Demands, Error, Options, Report};
+use super::{Check, Demands, Error, Options, Report, stack::with_stack};
 use crate::{
     analysis::gate,
-    infer::{UsageError, infer},
+    infer::{self, UsageError, Vocabulary, infer},
     model::{LoadError, ModelFile, Source},
     report::gate::Named,
     symbolic::Arena,
@@ -44,18 +44,42 @@ impl Model {
     pub fn infer(&self, options: &Options) -> Result<Report, Error> {
         self.run(|arena| {
             let inference = infer(&self.file, &options.read()?).map_err(|error| self.blame(error))?;
-            Ok(Report { inference, arena: arena.clone() })
+            Ok(Report { inference, arena: arena.clone(), model: self.name.clone() })
         })
     }
 
     /// Looks for errors, and proves the ranges and the contract. See [`Check::verdict`] for the outcome.
     pub fn check(&self, options: &Options, demands: &Demands) -> Result<Check, Error> {
+        self.run_check(options, demands, |options, demands| gate::check(&self.file, options, demands))
+    }
+
+    /// [`Self::check`] with options that are meant for several models, so that this one may lack a name in
+    /// them. Also gives the names that it has.
+    pub(crate) fn check_among_others(
+        &self,
+        options: &Options,
+        demands: &Demands,
+    ) -> (Result<Check, Error>, Option<Vocabulary>) {
+        let mut names = None;
+        let check = self.run_check(options, demands, |options, demands| {
+            let names = names.insert(Vocabulary::of(&self.file, options));
+            gate::check_among_others(&self.file, names, options, demands)
+        });
+        (check, names)
+    }
+
+    fn run_check(
+        &self,
+        options: &Options,
+        demands: &Demands,
+        check: impl FnOnce(&infer::Options, gate::Demands) -> Result<gate::Checked, UsageError> + Send,
+    ) -> Result<Check, Error> {
         let &Demands { complete, deny_warnings, .. } = demands;
         let checked = self.run(|_| {
             let options = options.read()?;
             let contract = demands.read_contract()?;
             let demands = gate::Demands { contract: contract.as_ref(), complete, deny_warnings };
-            gate::check(&self.file, &options, demands).map_err(|error| self.blame(error))
+            check(&options, demands).map_err(|error| self.blame(error))
         })?;
         Ok(Check(Named { file: self.name.clone(), checked }))
     }
@@ -103,23 +127,6 @@ impl Model {
     pub(super) fn blame(&self, error: UsageError) -> Error {
         Error::usage(format!("{}: {error}", self.name))
     }
-}
-
-/// The caller's stack may be too small for graphs that nest deeply.
-#[cfg(not(target_family = "wasm"))]
-fn with_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    use std::thread;
-    thread::scope(|scope| {
-        let thread =
-            thread::Builder::new().stack_size(crate::base::limits::STACK_BYTES).spawn_scoped(scope, work);
-        thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-/// There are no threads, and the stack's size is set when the module is linked.
-#[cfg(target_family = "wasm")]
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    work()
 }
 
 impl fmt::Debug for Model {

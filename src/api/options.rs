@@ -20,6 +20,7 @@ pub struct Options {
     pub(crate) values: Vec<Setting>,
     pub(crate) rules: Vec<PathBuf>,
     pub(crate) ignore_declared: bool,
+    pub(crate) verbose: bool,
     pub(crate) allowed: Vec<Setting>,
     pub(crate) denied: Vec<Setting>,
 }
@@ -73,6 +74,7 @@ impl Options {
             values: [self.values, more.values].concat(),
             rules: self.rules.into_iter().chain(more.rules).unique().collect(),
             ignore_declared: self.ignore_declared || more.ignore_declared,
+            verbose: self.verbose || more.verbose,
             allowed: [self.allowed, more.allowed].concat(),
             denied: [self.denied, more.denied].concat(),
         }
@@ -97,7 +99,11 @@ impl Options {
 
     /// Parses the settings and reads the files.
     pub(crate) fn read(&self) -> Result<infer::Options, Error> {
-        let mut options = infer::Options { ignore_declared: self.ignore_declared, ..Default::default() };
+        let mut options = infer::Options {
+            ignore_declared: self.ignore_declared,
+            verbose: self.verbose,
+            ..Default::default()
+        };
         Setting::add_each(&self.shapes, |text| options.add_shape(text))?;
         Setting::add_each(&self.dims, |text| options.add_dim(text))?;
         Setting::add_each(&self.values, |text| options.add_value(text))?;
@@ -161,7 +167,7 @@ impl Demands {
         Self { deny_warnings, ..self }
     }
 
-    pub(super) fn read_contract(&self) -> Result<Option<Contract>, Error> {
+    pub(crate) fn read_contract(&self) -> Result<Option<Contract>, Error> {
         #[cfg(not(target_family = "wasm"))]
         if let Some(path) = &self.contract {
             return Contract::read(path).map(Some).map_err(Error::usage);

@@ -1,6 +1,6 @@
 //! The result of inference, for the main graph. Nodes and subgraphs are in the JSON.
 
-use super::{Condition, Diagnostic, Size};
+use super::{Condition, Diagnostic, Size, stack::with_stack};
 use crate::{
     analysis::gate,
     infer::{Basis, Inference, ValueId},
@@ -15,6 +15,8 @@ pub struct Report {
     pub(super) inference: Inference,
     /// Has its formulas, and so must be entered to look at any.
     pub(super) arena: Arena,
+    /// The model's name, for messages.
+    pub(super) model: String,
 }
 
 /// A value of the graph. `None` is unknown, or does not apply because it is a sequence, map or optional.
@@ -80,6 +82,28 @@ impl Report {
     pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
         // In a fork, so that a writer that blocks holds up nobody else.
         self.arena.fork().enter(|| json::write(out, &self.inference, None))
+    }
+
+    /// [`Self::write_json`] for the command, which has the report to itself and may ask for `pitches`.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn write_json_padded(&self, out: impl io::Write, pad_rank: Option<usize>) -> io::Result<()> {
+        let inference = &self.inference;
+        self.arena.enter(|| {
+            std::thread::scope(|scope| {
+                // The diagnostics come last, so the model is validated while its graph is written. The
+                // inference keeps the result. Without this thread, the writer does the work.
+                if let Some(arena) = Arena::fork_current_if_small() {
+                    let thread = std::thread::Builder::new().stack_size(crate::base::limits::STACK_BYTES);
+                    let _ = thread.spawn_scoped(scope, move || arena.enter(|| drop(inference.reported())));
+                }
+                json::write(out, inference, pad_rank)
+            })
+        })
+    }
+
+    /// Looks at the inference in its arena, with a stack that suffices to infer again.
+    pub(super) fn read<T: Send>(&self, look: impl FnOnce(&Inference) -> T + Send) -> T {
+        with_stack(|| self.arena.enter(|| look(&self.inference)))
     }
 
     fn describe(&self, id: ValueId) -> Tensor {

@@ -1,8 +1,7 @@
 //! `onnx-shapes contract`
 
 use super::{Exit, model, output};
-use crate::{analysis::gate::Contract, report::gate::contract};
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 /// Print a model's inputs, outputs and accepted sizes as a contract for `check --contract`
 #[derive(clap::Args)]
@@ -19,15 +18,13 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let options = self.flags.options()?;
-        let inference = model::load_and_infer(&self.model, &options)?;
-        let exit = model::tell_diagnostics(&inference);
-        if exit == Exit::Ok {
-            let made = Contract::of(&inference, &options)?;
-            let made = if self.flags.verbose { made } else { made.with_patterns(&inference) };
-            let inputs = self.flags.inputs(&self.model, &inference.model);
-            output::save(&self.output, &inputs, |out| contract::write(out, &made))?;
-        }
-        Ok(exit)
+        let (model, options) = (model::open(&self.model)?, self.flags.options());
+        let contract = match model.contract(&options) {
+            Ok(contract) => contract,
+            Err(error) => return self.flags.refuse(error),
+        };
+        self.flags.tell(&contract.diagnostics());
+        output::save(&self.output, &model.inputs(&options), |out| write!(out, "{contract}"))?;
+        Ok(Exit::Ok)
     }
 }

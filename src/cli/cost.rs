@@ -1,13 +1,8 @@
 //! `onnx-shapes cost`
 
 use super::{Exit, model, output};
-use crate::{
-    analysis::cost::{Outcome, brief_cost, cost, fit},
-    infer::Options,
-    report::cost::{write_fit, write_human, write_json},
-};
-use anyhow::Context;
-use std::path::PathBuf;
+use crate::api::Budget;
+use std::{io::Write, path::PathBuf};
 
 /// Count multiply-accumulates, parameters and memory, and tell what fits
 #[derive(clap::Args)]
@@ -21,7 +16,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
     /// Tell whether weights, inputs, outputs and activations fit in this much: `8GiB`, `500MB`
-    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
+    #[arg(long, value_name = "BYTES", value_parser = Budget::parse_bytes)]
     memory: Option<i64>,
     /// Find the largest value of this size that fits
     #[arg(long, value_name = "NAME", requires = "memory")]
@@ -38,32 +33,21 @@ enum Format {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let options = Options { count_work: true, ..self.flags.options()? };
-        let inference = model::load_and_infer(&self.model, &options)?;
-        let exit = model::tell_diagnostics(&inference);
-        if exit != Exit::Ok {
-            return Ok(exit);
+        let budget = self.memory.into_iter().fold(Budget::default(), Budget::memory);
+        let budget = self.solve.as_deref().into_iter().fold(budget, Budget::solve);
+        let cost = match model::open(&self.model)?.cost(&self.flags.options(), &budget) {
+            Ok(cost) => cost,
+            Err(error) => return self.flags.refuse(error),
+        };
+        self.flags.tell(&cost.diagnostics());
+        match self.format {
+            Format::Json => output::print(|out| cost.write_json(out))?,
+            Format::Human => {
+                let mut text = Vec::new();
+                cost.write_styled(&mut text)?;
+                output::print_styled(|out| out.write_all(&text))?;
+            }
         }
-        let fit = self.memory.map(|memory| fit(&inference, &options, memory, self.solve.as_deref()));
-        let fit = fit.transpose().with_context(|| self.model.display().to_string())?;
-        match (self.format, &fit) {
-            (Format::Json, _) => {
-                output::print(|out| write_json(out, &inference, &cost(&inference), fit.as_ref()))
-            }
-            (Format::Human, None) => {
-                output::print_styled(|out| write_human(out, &inference, &brief_cost(&inference)))
-            }
-            (Format::Human, Some(fit)) => output::print_styled(|out| write_fit(out, &inference, fit)),
-        }?;
-        Ok(match fit.map(|fit| fit.outcome) {
-            Some(Outcome::TooLarge) => Exit::Failed,
-            Some(Outcome::Undecided(_)) => Exit::Undecided,
-            _ => Exit::Ok,
-        })
+        Ok(cost.verdict().into())
     }
-}
-
-fn parse_bytes(text: &str) -> anyhow::Result<i64> {
-    let bytes = parse_size::parse_size(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
-    bytes.context("expected a number of bytes, such as 8GiB, 1.5GB or 4096")
 }

@@ -1,11 +1,7 @@
 //! `onnx-shapes diff`
 
 use super::{Exit, check, model, output};
-use crate::{
-    analysis::gate::diff,
-    report::diff::{Compared, github, human, json, markdown},
-};
-use anyhow::Context;
+use crate::report::diff::{github, human};
 use std::path::PathBuf;
 
 /// Tell what changed for callers between two models, and in what a run takes
@@ -38,19 +34,16 @@ enum Format {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         check::refuse_stdin_twice([&self.old, &self.new])?;
-        let [old, new] = [&self.old, &self.new].map(|path| path.display().to_string());
-        let options = self.flags.options()?;
-        let diff = diff(&model::load(&self.old)?, &model::load(&self.new)?, &options).context(old.clone())?;
-        let compared = Compared { old, new, diff, in_full: self.flags.verbose };
+        let diff = model::open(&self.old)?.diff(&model::open(&self.new)?, &self.flags.options())?;
         match self.format {
-            Format::Json => output::print(|out| json::write(out, &compared.diff))?,
-            Format::Github => output::print(|out| github::write(out, &compared))?,
-            Format::Markdown => output::print(|out| markdown::write(out, &compared))?,
+            Format::Json => output::print(|out| diff.write_json(out))?,
+            Format::Github => output::print(|out| github::write(out, &diff.0))?,
+            Format::Markdown => output::print(|out| diff.write_markdown(out))?,
             Format::Human => {
-                check::tell_findings(&compared.diff.diagnostics, None, self.flags.verbose);
-                output::print_styled(|out| human::write(out, &compared))?;
+                self.flags.tell(&diff.diagnostics());
+                output::print_styled(|out| human::write(out, &diff.0))?;
             }
         }
-        Ok(compared.diff.verdict.into())
+        Ok(diff.verdict().into())
     }
 }

@@ -1,9 +1,7 @@
 //! `onnx-shapes explain`
 
 use super::{Exit, model, output};
-use crate::{analysis::gate::explain, report::gate::human};
-use anyhow::Context;
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 /// Tell where each size of a tensor comes from or why it is unknown, or what a node or a symbol is
 #[derive(clap::Args)]
@@ -24,12 +22,10 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
-        let explanation = explain(&inference, &self.name).context(self.model.display().to_string())?;
-        let exit = model::tell_diagnostics(&inference);
-        output::print_styled(|out| {
-            human::write_explanations(out, &explanation, self.full || self.flags.verbose)
-        })
-        .map(|()| exit)
+        let report = model::open(&self.model)?.infer(&self.flags.options())?;
+        let text = report.explain(&self.name, self.full || self.flags.verbose)?;
+        let exit = self.flags.conclude(&report);
+        output::print_styled(|out| out.write_all(text.0.as_bytes()))?;
+        Ok(exit)
     }
 }

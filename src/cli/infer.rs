@@ -1,12 +1,8 @@
 //! `onnx-shapes infer`
 
 use super::{Exit, model, output};
-use crate::{
-    base::limits::{MAX_RANK, STACK_BYTES},
-    report::json,
-    symbolic::Arena,
-};
-use std::{path::PathBuf, thread};
+use crate::base::limits::MAX_RANK;
+use std::path::PathBuf;
 
 /// Print the graph as JSON, with every tensor's dtype, shape and strides
 #[derive(clap::Args)]
@@ -26,21 +22,13 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let inference = model::load_and_infer(&self.model, &self.flags.options()?)?;
+        let (model, options) = (model::open(&self.model)?, self.flags.options());
+        let report = model.infer(&options)?;
         let pad_rank = self.pad_rank.map(usize::from);
-        let inputs = self.flags.inputs(&self.model, &inference.model);
-        thread::scope(|scope| {
-            // The diagnostics come last, so the model is validated while its graph is written. The
-            // inference keeps the result. Without this thread, the writer does the work.
-            if let Some(arena) = Arena::fork_current_if_small() {
-                let (thread, inference) = (thread::Builder::new().stack_size(STACK_BYTES), &inference);
-                let _ = thread.spawn_scoped(scope, move || arena.enter(|| drop(inference.reported())));
-            }
-            output::save(&self.output, &inputs, |out| json::write(out, &inference, pad_rank))
-        })?;
-        let exit = model::tell_diagnostics(&inference);
-        // The process ends here, which frees it faster.
-        std::mem::forget(inference);
+        output::save(&self.output, &model.inputs(&options), |out| report.write_json_padded(out, pad_rank))?;
+        let exit = self.flags.conclude(&report);
+        // The process ends here, which frees them faster.
+        std::mem::forget((model, report));
         Ok(exit)
     }
 }

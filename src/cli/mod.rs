@@ -16,7 +16,10 @@ mod rewritten;
 mod show;
 mod simplify;
 
-use crate::report::terminal::plain;
+use crate::{
+    api::{self, Verdict},
+    report::terminal::plain,
+};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::{ffi::OsString, io::Write};
 
@@ -78,6 +81,16 @@ impl Exit {
     }
 }
 
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Ok => Self::Ok,
+            Verdict::Undecided => Self::Undecided,
+            Verdict::Failed => Self::Failed,
+        }
+    }
+}
+
 /// Runs a command line, whose first item is the program's name, and gives the exit code.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(with_default_command(arguments.into_iter().collect())) {
@@ -87,6 +100,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { Exit::Unusable } else { Exit::Ok }.code();
         }
     };
+    api::use_own_stack();
     let exit = cli.command.run().unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {}", plain(&format!("{error:#}")));
         Exit::Unusable

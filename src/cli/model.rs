@@ -1,19 +1,9 @@
 //! What every command that infers shares: reading a model, and the flags for its sizes.
 
 use super::Exit;
-use crate::{
-    analysis::gate::Finding,
-    api::{self, Setting},
-    files::guard::Inputs,
-    infer::{Inference, Options, infer},
-    model::ModelFile,
-};
-use anyhow::{Context, Result};
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use crate::api::{Diagnostic, Error, Model, Options, Report, Setting};
+use anyhow::{Result, anyhow};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inference")]
@@ -45,8 +35,9 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn builder(&self) -> api::Options {
-        api::Options {
+    pub fn options(&self) -> Options {
+        Options {
+            verbose: self.verbose,
             shapes: Setting::typed("--shape", &self.shape),
             dims: Setting::typed("--dim", &self.dim),
             values: Setting::typed("--value", &self.value),
@@ -57,46 +48,37 @@ impl Flags {
         }
     }
 
-    /// The files behind a result for the model at `path`, which no output may replace.
-    pub fn inputs(&self, path: &Path, model: &ModelFile) -> Inputs {
-        // Standard input may be redirected from a file.
-        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-        Inputs::new(Some(path), model, self.builder().files())
+    /// Shows diagnostics on standard error.
+    pub fn tell(&self, diagnostics: &[Diagnostic]) {
+        let findings: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
+        // Each node in the way of a rewrite is named, also where they differ only in a number.
+        let verbose = self.verbose || findings.iter().any(|finding| finding.code.is_obstacle());
+        super::check::tell_findings(&findings, None, verbose);
     }
 
-    pub fn options(&self) -> Result<Options> {
-        Ok(Options { verbose: self.verbose, ..self.builder().read()? })
+    /// Shows a report's diagnostics, and says whether there is an error among them.
+    pub fn conclude(&self, report: &Report) -> Exit {
+        self.tell(&report.diagnostics());
+        if report.has_errors() { Exit::Failed } else { Exit::Ok }
+    }
+
+    /// Shows why a call has no result. Bad usage stays an error.
+    pub fn refuse(&self, error: Error) -> Result<Exit> {
+        let (diagnostics, exit) = match error {
+            Error::Invalid(diagnostics) => (diagnostics, Exit::Failed),
+            Error::Undecided(diagnostics) => (diagnostics, Exit::Undecided),
+            other => return Err(other.into()),
+        };
+        self.tell(&diagnostics);
+        Ok(exit)
     }
 }
 
 /// Opens a model. `-` is standard input.
-pub fn load(path: &Path) -> Result<Arc<ModelFile>> {
-    if path != Path::new("-") {
-        return ModelFile::open(path).map(Arc::new).with_context(|| path.display().to_string());
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).context("standard input")?;
-    ModelFile::from_bytes(bytes.into()).map(Arc::new).context("standard input")
-}
-
-/// Opens a model. `-` is standard input.
-pub fn open(path: &Path) -> Result<api::Model, api::Error> {
-    if path == Path::new("-") { api::Model::from_standard_input() } else { api::Model::open(path) }
-}
-
-/// Shows diagnostics on standard error.
-pub fn tell(diagnostics: &[api::Diagnostic], verbose: bool) {
-    let findings: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
-    super::check::tell_findings(&findings, None, verbose);
-}
-
-pub fn load_and_infer(path: &Path, options: &Options) -> Result<Inference> {
-    infer(&load(path)?, options).with_context(|| path.display().to_string())
-}
-
-/// Shows the diagnostics on standard error, and says whether there is an error among them.
-pub fn tell_diagnostics(inference: &Inference) -> Exit {
-    let findings = Finding::all(inference, &inference.reported());
-    super::check::tell_findings(&findings, None, inference.options.verbose);
-    if inference.has_errors() { Exit::Failed } else { Exit::Ok }
+pub fn open(path: &Path) -> Result<Model> {
+    let model = if path == Path::new("-") { Model::from_standard_input() } else { Model::open(path) };
+    model.map_err(|error| match error {
+        Error::Io { path, source } => anyhow!("{}: {source}", path.display()),
+        other => other.into(),
+    })
 }

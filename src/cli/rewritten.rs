@@ -2,7 +2,7 @@
 
 use super::{Exit, model, output};
 use crate::{
-    api::{Diagnostic, Error, Model, Options, Rewritten},
+    api::{Error, Model, Options, Rewritten},
     files::rewritten::Weights,
     report::{
         rewrite::{WEIGHTS_LEFT, write_human},
@@ -39,13 +39,11 @@ enum Format {
 impl Rewrite {
     /// Opens the model, lets `rewrite` make the new one, writes that, and tells what changed.
     pub fn run(self, rewrite: impl FnOnce(&Model, &Options) -> Result<Rewritten, Error>) -> Result<Exit> {
-        let rewritten = match rewrite(&model::open(&self.model)?, &self.flags.builder()) {
+        let rewritten = match rewrite(&model::open(&self.model)?, &self.flags.options()) {
             Ok(rewritten) => rewritten,
-            Err(Error::Invalid(diagnostics)) => return Ok(self.refuse(&diagnostics, Exit::Failed)),
-            Err(Error::Undecided(diagnostics)) => return Ok(self.refuse(&diagnostics, Exit::Undecided)),
-            Err(error) => return Err(error.into()),
+            Err(error) => return self.flags.refuse(error),
         };
-        model::tell(&rewritten.diagnostics(), self.flags.verbose);
+        self.flags.tell(&rewritten.diagnostics());
         let mut text = Vec::new();
         match self.format {
             Format::Human => write_human(&mut text, &rewritten.summary().0)?,
@@ -59,13 +57,6 @@ impl Rewrite {
         }
         tell_weights(weights);
         Ok(Exit::Ok)
-    }
-
-    fn refuse(&self, diagnostics: &[Diagnostic], exit: Exit) -> Exit {
-        // Each node in the way is named, also where they differ only in a number.
-        let has_obstacles = diagnostics.iter().any(|diagnostic| diagnostic.0.code.is_obstacle());
-        model::tell(diagnostics, self.flags.verbose || has_obstacles);
-        exit
     }
 
     fn save(&self, rewritten: Rewritten) -> Result<Weights> {

@@ -1,11 +1,8 @@
 //! `onnx-shapes show`
 
 use super::{Exit, model, output};
-use crate::report::{
-    page,
-    table::{Filter, Table},
-};
-use std::path::{Path, PathBuf};
+use crate::api::Rows;
+use std::{io::Write, path::PathBuf};
 
 /// Print a table of nodes, shapes, strides and views, or draw the graph as a page
 #[derive(clap::Args)]
@@ -32,18 +29,16 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
-        let options = self.flags.options()?;
-        let inference = model::load_and_infer(&self.model, &options)?;
-        if let Some(html) = &self.html {
-            let file = self.model.file_name().filter(|_| self.model != Path::new("-"));
-            let title = file.map_or("standard input".into(), |name| name.to_string_lossy());
-            let inputs = self.flags.inputs(&self.model, &inference.model);
-            let data = page::data(&inference, &options, &title)?;
-            output::save(html, &inputs, |out| page::write(out, &data))?;
+        let (model, options) = (model::open(&self.model)?, self.flags.options());
+        let report = model.infer(&options)?;
+        if let Some(path) = &self.html {
+            let page = report.html()?;
+            output::save(path, &model.inputs(&options), |out| out.write_all(page.as_bytes()))?;
         } else {
-            let table = Table::of(&inference, &Filter::new(&self.name, &self.op, self.fold))?;
-            output::print_styled(|out| table.write(out))?;
+            let rows = self.name.iter().fold(Rows::default().fold(self.fold), |rows, text| rows.name(text));
+            let table = report.table(&self.op.iter().fold(rows, |rows, operator| rows.op(operator)))?;
+            output::print_styled(|out| out.write_all(table.0.as_bytes()))?;
         }
-        Ok(model::tell_diagnostics(&inference))
+        Ok(self.flags.conclude(&report))
     }
 }

@@ -73,6 +73,24 @@ pub struct Gap {
     pub count: usize,
 }
 
+impl Cost {
+    /// Each total, by the name that reports give it.
+    pub fn totals(&self) -> [(&'static str, &Total); 10] {
+        [
+            ("macs", &self.macs),
+            ("parameters", &self.parameters),
+            ("unpacked_parameters", &self.unpacked_parameters),
+            ("parameter_bytes", &self.parameter_bytes),
+            ("peak_activation_bytes", &self.peak_activation_bytes),
+            ("input_bytes", &self.input_bytes),
+            ("output_bytes", &self.output_bytes),
+            ("peak_inner_bytes", &self.peak_inner_bytes),
+            ("total_bytes", &self.total_bytes),
+            ("kv_cache_bytes_per_token", &self.kv_cache_bytes_per_token),
+        ]
+    }
+}
+
 impl Total {
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty()

@@ -3,25 +3,23 @@
 
 use super::project::{Group, Project};
 use crate::{
-    analysis::gate::{Checked, Contract, Demands, check, check_among_others},
+    analysis::gate::Checked,
+    api::{self, Demands, Options},
     base::limits::STACK_BYTES,
     cli::model,
-    infer::{Options, Vocabulary},
+    infer::Vocabulary,
     report::gate::Named,
-    symbolic::Arena,
 };
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
-/// What the groups that a model is in ask of it together, with the files read.
+/// What the groups that a model is in ask of it together.
 struct Task {
     options: Options,
-    contract: Option<Contract>,
-    complete: bool,
-    deny_warnings: bool,
+    demands: Demands,
 }
 
 /// A model's result, and its names if it could be read.
@@ -56,29 +54,31 @@ pub fn check_project(Project { shared, entries }: &Project, flags: &Group) -> Re
 impl Task {
     /// Of several contracts, the last counts.
     fn of(groups: &[&Group]) -> Result<Self> {
-        let options = groups.iter().map(|group| group.options.clone()).reduce(|all, more| all.and(more));
+        let options = groups.iter().map(|group| group.options.clone()).fold(Options::default(), Options::and);
+        let demands = Demands::default()
+            .complete(groups.iter().any(|group| group.complete))
+            .deny_warnings(groups.iter().any(|group| group.deny_warnings));
         let contract = groups.iter().rev().find_map(|group| group.contract.as_deref());
-        Ok(Self {
-            options: options.unwrap_or_default().read()?,
-            contract: contract.map(Contract::read).transpose()?,
-            complete: groups.iter().any(|group| group.complete),
-            deny_warnings: groups.iter().any(|group| group.deny_warnings),
-        })
+        let demands = contract.into_iter().fold(demands, Demands::contract);
+        // A fault in these is one error, and not one for each model.
+        options.read()?;
+        demands.read_contract()?;
+        Ok(Self { options, demands })
     }
 
     fn run(&self, path: &Path, is_one_of_several: bool) -> Done {
-        let (file, &Self { complete, deny_warnings, .. }) = (path.display().to_string(), self);
-        let demands = Demands { contract: self.contract.as_ref(), complete, deny_warnings };
         let mut names = None;
-        let checked = model::load(path).and_then(|model| {
+        let checked = model::open(path).and_then(|model| {
             if !is_one_of_several {
-                return check(&model, &self.options, demands).context(file.clone());
+                return Ok(model.check(&self.options, &self.demands)?);
             }
-            let vocabulary = names.insert(Vocabulary::of(&model, &self.options));
-            check_among_others(&model, vocabulary, &self.options, demands).context(file.clone())
+            let (check, own) = model.check_among_others(&self.options, &self.demands);
+            names = own;
+            Ok(check?)
         });
-        let checked = checked.unwrap_or_else(|error| Checked::unusable(format!("{error:#}")));
-        (Named { file, checked }, names)
+        let checked =
+            checked.map_or_else(|error| Checked::unusable(format!("{error:#}")), |check| check.0.checked);
+        (Named { file: path.display().to_string(), checked }, names)
     }
 }
 
@@ -100,14 +100,15 @@ fn in_parallel(jobs: &[(&PathBuf, &Task)]) -> Result<Vec<Done>> {
     // The bar draws nothing unless standard error is a terminal.
     let bar = ProgressBar::new(jobs.len() as u64);
     bar.set_style(ProgressStyle::with_template("checking {wide_bar} {pos}/{len}")?);
-    // The options and the contracts have formulas.
-    let arena = Arena::fork_current();
     let check = |(path, task): &(&PathBuf, &Task)| {
-        let done = arena.fork().enter(|| task.run(path, true));
+        let done = task.run(path, true);
         bar.inc(1);
         done
     };
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    let threads = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .start_handler(|_| api::use_own_stack())
+        .build()?;
     let done = threads.install(|| jobs.par_iter().map(check).collect());
     bar.finish_and_clear();
     Ok(done)

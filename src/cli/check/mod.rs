@@ -66,7 +66,7 @@ impl Args {
         refuse_stdin_twice(&self.models)?;
         let flags = Group {
             models: self.models.clone(),
-            options: self.flags.builder(),
+            options: self.flags.options(),
             contract: self.contract.clone(),
             complete: self.complete,
             deny_warnings: self.deny_warnings,

@@ -153,6 +153,7 @@ impl Reader<'_> {
             }
         }
         let options = Options {
+            verbose: false,
             dims: self.settings(&section.sizes)?,
             shapes: self.settings(&section.shapes)?,
             values: self.settings(&section.values)?,

@@ -17,21 +17,6 @@ use std::{
     io::{self, Write},
 };
 
-fn totals(cost: &Cost) -> [(&'static str, &Total); 10] {
-    [
-        ("macs", &cost.macs),
-        ("parameters", &cost.parameters),
-        ("unpacked_parameters", &cost.unpacked_parameters),
-        ("parameter_bytes", &cost.parameter_bytes),
-        ("peak_activation_bytes", &cost.peak_activation_bytes),
-        ("input_bytes", &cost.input_bytes),
-        ("output_bytes", &cost.output_bytes),
-        ("peak_inner_bytes", &cost.peak_inner_bytes),
-        ("total_bytes", &cost.total_bytes),
-        ("kv_cache_bytes_per_token", &cost.kv_cache_bytes_per_token),
-    ]
-}
-
 fn formula(total: &Total) -> String {
     match &total.largest_of[..] {
         [only] => only.to_string(),
@@ -85,7 +70,7 @@ pub fn write_json(
     fit: Option<&Fit>,
 ) -> io::Result<()> {
     let value = |total: &Total| total.as_int().map_or_else(|| formula(total).into(), Into::into);
-    let totals = totals(cost);
+    let totals = cost.totals();
     let gaps = totals.iter().flat_map(|&(key, total)| {
         total.gaps.iter().map(move |(reason, gap)| GapJson {
             total: key,
