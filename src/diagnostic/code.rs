@@ -116,6 +116,8 @@ codes! {
         "Write the node for the imported opset, or import the one that it was written for.";
     SchemaDtype = "schema-dtype", "This version of the operator does not take or give a dtype.",
         "Cast the operand, or export at an opset whose operator takes the dtype.";
+    SchemaShape = "schema-shape", "ONNX's shape inference, which loaders run, refuses an operand's rank or an attribute that depends on it.",
+        "Give the operand the rank that the specification names, or correct the attribute or the body's declaration.";
     DeclaredDtype = "declared-dtype", "The file declares another dtype for a tensor than it has.",
         "Correct or remove the declaration.";
     MissingType = "missing-type", "An input, an output or a declaration lacks its type, its dtype or its rank.",

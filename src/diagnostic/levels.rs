@@ -13,6 +13,10 @@ pub struct Levels {
 }
 
 impl Levels {
+    pub fn allowing(code: Code) -> Self {
+        Self { allowed: vec![code], denied: Vec::new() }
+    }
+
     /// Takes a code, or several with commas between them. The error is for people.
     pub fn allow(&mut self, names: &str) -> Result<(), String> {
         for code in codes(names)? {
@@ -86,6 +90,7 @@ impl Code {
                     | SchemaAttribute
                     | SchemaArity
                     | SchemaDtype
+                    | SchemaShape
                     | DeclaredDtype
                     | MissingType
                     | DuplicateName

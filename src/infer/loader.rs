@@ -1,7 +1,8 @@
-//! The faults that keep a model from loading although they are in a subgraph that need not run.
+//! The refusals that depend on how much ONNX Runtime knows of shapes when it loads a model.
 //!
-//! ONNX Runtime infers every subgraph on loading, and refuses the model for a fault in any. It knows far
-//! less than the walk, so a second walk that [knows no more](Options::as_loader) tells what it finds.
+//! The runtime infers every subgraph on loading, and refuses the model for a fault in any, even in one that
+//! need not run. It knows far less than the walk, so a second walk that [knows no more](Options::as_loader)
+//! tells what it finds. That walk is made only if the first shows a reason.
 
 use super::{
     Inference, Options, Origin, Outcome, Role, Value, ValueId, Visit,
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
-    model::{AttributeValue, Declared, Dim, Name, NodeRef},
+    model::{Attribute, AttributeValue, Declared, Dim, Name, NodeRef},
     ops::{Op, Outputs, Traits, schema},
     symbolic::Size,
     tensor::{DType, Tensor, Type, Values},
@@ -19,29 +20,69 @@ use foldhash::{HashMap, HashSet};
 use std::iter::successors;
 
 /// The errors are placed at the nodes of `inference`.
-pub(super) fn unloadable_subgraphs(inference: &Inference) -> Vec<Diagnostic> {
-    let Some(seen) = inference.nodes.iter().any(may_hide_fault).then(|| as_loaded(inference)).flatten()
-    else {
+pub(super) fn refusals(inference: &Inference) -> Vec<Diagnostic> {
+    let has_doubt = |node| may_hide_fault(&inference[node]) || is_split_without_count(inference, node);
+    if !inference.node_ids().any(has_doubt) {
         return Vec::new();
-    };
+    }
+    let Some(loaded) = as_loaded(inference) else { return Vec::new() };
     let walked: HashMap<NodeRef, NodeId> =
-        inference.nodes.iter().enumerate().rev().map(|(at, visit)| (visit.node, NodeId::at(at))).collect();
+        inference.node_ids().rev().map(|id| (inference[id].node, id)).collect();
     let failed = inference.diagnostics.iter().filter(|x| x.is_error()).filter_map(|x| x.node);
-    let mut told: HashSet<NodeRef> = failed.map(|node| inference[node].node).collect();
-    let refusal = |fault: &Diagnostic| {
-        let node = fault.node.filter(|&node| fault.is_error() && is_found(&seen, node, fault.code))?;
-        let around = || successors(Some(node), |&inner| seen[inner].parent).map(|x| seen[x].node);
-        let is_nested = around().skip(1).any(|owner| seen.model[owner].subgraphs().next().is_some());
-        (is_nested && told.insert(seen[node].node)).then_some(())?;
-        let place = match walked.contains_key(&seen[node].node) {
-            true => "in a subgraph that need not run".into(),
-            false => format!("at `{}` in a branch that is not taken", seen.label(node)),
+    let mut reported: HashSet<NodeRef> = failed.map(|node| inference[node].node).collect();
+    let uncounted = loaded.node_ids().filter_map(|node| uncounted_split(&loaded, node));
+    let mut refusals = Vec::new();
+    for fault in uncounted.chain(loaded.diagnostics.iter().filter(|x| stops_loading(&loaded, x)).cloned()) {
+        let Some(node) = fault.node.filter(|&node| reported.insert(loaded[node].node)) else { continue };
+        let (code, position) = if !walked.contains_key(&loaded[node].node) {
+            (Code::UnloadableSubgraph, format!("at `{}` in a branch that is not taken: ", loaded.label(node)))
+        } else if fault.code.is_of_schema() {
+            (fault.code, String::new())
+        } else {
+            (Code::UnloadableSubgraph, "in a subgraph that need not run: ".into())
         };
-        let message = format!("{place}: {} (ONNX Runtime refuses this on loading)", fault.message);
-        let nearest = around().find_map(|node| walked.get(&node).copied());
-        Some(Diagnostic::error(Code::UnloadableSubgraph, message).at(nearest))
+        let message = format!("{position}{} (ONNX Runtime refuses this on loading)", fault.message);
+        let nearest = enclosing(&loaded, node).find_map(|node| walked.get(&node).copied());
+        refusals.push(Diagnostic::error(code, message).at(nearest));
+    }
+    refusals
+}
+
+/// The node, and then each node whose subgraph or function it is in.
+fn enclosing(inference: &Inference, node: NodeId) -> impl Iterator<Item = NodeRef> {
+    successors(Some(node), |&inner| inference[inner].parent).map(|id| inference[id].node)
+}
+
+/// Whether a diagnostic of the second walk is in a subgraph, and the runtime finds that fault too.
+fn stops_loading(loaded: &Inference, fault: &Diagnostic) -> bool {
+    let Some(node) = fault.node else { return false };
+    enclosing(loaded, node).skip(1).any(|owner| loaded.model[owner].subgraphs().next().is_some())
+        && (fault.code == Code::SchemaShape || (fault.is_error() && is_found(loaded, node, fault.code)))
+}
+
+fn is_split_without_count(inference: &Inference, node: NodeId) -> bool {
+    let model = &inference.model;
+    inference.is(node, Op::Split)
+        && inference[node].inputs.len() < 2
+        && model.opsets.get(&Name::EMPTY).is_some_and(|&opset| opset >= 18)
+        && model[inference[node].node].attributes.iter().all(|x| &model[x.name] != "num_outputs")
+}
+
+/// From opset 18 on, Split needs a count or sizes. ONNX's inference misses that unless it knows the axis's size.
+fn uncounted_split(loaded: &Inference, node: NodeId) -> Option<Diagnostic> {
+    if !is_split_without_count(loaded, node) {
+        return None;
+    }
+    let (model, shape) = (&loaded.model, loaded[(*loaded[node].inputs.first()?)?].ty.shape()?);
+    let axis = match model[loaded[node].node].attributes.iter().find(|x| &model[x.name] == "axis") {
+        Some(Attribute { value: AttributeValue::Int(axis), .. }) => {
+            axis.checked_rem_euclid(shape.len() as i64)?
+        }
+        _ => 0,
     };
-    seen.diagnostics.iter().filter_map(refusal).collect()
+    shape.get(axis as usize)?.as_int()?;
+    let message = "Split needs `num_outputs`, or the sizes as input 1, from opset 18 on";
+    Some(Diagnostic::error(Code::SchemaAttribute, message).at(node))
 }
 
 fn may_hide_fault(visit: &Visit) -> bool {
@@ -52,38 +93,38 @@ fn may_hide_fault(visit: &Visit) -> bool {
 /// `None` if a declared shape is false, since the runtime then forgets what it has inferred.
 fn as_loaded(inference: &Inference) -> Option<Inference> {
     let options = Options { as_loader: true, ignore_labels: true, ..Options::default() };
-    let seen = Walk::new(&inference.model, &options, 0).run().ok()?;
-    seen.diagnostics.iter().all(|x| x.code != Code::DeclaredMismatch).then_some(seen)
+    let loaded = Walk::new(&inference.model, &options, 0).run().ok()?;
+    loaded.diagnostics.iter().all(|x| x.code != Code::DeclaredMismatch).then_some(loaded)
 }
 
-fn is_found(seen: &Inference, node: NodeId, fault: Code) -> bool {
-    let model = &seen.model;
-    let rank = seen[node].inputs.first().and_then(|&first| Some(seen[first?].ty.shape()?.len()));
+fn is_found(loaded: &Inference, node: NodeId, fault: Code) -> bool {
+    let model = &loaded.model;
+    let rank = loaded[node].inputs.first().and_then(|&first| Some(loaded[first?].ty.shape()?.len()));
     let any_attribute = |test: fn(&str, &AttributeValue, Option<usize>) -> bool| {
-        model[seen[node].node].attributes.iter().any(|x| test(&model[x.name], &x.value, rank))
+        model[loaded[node].node].attributes.iter().any(|x| test(&model[x.name], &x.value, rank))
     };
     let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or_default();
-    let is_checked = schema::loader_finds(seen.op_type(node), opset, fault)
-        || (seen.is(node, Traits::SLIDES) && any_attribute(schema::loader_refuses));
+    let is_checked = schema::loader_finds(loaded.op_type(node), opset, fault)
+        || (loaded.is(node, Traits::SLIDES) && any_attribute(schema::loader_refuses));
     is_checked
-        && (is_informed(seen, node) || seen.is(node, [Op::Cast, Op::CastLike]))
+        && (is_informed(loaded, node) || loaded.is(node, [Op::Cast, Op::CastLike]))
         && !any_attribute(schema::loader_overlooks)
 }
 
 /// Whether it is a standard node whose operands have ranks, and elements where those decide a shape.
-fn is_informed(seen: &Inference, node: NodeId) -> bool {
-    let takes_data =
-        seen.is(node, Traits::ELEMENTWISE) || seen.is(node, [Op::Concat, Op::Gather, Op::MatMul, Op::Gemm]);
+fn is_informed(loaded: &Inference, node: NodeId) -> bool {
+    let takes_data = loaded.is(node, Traits::ELEMENTWISE)
+        || loaded.is(node, [Op::Concat, Op::Gather, Op::MatMul, Op::Gemm]);
     let is_known = |(at, operand): (usize, &Option<ValueId>)| {
         let Some(operand) = *operand else { return true };
-        seen[operand].ty.as_tensor().is_some_and(|tensor| {
+        loaded[operand].ty.as_tensor().is_some_and(|tensor| {
             // Any further list of integers may decide one, as the axes of a reduction do.
             let is_list = at > 0 && tensor.dtype == Some(DType::Int64) && !takes_data;
-            let decides = is_list || seen[node].operator.decides_shape(at);
+            let decides = is_list || loaded[node].operator.decides_shape(at);
             tensor.shape.is_some() && (!decides || tensor.elements().is_some())
         })
     };
-    seen.model[seen[node].node].domain.is_empty() && seen[node].inputs.iter().enumerate().all(is_known)
+    loaded.model[loaded[node].node].domain.is_empty() && loaded[node].inputs.iter().enumerate().all(is_known)
 }
 
 /// Walks each subgraph of a node, whether it runs or not. Nothing is known of what goes in or comes out.
@@ -98,14 +139,15 @@ pub(super) fn walk_subgraphs(walk: &mut Walk, site: &Site) -> Outputs {
 }
 
 /// What the runtime surely knows of a value: the sizes that are numbers, and the elements that are stored.
-pub(super) fn known_type(seen: &Inference, value: &Value, declared: Option<&Declared>) -> Type {
+pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&Declared>) -> Type {
     let Some(tensor) = value.ty.as_tensor() else { return Type::Unknown };
     let (is_followed, is_stored) = match value.origin {
         Origin::Input | Origin::DefaultedInput => (true, false),
         Origin::Initializer => (true, true),
         Origin::Node(node) => (
-            is_informed(seen, node) && schema::loader_follows(seen.op_type(node), seen[node].operator.traits),
-            seen.is(node, Op::Constant),
+            is_informed(loaded, node)
+                && schema::loader_follows(loaded.op_type(node), loaded[node].operator.traits),
+            loaded.is(node, Op::Constant),
         ),
     };
     let number = |size: &Size| size.as_int().map_or(Size::Unknown, Size::Int);

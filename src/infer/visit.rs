@@ -122,9 +122,12 @@ fn outcome_of(
     trace: &Trace,
 ) -> (Outcome, SmallVec<[Type; 1]>) {
     let missed = trace.missed.and_then(|input| walk.out[site.id].inputs.get(input).copied().flatten());
+    // In the main graph a kernel's refusal refutes a proof. Elsewhere it must at least keep one from passing.
+    let is_unchecked =
+        trace.unchecked || (trace.kernel_refuses && (walk.options.conservative || !walk.parents.is_empty()));
     match result {
         Ok(types) if matches!(callee, Callee::Unknown) => (Outcome::NoRule, types),
-        Ok(types) if trace.unchecked => (Outcome::Unchecked(missed), types),
+        Ok(types) if is_unchecked => (Outcome::Unchecked(missed), types),
         Ok(types) => (Outcome::Checked, types),
         Err(Stop::Unknown(reason)) => (Outcome::Unknown(reason, missed), dtypes_alone(walk, site, callee)),
         Err(Stop::FaultInside) => (Outcome::Failed, SmallVec::new()),
@@ -219,12 +222,21 @@ fn warn_of_unknown_operator(walk: &Walk, site: &Site) {
 }
 
 fn apply(walk: &mut Walk, site: &Site, rule: Rule, signature: &Signature) -> (Outputs, Trace) {
+    let &Operator { load_check, run_check, .. } = walk.out[site.id].operator;
+    if let Some(check) = load_check.filter(|_| walk.options.as_loader) {
+        _ = walk.inspect(site, check);
+    }
     let control = match rule {
         Rule::Control(control) => control,
         Rule::Plain(rule) => {
             return walk.inspect(site, |node| {
                 let bindings = signature.check(node)?;
-                let mut types = rule(node)?;
+                let result = rule(node);
+                if let Some(check) = run_check.filter(|_| !matches!(result, Err(Stop::Fault(_)))) {
+                    // A check gives up only on what the rule has found unknown too.
+                    _ = check(node);
+                }
+                let mut types = result?;
                 if types.len() != node.output_count() {
                     types.resize(node.output_count(), Type::Unknown);
                 }

@@ -7,11 +7,16 @@ use super::{
 
 operators![
     If = control(1, Control::If).signature("bool -> _+").batching(Batching::Branches),
-    Loop = control(1, Control::Loop).signature("int64?, bool?, _* -> _+").batching(Batching::Loops),
+    Loop = control(1, Control::Loop)
+        .signature("int64?, bool?, _* -> _+")
+        .batching(Batching::Loops)
+        .load_check(cpu::control::load_loop),
     Scan = control(8, Control::Scan)
         .signature("int64?, _+ -> _+")
         .control(9, Control::Scan)
         .signature("_+ -> _+")
-        .batching(Batching::Scans),
-    SequenceMap = control(17, Control::SequenceMap).signature("_+ -> _+"),
+        .batching(Batching::Scans)
+        .load_check(cpu::control::load_scan),
+    SequenceMap =
+        control(17, Control::SequenceMap).signature("_+ -> _+").load_check(cpu::control::load_sequence_map),
 ];

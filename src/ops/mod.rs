@@ -6,6 +6,7 @@
 mod attention;
 pub mod batching;
 mod control;
+mod cpu;
 pub mod custom;
 mod kit;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod sequence;
 mod shape;
 mod traits;
 
+pub use cpu::KernelCheck;
 pub use kit::{
     broadcast::Broadcast,
     knowledge::{Assumption, Knowledge, Requirement},
@@ -34,6 +36,7 @@ pub use traits::Traits;
 
 /// What nearly every rule needs.
 mod prelude {
+    pub(super) use super::cpu;
     pub(super) use super::operator::operators;
     pub use super::{
         Traits,

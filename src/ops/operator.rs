@@ -3,7 +3,7 @@
 //! A family's file lists its entries with [`operators!`], beside the functions that they name.
 
 use super::{
-    Signature, Traits,
+    KernelCheck, Signature, Traits,
     batching::{self, Batching},
     kit::{
         node::{Node, Outputs},
@@ -42,6 +42,9 @@ pub struct Operator {
     pub traits: Traits,
     /// How a batch axis passes through. Without a rule, none is known to.
     pub batching: Option<Batching>,
+    /// What ONNX Runtime's kernel on the CPU asks when it is made, and what it asks of each call.
+    pub load_check: Option<KernelCheck>,
+    pub run_check: Option<KernelCheck>,
     versions: [Option<Version>; MAX_VERSIONS],
     shape_operands: &'static [usize],
     moved: &'static [Moved],
@@ -94,6 +97,8 @@ impl Operator {
         name: "",
         traits: Traits::empty(),
         batching: None,
+        load_check: None,
+        run_check: None,
         versions: [None; MAX_VERSIONS],
         shape_operands: &[],
         moved: &[],
@@ -139,6 +144,14 @@ impl Operator {
 
     pub const fn batching(self, batching: Batching) -> Self {
         Self { batching: Some(batching), ..self }
+    }
+
+    pub const fn load_check(self, check: KernelCheck) -> Self {
+        Self { load_check: Some(check), ..self }
+    }
+
+    pub const fn run_check(self, check: KernelCheck) -> Self {
+        Self { run_check: Some(check), ..self }
     }
 
     /// The operands whose elements decide the shape of a result, as a Reshape's target does.

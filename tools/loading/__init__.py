@@ -1,1 +1,1 @@
-"""Holds `check` against onnx.checker and a trial load in ONNX Runtime."""
+"""Holds `check` against onnx.checker and a trial load and run in ONNX Runtime."""

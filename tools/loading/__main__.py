@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools.differential.workers import last_results
 from tools.loading.bases import operator_tests
-from tools.loading.trial import FAULTS, Trial
+from tools.loading.trial import FAULTS, Case, Trial
 
 
 def main() -> int:
@@ -28,7 +28,7 @@ def main() -> int:
         parser.error("--jobs and --count must be at least 1")
 
     def work(index: int) -> Iterator[Trial]:
-        yield Trial.of(options.binary, f"{options.seed}:{index}")
+        yield Trial.of(options.binary, Case.of(f"{options.seed}:{index}"))
 
     # Loaded once, before the workers fork.
     operator_tests()
@@ -37,9 +37,9 @@ def main() -> int:
         outcome = trial.outcome() if trial else "a judge crashed or hung"
         counts[outcome] += 1
         if trial and outcome in (*FAULTS, *options.show):
-            path = options.out / f"{trial.mutation}-{options.seed}-{index}.onnx"
+            path = options.out / f"{trial.case.mutation}-{options.seed}-{index}.onnx"
             options.out.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(trial.model)
+            path.write_bytes(trial.case.model)
             print(f"{outcome}: {path}\n{trial.summary()}", flush=True)
     for outcome in sorted(counts.keys() | FAULTS):
         print(f"{counts[outcome]:>7} {outcome}")

@@ -12,7 +12,8 @@ from onnx.backend.test.case.node import collect_testcases
 
 from tools.differential.case import feeds as noise_feeds
 from tools.differential.generate import generate
-from tools.loading.judges import Feeds, opinions
+from tools.loading.calls import Feeds
+from tools.loading.judges import opinions
 
 MAX_BYTES = 20_000
 
@@ -39,7 +40,7 @@ def valid_model(rng: random.Random) -> tuple[onnx.ModelProto, Feeds]:
             node.name = f"node{at}"
         rng.choice([leave, leave, leave, into_branch, into_function])(rng, model, feeds)
         found = opinions(model.SerializeToString(), None)
-        if not (found.checker or found.runtime):
+        if not (found.checker or found.loading):
             return model, feeds
 
 

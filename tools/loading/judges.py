@@ -10,22 +10,29 @@ import onnx
 import onnxruntime
 from onnx.helper import np_dtype_to_tensor_dtype
 
+from tools.loading.calls import Feeds, with_other_data
 from tools.truth.runtime import plain_options
-
-Feeds = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Opinions:
-    """The first two are why it is refused, and empty if it is not."""
+    """Why onnx.checker refuses the model, why ONNX Runtime does not load it, and why it does not run. Empty if so."""
 
     checker: str
-    runtime: str
-    runs: bool
+    loading: str
+    running: str = ""
+    # Python cannot feed or fetch every dtype.
+    is_callable: bool = True
+    is_as_declared: bool = True
+
+    @property
+    def runs(self) -> bool:
+        return self.is_callable and not (self.loading or self.running)
 
 
 def opinions(model: bytes, feeds: Feeds | None) -> Opinions:
-    checker, runtime, runs = "", "", False
+    """Without `feeds` the model is only loaded."""
+    checker = ""
     try:
         onnx.checker.check_model(model, full_check=True)
     except Exception as error:  # Neither library's errors share a narrower base.
@@ -33,23 +40,26 @@ def opinions(model: bytes, feeds: Feeds | None) -> Opinions:
     try:
         session = onnxruntime.InferenceSession(model, plain_options(), enable_fallback=0)
     except Exception as error:
-        runtime = str(error)
-    else:
-        runs = feeds is not None and completes(session, onnx.ModelProto.FromString(model), feeds)
-    return Opinions(checker, runtime, runs)
+        return Opinions(checker, str(error))
+    if feeds is None:
+        return Opinions(checker, "", is_callable=False)
+    graph, failures = onnx.ModelProto.FromString(model).graph, []
+    for call in with_other_data(feeds):
+        try:
+            results = session.run([y.name for y in graph.output], {x.name: call[x.name] for x in session.get_inputs()})
+        except Exception as error:
+            failures.append(str(error))
+        else:
+            return Opinions(checker, "", is_as_declared=is_as_declared(graph, call, results))
+    if "Non-zero status code returned while running" in failures[0]:
+        return Opinions(checker, "", failures[0])
+    return Opinions(checker, "", is_callable=False)
 
 
-def completes(session: Any, model: onnx.ModelProto, feeds: Feeds) -> bool:
-    """Whether it runs, and its outputs are what the file declares."""
-    try:
-        results = session.run(
-            [y.name for y in model.graph.output], {x.name: feeds[x.name] for x in session.get_inputs()}
-        )
-    except Exception:
-        return False
-    ports = [(x, feeds[x.name]) for x in model.graph.input if x.name in feeds]
+def is_as_declared(graph: onnx.GraphProto, feeds: Feeds, results: list[Any]) -> bool:
+    ports = [(x, feeds[x.name]) for x in graph.input if x.name in feeds]
     sizes: dict[str, int] = {}
-    for port, array in [*ports, *zip(model.graph.output, results, strict=True)]:
+    for port, array in [*ports, *zip(graph.output, results, strict=True)]:
         declared = port.type.tensor_type
         if isinstance(array, np.ndarray) and declared.HasField("shape"):
             if len(declared.shape.dim) != array.ndim or declared.elem_type != np_dtype_to_tensor_dtype(array.dtype):

@@ -29,9 +29,19 @@ class Editor:
     def declaration(self, *fields: str) -> Any:
         return self.rng.choice([x for graph in self.graphs for field in fields for x in getattr(graph, field)])
 
-    def tensor(self) -> Any:
+    def tensors(self) -> list[Any]:
         attributes = [x for body in self.bodies for node in body.node for x in node.attribute if x.HasField("t")]
-        return self.rng.choice([x for graph in self.graphs for x in graph.initializer] + [x.t for x in attributes])
+        return [x for graph in self.graphs for x in graph.initializer] + [x.t for x in attributes]
+
+    def tensor(self) -> Any:
+        return self.rng.choice(self.tensors())
+
+    def forget_results(self) -> None:
+        """Removes the types of outputs and inner tensors, so that a change is not refused for those alone."""
+        for graph in self.graphs:
+            graph.ClearField("value_info")
+            for output in graph.output:
+                output.ClearField("type")
 
     def imports(self) -> Any:
         return self.rng.choice([self.model, *self.model.functions]).opset_import
@@ -233,10 +243,10 @@ def malformed_tensor(e: Editor) -> None:
             tensor.ClearField(e.rng.choice(["raw_data", "name"]))
 
 
-def mutate(rng: random.Random, model: onnx.ModelProto) -> str:
-    """Changes the model, and returns how."""
+def mutate(rng: random.Random, model: onnx.ModelProto, mutations: list[Mutation]) -> str:
+    """Changes the model by one of the mutations, and returns its name."""
     while True:
-        mutation = rng.choice(MUTATIONS)
+        mutation = rng.choice(mutations)
         try:
             mutation(Editor(rng, model))
         except IndexError:

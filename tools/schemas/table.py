@@ -1,5 +1,6 @@
 """One line for each version of each operator. `src/ops/schema/table.rs` describes the columns."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ import onnx
 import onnxruntime
 from onnxruntime.capi import _pybind_state as runtime
 
-from tools.schemas import probes
+from tools.schemas import kernels, probes
 
 CONTAINERS = (
     r"(?:sparse_)?tensor\((\w+)\)",
@@ -24,7 +25,6 @@ CONTAINERS = (
     r"seq\(map\(string, ?(?:tensor\()?(\w+)\)+",
 )
 OPTIONAL, VARIADIC = 1, 2
-OPEN_END = 2**31 - 1
 # The runtime's own operators that it can expand into others. Its list of schemas does not tell.
 EXPANDED = {"LayerNormalization", "com.microsoft::Gelu", "com.microsoft::FastGelu", "com.microsoft::QuickGelu"}
 
@@ -57,26 +57,24 @@ def masks(types: Iterable[str]) -> str:
     return "/".join(f"{mask:x}" if mask else "" for mask in bits).rstrip("/")
 
 
-def kernel_types(kernels: list[Any], since: int, variables: Iterable[str]) -> str:
-    def serves(first: int, last: int) -> bool:
-        return first == since or first < since <= last < OPEN_END
+def kernel_entries(served: list[kernels.Kernel]) -> list[str]:
+    def entry(types: frozenset[str] | None) -> str:
+        return "*" if types is None else masks(x for x in types if any(re.fullmatch(form, x) for form in CONTAINERS))
 
-    def types(variable: str) -> str:
-        lists = [kernel.type_constraints.get(variable) for kernel in serving]
-        return "*" if None in lists else masks(text for each in lists for text in each if is_listed(text))
+    return sorted(",".join(map(entry, kernel)) for kernel in kernels.merged(served))
 
-    def is_listed(text: str) -> bool:
-        return any(re.fullmatch(form, text) for form in CONTAINERS)
 
-    serving = [kernel for kernel in kernels if serves(*kernel.version_range)]
-    return ",".join(map(types, variables)) if serving else "none"
+def expansion_entries(by_opset: dict[int, list[kernels.Kernel]]) -> Iterator[str]:
+    for entries, group in itertools.groupby(by_opset, key=lambda opset: kernel_entries(by_opset[opset])):
+        opsets = list(group)
+        yield from (f"{entry}@{opsets[0]}-{opsets[-1]}" for entry in entries)
 
 
 def standing(schema: Any) -> str:
     return "n" if schema is None else "d" if schema.deprecated else "y"
 
 
-def line(standard: Any, own: Any, kernels: list[Any]) -> list[str]:
+def line(standard: Any, own: Any, definitions: list[Any], last_opset: int) -> list[str]:
     """`standard` is onnx's schema and `own` the runtime's. One of them may be `None`."""
     schema, is_standard = standard or own, standard is not None
     name = qualified(schema.domain, schema.name)
@@ -86,6 +84,14 @@ def line(standard: Any, own: Any, kernels: list[Any]) -> list[str]:
     attributes = [f"{key}:{int(x.type)}{'!' * x.required}" for key, x in sorted(schema.attributes.items())]
     is_expanded = name in EXPANDED or (is_standard and (schema.has_function or schema.has_context_dependent_function))
     gaps = probes.refused_output_counts(schema) if is_standard else []
+    served = kernels.registered(definitions, schema.since_version, variables)
+    probed = {
+        opset: kernels.expanded(schema, opset, [x.variable for x in sides[0]], variables, served)
+        for opset in range(schema.since_version, last_opset + 1)
+        if own and is_expanded
+    }
+    takes_any_type = None in probed.values() or (own and name == "Constant")
+    entries = [*kernel_entries(served), *expansion_entries({opset: x or [] for opset, x in probed.items()})]
     return [
         name,
         str(schema.since_version),
@@ -94,9 +100,7 @@ def line(standard: Any, own: Any, kernels: list[Any]) -> list[str]:
         *(",".join(f"{x.name}:{letters[x.variable]}{x.mark}" for x in side) for side in sides),
         ",".join(map(masks, variables.values())),
         ",".join(attributes + ["*"] * probes.takes_any_attribute(schema, is_standard)),
-        "any"
-        if own and (is_expanded or name == "Constant")
-        else kernel_types(kernels, schema.since_version, variables),
+        "any" if takes_any_type else "|".join(entries) or "none",
     ]
 
 
@@ -105,16 +109,18 @@ def lines() -> Iterator[list[str]]:
         {(x.domain, x.name, x.since_version): x for x in schemas}
         for schemas in (onnx.defs.get_all_schemas_with_history(), runtime.get_all_operator_schema())
     )
-    kernels = defaultdict(list)
+    definitions = defaultdict(list)
     for kernel in runtime.get_all_opkernel_def():
         if kernel.provider == "CPUExecutionProvider":
-            kernels[kernel.domain, kernel.op_name].append(kernel)
+            definitions[kernel.domain, kernel.op_name].append(kernel)
     # A model never has the operators that the runtime makes for itself while it loads one.
     keys = sorted(key for key in standard.keys() | own.keys() if ".internal." not in key[0])
+    newest = {domain: max(x[2] for x in own if x[0] == domain) for domain, _, _ in own.keys() & keys}
     for key in keys:
-        yield line(standard.get(key), own.get(key), kernels[key[:2]])
-    for domain in {domain for domain, _, _ in own.keys() & keys}:
-        yield [f"#opset {domain}", str(max(since for other, _, since in own if other == domain))]
+        later = [since - 1 for *operator, since in keys if tuple(operator) == key[:2] and since > key[2]]
+        yield line(standard.get(key), own.get(key), definitions[key[:2]], min([*later, newest.get(key[0], 0)]))
+    for domain, opset in newest.items():
+        yield [f"#opset {domain}", str(opset)]
     yield ["#ir", str(onnx.IR_VERSION)]
     for library in (onnx, onnxruntime):
         yield [f"#{library.__name__}", ".".join(library.__version__.split(".")[:2])]

@@ -106,7 +106,11 @@ impl Claim {
     pub fn is_refuted_by(&self, inference: &Inference, diagnostic: &Diagnostic) -> bool {
         let is_held =
             || diagnostic.node.map_or(!self.declared_outputs.is_empty(), |x| self.holds(inference, x));
-        diagnostic.is_error() && (diagnostic.code != Code::DeclaredMismatch || is_held())
+        match diagnostic.code {
+            Code::KernelRefuses => is_refused_in_main_graph(inference, diagnostic),
+            Code::DeclaredMismatch => diagnostic.is_error() && is_held(),
+            _ => diagnostic.is_error(),
+        }
     }
 
     /// Whether the node makes an output that must be as declared.
@@ -303,4 +307,10 @@ fn limits_an_open_range(cond: Cond) -> bool {
     let at_ends = |symbol: Symbol| Some(symbol.bounds().greatest().unwrap_or(lowest(symbol)));
     let is_open = |symbol: &Symbol| symbol.bounds().greatest().is_none();
     cond.is_ceiling() && cond.symbols().iter().any(is_open) && cond.evaluate(&at_ends) == Some(true)
+}
+
+/// Whether a kernel refuses a node that every run meets, and that is not allowed.
+fn is_refused_in_main_graph(inference: &Inference, refusal: &Diagnostic) -> bool {
+    refusal.node.is_some_and(|node| inference[node].parent.is_none())
+        && inference.options.levels.severity(refusal.code, refusal.severity).is_some()
 }

@@ -147,7 +147,8 @@ impl Finding {
         let mut within = parents.map(|parent| inference.label(parent).into_owned()).collect_vec();
         within.reverse();
         let (module, source) = exporter_notes(&inference.model[inference[node].node].notes());
-        let has_operands = is_about_operands(diagnostic.code) || diagnostic.code == Code::DtypeMismatch;
+        let has_operands = is_about_operands(diagnostic.code)
+            || matches!(diagnostic.code, Code::DtypeMismatch | Code::KernelRefuses);
         let operands = if has_operands { operands(inference, node) } else { Vec::new() };
         Self { node: Some(inference.label(node).into()), within, module, source, operands, ..bare }
     }

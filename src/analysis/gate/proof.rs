@@ -10,7 +10,7 @@ use super::{
     obstacle::{Kind, Obstacle},
 };
 use crate::{
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, Severity},
     infer::{Inference, Options, infer},
     ops::{Assumption, Requirement},
     symbolic::{
@@ -69,7 +69,8 @@ pub(super) fn prove(inference: &Inference, options: &Options, claim: &Claim) -> 
 
 impl Prover<'_> {
     fn errors(&self, inference: &Inference) -> Vec<Diagnostic> {
-        inference.diagnostics.iter().filter(|x| self.claim.is_refuted_by(inference, x)).cloned().collect()
+        let refutations = inference.diagnostics.iter().filter(|x| self.claim.is_refuted_by(inference, x));
+        refutations.map(|x| Diagnostic { severity: Severity::Error, ..x.clone() }).collect()
     }
 
     fn refuse_all(&self) -> Proof {

@@ -1,6 +1,6 @@
 //! What a graph declares and stores.
 
-use super::{Loaders, Place, Validator, refusals::Spot, scopes::Definer};
+use super::{Context, Loaders, Validator, refusals::Site, scopes::Definer};
 use crate::{
     diagnostic::Code,
     model::{AttributeValue, DataFault, Declaration, Declared, Dim, Graph, Name, NodeRef, Stored},
@@ -16,8 +16,8 @@ impl Validator<'_> {
     pub(super) fn declared_dtypes<'p>(
         &mut self,
         graph: &Graph,
-        place: Place<'p>,
-        spot: &impl Fn(usize) -> Spot<'p>,
+        context: Context<'p>,
+        site: &impl Fn(usize) -> Site<'p>,
     ) {
         let model = self.model;
         let producers = LazyCell::new(|| {
@@ -38,7 +38,7 @@ impl Validator<'_> {
                 Definer::Input if kind.unwrapped() == stated.unwrapped() => continue,
                 Definer::Stored
                     if !is_outer
-                        && place.function.is_none()
+                        && context.function.is_none()
                         && graph.inputs.iter().all(|x| x.name != *name) =>
                 {
                     Loaders::CHECKER
@@ -50,7 +50,7 @@ impl Validator<'_> {
                 &model[*name]
             );
             self.refuse(
-                producers.get(name).map_or(place.into(), |&at| spot(at)),
+                producers.get(name).map_or(context.into(), |&at| site(at)),
                 by,
                 Code::DeclaredDtype,
                 message,
@@ -58,14 +58,14 @@ impl Validator<'_> {
         }
     }
 
-    pub(super) fn declared_forms(&mut self, graph: &Graph, place: Place) {
-        let (model, is_main) = (self.model, !place.is_subgraph && place.function.is_none());
+    pub(super) fn declared_forms(&mut self, graph: &Graph, context: Context) {
+        let (model, is_main) = (self.model, !context.is_subgraph && context.function.is_none());
         for (noun, list) in
             [("the input ", &graph.inputs), ("the output ", &graph.outputs), ("", &graph.value_info)]
         {
             let is_port = is_main && !noun.is_empty();
             for Declaration { name, declared } in list {
-                self.dtype_in_ir_version(Kind::declared(declared).map(|kind| kind.dtype), place);
+                self.dtype_in_ir_version(Kind::declared(declared).map(|kind| kind.dtype), context);
                 let binding = self.scopes.get(*name).copied();
                 let [is_fed, is_stored] =
                     [Definer::Input, Definer::Stored].map(|x| binding.is_some_and(|own| own.definer == x));
@@ -89,7 +89,7 @@ impl Validator<'_> {
                 let mend =
                     if std::ptr::eq(list, &graph.inputs) { "" } else { "; `onnx-shapes annotate` stores it" };
                 self.refuse(
-                    place,
+                    context,
                     by,
                     Code::MissingType,
                     format!("{noun}`{}` is declared with no {lack}{mend}", &model[*name]),
@@ -101,8 +101,8 @@ impl Validator<'_> {
     pub(super) fn stored_tensors<'p>(
         &mut self,
         graph: &Graph,
-        place: Place<'p>,
-        spot: &impl Fn(usize) -> Spot<'p>,
+        context: Context<'p>,
+        site: &impl Fn(usize) -> Site<'p>,
     ) {
         let model = self.model;
         let inputs: HashMap<_, _> = graph.inputs.iter().map(|input| (input.name, &input.declared)).collect();
@@ -111,14 +111,14 @@ impl Validator<'_> {
             let name = &model[stored.name];
             if stored.name.is_empty() {
                 self.refuse(
-                    place,
-                    place.strict(),
+                    context,
+                    context.strict(),
                     Code::MalformedTensor,
                     "an initializer has no name".into(),
                 );
             } else if !names.insert(stored.name) {
                 let message = format!("two initializers are called `{name}`; remove one");
-                self.refuse(place, place.strict(), Code::DuplicateName, message);
+                self.refuse(context, context.strict(), Code::DuplicateName, message);
             }
             match inputs.get(&stored.name) {
                 Some(Declared::Tensor(_, Some(dims))) if !fits(dims, &stored.dims) => {
@@ -126,31 +126,31 @@ impl Validator<'_> {
                     let message = format!(
                         "the initializer `{name}` has the shape [{shape}], which its input does not take"
                     );
-                    self.refuse(place, Loaders::all(), Code::MalformedTensor, message);
+                    self.refuse(context, Loaders::all(), Code::MalformedTensor, message);
                 }
                 None if model.ir_version < 4 && !model.oddities.lacks_ir_version && !stored.is_sparse() => {
                     let message =
                         "before IR version 4, each initializer must also be an input; raise `ir_version`";
                     let is_read = self.scopes.get(stored.name).is_some_and(|binding| binding.is_read);
-                    let by = if is_read { place.strict() } else { Loaders::all() };
-                    self.refuse(place, by, Code::IrVersion, message.into());
+                    let by = if is_read { context.strict() } else { Loaders::all() };
+                    self.refuse(context, by, Code::IrVersion, message.into());
                 }
                 _ => {}
             }
-            self.stored(stored, stored.name, place.into());
+            self.stored(stored, stored.name, context.into());
         }
         for (at, node) in graph.nodes.iter().map(|&node| &model[node]).enumerate() {
             for attribute in &node.attributes {
                 if let AttributeValue::Tensor(stored) = &attribute.value {
-                    self.stored(stored, node.outputs.first().copied().unwrap_or_default(), spot(at));
+                    self.stored(stored, node.outputs.first().copied().unwrap_or_default(), site(at));
                 }
             }
         }
     }
 
     /// `name` is what reads it go by.
-    fn stored(&mut self, stored: &Stored, name: Name, spot: Spot) {
-        self.dtype_in_ir_version(stored.dtype, spot.place);
+    fn stored(&mut self, stored: &Stored, name: Name, site: Site) {
+        self.dtype_in_ir_version(stored.dtype, site.context);
         let (model, fault) = (self.model, stored.data_fault());
         if fault.is_none() && !stored.has_spare_data() {
             return;
@@ -159,7 +159,7 @@ impl Validator<'_> {
         let (is_read, is_of_node) =
             self.scopes.get(name).map_or((false, true), |x| (x.is_read, x.definer != Definer::Stored));
         let runtime = if is_read || is_of_node { Loaders::RUNTIME } else { Loaders::empty() };
-        let checker = if is_of_node { Loaders::all() } else { spot.place.strict() };
+        let checker = if is_of_node { Loaders::all() } else { site.context.strict() };
         let (problem, by) = match fault {
             Some(DataFault::NoDtype) => ("no dtype that is known".into(), Loaders::all()),
             Some(DataFault::BadShape) => {
@@ -178,14 +178,14 @@ impl Validator<'_> {
             None => ("data in two fields; keep `raw_data` alone".into(), checker),
         };
         self.refuse(
-            spot,
+            site,
             by,
             Code::MalformedTensor,
             format!("the stored tensor of `{}` has {problem}", &model[name]),
         );
     }
 
-    fn dtype_in_ir_version(&mut self, dtype: Option<DType>, place: Place) {
+    fn dtype_in_ir_version(&mut self, dtype: Option<DType>, context: Context) {
         let Some(dtype) = dtype else { return };
         let since = dtype.first_ir_version();
         let version = self.model.ir_version;
@@ -193,7 +193,7 @@ impl Validator<'_> {
             let message = format!(
                 "{dtype} came with IR version {since}, and the model has {version}; raise `ir_version`"
             );
-            self.refuse(place, place.strict(), Code::IrVersion, message);
+            self.refuse(context, context.strict(), Code::IrVersion, message);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Goes through a graph, and checks how its names are defined and read.
 
-use super::{Loaders, Place, Validator, refusals::Spot, scopes::Definer};
+use super::{Context, Loaders, Validator, refusals::Site, scopes::Definer};
 use crate::{
     base::limits::MAX_NESTING,
     diagnostic::Code,
@@ -23,7 +23,7 @@ impl Validator<'_> {
         reference: GraphRef,
         scope: Option<&Scope>,
         arguments: &[Option<Kind>],
-        place: Place,
+        context: Context,
     ) -> KindList {
         let (graph, inference) = (&self.model[reference], self.inference);
         // What the walk has left out is entered once, so that the work stays linear in the file.
@@ -33,7 +33,7 @@ impl Validator<'_> {
             return KindList::new();
         }
         let is_first = self.entered.insert(reference);
-        self.scopes.enter(place.is_subgraph);
+        self.scopes.enter(context.is_subgraph);
         for (at, input) in graph.inputs.iter().enumerate() {
             let kind = arguments.get(at).copied().flatten().or(Kind::declared(&input.declared));
             self.scopes.define(input.name, kind, Definer::Input);
@@ -50,40 +50,46 @@ impl Validator<'_> {
             let all = graph.value_info.iter().chain(&graph.outputs);
             all.filter_map(|x| Some((x.name, Kind::declared(&x.declared)?))).collect::<HashMap<_, _>>()
         });
-        let spot = |at: usize| {
+        let site = |at: usize| {
             let id = scope.and_then(|scope| scope.nodes.get(at)).copied();
-            Spot { place, node: Some(graph.nodes[at]), id }
+            Site { context, node: Some(graph.nodes[at]), id }
         };
         let mut is_constant = Vec::with_capacity(graph.nodes.len());
         for (at, &reference) in graph.nodes.iter().enumerate() {
             let inputs =
-                self.model[reference].inputs.iter().map(|&name| self.read(name, spot(at), scope.is_some()));
+                self.model[reference].inputs.iter().map(|&name| self.read(name, site(at), scope.is_some()));
             let inputs: KindList = inputs.collect();
-            let (outputs, definer) = self.node(reference, spot(at), &inputs);
+            let (outputs, definer) = self.node(reference, site(at), &inputs);
+            self.dtype_attributes(site(at), |output| declared.contains_key(&output));
             for (&name, kind) in self.model[reference].outputs.iter().zip(outputs) {
-                if place.is_subgraph && self.scopes.is_outer(name) {
+                if context.is_subgraph && self.scopes.is_outer(name) {
                     let message =
                         format!("`{}` is also defined outside this subgraph; rename one", &self.model[name]);
-                    self.refuse(spot(at), Loaders::all(), Code::DuplicateName, message);
+                    self.refuse(site(at), Loaders::all(), Code::DuplicateName, message);
                 }
                 self.scopes.define(name, kind.or_else(|| declared.get(&name).copied()), definer);
             }
             is_constant.push(definer == Definer::Stored);
         }
         let outputs =
-            graph.outputs.iter().map(|x| self.read(x.name, place.into(), scope.is_some())).collect();
-        self.declared_dtypes(graph, place, &spot);
+            graph.outputs.iter().map(|x| self.read(x.name, context.into(), scope.is_some())).collect();
+        self.declared_dtypes(graph, context, &site);
         if is_first {
-            self.node_names(graph, &is_constant, &spot);
-            self.order(graph, place, &spot);
-            self.form(graph, place);
-            self.declared_forms(graph, place);
-            self.stored_tensors(graph, place, &spot);
+            self.node_names(graph, &is_constant, &site);
+            self.order(graph, context, &site);
+            self.form(graph, context);
+            self.declared_forms(graph, context);
+            self.stored_tensors(graph, context, &site);
         }
         for (node, fault) in
             graph.flaws.iter().filter(|_| scope.is_none()).map(|x| flaws::describe(self.model, x))
         {
-            self.refuse(Spot { place, node, id: None }, Loaders::all(), Code::MalformedGraph, fault.message);
+            self.refuse(
+                Site { context, node, id: None },
+                Loaders::all(),
+                Code::MalformedGraph,
+                fault.message,
+            );
         }
         self.scopes.leave();
         outputs
@@ -95,32 +101,32 @@ impl Validator<'_> {
         function: &Function,
         scope: Option<&Scope>,
         arguments: &[Option<Kind>],
-        place: Place,
+        context: Context,
     ) -> KindList {
         self.calls.push(function.body);
-        let outputs = self.graph(function.body, scope, arguments, place);
+        let outputs = self.graph(function.body, scope, arguments, context);
         self.calls.pop();
         outputs
     }
 
-    fn read(&mut self, name: Name, spot: Spot, is_walked: bool) -> Option<Kind> {
+    fn read(&mut self, name: Name, site: Site, is_walked: bool) -> Option<Kind> {
         if let Some(binding) = self.scopes.get(name) {
             binding.is_read = true;
             return binding.kind;
         }
         // The walk tells of an undefined name, but lets a function see those of its caller.
         let is_told = is_walked
-            && (spot.place.function.is_none()
-                || spot.id.or(spot.place.parent).is_some_and(|id| self.failed.contains(&id)));
-        if !name.is_empty() && !is_told && !spot.node.is_some_and(|node| self.model[node].in_cycle) {
-            let within = if spot.place.function.is_some() { " in the function" } else { "" };
+            && (site.context.function.is_none()
+                || site.id.or(site.context.parent).is_some_and(|id| self.failed.contains(&id)));
+        if !name.is_empty() && !is_told && !site.node.is_some_and(|node| self.model[node].in_cycle) {
+            let within = if site.context.function.is_some() { " in the function" } else { "" };
             let message = format!("nothing{within} defines `{}`", &self.model[name]);
-            self.refuse(spot, Loaders::all(), Code::MalformedGraph, message);
+            self.refuse(site, Loaders::all(), Code::MalformedGraph, message);
         }
         None
     }
 
-    fn node_names<'p>(&mut self, graph: &Graph, is_constant: &[bool], spot: &impl Fn(usize) -> Spot<'p>) {
+    fn node_names<'p>(&mut self, graph: &Graph, is_constant: &[bool], site: &impl Fn(usize) -> Site<'p>) {
         let model = self.model;
         let name_of = |node: NodeRef| &model[model[node].name];
         // Nodes stand for their names, at a quarter of the room.
@@ -131,49 +137,49 @@ impl Validator<'_> {
             let first = met.entry(hash(&node), |&other| name_of(other) == name, hash).or_insert(node);
             if *first.get() != node {
                 let message = format!("two nodes are called `{name}`; rename one");
-                self.refuse(spot(at), Loaders::RUNTIME, Code::DuplicateName, message);
+                self.refuse(site(at), Loaders::RUNTIME, Code::DuplicateName, message);
             }
         }
     }
 
-    fn order<'p>(&mut self, graph: &Graph, place: Place, spot: &impl Fn(usize) -> Spot<'p>) {
+    fn order<'p>(&mut self, graph: &Graph, context: Context, site: &impl Fn(usize) -> Site<'p>) {
         let positions = graph.nodes.iter().map(|&node| self.model[node].position);
         let Some(at) = positions.tuple_windows().position(|(first, second)| first > second) else { return };
         if !graph.flaws.iter().any(|flaw| matches!(flaw, Flaw::Cycle(_))) {
-            let by = place.strict_in_functions();
+            let by = context.strict_in_functions();
             let op = &self.model[self.model[graph.nodes[at]].op];
             let message =
                 format!("{op} is stored after a node that reads its output; sort the nodes topologically");
-            self.refuse(spot(at), by, Code::MalformedGraph, message);
+            self.refuse(site(at), by, Code::MalformedGraph, message);
         }
     }
 
-    fn form(&mut self, graph: &Graph, place: Place) {
+    fn form(&mut self, graph: &Graph, context: Context) {
         let model = self.model;
-        if let (Some((function, _)), false) = (place.function, place.is_subgraph) {
+        if let (Some((function, _)), false) = (context.function, context.is_subgraph) {
             for name in graph.outputs.iter().map(|output| output.name).duplicates() {
                 let message = format!(
                     "the function `{}` lists the output `{}` twice",
                     &model[function.name], &model[name]
                 );
-                self.refuse(place, Loaders::all(), Code::DuplicateName, message);
+                self.refuse(context, Loaders::all(), Code::DuplicateName, message);
             }
             return;
         }
-        let noun = if place.is_subgraph { "a subgraph" } else { "the graph" };
+        let noun = if context.is_subgraph { "a subgraph" } else { "the graph" };
         if !graph.is_named {
             self.refuse(
-                place,
-                place.strict(),
+                context,
+                context.strict(),
                 Code::MalformedGraph,
                 format!("{noun} has no name; give it any"),
             );
         }
         for (side, list, by) in
-            [("input", &graph.inputs, place.strict()), ("output", &graph.outputs, Loaders::all())]
+            [("input", &graph.inputs, context.strict()), ("output", &graph.outputs, Loaders::all())]
         {
             if let Some(at) = list.iter().position(|x| x.name.is_empty()) {
-                self.refuse(place, by, Code::MalformedGraph, format!("{side} {at} of {noun} has no name"));
+                self.refuse(context, by, Code::MalformedGraph, format!("{side} {at} of {noun} has no name"));
             }
         }
         for output in &graph.outputs {
@@ -182,7 +188,7 @@ impl Validator<'_> {
                 let message = format!(
                     "a subgraph gives `{name}` from outside as its output; pass it through an Identity"
                 );
-                self.refuse(place, Loaders::all(), Code::MalformedGraph, message);
+                self.refuse(context, Loaders::all(), Code::MalformedGraph, message);
             }
         }
     }

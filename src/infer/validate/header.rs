@@ -1,10 +1,7 @@
 //! The model's own fields.
 
-use super::{Loaders, Place, Validator};
-use crate::{
-    diagnostic::Code,
-    ops::{LATEST_OPSETS, schema},
-};
+use super::{Context, Loaders, Validator};
+use crate::{diagnostic::Code, model::Name, ops::schema};
 use itertools::Itertools;
 
 /// How messages name a domain.
@@ -15,8 +12,8 @@ pub(super) fn domain_name(domain: &str) -> &str {
 impl Validator<'_> {
     pub(super) fn header(&mut self) {
         let (model, latest) = (self.model, schema::latest_ir_version());
-        let place = Place { parent: None, loaders: Loaders::all(), function: None, is_subgraph: false };
-        let mut refuse = |by, code, message| self.refuse(place, by, code, message);
+        let context = Context { parent: None, loaders: Loaders::all(), function: None, is_subgraph: false };
+        let mut refuse = |by, code, message| self.refuse(context, by, code, message);
         match model.ir_version {
             _ if model.oddities.lacks_ir_version => {
                 refuse(
@@ -42,21 +39,6 @@ impl Validator<'_> {
             let by = if model.ir_version < 3 { Loaders::RUNTIME } else { Loaders::all() };
             refuse(by, Code::MissingImport, "the model imports no opset; add one to `opset_import`".into());
         }
-        for (domain, &version) in
-            model.opsets.iter().map(|(&domain, version)| (&model[domain], version)).sorted()
-        {
-            // The walk has a warning of its own for these.
-            let is_unknown = LATEST_OPSETS.iter().any(|&(known, latest)| known == domain && version > latest);
-            if let Some(newest) =
-                schema::runtime_opset(domain).filter(|&newest| version > newest && !is_unknown)
-            {
-                let (domain, runtime) = (domain_name(domain), schema::runtime_version());
-                let message = format!(
-                    "the model imports opset {version} of {domain}, and ONNX Runtime {runtime} loads up to {newest}"
-                );
-                refuse(Loaders::RUNTIME, Code::NewerOpset, message);
-            }
-        }
         for &key in &model.oddities.repeated_keys {
             refuse(
                 Loaders::CHECKER,
@@ -68,6 +50,28 @@ impl Validator<'_> {
             let message =
                 format!("two functions are called `{}`; remove one, or give it an overload", &model[name]);
             refuse(Loaders::all(), Code::DuplicateName, message);
+        }
+        self.newer_opsets(&model.opsets, context, "the model");
+    }
+
+    pub(super) fn newer_opsets<'o>(
+        &mut self,
+        opsets: impl IntoIterator<Item = (&'o Name, &'o i64)>,
+        context: Context,
+        importer: &str,
+    ) {
+        let model = self.model;
+        for (domain, &version) in
+            opsets.into_iter().map(|(&domain, version)| (&model[domain], version)).sorted()
+        {
+            let Some(newest) = schema::runtime_opset(domain).filter(|&newest| version > newest) else {
+                continue;
+            };
+            let (domain, runtime) = (domain_name(domain), schema::runtime_version());
+            let message = format!(
+                "{importer} imports opset {version} of {domain}, and ONNX Runtime {runtime} loads up to {newest}"
+            );
+            self.refuse(Context { parent: None, ..context }, Loaders::RUNTIME, Code::NewerOpset, message);
         }
     }
 }

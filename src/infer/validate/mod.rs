@@ -1,4 +1,4 @@
-//! Would the model load? A pass over the file that finds what `onnx.checker` and ONNX Runtime refuse.
+//! Would the model load and run? A pass over the file that finds what `onnx.checker` and ONNX Runtime refuse.
 //!
 //! It runs after the walk, and takes dtypes from it. It also enters what the walk leaves out: branches
 //! that are never taken, the subgraphs of unknown operators, and functions that nothing calls.
@@ -9,6 +9,7 @@
 //! | [`graph`] | scopes, and how names are defined and read in them |
 //! | [`versions`] | whether the imports have a node's operator |
 //! | [`node`] | a node against its operator's schema |
+//! | [`kernels`] | the checks of ONNX Runtime's kernels on the CPU |
 //! | [`nested`] | calls and branches |
 //! | [`declarations`] | declared types and stored tensors |
 //! | [`refusals`] | who refuses what, and whether that is an error |
@@ -16,6 +17,7 @@
 mod declarations;
 mod graph;
 mod header;
+mod kernels;
 mod nested;
 mod node;
 mod refusals;
@@ -26,19 +28,25 @@ pub(super) use refusals::Refusals;
 
 use super::Inference;
 use crate::{
-    diagnostic::{Code, NodeId},
-    model::{Attribute, Function, GraphRef, ModelFile},
+    diagnostic::{Code, Diagnostic, NodeId},
+    model::{Attribute, Function, GraphRef, ModelFile, Name},
 };
-use foldhash::HashSet;
-use refusals::Loaders;
+use foldhash::{HashMap, HashSet};
+use refusals::{Loaders, Site};
 
 struct Validator<'a> {
     inference: &'a Inference,
     model: &'a ModelFile,
     scopes: scopes::Scopes,
     operators: versions::Operators,
+    /// The unknown operators that have been refused, by domain and name.
+    unknown: HashSet<(Name, Name)>,
+    /// The walk's warnings of unknown operators, by node.
+    unknown_warnings: HashMap<Option<NodeId>, &'a Diagnostic>,
     /// The nodes at which the walk has already told a fault of these kinds.
     failed: HashSet<NodeId>,
+    /// The nodes at which the walk has reported any error.
+    has_error: HashSet<NodeId>,
     entered: HashSet<GraphRef>,
     /// The bodies of the functions that the pass is in.
     calls: Vec<GraphRef>,
@@ -49,7 +57,7 @@ struct Validator<'a> {
 
 /// Where a graph is, which decides who looks at it and how closely.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Context<'a> {
     /// The innermost node around it that the walk has met.
     parent: Option<NodeId>,
     loaders: Loaders,
@@ -58,7 +66,7 @@ struct Place<'a> {
     is_subgraph: bool,
 }
 
-impl Place<'_> {
+impl Context<'_> {
     /// Who refuses a formality here. ONNX Runtime runs the checker on a node, and so on its subgraphs.
     fn strict(self) -> Loaders {
         if self.is_subgraph { Loaders::all() } else { Loaders::CHECKER }
@@ -81,20 +89,29 @@ pub(super) fn validate(inference: &Inference) -> Refusals {
         model,
         scopes: scopes::Scopes::new(model),
         operators: Default::default(),
+        unknown: HashSet::default(),
+        unknown_warnings: inference
+            .diagnostics
+            .iter()
+            .filter(|x| x.code == UnknownOperator)
+            .map(|x| (x.node, x))
+            .collect(),
         failed: failed.filter_map(|x| x.node).collect(),
+        has_error: inference.diagnostics.iter().filter(|x| x.is_error()).filter_map(|x| x.node).collect(),
         entered: HashSet::default(),
         calls: Vec::new(),
         doubts_optionals: false,
         refusals: Refusals::default(),
     };
     validator.header();
-    let main = Place { parent: None, loaders: Loaders::all(), function: None, is_subgraph: false };
+    let main = Context { parent: None, loaders: Loaders::all(), function: None, is_subgraph: false };
     validator.graph(model.main, Some(inference.main()), &[], main);
     let mut functions: Vec<_> = model.functions.values().collect();
     functions.sort_by_key(|function| [function.domain, function.name, function.overload].map(|x| x.index()));
     for function in functions {
-        let place = Place { loaders: Loaders::CHECKER, function: Some((function, None)), ..main };
-        validator.body(function, None, &[], place);
+        let context = Context { loaders: Loaders::CHECKER, function: Some((function, None)), ..main };
+        validator.body(function, None, &[], context);
     }
+    validator.run_checks();
     validator.refusals
 }

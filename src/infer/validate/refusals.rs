@@ -1,8 +1,8 @@
-//! Who refuses what. A model that both loaders refuse has errors, and any other only warnings.
+//! Who refuses what. What ONNX Runtime refuses is an error, and what only `onnx.checker` does a warning.
 
-use super::{Place, Validator};
+use super::{Context, Validator};
 use crate::{
-    diagnostic::{Code, Diagnostic, Levels, NodeId, Severity},
+    diagnostic::{Code, Diagnostic, NodeId, Severity},
     model::NodeRef,
 };
 use bitflags::bitflags;
@@ -18,29 +18,44 @@ bitflags! {
 
 /// A node, or the whole of a graph, that a refusal is about.
 #[derive(Clone, Copy)]
-pub(super) struct Spot<'a> {
-    pub place: Place<'a>,
+pub(super) struct Site<'a> {
+    pub context: Context<'a>,
     pub node: Option<NodeRef>,
     /// `None` if the walk has not met the node.
     pub id: Option<NodeId>,
 }
 
-impl<'a> From<Place<'a>> for Spot<'a> {
-    fn from(place: Place<'a>) -> Self {
-        Self { place, node: None, id: None }
+impl<'a> From<Context<'a>> for Site<'a> {
+    fn from(context: Context<'a>) -> Self {
+        Self { context, node: None, id: None }
     }
 }
 
 #[derive(Default)]
 pub struct Refusals {
-    list: Vec<(Loaders, Diagnostic)>,
-    /// A function's nodes are met once for each call.
-    told: HashSet<(Option<NodeRef>, Loaders, String)>,
+    /// Each has the severity that `check` gives it, and says who refuses it.
+    pub diagnostics: Vec<Diagnostic>,
+    /// A function's nodes are met once for each call, and reported once.
+    reported: HashSet<(Option<NodeRef>, String)>,
 }
 
 impl Validator<'_> {
-    pub(super) fn refuse<'a>(&mut self, spot: impl Into<Spot<'a>>, by: Loaders, code: Code, message: String) {
-        let Spot { place, node, id } = spot.into();
+    pub(super) fn refuse<'a>(&mut self, site: impl Into<Site<'a>>, by: Loaders, code: Code, message: String) {
+        let site = site.into();
+        let by = by & site.context.loaders;
+        let who = match by {
+            Loaders::CHECKER => "onnx.checker refuses this",
+            Loaders::RUNTIME if code == Code::KernelRefuses => "ONNX Runtime refuses this on the CPU",
+            Loaders::RUNTIME => "ONNX Runtime refuses this",
+            _ if by.is_all() => "onnx.checker and ONNX Runtime refuse this",
+            _ => return,
+        };
+        let severity = if by.contains(Loaders::RUNTIME) { Severity::Error } else { Severity::Warning };
+        self.report(site, severity, code, format!("{message} ({who})"));
+    }
+
+    pub(super) fn report(&mut self, site: Site, severity: Severity, code: Code, message: String) {
+        let Site { context, node, id } = site;
         // These are about an operator or the model, so the first node stands for all.
         let is_general = matches!(
             code,
@@ -50,52 +65,38 @@ impl Validator<'_> {
                 | Code::NoKernel
                 | Code::UnknownOperator
         );
-        let by = by & place.loaders;
-        if by.is_empty() || !self.refusals.told.insert((node.filter(|_| !is_general), by, message.clone())) {
+        if !self.refusals.reported.insert((node.filter(|_| !is_general), message.clone())) {
             return;
         }
-        let inner = node.filter(|_| id.is_none()).map(|node| format!("at `{}` ", self.model.label(node)));
-        let message = match (inner, place.function) {
-            (inner, Some((function, None))) => {
-                format!(
-                    "{}in the unused function `{}`: {message}",
-                    inner.unwrap_or_default(),
-                    &self.model[function.name]
-                )
-            }
-            (Some(inner), _) if self.scopes.depth() > 1 => {
-                format!("{inner}in a subgraph that is not followed: {message}")
-            }
-            _ => message,
+        // A diagnostic can only point at a node that the walk has met. The message names any other.
+        let at = match node {
+            Some(node) if id.is_none() => format!("at `{}` ", self.model.label(node)),
+            _ => String::new(),
         };
-        self.refusals.list.push((by, Diagnostic::warning(code, message).at(id.or(place.parent))));
+        let message = if let Some((function, None)) = context.function {
+            format!("{at}in the unused function `{}`: {message}", &self.model[function.name])
+        } else if !at.is_empty() && self.scopes.depth() > 1 {
+            format!("{at}in a subgraph that is not followed: {message}")
+        } else {
+            message
+        };
+        let diagnostic = Diagnostic { severity, ..Diagnostic::error(code, message) };
+        self.refusals.diagnostics.push(diagnostic.at(id.or(context.parent)));
     }
 }
 
 impl Refusals {
     pub fn nodes_with(&self, code: Code) -> HashSet<Option<NodeId>> {
-        self.list.iter().filter(|(_, x)| x.code == code).map(|(_, x)| x.node).collect()
+        self.diagnostics.iter().filter(|x| x.code == code).map(|x| x.node).collect()
     }
 
-    /// Those that are not allowed, each saying who refuses it.
-    pub fn diagnostics(&self, levels: &Levels) -> Vec<Diagnostic> {
-        let heard = || self.list.iter().filter(|(_, x)| levels.severity(x.code, x.severity).is_some());
-        // Another provider may have the kernel, a later runtime the opset, and a plugin the operator.
-        let is_final = |code| !matches!(code, Code::NoKernel | Code::NewerOpset | Code::UnknownOperator);
-        let partial = heard().filter(|(by, x)| !by.is_all() && is_final(x.code));
-        let both_refuse = partial.map(|&(by, _)| by).collect::<Loaders>().is_all();
-        let diagnostic = |&(by, ref found): &(Loaders, Diagnostic)| {
-            let (who, is_error) = match by {
-                Loaders::CHECKER => ("onnx.checker refuses this", false),
-                Loaders::RUNTIME if both_refuse && is_final(found.code) => {
-                    ("ONNX Runtime refuses this, and onnx.checker another part of the model", true)
-                }
-                Loaders::RUNTIME => ("ONNX Runtime refuses this", false),
-                _ => ("onnx.checker and ONNX Runtime refuse this", true),
-            };
-            let severity = if is_error { Severity::Error } else { Severity::Warning };
-            Diagnostic { severity, message: format!("{} ({who})", found.message), ..found.clone() }
+    pub(super) fn add_run_failure(&mut self, found: &Diagnostic, is_on_every_run: bool) {
+        let (severity, when) = if is_on_every_run {
+            (Severity::Error, "")
+        } else {
+            (Severity::Warning, ", if its subgraph runs")
         };
-        heard().map(diagnostic).collect()
+        let message = format!("{} (ONNX Runtime refuses this on the CPU{when})", found.message);
+        self.diagnostics.push(Diagnostic { severity, message, ..found.clone() });
     }
 }

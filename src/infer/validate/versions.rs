@@ -1,11 +1,11 @@
 //! Which version of its operator a node has, and whether the imports give it one.
 
-use super::{Loaders, Validator, graph::KindList, header::domain_name, refusals::Spot, scopes::Definer};
+use super::{Loaders, Validator, graph::KindList, header::domain_name, refusals::Site, scopes::Definer};
 use crate::{
-    diagnostic::Code,
+    diagnostic::{Code, Severity},
     model::{Name, Node},
     ops::{
-        self, Op,
+        self, KernelCheck, Op,
         custom::qualified,
         schema::{self, Kind, Schema, Standing, Usage},
     },
@@ -21,6 +21,7 @@ pub(super) struct Operator {
     pub opset: i64,
     pub schema: Option<Schema>,
     pub is_constant: bool,
+    pub load_check: Option<KernelCheck>,
     /// Why no node of it loads at this opset.
     pub refusal: Option<(Loaders, Code, String)>,
 }
@@ -30,7 +31,14 @@ impl Operator {
         let name = qualified(domain, op);
         let schema = Schema::find(&name, opset);
         let is_constant = schema.as_ref().is_some_and(|x| x.least_inputs == 0) && is_constant(domain, op);
-        Self { refusal: absence(&name, opset, schema.as_ref()), name, opset, schema, is_constant }
+        Self {
+            refusal: absence(&name, opset, schema.as_ref()),
+            name,
+            opset,
+            schema,
+            is_constant,
+            load_check: ops::find(domain, op).load_check,
+        }
     }
 }
 
@@ -79,15 +87,15 @@ impl Validator<'_> {
         &mut self,
         node: &Node,
         inputs: &[Option<Kind>],
-        spot: Spot,
+        site: Site,
     ) -> Option<Rc<Operator>> {
         let (model, domain) = (self.model, &self.model[node.domain]);
         if node.spells_out_domain {
             let message = "a node has the domain `ai.onnx`; leave it empty".into();
-            self.refuse(spot, spot.place.strict_in_functions(), Code::MissingImport, message);
+            self.refuse(site, site.context.strict_in_functions(), Code::MissingImport, message);
         }
         let of_model = model.opsets.get(&node.domain).copied();
-        let Some((function, _)) = spot.place.function else {
+        let Some((function, _)) = site.context.function else {
             if of_model.is_some() || model.opsets.is_empty() {
                 return of_model.map(|opset| self.at_opset(node, opset));
             }
@@ -101,7 +109,7 @@ impl Validator<'_> {
             };
             let message =
                 format!("the domain `{}` is not imported; add it to `opset_import`", domain_name(domain));
-            self.refuse(spot, by, Code::MissingImport, message);
+            self.refuse(site, by, Code::MissingImport, message);
             return assumed.map(|opset| self.at_opset(node, opset));
         };
         let Some(&own) = function.opsets.get(&node.domain) else {
@@ -109,7 +117,7 @@ impl Validator<'_> {
             let message = format!(
                 "the function `{name}` does not import the domain `{domain}`; add it to its `opset_import`"
             );
-            self.refuse(spot, Loaders::all(), Code::MissingImport, message);
+            self.refuse(site, Loaders::all(), Code::MissingImport, message);
             return None;
         };
         // ONNX Runtime reads a function's nodes at the model's opset.
@@ -122,7 +130,7 @@ impl Validator<'_> {
                 "the function `{name}` imports opset {own} and the model {opset}, between which {op} changed; import the same"
             );
             let by = if self.fits_inside(node, inputs, &inside) { Loaders::CHECKER } else { Loaders::all() };
-            self.refuse(spot, by, Code::MissingImport, message);
+            self.refuse(site, by, Code::MissingImport, message);
         }
         Some(outside)
     }
@@ -140,20 +148,38 @@ impl Validator<'_> {
         is_released && usage.counts().is_ok() && usage.inputs(&inputs).is_ok()
     }
 
-    /// The walk warns of those that it meets.
-    pub(super) fn unknown_operator(&mut self, node: &Node, spot: Spot) {
+    /// ONNX Runtime refuses an operator that it lacks, unless a plugin supplies it. A rule stands for a plugin.
+    pub(super) fn unknown_operator(&mut self, node: &Node, site: Site) {
         let (domain, op) = (&self.model[node.domain], &self.model[node.op]);
         let name = qualified(domain, op);
-        let is_known =
+        let has_rule =
             self.inference.options.rules.find(domain, op).is_some() || !ops::find(domain, op).is(Op::Other);
-        if !is_known && Schema::history(&name).next().is_none() {
-            self.refuse(
-                spot,
-                Loaders::RUNTIME,
-                Code::UnknownOperator,
-                format!("the operator `{name}` is unknown"),
-            );
+        if has_rule || node.op.is_empty() || Schema::history(&name).next().is_some() {
+            return;
         }
+        if schema::runtime_opset(domain).is_none() {
+            // The walk warns of those that it meets.
+            if site.id.is_none() && site.context.loaders.contains(Loaders::RUNTIME) {
+                let message = format!("the operator `{name}` is unknown");
+                self.report(site, Severity::Warning, Code::UnknownOperator, message);
+            }
+            return;
+        }
+        if !site.context.loaders.contains(Loaders::RUNTIME) || !self.unknown.insert((node.domain, node.op)) {
+            return;
+        }
+        // The walk's warning has a rule to fill in, which is of no use for a misspelt name.
+        let walked = self.unknown_warnings.get(&site.id).map(|&warning| warning.message.clone());
+        let has_near_rule = self.inference.options.rules.near_miss(&name).is_some();
+        let message = match schema::nearest_operator(domain, op).filter(|_| !has_near_rule) {
+            Some(nearest) => format!(
+                "there is no operator `{name}`; the nearest is `{nearest}`, and a custom one needs --rules"
+            ),
+            None => {
+                walked.unwrap_or_else(|| format!("there is no operator `{name}`; a custom one needs --rules"))
+            }
+        };
+        self.refuse(site, Loaders::RUNTIME, Code::UnknownOperator, message);
     }
 
     fn at_opset(&mut self, node: &Node, opset: i64) -> Rc<Operator> {

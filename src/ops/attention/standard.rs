@@ -4,10 +4,15 @@ use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
 operators![
-    Attention =
-        since(23, attention).since(24, attention).traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(
-            |call| batching::masked(call, batching::Lane::first_axis(call, &[0, 1, 2, 4, 5, 6]), 3)
-        )),
+    Attention = since(23, attention)
+        .since(24, attention)
+        .traits(&[Traits::EXTENDS_CACHE])
+        .batching(Batching::Lanes(|call| batching::masked(
+            call,
+            batching::Lane::first_axis(call, &[0, 1, 2, 4, 5, 6]),
+            3
+        )))
+        .load_check(cpu::nn::load_attention),
     LinearAttention = since(27, linear)
         .since(29, linear)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5]))),
@@ -32,11 +37,10 @@ fn attention(node: &Node) -> Outputs {
     let attention = attention.over(past + attention.key.length);
     check_mask(node, attention.scores())?;
     node.expect(6, &[attention.query.batch], "the counts of valid keys")?;
-    for (name, least, most) in [
-        ("qk_matmul_output_mode", 0, 3),
-        ("left_window_size", -1, i64::MAX),
-        ("right_window_size", -1, i64::MAX),
-    ] {
+    // The mode is read only if there is that output.
+    let mode = (node.output_count() > 3).then_some(("qk_matmul_output_mode", 0, 3));
+    let windows = [("left_window_size", -1, i64::MAX), ("right_window_size", -1, i64::MAX)];
+    for (name, least, most) in mode.into_iter().chain(windows) {
         if let Some(value) = node.int(name)?.filter(|value| !(least..=most).contains(value)) {
             return fail(Code::BadAttribute, format!("has `{name}` {value}, which is out of range"));
         }

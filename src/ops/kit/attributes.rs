@@ -72,15 +72,6 @@ impl<'a> Node<'a> {
         Ok(value == 1)
     }
 
-    /// [`Self::flag`] where ONNX Runtime refuses any value but 0 and 1.
-    pub fn strict_flag(&self, name: &str) -> Checked<bool> {
-        let value = self.int_or(name, 0)?;
-        if !matches!(value, 0 | 1) {
-            self.runtime_refuses(format!("has `{name}` {value} in place of 0 or 1"));
-        }
-        Ok(value != 0)
-    }
-
     /// An integer attribute of at least 1. Without a default, the attribute is required.
     pub fn positive(&self, name: &str, default: Option<i64>) -> Checked<i64> {
         match default.map_or_else(|| self.needs(name, Self::int), |default| self.int_or(name, default))? {

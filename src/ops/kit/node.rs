@@ -50,6 +50,8 @@ pub struct Trace {
     pub missed: Option<usize>,
     /// Whether a condition had to go unchecked, because a size in it is unknown.
     pub unchecked: bool,
+    /// Whether ONNX Runtime's kernel on the CPU refuses the node at every size.
+    pub kernel_refuses: bool,
     /// The least and greatest value of each size that only the data decides. See [`Node::data_size`].
     pub data_sizes: Vec<(Size, Size)>,
     pub is_random: bool,
@@ -156,20 +158,6 @@ impl Node<'_> {
     /// Says that the node may fail for a reason that no requirement states.
     pub fn leave_unchecked(&self) {
         self.trace.borrow_mut().unchecked = true;
-    }
-
-    /// Leaves the node unchecked unless `cond` is proved. This is for what ONNX Runtime needs and the
-    /// specification does not, which must not become a requirement.
-    pub fn unchecked_unless(&self, cond: Cond) {
-        if !self.proves(cond) {
-            self.leave_unchecked();
-        }
-    }
-
-    /// Warns of something that the specification allows at these sizes, and ONNX Runtime does not.
-    pub fn runtime_refuses(&self, what: impl std::fmt::Display) {
-        self.leave_unchecked();
-        self.warn(Code::RuntimesDiffer, format!("{what}, which ONNX Runtime refuses"));
     }
 
     /// Turns a step that gave up into `None`, and leaves the node unchecked. An error is passed on.

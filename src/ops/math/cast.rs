@@ -13,8 +13,13 @@ use crate::{
 };
 
 operators![
-    Cast = since(1, |node| one(convert(node, Some(target(node)?)))).elementwise().traits(&[Traits::COPIES]),
-    CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype))).batching(Batching::Converts),
+    Cast = since(1, |node| one(convert(node, Some(target(node)?))))
+        .elementwise()
+        .traits(&[Traits::COPIES])
+        .load_check(cpu::math::load_cast),
+    CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype)))
+        .batching(Batching::Converts)
+        .load_check(cpu::math::load_cast_like),
     BitCast = since(26, bit_cast)
         .signature("any -> _")
         .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),

@@ -21,8 +21,14 @@ operators![
     ]),
     Div = since(1, |node| binary(node, Some(Binary::Div)))
         .elementwise()
-        .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY]),
-    Mod = since(10, modulo).elementwise().traits(&[Traits::BINARY]),
+        .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY])
+        .load_check(cpu::math::divisor)
+        .run_check(cpu::math::divisor),
+    Mod = since(10, modulo)
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .load_check(cpu::math::load_mod)
+        .run_check(cpu::math::run_mod),
     Pow = since(1, |node| binary(node, Some(Binary::Pow))).elementwise().traits(&[Traits::BINARY]),
     Equal = since(1, |node| binary(node, Some(Binary::Equal))).elementwise().traits(&[Traits::BINARY]),
     Less = since(1, |node| binary(node, Some(Binary::Less))).elementwise().traits(&[Traits::BINARY]),
@@ -53,7 +59,9 @@ operators![
     Clip = since(1, clip)
         .elementwise()
         .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
-        .moved(&[("min", 1, 11), ("max", 2, 11)]),
+        .moved(&[("min", 1, 11), ("max", 2, 11)])
+        .load_check(cpu::math::load_clip)
+        .run_check(cpu::math::run_clip),
     PRelu = since(1, prelu).elementwise().batching(Batching::Lanes(batching::prelu)),
     Where = since(9, choose).elementwise(),
 ];
@@ -85,7 +93,7 @@ fn pair(node: &Node, operation: Option<Binary>, a: &Tensor, b: &Tensor) -> Check
 }
 
 fn modulo(node: &Node) -> Outputs {
-    binary(node, Some(if node.strict_flag("fmod")? { Binary::Fmod } else { Binary::Mod }))
+    binary(node, Some(if node.flag("fmod", false)? { Binary::Fmod } else { Binary::Mod }))
 }
 
 fn bit_shift(node: &Node) -> Outputs {

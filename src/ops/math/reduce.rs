@@ -38,7 +38,7 @@ const fn reduction(rule: fn(&Node) -> Outputs, axes: &'static [Moved]) -> Operat
         [(_, _, 13)] => |call| batching::reduce(call, 13),
         _ => |call| batching::reduce(call, 18),
     };
-    since(1, rule).moved(axes).batching(Batching::Lanes(lanes))
+    since(1, rule).moved(axes).batching(Batching::Lanes(lanes)).run_check(cpu::math::run_reduction)
 }
 
 /// `operation` is what it does to two elements, for the reductions whose elements are followed.

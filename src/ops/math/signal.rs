@@ -9,8 +9,12 @@ operators![
     DFT = since(17, |node| dft(node, Some(node.int_or("axis", 1)?)))
         .since(20, dft_20)
         .batching(Batching::Lanes(batching::dft))
-        .moved(&[("axis", 2, 20)]),
-    STFT = since(17, stft).batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+        .moved(&[("axis", 2, 20)])
+        .load_check(cpu::math::load_dft),
+    STFT = since(17, stft)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::math::load_stft)
+        .run_check(cpu::math::run_stft),
     BlackmanWindow = since(17, window),
     HammingWindow = since(17, window),
     HannWindow = since(17, window),

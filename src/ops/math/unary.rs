@@ -36,7 +36,7 @@ operators![
     Erf = since(9, same_shape).signature(NUMBER).elementwise(),
     Exp = since(1, same_shape).elementwise(),
     Expm1 = since(29, same_shape).elementwise(),
-    Gelu = since(20, gelu).elementwise(),
+    Gelu = since(20, gelu).elementwise().load_check(cpu::math::load_gelu),
     HardSigmoid = since(1, same_shape).elementwise(),
     HardSwish = since(14, same_shape).elementwise(),
     IsInf = since(10, same_shape).elementwise(),
@@ -70,14 +70,23 @@ operators![
         0,
         &[0]
     ))),
-    CumSum = since(11, cumulative_sum).batching(Batching::Lanes(batching::cumulative)),
+    CumSum = since(11, cumulative_sum)
+        .batching(Batching::Lanes(batching::cumulative))
+        .load_check(cpu::math::load_cumulative)
+        .run_check(cpu::math::run_with_number),
     CumProd = since(26, |node| running_axis(node).and_then(|_| same_shape(node)))
-        .batching(Batching::Lanes(batching::cumulative)),
+        .batching(Batching::Lanes(batching::cumulative))
+        .load_check(cpu::math::load_cumulative)
+        .run_check(cpu::math::run_with_number),
     Dropout = since(1, dropout)
         .since(10, dropout)
         .batching(Batching::Lanes(batching::dropout))
-        .moved(&[("ratio", 1, 12)]),
-    Trilu = since(14, triangle).batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0]))),
+        .moved(&[("ratio", 1, 12)])
+        .load_check(cpu::math::load_dropout)
+        .run_check(cpu::math::run_dropout),
+    Trilu = since(14, triangle)
+        .batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0])))
+        .run_check(cpu::math::run_with_number),
 ];
 
 fn same_shape(node: &Node) -> Outputs {
@@ -163,7 +172,7 @@ fn running_axis(node: &Node) -> Checked<Option<usize>> {
 /// The running sum of equal elements is a ramp, which is one way to number positions.
 fn cumulative_sum(node: &Node) -> Outputs {
     let (input, axis) = (node.tensor(0), running_axis(node)?);
-    let (exclusive, reverse) = (node.strict_flag("exclusive")?, node.strict_flag("reverse")?);
+    let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
     let (Some(axis), Some(rank), Some(dtype), false) = (axis, input.rank(), input.dtype, reverse) else {
         return same_shape(node);
     };

@@ -32,7 +32,8 @@ operators![
     TreeEnsemble = since(5, tree_ensemble)
         .named("ai.onnx.ml::TreeEnsemble")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_tree_ensemble),
     CDist = since(1, distances)
         .named("com.microsoft::CDist")
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),

@@ -8,8 +8,11 @@ operators![
     StringNormalizer =
         since(10, normalize).batching(Batching::Forbids("gives each sample a result of another size")),
     RegexFullMatch = since(20, |node| one(node.tensor(0).like()))
-        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
-    TfIdfVectorizer = since(9, count_ngrams).batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
+        .load_check(cpu::ml::load_regex),
+    TfIdfVectorizer = since(9, count_ngrams)
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_tf_idf),
     Tokenizer = since(1, tokenize)
         .named("com.microsoft::Tokenizer")
         .batching(Batching::Forbids("gives each sample a result of another size")),

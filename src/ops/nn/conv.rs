@@ -13,21 +13,27 @@ use itertools::izip;
 operators![
     Conv = since(1, conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_window),
     ConvInteger = since(10, conv_integer)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .auxiliary(&[2, 3])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_window)
+        .run_check(cpu::nn::run_conv_integer),
     QLinearConv = since(10, qlinear_conv)
         .traits(&[Traits::SLIDES])
         .auxiliary(&[1, 2, 4, 5, 6, 7])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_window),
     ConvTranspose = since(1, conv_transpose)
         .traits(&[Traits::SLIDES])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_window),
     DeformConv = since(19, deform_conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4])))
+        .load_check(cpu::nn::load_window),
     CausalConvWithState =
         since(27, causal_conv).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 3]))),
     FusedConv = since(1, conv)
@@ -85,9 +91,10 @@ impl Convolution {
             _ => format!("has weights for {groups} groups of {per_group} channels, but gets {channels}"),
         })?;
         expect_multiple(node, self.filters(), groups, "the number of filters")?;
-        if self.windows.iter().any(|window| window.is_same_and_dilated()) {
-            node.warn(Code::RuntimesDiffer, "has `SAME` padding with dilation, which ONNX Runtime refuses");
-        }
+        let is_same_and_dilated = self.windows.iter().any(|window| window.is_same_and_dilated());
+        node.kernel_needs(!is_same_and_dilated, || {
+            "has `SAME` padding with dilation; list its `pads`".into()
+        });
         let places =
             izip!(&self.windows, &self.image.spatial).map(|(window, &size)| window.places(node, size));
         let shape = self.image.with(self.filters(), &places.collect::<Checked<Shape>>()?);
@@ -200,7 +207,9 @@ fn transposed_size(
                 format!("cannot reach the `output_shape` {target} from an axis of {size}")
             })?;
             // ONNX Runtime adds less than a stride, also where the dilation is larger.
-            node.unchecked_unless((covered + (window.stride - 1)).at_least(target));
+            node.kernel_needs((covered + (window.stride - 1)).at_least(target), || {
+                format!("would add a stride or more to reach the `output_shape` {target}")
+            });
             target.into()
         }
         None if window.padding == Padding::Same => return Ok(size * window.stride),

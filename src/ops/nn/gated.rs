@@ -8,7 +8,7 @@ operators![
         .batching(Batching::Lanes(batching::elementwise)),
     MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise(),
     QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise(),
-    FastGelu = since(1, biased).named("com.microsoft::FastGelu").batching(Batching::Lanes(biased_lanes)),
+    FastGelu = since(1, fast_gelu).named("com.microsoft::FastGelu").batching(Batching::Lanes(biased_lanes)),
     BiasGelu = since(1, biased).named("com.microsoft::BiasGelu").batching(Batching::Lanes(biased_lanes)),
     BiasSplitGelu = since(1, split_gelu)
         .named("com.microsoft::BiasSplitGelu")
@@ -48,6 +48,14 @@ fn with_bias(node: &Node, shape: &[Size], bias: usize) -> Checked<Shape> {
 
 fn biased(node: &Node) -> Outputs {
     one(Tensor::new(with_bias(node, node.shape(0)?, 1)?))
+}
+
+/// Only float32 has a kernel. For other dtypes the node is expanded, and an Add broadcasts the bias.
+fn fast_gelu(node: &Node) -> Outputs {
+    if node.has(1) && node.tensor(0).dtype.is_some_and(|dtype| dtype != DType::Float32) {
+        return one(Tensor::new(node.broadcast(node.shape(0)?, node.shape(1)?)?));
+    }
+    biased(node)
 }
 
 fn split_gelu(node: &Node) -> Outputs {

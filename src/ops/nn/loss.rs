@@ -28,6 +28,14 @@ fn loss(node: &Node) -> Outputs {
     let mut places = scores.clone();
     let classes = places.remove(1);
     let places = node.same_shape(&places, &node.shape_of(1, places.len())?, "sizes of scores and labels")?;
-    node.expect(2, &[classes], "the weights")?;
+    if node.has(2) {
+        // ONNX Runtime looks the weights up by label, so only the labels that occur need one.
+        let [weights] = node.dims(2)?;
+        if node.proves(!weights.equals(classes)) {
+            let message =
+                format!("has {weights} weights for {classes} classes, which only ONNX Runtime takes");
+            node.warn(Code::RuntimesDiffer, message);
+        }
+    }
     many([if is_reduced { Tensor::new([]) } else { Tensor::new(places) }, Tensor::new(scores)])
 }

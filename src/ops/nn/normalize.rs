@@ -10,21 +10,28 @@ operators![
     BatchNormalization = since(1, batch_norm)
         .since(14, batch_norm_14)
         .since(15, batch_norm_14)
-        .batching(Batching::Windows(batching::batch_norm)),
+        .batching(Batching::Windows(batching::batch_norm))
+        .load_check(cpu::nn::load_batch_norm),
     InstanceNormalization =
         since(1, instance_norm).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
     GroupNormalization = since(18, group_norm_18)
         .since(21, group_norm_21)
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_group_norm),
     // ONNX Runtime wrote this operator before the standard had it.
-    LayerNormalization =
-        since(1, layer_norm).since(17, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
+    LayerNormalization = since(1, layer_norm)
+        .since(17, layer_norm)
+        .batching(Batching::Lanes(batching::layer_norm))
+        .load_check(cpu::nn::load_layer_norm),
     RMSNormalization = since(23, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
     SimplifiedLayerNormalization = since(1, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
     LpNormalization = since(1, lp_norm).batching(Batching::Lanes(|call| batching::across(call, -1, &[0]))),
     MeanVarianceNormalization =
         since(9, mean_variance_norm).batching(Batching::Lanes(batching::mean_variance_norm)),
-    LRN = since(1, local_response_norm).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    LRN = since(1, local_response_norm)
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_lrn)
+        .run_check(cpu::nn::run_lrn),
     GroupNorm = since(1, fused_group_norm)
         .named("com.microsoft::GroupNorm")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
@@ -99,7 +106,8 @@ fn group_norm(node: &Node, parameters: Size) -> Outputs {
 
 /// The statistics keep the axes before `axis`, and have 1 for the others.
 fn layer_norm(node: &Node) -> Outputs {
-    let stash = node.dtype("stash_type")?.unwrap_or(DType::Float32);
+    let stash = if node.output_count() > 1 { node.dtype("stash_type")? } else { None };
+    let stash = stash.unwrap_or(DType::Float32);
     let Some(shape) = node.ty(0).shape() else {
         node.leave_unchecked();
         return many([Tensor::unranked(), Tensor::unranked().of(stash), Tensor::unranked().of(stash)]);
@@ -107,7 +115,9 @@ fn layer_norm(node: &Node) -> Outputs {
     let (kept, normalized) = shape.split_at(node.axis(node.int_or("axis", -1)?, shape.len())?);
     node.broadcasts_to(1, shape, "the scale")?;
     node.broadcasts_to(2, shape, "the bias")?;
-    node.unchecked_unless(Cond::all(normalized.iter().map(|size| size.at_least(1))));
+    node.kernel_needs(Cond::all(normalized.iter().map(|size| size.at_least(1))), || {
+        "normalizes an empty axis".into()
+    });
     let statistic = Tensor::new(kept.iter().copied().chain(normalized.iter().map(|_| Size::ONE))).of(stash);
     many([node.tensor(0).like(), statistic.clone(), statistic])
 }
@@ -118,13 +128,16 @@ fn skip_layer_norm(node: &Node) -> Outputs {
     let ([_, hidden] | [_, _, hidden]) = *shape else {
         return fail(Code::RankMismatch, format!("needs rank 2 or 3 for input 0, but gets {}", shape.len()));
     };
-    // Only the batch of `skip` may be 1 or missing.
+    // The kernel repeats `skip` or stops short in it, so its batch may be any or missing.
     let rows = &shape[shape.len() - 2..];
-    match node.ty(1).shape() {
-        Some(&[batch, _, _]) => node.expect(1, &[batch, rows[0], rows[1]], "the skip input")?,
+    match (node.ty(1).shape(), shape) {
+        (Some(&[skips, _, _]), &[batch, _, _]) => {
+            node.expect(1, &[skips, rows[0], rows[1]], "the skip input")?;
+            let message = || "gets an empty skip input".into();
+            node.require(skips.at_least(1).or(skips.equals(batch)), Code::ShapeMismatch, message)?;
+        }
         _ => node.expect(1, rows, "the skip input")?,
     }
-    node.broadcasts_to(1, shape, "the skip input")?;
     node.expect(2, &[hidden], "the scale")?;
     (3..5).try_for_each(|input| node.expect(input, &[hidden], "the bias"))?;
     let statistic = Tensor::new(shape[..shape.len() - 1].iter().copied().chain([Size::ONE]));

@@ -20,9 +20,12 @@ operators![
         since(1, space_to_depth).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
     GridSample = since(16, grid_sample_16)
         .since(20, grid_sample_20)
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
+        .run_check(cpu::nn::run_grid_sample),
     AffineGrid = since(20, affine_grid).batching(Batching::Lanes(batching::affine_grid)),
-    Col2Im = since(18, col_to_im).batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+    Col2Im = since(18, col_to_im)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_col2im),
     CenterCropPad = since(18, center_crop_pad).batching(Batching::Lanes(batching::center_crop_pad)),
     ImageDecoder = since(20, image_decoder),
     MsGridSample = since(1, grid_sample_16)
@@ -83,7 +86,9 @@ fn affine_grid(node: &Node) -> Outputs {
     let size = sizes_of(node, 1, axes as usize + 2, "the size")?;
     let batch = node.same(batch, size[0], "batch sizes in the matrices and the size")?;
     node.expect(0, &[batch, axes.into(), (axes + 1).into()], "the matrices")?;
-    node.unchecked_unless(Cond::all(size[2..].iter().map(|size| size.at_least(1))));
+    node.kernel_needs(Cond::all(size[2..].iter().map(|size| size.at_least(1))), || {
+        "is for an empty image".into()
+    });
     one(Tensor::new([&[batch], &size[2..], &[axes.into()]].concat()))
 }
 

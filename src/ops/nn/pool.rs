@@ -18,32 +18,43 @@ operators![
         .since(12, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
-        .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool)),
+        .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool))
+        .load_check(cpu::nn::load_pool)
+        .run_check(cpu::nn::run_max_pool),
     AveragePool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
-        .batching(Batching::Averages(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Averages(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_pool)
+        .run_check(cpu::nn::run_average_pool),
     LpPool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_pool)
+        .run_check(cpu::nn::run_pool),
     GlobalAveragePool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .run_check(cpu::nn::run_pool),
     GlobalMaxPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .run_check(cpu::nn::run_pool),
     GlobalLpPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
-    MaxUnpool = since(9, max_unpool),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .run_check(cpu::nn::run_pool),
+    MaxUnpool = since(9, max_unpool).load_check(cpu::nn::load_pool_pads).run_check(cpu::nn::run_pool),
     NhwcMaxPool = since(1, nhwc_pool)
         .signature("T:float16|int8|uint8 -> T")
         .named("com.microsoft::NhwcMaxPool")
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_pool_pads),
     QLinearAveragePool = since(1, qlinear_pool)
         .named("com.microsoft::QLinearAveragePool")
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::nn::load_pool_pads),
     QLinearGlobalAveragePool = since(1, global_pool)
         .signature(QUANTIZED)
         .named("com.microsoft::QLinearGlobalAveragePool")
@@ -87,10 +98,12 @@ fn pooled(node: &Node, order: Channels, definition: Definition) -> Outputs {
         // Unlike a convolution, a pool whose window is a little too large runs and gives an empty axis.
         window.fit(node, size, Size::Int(window.stride) * 2 - 1)?;
         if window.padding == Padding::Same && !node.proves(window.span().at_least(window.stride)) {
-            // ONNX Runtime refuses a last window that ends before the axis does.
             let is_covered = window.cover(size.ceil_div(window.stride)).at_least(size);
-            node.unchecked_unless(is_covered);
-            if rounds_up && definition == Definition::Before22 && !node.proves(is_covered) {
+            let has_gap = !node.proves(is_covered);
+            if has_gap && definition == Definition::Runtime {
+                node.leave_unchecked();
+            }
+            if has_gap && rounds_up && definition == Definition::Before22 {
                 // Its plan of memory then has one more window than its kernel.
                 departure = Some("`SAME` padding with `ceil_mode` and gaps between the windows");
             }
@@ -162,7 +175,7 @@ impl PooledAxis {
 
 /// Only the batch may be empty: a window with no elements has no value.
 fn expect_pixels(node: &Node, image: &Image) -> Checked<()> {
-    node.unchecked_unless(image.channels.at_least(1));
+    node.kernel_needs(image.channels.at_least(1).or(image.batch.equals(0)), || "gets no channels".into());
     let filled = Cond::all(image.spatial.iter().map(|size| size.at_least(1)));
     node.require(filled.or(image.batch.equals(0)), Code::ShapeMismatch, || {
         format!("cannot pool an empty image of {}", show(&image.spatial))
@@ -186,7 +199,10 @@ fn max_unpool(node: &Node) -> Outputs {
     let shape = image.with(image.channels, &covered.collect::<Shape>());
     if node.has(2) {
         let target = sizes_of(node, 2, rank, "the output shape")?;
-        node.unchecked_unless(Cond::all(izip!(&target, &shape).map(|(given, &least)| given.at_least(least))));
+        let is_large_enough = Cond::all(izip!(&target, &shape).map(|(given, &least)| given.at_least(least)));
+        node.kernel_needs(is_large_enough, || {
+            format!("cannot unpool {} into {}", show(&shape), show(&target))
+        });
         return one(Tensor::new(target));
     }
     for size in &shape {

@@ -3,9 +3,18 @@
 use crate::ops::{kit::expect::expect_count, prelude::*};
 
 operators![
-    RNN = since(1, |node| recurrent(node, RNN)).batching(Batching::Lanes(batching::recurrent)),
-    GRU = since(1, |node| recurrent(node, GRU)).batching(Batching::Lanes(batching::recurrent)),
-    LSTM = since(1, |node| recurrent(node, LSTM)).batching(Batching::Lanes(batching::recurrent)),
+    RNN = since(1, |node| recurrent(node, RNN))
+        .batching(Batching::Lanes(batching::recurrent))
+        .load_check(cpu::nn::load_rnn)
+        .run_check(cpu::nn::run_recurrent),
+    GRU = since(1, |node| recurrent(node, GRU))
+        .batching(Batching::Lanes(batching::recurrent))
+        .load_check(cpu::nn::load_gru)
+        .run_check(cpu::nn::run_recurrent),
+    LSTM = since(1, |node| recurrent(node, LSTM))
+        .batching(Batching::Lanes(batching::recurrent))
+        .load_check(cpu::nn::load_lstm)
+        .run_check(cpu::nn::run_recurrent),
     DynamicQuantizeLSTM = since(1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM }))
         .named("com.microsoft::DynamicQuantizeLSTM")
         .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),

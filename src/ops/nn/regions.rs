@@ -5,7 +5,7 @@ use crate::ops::{kit::expect::expect_count, prelude::*};
 
 operators![
     MaxRoiPool = since(1, max_roi_pool),
-    RoiAlign = since(10, roi_align),
+    RoiAlign = since(10, roi_align).load_check(cpu::nn::load_roi_align),
     NonMaxSuppression = since(10, non_max_suppression)
         .batching(Batching::Forbids("gives each sample a result of another size")),
 ];

@@ -15,7 +15,9 @@ operators![
         .since(11, resize)
         .traits(&[Traits::KEEPS_AXES])
         .shape_operands(&[2, 3])
-        .batching(Batching::Resizes(batching::resize)),
+        .batching(Batching::Resizes(batching::resize))
+        .load_check(cpu::nn::load_resize)
+        .run_check(cpu::nn::run_resize),
     Upsample = since(1, upsample_1)
         .signature("T -> T")
         .since(7, upsample_7)
@@ -23,7 +25,8 @@ operators![
         .traits(&[Traits::KEEPS_AXES])
         .shape_operands(&[1])
         .batching(Batching::Resizes(batching::resize))
-        .moved(&[("scales", 1, 9)]),
+        .moved(&[("scales", 1, 9)])
+        .load_check(cpu::nn::load_resize),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];
@@ -42,6 +45,8 @@ const TRANSFORMATIONS: &[&str] = &[
 struct Resizing {
     shape: Shape,
     axes: Vec<usize>,
+    /// The axes whose scale is known not to be 1, even if their size stays.
+    scaled_axes: Vec<usize>,
 }
 
 impl Resizing {
@@ -56,7 +61,7 @@ impl Resizing {
             Some(axes) => node.axes(axes, shape.len())?.into_vec(),
             None => (0..shape.len()).collect(),
         };
-        Ok(Self { shape, axes })
+        Ok(Self { shape, axes, scaled_axes: Vec::new() })
     }
 
     fn by_scales(mut self, node: &Node, scales: &[Element]) -> Outputs {
@@ -64,6 +69,9 @@ impl Resizing {
         for (&axis, &scale) in izip!(&self.axes, scales) {
             let result = scaled(node, self.shape[axis], scale);
             self.shape[axis] = result.size;
+            if scale.as_float().is_some_and(|scale| scale != 1.0) {
+                self.scaled_axes.push(axis);
+            }
             rounding_matters |= result.rounding_matters;
         }
         if rounding_matters {
@@ -111,20 +119,32 @@ impl Resizing {
     fn finish(self, node: &Node) -> Outputs {
         let mode = node.text("mode")?.filter(|&mode| !matches!(mode, "" | "nearest"));
         if let Some((mode, source)) = mode.zip(node.ty(0).shape()) {
-            let keeps = |axis: usize| source[axis].equals(self.shape[axis]);
+            let keeps = |axis: usize| {
+                source[axis].equals(self.shape[axis]).and((!self.scaled_axes.contains(&axis)).into())
+            };
+            let grows = |axis: usize| self.shape[axis].at_least(source[axis]);
+            let is_plain_cubic = mode == "cubic" && !node.flag("antialias", false)?;
             let is_supported = match (source.len(), mode == "cubic") {
                 (2, _) | (3, false) => Cond::True,
+                (4, _) if is_plain_cubic => {
+                    keeps(0).and(keeps(1).or(Cond::all([keeps(3), grows(1), grows(2)])))
+                }
                 (4, _) => keeps(0).and(keeps(1).or(keeps(3))),
                 (5, false) => keeps(0).and(keeps(1)),
                 _ => Cond::False,
             };
             if node.proves(!is_supported) {
-                let (from, to) = (show(source), show(&self.shape));
-                node.runtime_refuses(format!(
-                    "is {mode} from {from} to {to}, and so over more than the axes of an image"
-                ));
+                node.warn(Code::RuntimesDiffer, "interpolates along axes that not every runtime can");
             }
-            node.unchecked_unless(is_supported);
+            node.kernel_needs(is_supported, || {
+                let (from, to) = (show(source), show(&self.shape));
+                format!("is {mode} from {from} to {to}, and so over more than the axes of an image")
+            });
+            if let Some(dtype) = node.tensor(0).dtype.filter(|dtype| is_plain_cubic && dtype.is_integer()) {
+                node.kernel_needs(Cond::all((0..source.len()).map(keeps)), || {
+                    format!("is cubic, and gets {dtype}")
+                });
+            }
         }
         one(Tensor::new(self.shape))
     }
@@ -220,10 +240,16 @@ fn upsample(node: &Node, scales: &[Element]) -> Outputs {
             Element::Float(scale) if !(1.0..f64::INFINITY).contains(&scale) => {
                 return fail(Code::BadValue, format!("needs scales of at least 1, but gets {scale}"));
             }
-            Element::Ratio(ratio) => node.unchecked_unless(ratio.numerator.at_least(ratio.denominator)),
+            Element::Ratio(ratio) => node.kernel_needs(ratio.numerator.at_least(ratio.denominator), || {
+                "needs scales of at least 1".into()
+            }),
             _ => {}
         }
     }
-    let resizing = Resizing { shape: node.shape_of(0, scales.len())?, axes: (0..scales.len()).collect() };
+    let resizing = Resizing {
+        shape: node.shape_of(0, scales.len())?,
+        axes: (0..scales.len()).collect(),
+        scaled_axes: Vec::new(),
+    };
     resizing.by_scales(node, scales)
 }

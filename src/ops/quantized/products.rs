@@ -9,11 +9,13 @@ use crate::ops::{
 operators![
     MatMulInteger = since(10, |node| one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?)))
         .auxiliary(&[2, 3])
-        .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2]))),
+        .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2])))
+        .run_check(cpu::math::run_matmul_integer),
     QLinearMatMul = since(10, qlinear_matmul)
         .signature("A:number, S:float, A, B:number, S, B, S, Y:number -> Y")
         .auxiliary(&[1, 2, 4, 5, 6, 7])
-        .batching(Batching::Lanes(|call| batching::matmul(call, 3, &[1, 2, 6, 7]))),
+        .batching(Batching::Lanes(|call| batching::matmul(call, 3, &[1, 2, 6, 7])))
+        .run_check(cpu::math::run_qlinear_matmul),
     MatMulIntegerToFloat = since(1, |node| {
         with_bias(node, scaled(node, quantized_product(node, [0, 4], [1, 5])?, &[2, 3])?, 6)
     })

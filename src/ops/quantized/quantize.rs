@@ -8,13 +8,15 @@ operators![
         .since(23, quantize)
         .traits(&[Traits::COPIES])
         .auxiliary(&[1, 2])
-        .batching(Batching::Lanes(batching::quantize)),
+        .batching(Batching::Lanes(batching::quantize))
+        .load_check(cpu::math::load_quantize),
     DequantizeLinear = since(10, dequantize)
         .signature("Q:int8|uint8|int32, float32, Q? -> float32")
         .since(19, dequantize)
         .traits(&[Traits::COPIES])
         .auxiliary(&[1, 2])
-        .batching(Batching::Lanes(batching::quantize)),
+        .batching(Batching::Lanes(batching::quantize))
+        .load_check(cpu::math::load_quantize),
     DynamicQuantizeLinear = since(11, dynamic_quantize)
         .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),
     MsQuantizeLinear = since(1, quantize)

@@ -1,6 +1,6 @@
 //! Holds a node against a schema. Each fault says what would mend it, mostly from the other versions.
 
-use super::{Kernels, Kind, Schema, Slot, Standing, slot_at};
+use super::{Kernel, Kernels, Kind, Schema, Slot, Standing, slot_at};
 use crate::{
     diagnostic::Code,
     model::{Attribute, AttributeValue, ModelFile, Node},
@@ -99,11 +99,6 @@ impl Usage<'_> {
             }
         }
         let is_given = |name: &str| self.attributes.iter().any(|given| &self.model[given.name] == name);
-        // The table cannot say that Split needs one of two.
-        let has_sizes = self.node.inputs.get(1).is_some_and(|name| !name.is_empty());
-        if self.name == "Split" && self.schema.since >= 18 && !has_sizes && !is_given("num_outputs") {
-            return fault(format!("needs `num_outputs`, or the sizes as input 1, at opset {}", self.opset));
-        }
         match self.schema.attributes.iter().find(|known| known.required && !is_given(known.name)) {
             Some(known) => fault(format!("needs the attribute `{}` at opset {}", known.name, self.opset)),
             None => Ok(()),
@@ -194,25 +189,41 @@ impl Usage<'_> {
 
     /// Whether ONNX Runtime has a kernel that gives this, whatever the schema says.
     pub fn kernel_gives(&self, at: usize, kind: Kind) -> bool {
-        let Kernels::For(kernels) = &self.schema.kernels else { return false };
-        let slot =
-            slot_at(&self.schema.outputs, at).filter(|slot| !self.schema.variables[slot.variable].has(kind));
-        slot.and_then(|slot| kernels.get(slot.variable)?.as_ref()).is_some_and(|served| served.has(kind))
+        let Kernels::Listed(kernels) = &self.schema.kernels else { return false };
+        let Some(slot) = slot_at(&self.schema.outputs, at) else { return false };
+        let gives =
+            |kernel: &Kernel| kernel.types.get(slot.variable).copied().flatten().is_some_and(|x| x.has(kind));
+        !self.schema.variables[slot.variable].has(kind) && kernels.iter().any(gives)
     }
 
-    /// What ONNX Runtime has no kernel for on the CPU: `at opset 6`, or `of int16`.
-    pub fn missing_kernel(&self, bound: &Bound) -> Option<String> {
-        let kernels = match &self.schema.kernels {
-            Kernels::Needless => return None,
-            Kernels::None => return Some(format!("at opset {}", self.opset)),
-            Kernels::For(kernels) => kernels,
-        };
-        // It casts float16 to float32 and back where it must.
+    /// What ONNX Runtime has no kernel for on the CPU: `at opset 6`, or `of int16 at opset 17`.
+    pub fn missing_kernel(&self, inputs: &[Option<Kind>], bound: &Bound) -> Option<String> {
+        let Kernels::Listed(kernels) = &self.schema.kernels else { return None };
+        let is_expanded = kernels.iter().any(|kernel| kernel.opsets.is_some());
+        let kernels = kernels.iter().filter(|x| x.opsets.as_ref().is_none_or(|x| x.contains(&self.opset)));
         let [half, single] = [DType::Float16, DType::Float32].map(Kind::tensor);
-        let kinds = kernels.iter().zip(bound).filter_map(|(served, bound)| served.as_ref().zip(*bound));
-        let mut missing =
-            kinds.filter(|&(served, (kind, _))| !(served.has(kind) || kind == half && served.has(single)));
-        missing.next().map(|(_, (kind, _))| format!("of {kind} at opset {}", self.opset))
+        // The runtime casts float16 inputs to float32 and back around a kernel, with the Cast of opset 6.
+        let is_cast =
+            !is_expanded && inputs.contains(&Some(half)) && (self.opset >= 6 || !self.node.domain.is_empty());
+        let serves = |kernel: &Kernel, variable: usize, kind: Kind| {
+            let Some(types) = kernel.types.get(variable).copied().flatten() else { return true };
+            types.has(kind) || (is_cast && kind == half && types.has(single))
+        };
+        let kinds = bound.iter().enumerate().filter_map(|(variable, bound)| Some((variable, (*bound)?.0)));
+        if kernels.clone().any(|kernel| kinds.clone().all(|(variable, kind)| serves(kernel, variable, kind)))
+        {
+            return None;
+        }
+        if kernels.clone().next().is_none() {
+            return Some(format!("at opset {}", self.opset));
+        }
+        let unserved =
+            kinds.clone().find(|&(variable, kind)| !kernels.clone().any(|x| serves(x, variable, kind)));
+        let named = match unserved {
+            Some((_, kind)) => kind.to_string(),
+            None => kinds.map(|(_, kind)| kind).join(" with "),
+        };
+        Some(format!("of {named} at opset {}", self.opset))
     }
 
     /// Names the nearest opsets whose version `fits`, if there are any.

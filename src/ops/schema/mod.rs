@@ -11,7 +11,7 @@ pub use inference::{loader_finds, loader_follows, loader_overlooks, loader_refus
 pub use kinds::{Kind, Kinds};
 
 use smallvec::SmallVec;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// One version of an operator. It holds until the next one.
 pub struct Schema {
@@ -58,11 +58,18 @@ struct AttributeSpec {
 
 /// ONNX Runtime's, on the CPU.
 enum Kernels {
-    None,
-    /// The operator can be expanded into others.
-    Needless,
+    /// The operator loads with any types that its schema takes.
+    Any,
+    /// The operator loads where one of these serves it.
+    Listed(Vec<Kernel>),
+}
+
+/// A kernel, or an expansion of the operator into others that have kernels.
+struct Kernel {
     /// For each variable, what it can be. `None` is anything.
-    For(Vec<Option<Kinds>>),
+    types: Vec<Option<Kinds>>,
+    /// An expansion works only where the model imports one of these.
+    opsets: Option<RangeInclusive<i64>>,
 }
 
 impl Schema {
@@ -101,6 +108,22 @@ fn lines(name: &str) -> impl Iterator<Item = &'static str> {
 
 fn slot_at(slots: &[Slot], at: usize) -> Option<&Slot> {
     slots.get(at).or(slots.last().filter(|slot| slot.repeats))
+}
+
+/// The known operator that a misspelt one most likely stands for. It may be in another domain.
+pub fn nearest_operator(domain: &str, op: &str) -> Option<&'static str> {
+    const MAX_LENGTH: usize = 64;
+    if op.len() > MAX_LENGTH {
+        return None;
+    }
+    let wanted = op.to_lowercase();
+    let distance = |name: &str| {
+        let (own_domain, own_op) = name.split_once("::").unwrap_or(("", name));
+        (strsim::osa_distance(&wanted, &own_op.to_lowercase()), own_domain != domain)
+    };
+    table::operator_names()
+        .min_by_key(|name| distance(name))
+        .filter(|name| distance(name).0 <= (op.len() / 3).max(1))
 }
 
 /// What took the place of an operator that is deprecated for good.

@@ -11,9 +11,9 @@
 //! | inputs, outputs | `data:A,axes:B?` | name and type variable; `?` optional, `+` many of one type, `*` of any |
 //! | variables | `c02,80/80` | for each, a hexadecimal mask of dtypes for each container of [`Kinds`] |
 //! | attributes | `axis:2!,*` | name and type number; `!` required; `*` takes any other |
-//! | kernels | `802,*` | what each variable can be on the CPU; or `none`, or `any` if it needs no kernel |
+//! | kernels | `802,*\|400,*@18-21` | for each kernel on the CPU, what each variable can be; after `@`, the opsets at which the operator is expanded into others instead. Or `none`, or `any` |
 
-use super::{AttributeSpec, Kernels, Kinds, Schema, Slot, Standing};
+use super::{AttributeSpec, Kernel, Kernels, Kinds, Schema, Slot, Standing};
 
 const TABLE: &str = include_str!("table.tsv");
 
@@ -28,6 +28,11 @@ pub(super) fn lines_of(key: &str) -> impl Iterator<Item = &'static str> {
         if found < key { low = end } else { high = start }
     }
     TABLE[low..].lines().map_while(move |line| line.strip_prefix(key)?.strip_prefix('\t'))
+}
+
+pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
+    let names = TABLE.lines().filter_map(|line| line.split('\t').next());
+    itertools::Itertools::dedup(names).filter(|name| !name.starts_with('#'))
 }
 
 pub(super) fn since(line: &str) -> Option<i64> {
@@ -57,11 +62,22 @@ pub(super) fn parse(line: &'static str) -> Option<Schema> {
         attributes: items(attributes).filter(|&item| item != "*").map(attribute).collect::<Option<_>>()?,
         takes_any_attribute: attributes.ends_with('*'),
         kernels: match kernels {
-            "any" => Kernels::Needless,
-            "none" => Kernels::None,
-            _ => Kernels::For(kernels.split(',').map(Kinds::parse).collect()),
+            "any" => Kernels::Any,
+            "none" => Kernels::Listed(Vec::new()),
+            _ => Kernels::Listed(kernels.split('|').map(kernel).collect::<Option<_>>()?),
         },
     })
+}
+
+fn kernel(text: &str) -> Option<Kernel> {
+    let (types, opsets) = match text.split_once('@') {
+        Some((types, opsets)) => {
+            let (first, last) = opsets.split_once('-')?;
+            (types, Some(first.parse().ok()?..=last.parse().ok()?))
+        }
+        None => (text, None),
+    };
+    Some(Kernel { types: types.split(',').map(Kinds::parse).collect(), opsets })
 }
 
 fn items(column: &'static str) -> impl Iterator<Item = &'static str> {

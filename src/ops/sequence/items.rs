@@ -23,7 +23,9 @@ operators![
     SequenceErase = since(11, erase).batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
     SequenceLength = since(11, length).batching(Batching::CountsItems),
     SplitToSequence = since(11, split).batching(Batching::Lanes(batching::split_to_sequence)),
-    ConcatFromSequence = since(11, join).batching(Batching::Lanes(batching::concat_from_sequence)),
+    ConcatFromSequence = since(11, join)
+        .batching(Batching::Lanes(batching::concat_from_sequence))
+        .load_check(cpu::shape::load_concat_from_sequence),
 ];
 
 /// The sequence that holds copies of these items.
@@ -225,7 +227,7 @@ fn cut_as_listed(node: &Node, total: Size) -> Checked<Cut> {
 
 fn join(node: &Node) -> Outputs {
     let Sequence { length, element, items } = &*first_input(node)?;
-    let (axis, stacks) = (node.needs("axis", Node::int)?, node.strict_flag("new_axis")?);
+    let (axis, stacks) = (node.needs("axis", Node::int)?, node.flag("new_axis", false)?);
     node.require(length.at_least(1), Code::ShapeMismatch, || "cannot join an empty sequence".into())?;
     let part = |item: &Type| {
         let Some(mut view) = item.as_tensor().and_then(View::of) else {

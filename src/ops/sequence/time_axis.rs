@@ -3,15 +3,22 @@
 use crate::ops::prelude::*;
 
 operators![
-    ReverseSequence = since(10, reverse).batching(Batching::Lanes(batching::reverse_sequence)),
-    TensorScatter =
-        since(24, update_cache).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2]))),
+    ReverseSequence = since(10, reverse)
+        .batching(Batching::Lanes(batching::reverse_sequence))
+        .load_check(cpu::shape::load_reverse_sequence),
+    TensorScatter = since(24, update_cache)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2])))
+        .load_check(cpu::shape::load_tensor_scatter),
 ];
 
 fn reverse(node: &Node) -> Outputs {
     let (batch, time) = match (node.int_or("batch_axis", 1)?, node.int_or("time_axis", 0)?) {
         (1, 0) => (1, 0),
         (0, 1) => (0, 1),
+        (batch @ ..2, time @ ..2) if batch != time => {
+            node.warn(Code::RuntimesDiffer, "has a negative axis, which only ONNX Runtime takes");
+            if time == 0 { (1, 0) } else { (0, 1) }
+        }
         (batch, time) => {
             return fail(
                 Code::BadAxis,

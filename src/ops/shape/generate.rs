@@ -8,7 +8,11 @@ use crate::{
 
 operators![
     Constant = since(1, constant).signature("_* -> _"),
-    ConstantOfShape = since(9, constant_of_shape).shape_operands(&[0]).batching(Batching::Fills),
+    ConstantOfShape = since(9, constant_of_shape)
+        .shape_operands(&[0])
+        .batching(Batching::Fills)
+        .load_check(cpu::shape::load_constant_of_shape)
+        .run_check(cpu::shape::run_constant_of_shape),
     Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures),
     Size = since(1, |node| one(Tensor::scalar(node.tensor(0).count())))
         .traits(&[Traits::READS_SHAPE])
@@ -93,10 +97,10 @@ fn one_hot(node: &Node) -> Outputs {
         depth => float::rounded(node, depth, float::Rounding::TowardZero).unwrap_or(Size::Unknown),
     };
     node.require(depth.at_least(0), Code::BadValue, || format!("cannot have a depth of {depth}"))?;
-    node.unchecked_unless(!node.simplify(depth).equals(0));
+    node.kernel_needs(!node.simplify(depth).equals(0), || "has a depth of 0".into());
     node.expect(2, &[Size::Int(2)], "the off and on values")?;
     let mut shape = Shape::from(node.shape(0)?);
-    node.unchecked_unless((!shape.is_empty()).into());
+    node.kernel_needs(!shape.is_empty(), || "gets a scalar as its indices".into());
     shape.insert(node.axis(node.int_or("axis", -1)?, shape.len() + 1)?, depth);
     one(Tensor::new(shape))
 }

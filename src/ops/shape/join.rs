@@ -16,7 +16,8 @@ operators![
         .since(6, tile)
         .traits(&[Traits::KEEPS_AXES])
         .shape_operands(&[1])
-        .batching(Batching::Repeats(batching::tile)),
+        .batching(Batching::Repeats(batching::tile))
+        .run_check(cpu::shape::run_with_lists),
     Pad = since(1, |node| pad(node, "paddings"))
         .signature("T -> T")
         .since(2, |node| pad(node, "pads"))
@@ -25,7 +26,9 @@ operators![
         .traits(&[Traits::KEEPS_AXES])
         .shape_operands(&[1, 3])
         .batching(Batching::Windows(batching::pad))
-        .moved(&[("pads", 1, 11), ("value", 2, 11), ("axes", 3, 18)]),
+        .moved(&[("pads", 1, 11), ("value", 2, 11), ("axes", 3, 18)])
+        .load_check(cpu::shape::load_pad)
+        .run_check(cpu::shape::run_pad),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {
@@ -158,8 +161,9 @@ fn pad(node: &Node, name: &str) -> Outputs {
         let is_empty = Cond::any(others.map(|(_, size)| size.equals(0))).or(stays_empty);
         node.require(Cond::any([widest.at_most(0), has_source, is_empty]), Code::ShapeMismatch, message)?;
         if mode != "constant" {
-            // In these modes, ONNX Runtime refuses to cut a whole axis away.
-            node.unchecked_unless(left.at_least(1).or(before.min(after).at_least(0)));
+            node.kernel_needs(left.at_least(1).or(before.min(after).at_least(0)), || {
+                format!("cuts all of axis {axis} away in mode {mode}")
+            });
         }
     }
     let output = Tensor::new(padded);

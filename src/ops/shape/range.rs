@@ -9,7 +9,12 @@ use crate::{
 };
 use num_integer::Integer;
 
-operators![Range = since(11, range).shape_operands(&[0, 1, 2]),];
+operators![
+    Range = since(11, range)
+        .shape_operands(&[0, 1, 2])
+        .load_check(cpu::shape::load_range)
+        .run_check(cpu::shape::run_range),
+];
 
 fn range(node: &Node) -> Outputs {
     let [start, limit, delta] = [node.scalar(0)?, node.scalar(1)?, node.scalar(2)?];

@@ -10,7 +10,9 @@ operators![
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .shape_operands(&[1])
         .batching(Batching::Regroups(|_| Some(Vec::new())))
-        .moved(&[("shape", 1, 5)]),
+        .moved(&[("shape", 1, 5)])
+        .load_check(cpu::shape::load_target)
+        .run_check(cpu::shape::run_with_lists),
     Flatten = since(1, flatten)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .batching(Batching::Regroups(batching::flatten)),

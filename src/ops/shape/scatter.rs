@@ -8,10 +8,12 @@ use crate::{
 operators![
     Scatter =
         since(9, scatter_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2]))),
-    ScatterElements =
-        since(11, scatter_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2]))),
-    ScatterND =
-        since(11, scatter_nd).batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd)),
+    ScatterElements = since(11, scatter_elements)
+        .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2])))
+        .run_check(cpu::shape::run_scatter),
+    ScatterND = since(11, scatter_nd)
+        .batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd))
+        .run_check(cpu::shape::run_scatter),
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {
@@ -59,7 +61,17 @@ fn written(
     output: Tensor,
     places: impl Fn(&[usize], &[Element]) -> Option<Vec<usize>>,
 ) -> Outputs {
-    let overwrites = node.choice("reduction", &["none", "add", "mul", "max", "min", "mean"])? == "none";
+    let overwrites = match node.text("reduction")?.unwrap_or_default() {
+        "" | "none" => true,
+        "add" | "mul" | "max" | "min" | "mean" => false,
+        other => {
+            node.warn(
+                Code::RuntimesDiffer,
+                format!("has the unknown `reduction` \"{other}\", which ONNX Runtime ignores"),
+            );
+            false
+        }
+    };
     let elements = || {
         let (data, updates) = (node.tensor(0), node.tensor(2).elements_or_unknown()?);
         let places = places(&data.small_shape()?, &node.tensor(1).elements()?)?;

@@ -127,15 +127,15 @@ fn an_open_range_may_rest_on_a_float_being_exact() {
 }
 
 #[test]
-fn what_only_a_runtime_refuses_is_not_proved() {
+fn what_only_a_kernel_refuses_is_not_proved() {
     let less = "input x: float32[n]; less = Sub(Shape(x), 4)";
     for graph in ["Div([5], less)", r#"Pad(x, Concat(less, [0], axis=0), mode="edge")"#] {
         let graph = format!("{less}; {graph}");
-        assert_eq!([check(&graph, "--dim n=2..6").0, check(&graph, "--dim n=5..6").0], [3, 0], "{graph}");
+        assert_eq!([check(&graph, "--dim n=2..6").0, check(&graph, "--dim n=5..6").0], [1, 0], "{graph}");
     }
-    assert_eq!(check("OneHot(Squeeze(int64[n]), 3, [0, 1])", "--dim n=1..3").0, 3);
+    assert_eq!(check("OneHot(Squeeze(int64[n]), 3, [0, 1])", "--dim n=1..3").0, 1);
     let reaching = "ConvTranspose(float32[1, 1, n], float32[1, 1, 2], dilations=[2], output_shape=[5])";
-    assert_eq!([check(reaching, "--dim n=2..6").0, check(reaching, "--dim n=3..6").0], [3, 0]);
+    assert_eq!([check(reaching, "--dim n=2..6").0, check(reaching, "--dim n=3..6").0], [1, 0]);
 }
 
 #[test]

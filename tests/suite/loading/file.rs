@@ -19,19 +19,19 @@ fn a_domain_must_be_imported_unless_the_runtime_has_it() {
         of_domain("com.acme"),
         "1 error[missing-import]: ..`com.acme`.. warning[unknown-operator]: ",
     );
-    checks_bytes(of_domain("com.microsoft.nchwc"), "1 error[missing-import]: .. warning[unknown-operator]: ");
+    checks_bytes(of_domain("com.microsoft.nchwc"), "1 error[missing-import]: .. error[unknown-operator]: ");
     let without_imports = message().int(1, 10).bytes(8, message().int(2, 21));
     let graph = fields(&of_domain("com.microsoft"), 7).concat();
     checks_bytes(without_imports.bytes(7, graph), "0 warning[missing-import]: ..(onnx.checker refuses this)");
     checks_bytes(of_domain("ai.onnx"), "0 warning[missing-import]: ..leave it empty");
-    checks(&[("opset com.microsoft 9; Neg(float32[1])", "0 warning[newer-opset]: ..loads up to 1")]);
+    checks(&[("opset com.microsoft 9; Neg(float32[1])", "1 error[newer-opset]: ..loads up to 1")]);
 }
 
 #[test]
 fn names_are_given_once() {
     checks_bytes(
         with_node("Neg", message().bytes(3, "y")),
-        "0 warning[duplicate-name]: two nodes are called `y`..(ONNX Runtime refuses this)",
+        "1 error[duplicate-name]: two nodes are called `y`..(ONNX Runtime refuses this)",
     );
     let branches = |first: &str| {
         format!("{RELU}; If(bool[], then_branch={{ {first} }}, else_branch={{ b = Abs(x) }}); later = Neg(x)")
@@ -69,13 +69,13 @@ fn only_the_main_graph_may_be_out_of_order() {
 }
 
 #[test]
-fn a_model_that_each_refuses_for_its_own_reason_fails() {
+fn what_the_runtime_refuses_is_an_error_and_what_only_the_checker_does_a_warning() {
     let model = with_in_graph(with_node("Neg", message().bytes(3, "y")), message().bytes(2, ""));
     checks_bytes(
         &model,
-        "1 error[duplicate-name]: ..another part of the model) warning[malformed-graph]: the graph has no name",
+        "1 error[duplicate-name]: ..(ONNX Runtime refuses this) warning[malformed-graph]: the graph has no name",
     );
-    assert!(fits(&told(&model, &["--allow", "malformed-graph"]), "0 warning[duplicate-name]: "));
+    assert!(fits(&told(&model, &["--allow", "duplicate-name"]), "0 warning[malformed-graph]: "));
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_stored_tensor_has_the_data_of_its_shape() {
             "Neg(float32[3]{1, 2})",
             "1 error[malformed-tensor]: ..has 8 bytes of data, where its dtype and shape need 12",
         ),
-        ("Neg(float32[1]{1, 2})", "0 warning[malformed-tensor]: ..(ONNX Runtime refuses this)"),
+        ("Neg(float32[1]{1, 2})", "1 error[malformed-tensor]: ..(ONNX Runtime refuses this)"),
         (
             &format!("weight w: float32[3]{{1}}; {RELU}"),
             "0 warning[malformed-tensor]: ..(onnx.checker refuses this)",

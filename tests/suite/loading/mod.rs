@@ -1,6 +1,7 @@
 //! What `onnx.checker` and ONNX Runtime refuse. Who refuses each model was seen by loading its like.
 
 mod file;
+mod kernels;
 mod levels;
 mod operators;
 mod subgraphs;

@@ -35,10 +35,10 @@ fn the_runtimes_own_operators_and_step_pass() {
             "0 warning[runtime-operator]: ..(onnx.checker refuses this)",
         ),
         ("Step(float32[4], axes=[0], steps=[2])", "0"),
-        ("Odd(float32[4])", "0 warning[unknown-operator]: "),
+        ("Odd(float32[4])", "1 error[unknown-operator]: "),
         (
             "com.microsoft::Gelu(float32[2], axis=1)",
-            "0 warning[schema-attribute]: ..(ONNX Runtime refuses this)",
+            "1 error[schema-attribute]: ..(ONNX Runtime refuses this)",
         ),
     ]);
 }
@@ -80,7 +80,7 @@ fn operands_are_those_of_the_version() {
             "opset 11; Min(int64[2], int64[2])",
             "1 error[schema-dtype]: ..not int64; it takes int64 from opset 12 on",
         ),
-        ("SequenceMap(sequence(float32[2]), body={ input a; b = Shape(a) })", "0"),
+        ("SequenceMap(sequence(float32[2]), body={ input a; b = Shape(a); output b: int64[1] })", "0"),
         ("opset 12; Min(int64[2], int64[2])", "0"),
         (
             "opset 13; Cast(float32[2], to=float8e5m2)",
@@ -112,7 +112,7 @@ fn a_branch_that_is_never_taken_is_looked_at() {
     row("b = Abs(x, axis=1)", "1 error[schema-attribute]: at `b` in a subgraph");
     row("b = Cast(Sqrt(Neg(Cast(x, to=int64))), to=float32)", "1 error[schema-dtype]: ..Sqrt takes");
     row("b = Shape(x)", "1 error[schema-dtype]: If gives float32 in one branch and int64 in the other");
-    row("b = Odd(x)", "0 warning[unknown-operator]: ..`Odd`");
+    row("b = Odd(x)", "1 error[unknown-operator]: ..`Odd`");
     row("b = Abs(nowhere)", "1 error[malformed-graph]: ..nothing defines `nowhere`");
     row("b = Abs(x); output b; output b", "1 error[..]: ..outputs");
 }
@@ -142,7 +142,7 @@ fn functions_are_looked_at_in_each_call_and_when_unused() {
 }
 
 #[test]
-fn a_missing_kernel_is_a_warning_that_can_be_denied() {
+fn a_missing_kernel_is_an_error() {
     let denied = |graph: &str| told(&model(graph), &["--deny", "no-kernel"]);
     let rows = [
         ("Sqrt(bfloat16[2])", "1 error[no-kernel]: ..for Sqrt of bfloat16"),

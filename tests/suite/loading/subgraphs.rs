@@ -25,8 +25,8 @@ fn a_fault_that_the_runtime_finds_fails_the_model() {
         ),
         (&choice(FIXED, "false", "Add(Relu(x), [1.0, 2.0])"), refused),
         (&choice(FIXED, "false", "Concat(x, x, axis=2)"), refused),
-        (&choice(FIXED, "false", "Transpose(x, perm=[0, 1, 1])"), refused),
-        (&choice(FIXED, "false", "Cast(x, to=-9)"), refused),
+        (&choice(FIXED, "false", "Transpose(x, perm=[0, 1, 1])"), "1 error[kernel-refuses]: at `a`"),
+        (&choice(FIXED, "false", "Cast(x, to=-9)"), "1 error[schema-attribute]: at `a`"),
         (&choice("input x: float32[1, 1, 5]", "false", "Conv(x, x, kernel_shape=[5, 5])"), refused),
         (
             &choice(

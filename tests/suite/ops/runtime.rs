@@ -11,7 +11,6 @@ fn only_one_is_true_for_some_flags() {
         ("MaxPool(float32[1, 1, 11], kernel_shape=[2], strides=[2], ceil_mode=2)", "float32[1, 1, 5]"),
         ("Reshape(float32[2, 3], [0, 3], allowzero=2)", "float32[2, 3]"),
         (r#"SoftmaxCrossEntropyLoss(float32[2, 5], int64[2], reduction="max")"#, "float32[]"),
-        ("Mod(int64[2], int64[2], fmod=2)", "int64[2]"),
     ];
     gives(&rows);
     warns(&rows.map(|(graph, _)| (graph, "runtimes-differ")));
@@ -33,15 +32,21 @@ fn some_lists_may_have_more_axes() {
 #[test]
 fn only_the_axes_of_an_image_are_interpolated() {
     warns(&[
-        (r#"Resize(float32[2, 3, 4, 4], _, _, [1, 1, 8, 8], mode="linear")"#, "runtimes-differ"),
-        (r#"Resize(float32[n, 3, 4, 4], _, [1.0, 2.0, 2.0, 2.0], mode="linear")"#, "runtimes-differ"),
-        (r#"Resize(float32[2, 3, 4], _, [1.0, 1.0, 2.0], mode="cubic")"#, "runtimes-differ"),
+        (
+            r#"Resize(float32[2, 3, 4, 4], _, _, [1, 1, 8, 8], mode="linear")"#,
+            "kernel-refuses, runtimes-differ",
+        ),
+        (
+            r#"Resize(float32[n, 3, 4, 4], _, [1.0, 2.0, 2.0, 2.0], mode="linear")"#,
+            "kernel-refuses, runtimes-differ",
+        ),
+        (r#"Resize(float32[2, 3, 4], _, [1.0, 1.0, 2.0], mode="cubic")"#, "kernel-refuses, runtimes-differ"),
         (r#"Resize(float32[n, 4, 4, 3], _, [1.0, 2.0, 2.0, 1.0], mode="linear")"#, ""),
         (r#"Resize(float32[2, 3, 4], _, [2.0, 2.0, 2.0], mode="linear")"#, ""),
         ("Resize(float32[2, 3, 4, 4], _, _, [1, 1, 8, 8])", ""),
     ]);
     let baked = [("m.onnx", r#"Resize(float32[n, 3, 4, 4], _, _, [1, 3, 8, 8], mode="linear")"#)];
-    assert_eq!(run_with(&baked, "check m.onnx --dim n=1..4").exit, 3);
+    assert_eq!(run_with(&baked, "check m.onnx --dim n=1..4").exit, 1);
 }
 
 #[test]

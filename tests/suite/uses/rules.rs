@@ -78,6 +78,7 @@ fn a_rule_that_nearly_fits_is_named() {
         ("com.acme::Relu", "the operator `Relu` differs in domain"),
     ] {
         let files = [("m.onnx", &*format!("{operator}(float32[2])")), ("r.toml", rules)];
-        crate::support::run_with(&files, "check m.onnx --rules r.toml").assert_says(0, words);
+        let exit = if operator.contains("::") { 0 } else { 1 };
+        crate::support::run_with(&files, "check m.onnx --rules r.toml").assert_says(exit, words);
     }
 }

@@ -4,7 +4,7 @@ use crate::support::{infer, infer_with, rows::*, run};
 fn a_model_built_around_an_empty_tensor_takes_empty_inputs() {
     let no_codes = "opset 29; Unpack(uint8[n], 0, bits=3)";
     for graph in [no_codes, "MatMul(float32[2, n], float32[0, 3])", "Reshape(int8[n], [0], allowzero=1)"] {
-        warns(&[(graph, "only-empty")]);
+        warns(&[(graph, if graph == no_codes { "newer-opset, only-empty" } else { "only-empty" })]);
         needs(&[(graph, "n == 0")]);
         assert_eq!(infer(graph).json["symbols"]["n"]["min"], 0);
         assert_eq!(infer_with(graph, &["--dim", "n=1.."]).exit, 1);

@@ -5,7 +5,7 @@ use crate::{
         gate::{Contract, Finding, accepted::is_on_inputs, contract::Standing, proof::failures},
         review::Subject,
     },
-    diagnostic::{Code, Diagnostic},
+    diagnostic::{Code, Diagnostic, Levels},
     infer::{Options, Origin, UsageError, ValueId, Vocabulary, infer},
     model::ModelFile,
     symbolic::{Cond, Size, solve::Point},
@@ -68,12 +68,15 @@ impl Version {
             code => code.is_of_schema(),
         };
         let remarks = inference.reported().into_iter().filter(is_shown).collect_vec();
+        // `is_refused` covers the kernels, so the proofs compare sizes alone.
+        let mut for_proofs = options.without_sizes();
+        for_proofs.levels = Levels::allowing(Code::KernelRefuses);
         Ok(Self {
             remarks: Finding::all(&inference, &remarks),
             is_refused: !refused.is_empty(),
             outputs: model[model.main].outputs.iter().map(|output| model[output.name].into()).collect(),
             model: model.clone(),
-            options: options.without_sizes(),
+            options: for_proofs,
             accepts,
             errors: Finding::all(&inference, &failures(&inference).cloned().collect::<Vec<_>>()),
             inputs: inference.main().inputs.iter().map(input).collect(),

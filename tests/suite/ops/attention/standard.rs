@@ -44,7 +44,7 @@ fn attention_errors() {
         (&format!("{QKV}; Attention(q, k, v, _, float32[b, 2, p, 8])"), "together"),
         (&format!("{QKV}; Attention(q, k, v, _, float32[b, 3, p, 8], v)"), "head counts of the cache"),
         (&format!("{QKV}; Attention(q, k, v, bool[3, s, t])"), "cannot broadcast the mask"),
-        (&format!("{QKV}; Attention(q, k, v, qk_matmul_output_mode=4)"), "bad-attribute"),
+        (&format!("{QKV}; y, _, _, scores = Attention(q, k, v, qk_matmul_output_mode=4)"), "bad-attribute"),
         ("input x: float32[b, s, 10]; Attention(x, x, x)", "lacks the attribute `q_num_heads`"),
         ("input x: float32[b, s, 10]; Attention(x, x, x, q_num_heads=4, kv_num_heads=4)", "10 into 4 heads"),
         ("input x: float32[b, 10]; Attention(x, x, x)", "rank-mismatch"),

@@ -129,7 +129,7 @@ fn same_padding_warns_where_runtimes_differ() {
     )]);
     warns(&[(
         r#"Conv(float32[1, 1, 9], float32[1, 1, 3], dilations=[2], auto_pad="SAME_UPPER")"#,
-        "runtimes-differ",
+        "kernel-refuses",
     )]);
 }
 

@@ -19,7 +19,7 @@ fn a_loss_is_a_scalar_unless_it_is_not_reduced() {
 fn losses_check_their_operands() {
     refuses(&[
         ("NegativeLogLikelihoodLoss(float32[2, 5], int64[3])", "scores and labels"),
-        ("NegativeLogLikelihoodLoss(float32[2, 5], int64[2], float32[4])", "the weights"),
+        ("NegativeLogLikelihoodLoss(float32[2, 5], int64[2], float32[5, 1])", "needs rank 1"),
         ("SoftmaxCrossEntropyLoss(float32[2, 5], float32[2])", "dtype-mismatch"),
     ]);
 }

@@ -103,7 +103,7 @@ fn the_skip_input_may_lack_its_batch() {
             "the skip input",
         ),
         (
-            "com.microsoft::SkipLayerNormalization(float32[2, 3, 4], float32[3, 3, 4], float32[4])",
+            "com.microsoft::SkipLayerNormalization(float32[3, 4], float32[1, 3, 4], float32[4])",
             "the skip input",
         ),
         ("com.microsoft::SkipLayerNormalization(float32[4], float32[4], float32[4])", "rank 2 or 3"),

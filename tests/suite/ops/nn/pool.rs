@@ -66,7 +66,10 @@ fn automatic_padding_warns_where_runtimes_differ() {
     )]);
     let gapped =
         r#"MaxPool(float32[1, 1, 2], kernel_shape=[1], strides=[3], auto_pad="SAME_LOWER", ceil_mode=1)"#;
-    warns(&[(&format!("opset 18; {gapped}"), "runtimes-differ"), (&format!("opset 22; {gapped}"), "")]);
+    warns(&[
+        (&format!("opset 18; {gapped}"), "kernel-refuses, runtimes-differ"),
+        (&format!("opset 22; {gapped}"), "kernel-refuses"),
+    ]);
 }
 
 #[test]

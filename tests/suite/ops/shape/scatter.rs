@@ -12,7 +12,6 @@ fn scatter_elements_needs_an_update_for_each_index() {
         ("ScatterElements(int8[9], int64[2], int8[3])", "the updates"),
         ("ScatterElements(int8[2], [2], int8[1])", "index-out-of-range"),
         ("ScatterElements(int8[2, 9], int64[3, 1], int8[3, 1], axis=1)", "cannot index"),
-        (r#"ScatterElements(int8[2], [0], int8[1], reduction="median")"#, "bad-attribute"),
     ]);
 }
 

@@ -1,0 +1,106 @@
+//! What ONNX Runtime refuses on the CPU beyond an operator's schema and shape rule.
+//!
+//! An operator's entry names up to two checks. A *load check* repeats what the runtime asks of every node
+//! on loading, even in a branch that is never taken. Of its operands it may use dtypes, ranks and stored
+//! elements. A *run check* repeats what the kernel asks of each call. Where a shape rule has the sizes at
+//! hand, it calls [`Node::kernel_needs`] itself.
+//!
+//! | call | code | who refuses |
+//! |---|---|---|
+//! | [`Node::kernel_needs`] | `kernel-refuses` | this runtime's CPU kernel alone |
+//! | [`Node::standard_needs`] | `schema-shape` | ONNX's own shape inference, which the runtime runs on loading |
+//!
+//! No check changes a shape or a requirement. Each was confirmed by running; `tools/loading` keeps them true.
+
+pub mod control;
+pub mod math;
+pub mod ml;
+pub mod nn;
+pub mod shape;
+
+use super::prelude::*;
+
+/// A fault that a load check returns counts as a refusal of the kernel. A run check returns none.
+pub type KernelCheck = fn(&Node) -> Checked<()>;
+
+impl Node<'_> {
+    /// The kernel refuses the node unless `cond` holds. The message continues the operator's name.
+    pub fn kernel_needs(&self, cond: impl Into<Cond>, message: impl FnOnce() -> String) {
+        let cond = cond.into();
+        if self.proves(cond) || self.trace.borrow().kernel_refuses {
+            return;
+        }
+        if self.proves(!cond) {
+            self.trace.borrow_mut().kernel_refuses = true;
+            self.warn(Code::KernelRefuses, message());
+        } else {
+            self.leave_unchecked();
+        }
+    }
+
+    /// ONNX's shape inference refuses the node unless this holds. Only load checks call it.
+    fn standard_needs(&self, holds: bool, message: impl FnOnce() -> String) {
+        if !holds {
+            self.warn(Code::SchemaShape, message());
+        }
+    }
+
+    /// The kernel needs this attribute to be 0 or 1, if it is there.
+    fn kernel_needs_flag(&self, name: &str) -> Checked<()> {
+        let value = self.int_or(name, 0)?;
+        self.kernel_needs(matches!(value, 0 | 1), || format!("has `{name}` {value}; use 0 or 1"));
+        Ok(())
+    }
+
+    /// The kernel needs this attribute to be at least `least`, if it is there.
+    fn kernel_needs_at_least(&self, name: &str, least: i64) -> Checked<()> {
+        let value = self.int_or(name, least)?;
+        self.kernel_needs(value >= least, || format!("needs `{name}` of at least {least}, but has {value}"));
+        Ok(())
+    }
+
+    /// The kernel needs this float attribute to be above 0, if it is there.
+    fn kernel_needs_positive(&self, name: &str) -> Checked<()> {
+        let value = self.float(name)?.unwrap_or(1.0);
+        self.kernel_needs(value > 0.0, || format!("needs a positive `{name}`, but has {value}"));
+        Ok(())
+    }
+
+    /// The kernel needs an operand, if its rank is known, to have one of these ranks.
+    fn kernel_needs_rank(&self, input: usize, ranks: &[usize], what: &str) {
+        if let Some(rank) = self.tensor(input).rank() {
+            self.kernel_needs(ranks.contains(&rank), || rank_message(ranks, what, rank));
+        }
+    }
+
+    /// The same as [`Self::kernel_needs_rank`], for ONNX's shape inference.
+    fn standard_needs_rank(&self, input: usize, needed: usize, what: &str) {
+        if let Some(rank) = self.tensor(input).rank() {
+            self.standard_needs(rank == needed, || rank_message(&[needed], what, rank));
+        }
+    }
+
+    /// The kernel takes a scalar or a list of one element, and no other tensor of one element.
+    fn kernel_needs_single(&self, input: usize, what: &str) {
+        self.kernel_needs_rank(input, &[0, 1], what);
+        if let Some(count) = self.tensor(input).count().as_int() {
+            self.kernel_needs(count == 1, || format!("needs one element for {what}, but gets {count}"));
+        }
+    }
+
+    /// The kernel is registered for these dtypes of an operand, but has no code for them in this case.
+    fn kernel_lacks_dtypes(&self, input: usize, lacking: &[DType], case: &str) {
+        if let Some(dtype) = self.tensor(input).dtype {
+            self.kernel_needs(!lacking.contains(&dtype), || format!("does not take {dtype}{case}"));
+        }
+    }
+
+    /// In a load check: whether the operand is an initializer or a Constant.
+    fn is_stored(&self, input: usize) -> bool {
+        self.tensor(input).elements().is_some()
+    }
+}
+
+fn rank_message(ranks: &[usize], what: &str, rank: usize) -> String {
+    format!("needs rank {} for {what}, but gets {rank}", itertools::join(ranks, " or "))
+}
