@@ -27,6 +27,7 @@ mod order;
 mod outline;
 mod parts;
 mod placement;
+mod proto;
 mod read;
 mod retype;
 mod source;
@@ -38,10 +39,6 @@ pub mod tests;
 mod types;
 mod weight;
 mod write;
-
-mod proto {
-    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
-}
 
 pub use assemble::{GraphDraft, GraphMessage, NodeDraft};
 pub use attribute::AttributeMessage;
