@@ -29,6 +29,7 @@ impl Bindings {
         Self { current: vec![UNDEFINED; model.names.count()], shadowed: Vec::new() }
     }
 
+    #[inline]
     pub fn get(&self, name: Name) -> Binding {
         match if name.is_empty() { ABSENT } else { self.current[name.index()] } {
             UNDEFINED => Binding::Undefined,
@@ -37,6 +38,7 @@ impl Bindings {
         }
     }
 
+    #[inline]
     pub fn set(&mut self, name: Name, binding: Binding) {
         let packed = match binding {
             Binding::Undefined => UNDEFINED,

@@ -211,6 +211,7 @@ impl Inference {
         self[node].operator.is(set)
     }
 
+    #[inline]
     pub fn name(&self, value: ValueId) -> &str {
         &self.model[self[value].name]
     }
@@ -258,6 +259,7 @@ impl Inference {
 
 impl Index<ValueId> for Inference {
     type Output = Value;
+    #[inline]
     fn index(&self, value: ValueId) -> &Value {
         &self.values[value.index()]
     }
@@ -265,6 +267,7 @@ impl Index<ValueId> for Inference {
 
 impl Index<NodeId> for Inference {
     type Output = Visit;
+    #[inline]
     fn index(&self, node: NodeId) -> &Visit {
         &self.nodes[node.index()]
     }
@@ -272,6 +275,7 @@ impl Index<NodeId> for Inference {
 
 impl Index<ScopeId> for Inference {
     type Output = Scope;
+    #[inline]
     fn index(&self, scope: ScopeId) -> &Scope {
         &self.scopes[scope.0]
     }

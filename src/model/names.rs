@@ -54,6 +54,7 @@ impl Texts {
         name
     }
 
+    #[inline]
     fn span(&self, name: Name) -> Range<usize> {
         self.starts[name.index()]..self.starts[name.index() + 1]
     }
@@ -63,6 +64,7 @@ impl Texts {
         &self.joined[self.span(name)]
     }
 
+    #[inline]
     fn bytes(&self, name: Name) -> &[u8] {
         self.undecodable.get(&name).map_or(&self.joined.as_bytes()[self.span(name)], Vec::as_slice)
     }
@@ -91,13 +93,21 @@ impl Names {
         if bytes.is_empty() { Name::EMPTY } else { self.texts.push(bytes) }
     }
 
+    #[inline]
     pub fn text(&self, name: Name) -> &str {
         self.texts.text(name)
     }
 
     /// The name as the file has it.
+    #[inline]
     pub fn bytes(&self, name: Name) -> &[u8] {
         self.texts.bytes(name)
+    }
+
+    /// [`Self::text`] as bytes, which spares the checks for character boundaries.
+    #[inline]
+    pub fn text_bytes(&self, name: Name) -> &[u8] {
+        &self.texts.joined.as_bytes()[self.texts.span(name)]
     }
 
     pub fn find(&self, text: &str) -> Option<Name> {
@@ -105,6 +115,7 @@ impl Names {
     }
 
     /// The error is their hash.
+    #[inline]
     pub fn find_bytes(&self, bytes: &[u8]) -> Result<Name, u64> {
         if bytes.is_empty() {
             return Ok(Name::EMPTY);

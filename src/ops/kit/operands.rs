@@ -20,15 +20,18 @@ impl<'a> Node<'a> {
         self.inputs.len()
     }
 
+    #[inline]
     pub fn has(&self, input: usize) -> bool {
         self.inputs.get(input).is_some_and(Option::is_some)
     }
 
     /// The type of an input. An input that is left out is unknown.
+    #[inline]
     pub fn ty(&self, input: usize) -> &'a Type {
         self.inputs.get(input).copied().flatten().map_or(&Type::Unknown, |operand| operand.ty)
     }
 
+    #[inline]
     pub fn tensor(&self, input: usize) -> &'a Tensor {
         self.ty(input).as_tensor().unwrap_or(&UNKNOWN)
     }

@@ -117,11 +117,12 @@ fn check_count(slots: &[Slot], noun: &str, count: usize, has: impl Fn(usize) -> 
     if count > 0 && slot_at(slots, count - 1).is_none() {
         return fail(Code::BadArity, format!("has {count} {noun}s, but takes at most {}", slots.len()));
     }
-    let is_missing = |&at: &usize| slot_at(slots, at).is_some_and(|slot| !slot.optional) && !has(at);
-    match (0..count.max(slots.len())).find(is_missing) {
-        Some(at) => fail(Code::BadArity, format!("lacks {noun} {at}")),
-        None => Ok(()),
+    for at in 0..count.max(slots.len()) {
+        if !has(at) && slot_at(slots, at).is_some_and(|slot| !slot.optional) {
+            return fail(Code::BadArity, format!("lacks {noun} {at}"));
+        }
     }
+    Ok(())
 }
 
 fn bit(dtype: DType) -> u64 {

@@ -90,7 +90,7 @@ impl Serialize for TensorLine<'_> {
         let &Self(context @ &Context { inference, ref quick, .. }, id) = self;
         let (value, json) = (&inference[id], || TypeJson::of_value(context, id));
         let Some(tensor) = value.ty.as_tensor() else { return serializer.serialize_bytes(&inline(&json())) };
-        let owner = value.view_of.map(|owner| inference.name(owner));
+        let owner = value.view_of.map(|owner| (&inference.model.names, inference[owner].name));
         quick.tensor(
             serializer,
             (tensor, value.basis, followed(value)),

@@ -11,7 +11,7 @@ use super::lines::Lines;
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference},
-    model::Name,
+    model::{Name, Names},
     tensor::{DType, Layout, Shape, Tensor},
 };
 use foldhash::HashMap;
@@ -46,22 +46,26 @@ impl Quick {
     ) -> Result<S::Ok, S::Error> {
         let (model, line) = (&*inference.model, &mut *self.line.borrow_mut());
         let node = &model[inference[id].node];
-        let list = |line: &mut Vec<u8>, before: &str, names: &[Name]| {
-            line.extend_from_slice(before.as_bytes());
-            for (at, &name) in names.iter().enumerate() {
-                self.push_name(line, if at == 0 { "" } else { ", " }, &model[name]);
-            }
-        };
+        let names = &model.names;
         line.clear();
-        self.push_name(line, r#"{"name": "#, &inference.label(id));
-        self.push_name(line, r#", "op": "#, &model[node.op]);
-        self.push_name(line, r#", "domain": "#, &model[node.domain]);
-        list(line, r#", "inputs": ["#, &node.inputs);
-        list(line, r#"], "outputs": ["#, &node.outputs);
+        line.extend_from_slice(br#"{"name": "#);
+        if node.name.is_empty() {
+            push_json(line, &inference.label(id));
+        } else {
+            self.push_name(line, names, node.name);
+        }
+        line.extend_from_slice(br#", "op": "#);
+        self.push_name(line, names, node.op);
+        line.extend_from_slice(br#", "domain": "#);
+        self.push_name(line, names, node.domain);
+        line.extend_from_slice(br#", "inputs": ["#);
+        self.push_names(line, names, &node.inputs);
+        line.extend_from_slice(br#"], "outputs": ["#);
+        self.push_names(line, names, &node.outputs);
         line.push(b']');
         if let Some(broadcast) = inference[id].broadcast {
             line.extend_from_slice(br#", "broadcast": "#);
-            line.extend(inline(&broadcast));
+            push_json(line, &broadcast);
         }
         line.push(b'}');
         serializer.serialize_bytes(line)
@@ -73,7 +77,7 @@ impl Quick {
         serializer: S,
         (tensor, basis, value): (&Tensor, Basis, Option<Shape>),
         json: impl FnOnce() -> T,
-        owner: Option<&str>,
+        owner: Option<(&Names, Name)>,
     ) -> Result<S::Ok, S::Error> {
         let (types, line) = (&mut *self.types.borrow_mut(), &mut *self.line.borrow_mut());
         if types.len() >= MAX_TYPES {
@@ -87,24 +91,32 @@ impl Quick {
             value,
         );
         let text = types.entry(form).or_insert_with(|| inline(&json()));
-        let Some((owner, open)) = owner.zip(text.strip_suffix(b"}")) else {
+        let Some(((names, owner), open)) = owner.zip(text.strip_suffix(b"}")) else {
             return serializer.serialize_bytes(text);
         };
         line.clear();
         line.extend_from_slice(open);
-        self.push_name(line, r#", "view_of": "#, owner);
+        line.extend_from_slice(br#", "view_of": "#);
+        self.push_name(line, names, owner);
         line.push(b'}');
         serializer.serialize_bytes(line)
     }
 
-    #[inline]
-    fn push_name(&self, line: &mut Vec<u8>, before: &str, name: &str) {
-        line.extend_from_slice(before.as_bytes());
-        if !self.has_plain_names && !is_plain(name) {
-            return line.extend(inline(&name));
+    fn push_names(&self, line: &mut Vec<u8>, names: &Names, list: &[Name]) {
+        for (at, &name) in list.iter().enumerate() {
+            if at > 0 {
+                line.extend_from_slice(b", ");
+            }
+            self.push_name(line, names, name);
+        }
+    }
+
+    fn push_name(&self, line: &mut Vec<u8>, names: &Names, name: Name) {
+        if !self.has_plain_names && !is_plain(names.text(name)) {
+            return push_json(line, &names.text(name));
         }
         line.push(b'"');
-        line.extend_from_slice(name.as_bytes());
+        line.extend_from_slice(names.text_bytes(name));
         line.push(b'"');
     }
 }
@@ -116,7 +128,11 @@ fn is_plain(text: &str) -> bool {
 
 pub(super) fn inline(value: &impl Serialize) -> Vec<u8> {
     let mut text = Vec::with_capacity(128);
-    // Neither a list of bytes nor these types can fail.
-    let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut text, Lines::inline()));
+    push_json(&mut text, value);
     text
+}
+
+fn push_json(line: &mut Vec<u8>, value: &impl Serialize) {
+    // Neither a list of bytes nor these types can fail.
+    let _ = value.serialize(&mut serde_json::Serializer::with_formatter(line, Lines::inline()));
 }
