@@ -3,28 +3,48 @@
 use super::folder::Folder;
 use crate::model::{LoadError, ModelFile, Opener, Source};
 use bytes::Bytes;
+use foldhash::HashMap;
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     io::{self, Read, Seek, SeekFrom},
     path::Path,
     sync::{Arc, Mutex, PoisonError},
+    time::SystemTime,
 };
+
+/// What tells that a file has been written to.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    size: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self { size: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
 
 struct OpenFile {
     /// Threads that write one model share its position.
     file: Mutex<File>,
-    size: u64,
+    /// The file as it was when the model was read. Weights of a later state would not belong to the graph.
+    stamp: Stamp,
 }
 
 impl Source for OpenFile {
     fn size(&self) -> u64 {
-        self.size
+        self.stamp.size
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(buffer)
+        let read = file.read_exact(buffer);
+        if Stamp::of(&file.metadata()?) != self.stamp {
+            return Err(io::Error::other("it has changed since it was opened"));
+        }
+        read
     }
 }
 
@@ -33,7 +53,7 @@ fn source(path: &Path) -> io::Result<Arc<dyn Source>> {
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     if metadata.is_file() {
-        return Ok(Arc::new(OpenFile { file: file.into(), size: metadata.len() }));
+        return Ok(Arc::new(OpenFile { file: file.into(), stamp: Stamp::of(&metadata) }));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
@@ -51,5 +71,13 @@ impl ModelFile {
 
 /// The only way in which a data file is opened.
 fn opener(folder: Folder) -> Box<Opener> {
-    Box::new(move |location| folder.resolve(location.as_ref())?.map(|path| source(&path)).transpose())
+    let first_stamps = Mutex::new(HashMap::default());
+    Box::new(move |location| {
+        let Some(path) = folder.resolve(location.as_ref())? else { return Ok(None) };
+        let file = File::open(&path)?;
+        let current = Stamp::of(&file.metadata()?);
+        let stamp =
+            *first_stamps.lock().unwrap_or_else(PoisonError::into_inner).entry(path).or_insert(current);
+        Ok(Some(Arc::new(OpenFile { file: file.into(), stamp })))
+    })
 }

@@ -93,6 +93,6 @@ fn nothing_is_left_if_a_weight_fails_while_it_is_written() {
         rewritten
     };
     let error = format!("{:#}", anyhow::Error::from(rewrite(&old, &new, cut_short).err().unwrap()));
-    assert!(error.contains("`w`: it ends at 600000, but its data file `w.bin` has 5 bytes"), "{error}");
+    assert!(error.contains("`w`: its data file `w.bin` cannot be read: it has changed"), "{error}");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }

@@ -28,6 +28,7 @@ mod implied;
 mod inference;
 mod inputs;
 mod loader;
+mod missing_weights;
 mod options;
 mod outputs;
 mod reported;

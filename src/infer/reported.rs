@@ -1,7 +1,7 @@
 //! The diagnostics as people get them. Analyses read [`Inference::diagnostics`], which no flag changes.
 
 use super::{
-    Inference, loader,
+    Inference, loader, missing_weights,
     validate::{Refusals, validate},
 };
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -21,6 +21,9 @@ impl Inference {
         for refusal in &mut refusals {
             refusal.severity = Severity::Warning;
         }
+        if self.options.levels.denies(Code::MissingWeights) || missing_weights::may_hide_shapes(&self.model) {
+            refusals.extend(missing_weights::warning(&self.model));
+        }
         self.merged(refusals)
     }
 
@@ -36,6 +39,7 @@ impl Inference {
             matches!(x.code, Code::UnloadableSubgraph | Code::KernelRefuses | Code::SchemaShape)
         };
         let refused: HashSet<_> = refusals.iter().filter(is_about_node).map(|x| x.node).collect();
+        refusals.extend(missing_weights::warning(&self.model));
         let mut all = self.merged(refusals);
         all.retain(|x| x.code != Code::InvalidBranch || !refused.contains(&x.node));
         all.iter_mut().filter(|x| x.code == Code::ExternalData).for_each(|x| x.severity = Severity::Error);

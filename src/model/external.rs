@@ -200,13 +200,12 @@ impl ModelFile {
         })
     }
 
-    /// The names of the data files that the model uses and that were not found, in order.
-    pub fn absent_data_files(&self) -> Vec<String> {
-        let is_absent =
-            |name: &&[u8]| matches!(self.data_files.by_location.get(*name), Some(DataFile::Absent));
-        let names =
-            self.external_tensors().map(|(_, external)| external.location()).unique().filter(is_absent);
-        names.sorted().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    /// The external tensors whose data file was not found, each with the name of that file.
+    pub fn absent_tensors(&self) -> impl Iterator<Item = (&Stored, &[u8])> {
+        let located = self.external_tensors().map(|(stored, external)| (stored, external.location()));
+        located.filter(|(_, location)| {
+            matches!(self.data_files.by_location.get(*location), Some(DataFile::Absent))
+        })
     }
 
     /// Whether there was anywhere to look for data files. A model from a stream or from bytes has no folder.

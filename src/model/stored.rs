@@ -159,7 +159,7 @@ impl Stored {
     }
 
     /// The number of elements, if the tensor is small enough for them to be read.
-    pub(super) fn followed_count(&self) -> Option<usize> {
+    pub fn followed_count(&self) -> Option<usize> {
         let is_index = matches!(self.dtype, Some(DType::Int64 | DType::Int32));
         let most = if is_index { MAX_ELEMENTS } else { MAX_WEIGHT_ELEMENTS };
         self.count()?.try_into().ok().filter(|&count| count <= most)

@@ -1,8 +1,13 @@
 //! No command destroys a file, and a written model finds its weights.
 
+mod annotations;
+mod data_files;
+#[cfg(unix)]
+mod links;
+
 use crate::support::{
-    Folder, model, run_in,
-    wire::{message, with_in_graph},
+    Folder, model, run_in, screen,
+    wire::{Message, message, with_in_graph},
 };
 use onnx_shapes::{Error, Model, Options};
 use std::fs;
@@ -19,9 +24,19 @@ const REWRITERS: [&str; 5] = [
     "convert MODEL --ir-version 9 -o",
 ];
 
+fn external(tensor: Message, location: &str, offset: u64) -> Message {
+    let entries = [("location", location.into()), ("offset", offset.to_string())];
+    tensor.each(13, entries.map(|(key, value)| message().bytes(1, key).bytes(2, value))).int(14, 1)
+}
+
+#[track_caller]
+fn assert_finds_weights(folder: &Folder, model: &str) {
+    let check = folder.run(&format!("check {model} --deny missing-weights"));
+    assert_eq!(check.exit, 0, "{}", screen(&check));
+}
+
 fn with_weights_in(location: &str) -> Vec<u8> {
-    let entry = message().bytes(1, "location").bytes(2, location);
-    let weight = message().int(1, 2).int(2, 1).bytes(8, "w").bytes(13, entry).int(14, 1);
+    let weight = external(message().int(1, 2).int(2, 1).bytes(8, "w"), location, 0);
     with_in_graph(model("input x: float32[1, 2]; y = Add(x, w)"), message().bytes(5, weight))
 }
 
@@ -147,13 +162,9 @@ fn the_weights_go_along() {
 
 #[test]
 fn a_part_takes_only_its_own_weights() {
-    let weight = |name: &str, offset: &str| {
-        let entry = |key: &str, value: &str| message().bytes(1, key).bytes(2, value);
-        let tensor = message().int(1, 2).int(2, 7).bytes(8, name).int(14, 1);
-        tensor.bytes(13, entry("location", "w.bin")).bytes(13, entry("offset", offset))
-    };
+    let weight = |name: &str, offset| external(message().int(1, 2).int(2, 7).bytes(8, name), "w.bin", offset);
     let graph = "input x: float32[6]; a = Reshape(x, first); b = Reshape(a, second); y = Tile(b, third)";
-    let weights = [weight("first", "0"), weight("second", "16"), weight("third", "32")];
+    let weights = [weight("first", 0), weight("second", 16), weight("third", 32)];
     let folder = Folder::with(&[("out/note", "")]);
     folder.write("m.onnx", with_in_graph(model(graph), message().each(5, weights)));
     folder.write("w.bin", [2_i64, 3, 6, 1, 5, 7].map(i64::to_le_bytes).concat());
@@ -167,6 +178,9 @@ fn a_part_takes_only_its_own_weights() {
     }
     assert!(!folder.path("out/w.bin").exists());
     folder.run("cut m.onnx --to b -o out/a.onnx").assert_says(0, "`a.onnx.data`");
+    assert_eq!(folder.run("infer out/a.onnx --ignore-declared").report().outputs(), "float32[6, 1]");
+    folder.write("out/c.onnx.data", "another's");
+    folder.run("cut m.onnx --to b -o out/c.onnx").assert_says(2, "has other contents");
 }
 
 #[test]

@@ -44,6 +44,8 @@ addEventListener("message", async ({ data: { request, argument } }) => {
     await started;
     postMessage({ answer: requests[request](argument) });
   } catch (error) {
+    // A download that failed halfway must not become the start of the next one.
+    takeDownload();
     // The library refuses with a text. After anything else, such as a lack of memory, it cannot go on.
     postMessage(typeof error === "string" ? { refusal: error } : { crash: String(error) });
   }

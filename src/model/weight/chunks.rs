@@ -79,9 +79,10 @@ impl Chunks<'_> {
         let mut dtype = weight.stored_dtype;
         self.buffer.resize(length(dtype), 0);
         self.fill_buffer().map_err(|error| match &*weight.storage {
-            Storage::External { location, .. } => {
-                weight.error(format!("its data file `{}` fails: {error}", String::from_utf8_lossy(location)))
-            }
+            Storage::External { location, .. } => weight.error(format!(
+                "its data file `{}` cannot be read: {error}",
+                String::from_utf8_lossy(location)
+            )),
             _ => weight.error(error),
         })?;
         for map in &weight.maps {

@@ -28,9 +28,22 @@ fn small_tensors_are_read_from_inside_the_folder() {
 }
 
 #[test]
-fn an_absent_file_is_no_fault() {
+fn an_absent_file_is_no_fault_but_is_named_if_a_shape_may_need_it() {
     let report = infer(&with_external(&[("location", "gone.bin")]));
-    assert_eq!((report.outputs(), report.diagnostics("warning")), (UNKNOWN.into(), vec![]));
+    assert_eq!(report.outputs(), UNKNOWN);
+    assert!(report.diagnostics("warning").concat().starts_with("missing-weights: the weights in `gone.bin`"));
+}
+
+#[test]
+fn the_last_of_a_repeated_key_counts() {
+    let entries = [("location", "gone.bin"), ("offset", "0"), ("location", "data/w.bin"), ("offset", "8")];
+    assert_eq!(infer(&with_external(&entries)).outputs(), "float32[3, 5]");
+}
+
+#[test]
+fn a_path_counts_by_where_it_leads() {
+    let folder = with_external(&[("location", "data/../data/w.bin"), ("offset", "8")]);
+    assert_eq!(infer(&folder).outputs(), "float32[3, 5]");
 }
 
 #[test]
@@ -40,6 +53,8 @@ fn paths_offsets_and_lengths_are_checked() {
     for (location, (key, value), cause) in [
         ("../outside.bin", ("offset", "8"), "outside the model's folder"),
         (absolute.to_str().unwrap(), ("offset", "8"), "outside the model's folder"),
+        ("../gone.bin", ("offset", "8"), "outside the model's folder"),
+        ("data", ("offset", "8"), "not a regular file"),
         ("data/w.bin", ("offset", "16"), "it has 24 bytes, but `sizes` ends at 32"),
         ("data/w.bin", ("offset", "18446744073709551615"), "it has 24 bytes"),
         ("data/w.bin", ("offset", "-8"), "invalid offset"),
@@ -54,7 +69,7 @@ fn paths_offsets_and_lengths_are_checked() {
 /// In a download cache, the model and its data are both links to files with other names.
 #[cfg(unix)]
 #[test]
-fn links_may_lead_out_of_the_folder() {
+fn a_link_may_lead_to_the_folder_of_the_resolved_model() {
     let folder = with_external(&[("location", "w.bin"), ("offset", "8")]);
     std::fs::rename(folder.path("cache/m.onnx"), folder.path("blob")).unwrap();
     std::os::unix::fs::symlink("../blob", folder.path("cache/m.onnx")).unwrap();

@@ -57,9 +57,9 @@ impl Run {
 pub fn run_in(folder: &Path, arguments: &[&str], stdin: &[u8]) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_onnx-shapes"));
     command.args(arguments).current_dir(folder).env_remove("CLICOLOR_FORCE");
-    // The text form leaves the outputs' types out, and uses any dtype. `--deny` still shows these.
+    // The text form leaves the weights and the outputs' types out, and uses any dtype. `--deny` still shows these.
     if arguments.first() == Some(&"check") {
-        command.arg("--allow=missing-type,no-kernel");
+        command.arg("--allow=missing-weights,missing-type,no-kernel");
     }
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
