@@ -4,7 +4,7 @@
 
 use super::{
     choice::{Choice, numbers, runs},
-    cost::{TYPICAL_SIZE, Total, cost, most, parameters},
+    cost::{TYPICAL_SIZE, Total, cost, parameters, upper_bound},
 };
 use crate::{
     infer::{Inference, Options, Source, infer},
@@ -162,7 +162,7 @@ impl Subject {
         let inference = point.and_then(|point| infer(model, &self.options.fixing(&point)).ok());
         if let Some(inference) = inference.filter(runs) {
             let cost = cost(&inference);
-            let amount = |total: &Total| match most(&inference, total, &Point::new()) {
+            let amount = |total: &Total| match upper_bound(&inference, total, &Point::new()) {
                 Some(most) if total.is_whole() && total.as_int().is_none() => Amount::AtMost(most),
                 _ => Amount::of(total),
             };

@@ -2,11 +2,11 @@
 
 /// Nodes, subgraphs and functions in one file. A file with more is refused.
 pub const MAX_NODES: usize = 1_000_000;
-/// The same for inputs and initializers, outputs of nodes and graphs, and declared types.
+/// Inputs, initializers, outputs of nodes and graphs, and declared types in one file. A file with more is refused.
 pub const MAX_NAMED_VALUES: usize = 2_000_000;
 /// Graphs nested in graphs, and functions calling functions. A deeper file is refused.
 pub const MAX_NESTING: usize = 64;
-/// The stack of a thread that reads or walks a model, enough for that nesting.
+/// The stack of a thread that reads or walks a model, enough for [`MAX_NESTING`].
 pub const STACK_BYTES: usize = 8 << 20;
 /// Axes of one tensor. A higher rank is reported as unknown.
 pub const MAX_RANK: usize = 64;
@@ -18,7 +18,7 @@ pub const MAX_WEIGHT_ELEMENTS: usize = 64;
 pub const MAX_SEQUENCE_ITEMS: usize = 256;
 /// Work that any walk may do beyond what its file spells out. `infer/budget.rs` has the unit.
 pub const MAX_EXTRA_WORK: usize = 5_000_000;
-/// Work that a large file may add to that, by doing its own several times.
+/// Work that a large file may add to [`MAX_EXTRA_WORK`], by having its nodes visited several times.
 pub const MAX_REPEATED_WORK: usize = 15_000_000;
-/// A rewrite may take it that no axis is this long: exporters write it for "to the end".
+/// A rewrite may assume that no axis is this long: exporters write such a bound for "to the end".
 pub const UNREAL_SIZE: i64 = 1_000_000_000;

@@ -1,8 +1,8 @@
-//! What every layer may use: the stated limits, patterns of names, places in lists, and the reader of TOML files.
+//! What every layer may use: the stated limits, patterns of names, indices into lists, and the reader of TOML files.
 
+pub mod index;
 pub mod limits;
 pub mod pattern;
-pub mod place;
 pub mod scoped;
 pub mod toml_file;
 pub mod words;

@@ -8,31 +8,34 @@ pub fn matches(pattern: &str, name: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
-    let after =
-        |inside| middle.split('*').try_fold(inside, |left: &str, part| Some(left.split_once(part)?.1));
-    inside.and_then(after).is_some()
+    let Some(mut inside) = inside else { return false };
+    for part in middle.split('*') {
+        let Some((_, after)) = inside.split_once(part) else { return false };
+        inside = after;
+    }
+    true
 }
 
-/// For each key, the places of the names that it stands for. An exact name wins both ways: a key that
+/// For each key, the indices of the names that it stands for. An exact name wins both ways: a key that
 /// is a name is no pattern, and a name that is a key is left out of the patterns.
 pub fn assign(keys: &[&str], names: &[&str]) -> Vec<Vec<usize>> {
-    let places: foldhash::HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let indices: foldhash::HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
     let exact: HashSet<&str> = keys.iter().copied().collect();
-    let meant = |key: &&str| match places.get(key) {
+    let matching = |key: &&str| match indices.get(key) {
         Some(&at) => vec![at],
         None if !key.contains('*') => Vec::new(),
         None => {
             (0..names.len()).filter(|&at| matches(key, names[at]) && !exact.contains(names[at])).collect()
         }
     };
-    keys.iter().map(meant).collect()
+    keys.iter().map(matching).collect()
 }
 
 /// Names that differ only in numbers.
 pub struct Family {
-    /// With `*` where they differ. It is the name itself if there is only one.
+    /// The names with `*` where they differ, or the name itself if there is only one.
     pub pattern: String,
-    /// Their places among all names.
+    /// The indices of the names.
     pub members: Vec<usize>,
     /// Whether the pattern stands for no other name.
     pub is_exact: bool,
@@ -49,8 +52,11 @@ pub fn families<K: Hash + Eq>(names: &[&str], kind: impl Fn(usize) -> K) -> Vec<
     let family = |members: Vec<usize>| {
         let mut parts: Vec<&str> = runs(names[members[0]]).map(|(run, _)| run).collect();
         for &member in &members[1..] {
-            let own = parts.iter_mut().zip(runs(names[member]));
-            own.filter(|(part, (run, _))| *part != run).for_each(|(part, _)| *part = "*");
+            for (part, (run, _)) in parts.iter_mut().zip(runs(names[member])) {
+                if *part != run {
+                    *part = "*";
+                }
+            }
         }
         let pattern = parts.concat();
         let is_exact = members.len() == 1

@@ -1,10 +1,10 @@
-//! A map that forgets what it learned in a subgraph when that ends.
+//! A map that forgets the entries of a subgraph when the subgraph ends.
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use std::{borrow::Borrow, hash::Hash};
 
-/// The first value of a key stays.
+/// A key keeps its first value. Take a [`Self::mark`] on entering a subgraph, and [`Self::forget_since`] it on leaving.
 pub struct Scoped<K, V>(IndexMap<K, V, RandomState>);
 
 impl<K, V> Default for Scoped<K, V> {
@@ -21,12 +21,12 @@ impl<K: Hash + Eq, V: Copy> Scoped<K, V> {
         self.0.get(key).copied()
     }
 
-    /// The value that the key has from now on.
+    /// Inserts the value unless the key has one, and returns the key's value.
     pub fn or_insert(&mut self, key: K, value: V) -> V {
         *self.0.entry(key).or_insert(value)
     }
 
-    /// Oldest first.
+    /// The keys, oldest first.
     pub fn keys(&self) -> impl Iterator<Item = &K> {
         self.0.keys()
     }

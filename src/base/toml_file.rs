@@ -1,10 +1,12 @@
-//! Reads the TOML files that people write, rules and contracts, with errors that name file and line.
+//! Reads the TOML files that people write, with errors that name the file and the line.
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use std::{fmt::Display, io::Read};
 use toml::Spanned;
 
 const MAX_BYTES: usize = 1 << 20;
+/// The version of the format of contracts, rules and project files. A file without `format` has it too.
+pub const FORMAT: i64 = 1;
 
 /// What is wrong with a file: `rules.toml:3: unknown name ...`.
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +23,7 @@ impl TomlError {
 pub struct TomlFile {
     name: String,
     text: String,
-    /// Where each line ends.
+    /// The offset of each line break.
     breaks: Vec<usize>,
 }
 
@@ -43,6 +45,21 @@ impl TomlFile {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Refuses a file of another format. Call this first, since a later format may have keys that this one
+    /// refuses. `kind` is what such files are called, in the plural.
+    pub fn check_format(&self, kind: &str) -> Result<(), TomlError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: Option<Spanned<i64>>,
+        }
+        match self.parse::<Header>()?.format {
+            Some(format) if *format.get_ref() != FORMAT => {
+                Err(self.error(&format, format!("this version reads {kind} of format {FORMAT} only")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, TomlError> {

@@ -21,7 +21,7 @@ pub enum Severity {
     Error,
 }
 
-crate::base::place::place_type! {
+crate::base::index::index_type! {
     /// The number of a node in an inferred graph. A function's nodes get one for each call.
     NodeId
 }

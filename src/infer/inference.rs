@@ -2,7 +2,7 @@
 
 use super::validate::Refusals;
 use crate::{
-    base::place::place_type,
+    base::index::index_type,
     diagnostic::{Diagnostic, NodeId},
     model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Op, OpSet, Operator, Requirement},
@@ -44,7 +44,7 @@ pub struct Inference {
     pub options: super::Options,
 }
 
-place_type!(ValueId);
+index_type!(ValueId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScopeId(pub usize);

@@ -62,7 +62,7 @@ pub(super) fn model(bytes: Bytes, source: Arc<dyn Source>) -> Decoded<ModelFile>
 }
 
 impl Node {
-    /// The metadata that its exporter stored, and its doc string under the key `doc_string`.
+    /// The node's metadata, and its doc string under the key `doc_string`.
     pub fn notes(&self) -> Vec<(String, String)> {
         let notes = proto::NodeNotes::decode(self.bytes.clone()).unwrap_or_default();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -144,7 +144,7 @@ impl Decoder {
         Ok(GraphRef(self.graphs.len() - 1))
     }
 
-    /// Nodes are most of a graph, and generated code would count a reference to the file for each name.
+    /// Decodes a node by hand, for speed: generated code would count a reference to the file for each name.
     fn node(&mut self, bytes: Bytes, position: usize) -> Decoded<Node> {
         let mut node = Node { position, ..Node::default() };
         for field in Span::of(&bytes).fields() {

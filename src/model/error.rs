@@ -15,7 +15,7 @@ pub enum LoadError {
     Invalid(String),
 }
 
-/// What the decoder stumbled over.
+/// Why decoding failed.
 pub(super) enum Problem {
     Protobuf(prost::DecodeError),
     Io(std::io::Error),

@@ -57,7 +57,7 @@ pub use weight::{Weight, WeightError};
 pub use write::{Piece, Rewritten};
 
 use crate::{
-    base::place::place_type,
+    base::index::index_type,
     symbolic::Size,
     tensor::{DType, Optional, Sequence, Tensor, Type},
 };
@@ -75,14 +75,14 @@ pub struct ModelFile {
     new_weights: foldhash::HashMap<u64, Weight>,
     /// The tensors that inference has no use for: those in lists of an attribute, and in graphs for training.
     other_tensors: Vec<Stored>,
-    /// Why some files of external data that are there, or might be, were not read.
+    /// Why data files that the model uses were not read. A file that is merely absent is no fault.
     pub data_faults: Vec<String>,
     pub names: Names,
     pub ir_version: i64,
     pub oddities: oddities::Oddities,
     pub opsets: Opsets,
     pub main: GraphRef,
-    /// By domain, name and overload.
+    /// The functions, by domain, name and overload.
     pub functions: foldhash::HashMap<(Name, Name, Name), Function>,
     pub graphs: Vec<Graph>,
     pub nodes: Vec<Node>,
@@ -94,7 +94,7 @@ pub type Opsets = foldhash::HashMap<Name, i64>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GraphRef(usize);
 
-place_type!(NodeRef);
+index_type!(NodeRef);
 
 #[derive(Default)]
 pub struct Graph {
@@ -104,7 +104,7 @@ pub struct Graph {
     pub outputs: Vec<Declaration>,
     pub value_info: Vec<Declaration>,
     pub initializers: Vec<Stored>,
-    /// Names that it reads and does not define.
+    /// The names that the graph reads and does not define.
     pub captured: Vec<Name>,
     pub flaws: Vec<Flaw>,
     pub is_named: bool,
@@ -137,14 +137,14 @@ pub struct Node {
     pub inputs: SmallVec<[Name; 4]>,
     pub outputs: SmallVec<[Name; 2]>,
     pub attributes: Vec<Attribute>,
-    /// Its place in the graph as stored.
+    /// The node's index among the nodes of its graph in the file.
     pub position: usize,
     pub in_cycle: bool,
-    /// One whose stated kind is missing or wrong, if there is any.
+    /// The name of an attribute whose stated kind is missing or wrong, if there is one.
     pub mistyped_attribute: Name,
-    /// Whether that one has no value of its stated kind.
+    /// Whether the mistyped attribute has no value of its stated kind.
     pub has_unreadable_attribute: bool,
-    /// Whether it has `ai.onnx` for the default domain.
+    /// Whether the file writes the node's default domain as `ai.onnx`.
     pub spells_out_domain: bool,
     bytes: Bytes,
 }
@@ -178,7 +178,7 @@ pub struct Declaration {
     pub declared: Declared,
 }
 
-/// `N` is the name of a size.
+/// A type as the file declares it. `N` is the type of the names of sizes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Declared<N = Name> {
     Nothing,
@@ -197,7 +197,7 @@ pub enum Dim<N = Name> {
 }
 
 impl Declared {
-    /// The type that it states, given what its size names stand for.
+    /// The declared type, given what its size names stand for.
     pub fn to_type(&self, named: &impl Fn(Name) -> Size) -> Type {
         let size = |dim: &Dim| match *dim {
             Dim::Fixed(size) => Size::Int(size),
@@ -239,12 +239,14 @@ impl Graph {
         let stored = std::cell::LazyCell::new(|| {
             self.initializers.iter().map(|x| x.name).collect::<foldhash::HashSet<_>>()
         });
-        let is_fed = |input: &&Declaration| {
-            let is_spare = spare > 0 && stored.contains(&input.name);
-            spare -= usize::from(is_spare);
-            !is_spare
-        };
-        let mut fed: Vec<_> = self.inputs.iter().rev().filter(is_fed).collect();
+        let mut fed = Vec::new();
+        for input in self.inputs.iter().rev() {
+            if spare > 0 && stored.contains(&input.name) {
+                spare -= 1;
+            } else {
+                fed.push(input);
+            }
+        }
         fed.reverse();
         fed
     }
@@ -273,10 +275,8 @@ impl ModelFile {
 
     /// A node's name, or `OpType#index` if it has none.
     pub fn label(&self, node: NodeRef) -> std::borrow::Cow<'_, str> {
-        match &self[node] {
-            Node { name, op, position, .. } if name.is_empty() => format!("{}#{position}", &self[*op]).into(),
-            node => self[node.name].into(),
-        }
+        let Node { name, op, position, .. } = self[node];
+        if name.is_empty() { format!("{}#{position}", &self[op]).into() } else { self[name].into() }
     }
 }
 

@@ -15,7 +15,7 @@ impl Name {
         self == Self::EMPTY
     }
 
-    /// Its place in a list of [`Names::count`] entries.
+    /// The name's index into a list of [`Names::count`] entries.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -88,7 +88,7 @@ impl Names {
         })
     }
 
-    /// For a text that nothing refers to, such as a node's name. It equals no other.
+    /// Adds a text that nothing refers to, such as a node's name. The result equals no other name.
     pub(super) fn add_label(&mut self, bytes: &[u8]) -> Name {
         if bytes.is_empty() { Name::EMPTY } else { self.texts.push(bytes) }
     }
@@ -114,7 +114,7 @@ impl Names {
         self.find_bytes(text.as_bytes()).ok()
     }
 
-    /// The error is their hash.
+    /// The name with these bytes. The error is their hash, for adding them.
     #[inline]
     pub fn find_bytes(&self, bytes: &[u8]) -> Result<Name, u64> {
         if bytes.is_empty() {

@@ -1,4 +1,4 @@
-//! What a loader minds in a file, and decoding smooths over.
+//! Irregularities of a file that decoding tolerates, but that `onnx.checker` or a runtime may refuse.
 
 use super::{Name, proto};
 use foldhash::HashSet;
@@ -6,14 +6,15 @@ use foldhash::HashSet;
 #[derive(Default)]
 pub struct Oddities {
     pub lacks_ir_version: bool,
-    /// Of the model's metadata.
+    /// The keys that the model's metadata has twice.
     pub repeated_keys: Vec<Name>,
     pub repeated_functions: Vec<Name>,
     /// Values whose declared type is opaque, and so reads as none.
     pub opaque: HashSet<Name>,
 }
 
-/// If an attribute lacks its kind or has a value of another: whether it has one of its own kind too.
+/// `None` for a sound attribute. For one that lacks its kind or has a value of another kind, whether it has
+/// a value of its stated kind too.
 pub(super) fn mistyping(x: &proto::Attribute) -> Option<bool> {
     let values = [
         (1, x.float.is_some()),

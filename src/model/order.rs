@@ -13,7 +13,7 @@ enum State {
     Placed,
 }
 
-/// Whether it defines each name once and before it is read, as nearly every main graph does.
+/// Whether a graph defines each name once and before it is read, as nearly every main graph does.
 pub(super) fn is_sound(graph: &Graph, nodes: &[Node], graphs: &[Graph], names: usize) -> bool {
     let mut is_defined = vec![false; names];
     let define = |is_defined: &mut [bool], name: Name| {
@@ -66,7 +66,9 @@ pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
                     let members = stack[height..].iter().map(|&(position, _)| position);
                     if members.clone().rev().all(|position| !in_cycle[position]) {
                         graph.flaws.push(Flaw::Cycle(members.clone().map(|at| stored[at]).collect()));
-                        members.for_each(|position| in_cycle[position] = true);
+                        for position in members {
+                            in_cycle[position] = true;
+                        }
                     }
                     in_cycle[stack[stack.len() - 1].0] = true;
                 }
@@ -75,7 +77,9 @@ pub(super) fn sort(graph: &mut Graph, nodes: &mut [Node], graphs: &[Graph]) {
         }
     }
     drop(stack);
-    stored.iter().zip(in_cycle).for_each(|(node, in_cycle)| nodes[node.index()].in_cycle = in_cycle);
+    for (node, in_cycle) in stored.iter().zip(in_cycle) {
+        nodes[node.index()].in_cycle = in_cycle;
+    }
     let outputs = graph.outputs.iter().map(|output| output.name).filter(|name| !producers.contains_key(name));
     graph.captured = graph.captured.iter().copied().chain(outputs).unique().collect();
 }
@@ -85,7 +89,7 @@ fn producers(graph: &mut Graph, nodes: &[Node]) -> HashMap<Name, Option<usize>> 
     let mut producers = HashMap::with_capacity(graph.nodes.len() + graph.initializers.len());
     let inputs = graph.inputs.iter().map(|input| input.name);
     let initializers = graph.initializers.iter().map(|stored| stored.name);
-    // ONNX Runtime takes the last of several, which is no matter where they look alike.
+    // ONNX Runtime takes the last of several, which does not matter if they look alike.
     let mut first = HashMap::with_capacity(graph.initializers.len());
     let differing = graph.initializers.iter().filter(|&stored| {
         let first = *first.entry(stored.name).or_insert(stored);

@@ -1,6 +1,6 @@
 //! From a source of bytes to a model, and from a model to a changed one.
 
-mod census;
+mod limits;
 
 use super::{LoadError, ModelFile, Opener, Source, data::NewWeights, decode, outline};
 use bytes::Bytes;
@@ -12,7 +12,7 @@ impl ModelFile {
     /// `opener` finds the data files, if the model has a folder.
     pub fn read(source: Arc<dyn Source>, opener: Option<Box<Opener>>) -> Result<Self, LoadError> {
         let model = outline::read(&*source).and_then(|bytes| {
-            census::check(&bytes)?;
+            limits::check(&bytes)?;
             decode::model(bytes.into(), source.clone())
         });
         let mut model = model.map_err(|problem| problem.explain(&*source))?;

@@ -12,16 +12,16 @@ use foldhash::HashMap;
 /// The new declarations of one graph.
 #[derive(Default)]
 pub struct GraphEdit {
-    /// An input that is not here stays as it is.
+    /// The new types of inputs. An input that is not here stays as it is.
     pub inputs: HashMap<Name, NewType>,
-    /// For outputs and `value_info`. An entry of `value_info` that is not here loses its type.
+    /// The new types of outputs and `value_info`. An entry of `value_info` that is not here loses its type.
     pub types: HashMap<Name, NewType>,
-    /// Those of `types` that get a new entry in `value_info`.
+    /// The names in `types` that get a new entry in `value_info`.
     pub added: Vec<Name>,
 }
 
 impl ModelFile {
-    /// A graph without an edit is kept whole, with the graphs in it.
+    /// The model with these declarations. A graph without an edit is kept whole, with the graphs in it.
     pub fn with_types(&self, edits: &HashMap<GraphRef, GraphEdit>) -> Result<Self, LoadError> {
         let outline = Retyper { model: self, edits }.holder(Span::of(&self.outline), MODEL_GRAPH, self.main);
         self.with_outline(outline, &NewWeights::default())
@@ -35,7 +35,7 @@ struct Retyper<'a> {
 }
 
 impl Retyper<'_> {
-    /// A message whose field `number` is a graph. If that field is repeated, its parts are one graph.
+    /// A message whose field `number` is a graph. If that field is repeated, its pieces are one graph.
     fn holder(&self, message: Span, number: u32, reference: GraphRef) -> Vec<u8> {
         let (mut out, graph) = (Vec::new(), &self.model[reference]);
         let Some(edit) = self.edits.get(&reference) else {
@@ -49,7 +49,7 @@ impl Retyper<'_> {
         let mut nodes = (0..).map(|position| holders.get(&position).copied());
         let [mut inputs, mut outputs, mut infos] = [&graph.inputs, &graph.outputs, &graph.value_info]
             .map(|list| list.iter().map(|entry| entry.name));
-        let mut parts_left = message.contents(number).count();
+        let mut pieces_left = message.contents(number).count();
         for outer in message.fields() {
             let Some(part) = outer.content(number) else {
                 out.extend(outer.whole.bytes);
@@ -72,8 +72,8 @@ impl Retyper<'_> {
                     (Some(ty), _) => body.extend(field(list, &with_type(content, INFO_TYPE, ty))),
                 }
             }
-            parts_left -= 1;
-            for name in edit.added.iter().filter(|_| parts_left == 0) {
+            pieces_left -= 1;
+            for name in edit.added.iter().filter(|_| pieces_left == 0) {
                 let named = field(INFO_NAME, self.model.names.bytes(*name));
                 body.extend(field(
                     GRAPH_VALUE_INFO,

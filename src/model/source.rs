@@ -44,12 +44,12 @@ pub fn copy_range(source: &dyn Source, name: &str, range: Range<u64>, out: &mut 
 }
 
 /// A source that someone else keeps open.
-struct Lent {
+struct WeakSource {
     source: Weak<dyn Source>,
     size: u64,
 }
 
-impl Source for Lent {
+impl Source for WeakSource {
     fn size(&self) -> u64 {
         self.size
     }
@@ -60,10 +60,10 @@ impl Source for Lent {
 }
 
 impl ModelFile {
-    /// Hands the source to the caller. It then closes when the caller drops it, however long the
-    /// results that share this model live. Only writing needs it.
+    /// Hands the source to the caller. The file then closes when the caller drops it, however long the
+    /// results that share this model live. Only reading and writing weights need it.
     pub fn take_source(&mut self) -> Arc<dyn Source> {
-        let lent = Lent { source: Arc::downgrade(&self.source), size: self.source.size() };
-        std::mem::replace(&mut self.source, Arc::new(lent))
+        let weak = WeakSource { source: Arc::downgrade(&self.source), size: self.source.size() };
+        std::mem::replace(&mut self.source, Arc::new(weak))
     }
 }

@@ -16,6 +16,7 @@ use unicode_width::UnicodeWidthStr;
 const HEADINGS: [&str; 6] = ["NODE", "OPERATOR", "TYPE", "STRIDES", "TENSOR", "NOTES"];
 /// A longer cell is printed whole, but does not widen its column for all the other rows.
 const MAX_COLUMN: usize = 100;
+/// A node's name of this length is not repeated in the names of its outputs.
 const LONG_NAME: usize = 8;
 
 /// Which rows to keep. A row must match one of the names, if any, and one of the operators, if any.
@@ -33,11 +34,11 @@ impl Filter {
         Self { names: tidy(names), ops: tidy(ops), fold }
     }
 
-    fn takes_name(&self, name: &str) -> bool {
+    fn matches_name(&self, name: &str) -> bool {
         self.names.is_empty() || self.names.iter().any(|part| name.to_lowercase().contains(part))
     }
 
-    fn takes_op(&self, op: &str) -> bool {
+    fn matches_op(&self, op: &str) -> bool {
         self.ops.is_empty() || self.ops.contains(&op.to_lowercase())
     }
 
@@ -110,20 +111,21 @@ impl Builder<'_> {
         let inference = self.inference;
         let outputs = scope.outputs.iter().flatten().copied().collect();
         for &input in &scope.inputs {
-            if self.filter.ops.is_empty() && self.filter.takes_name(inference.name(input)) {
-                let lead = [format!("{indent}{}", inference.name(input)), "(input)".into()];
-                self.rows.push(self.row(lead, Some(input), &outputs, None, Style::new()));
+            if self.filter.ops.is_empty() && self.filter.matches_name(inference.name(input)) {
+                let first_cells = [format!("{indent}{}", inference.name(input)), "(input)".into()];
+                self.rows.push(self.row(first_cells, Some(input), &outputs, None, Style::new()));
             }
         }
         for &node in &scope.nodes {
             let start = self.rows.len();
-            let (wanted, has_subgraphs) = (self.wants(node), !inference[node].subgraphs.is_empty());
-            if wanted || has_subgraphs {
+            let wanted = self.matches(node);
+            if wanted || !inference[node].subgraphs.is_empty() {
                 self.node(node, &outputs, indent);
             }
             let own_end = self.rows.len();
             for &(role, inner) in &inference[node].subgraphs {
-                let (heading, mut cells) = (self.rows.len(), <[String; HEADINGS.len()]>::default());
+                let heading = self.rows.len();
+                let mut cells = <[String; HEADINGS.len()]>::default();
                 cells[0] = format!("{indent}  {}:", role.name());
                 self.rows.push(Row { cells, style: Style::new().bold() });
                 self.scope(&inference[inner], &format!("{indent}    "));
@@ -138,13 +140,13 @@ impl Builder<'_> {
         }
     }
 
-    fn wants(&self, node: NodeId) -> bool {
+    fn matches(&self, node: NodeId) -> bool {
         let (inference, filter) = (self.inference, self.filter);
         let mut outputs = inference[node].outputs.iter().flatten();
         (!filter.fold || self.flow.role(node) == Role::Main)
-            && filter.takes_op(inference.op_type(node))
-            && (filter.takes_name(&inference.label(node))
-                || outputs.any(|&output| filter.takes_name(inference.name(output))))
+            && filter.matches_op(inference.op_type(node))
+            && (filter.matches_name(&inference.label(node))
+                || outputs.any(|&output| filter.matches_name(inference.name(output))))
     }
 
     fn node(&mut self, node: NodeId, graph_outputs: &foldhash::HashSet<ValueId>, indent: &str) {
@@ -156,8 +158,14 @@ impl Builder<'_> {
             _ => Style::new(),
         };
         let mut outputs = visit.outputs.iter().flatten().copied();
-        let lead = [format!("{indent}{}", inference.label(node)), inference.op_type(node).into()];
-        self.rows.push(self.row(lead, outputs.next(), graph_outputs, why_unknown(visit.outcome), style));
+        let first_cells = [format!("{indent}{}", inference.label(node)), inference.op_type(node).into()];
+        self.rows.push(self.row(
+            first_cells,
+            outputs.next(),
+            graph_outputs,
+            why_unknown(visit.outcome),
+            style,
+        ));
         for output in outputs {
             self.rows.push(self.row(Default::default(), Some(output), graph_outputs, None, style));
         }
@@ -168,19 +176,22 @@ impl Builder<'_> {
         [node, op]: [String; 2],
         value: Option<ValueId>,
         graph_outputs: &foldhash::HashSet<ValueId>,
-        trouble: Option<&str>,
+        why_unknown: Option<&str>,
         style: Style,
     ) -> Row {
-        let mut notes = trouble.map(String::from).into_iter().collect_vec();
+        let mut notes = why_unknown.map(String::from).into_iter().collect_vec();
         let [mut ty, mut strides, mut name] = <[String; 3]>::default();
         if let Some(id) = value {
             let value = &self.inference[id];
             let layout = value.ty.as_tensor().and_then(Tensor::strided);
-            (ty, name) = (value.ty.to_string(), shortened(self.inference.name(id), &node));
+            ty = value.ty.to_string();
+            name = shortened(self.inference.name(id), &node);
             strides = layout.as_ref().map_or("?".into(), |x| format!("[{}]", x.strides.iter().format(", ")));
             let offset = layout.map(|x| x.offset).filter(|&offset| offset != Size::ZERO);
             let offset = offset.map(|offset| format!(" at offset {offset}")).unwrap_or_default();
-            notes.extend(graph_outputs.contains(&id).then(|| "output".into()));
+            if graph_outputs.contains(&id) {
+                notes.push("output".into());
+            }
             notes
                 .extend(value.view_of.map(|owner| format!("view of {}{offset}", self.inference.name(owner))));
             notes.extend(on_trust(value.basis).map(String::from));
@@ -207,7 +218,7 @@ pub(super) fn why_unknown(outcome: Outcome) -> Option<&'static str> {
     }
 }
 
-/// Says so if a type rests on the word of the file.
+/// A note for a type that is declared in the file, or inferred from one that is.
 pub(super) fn on_trust(basis: Basis) -> Option<&'static str> {
     match basis {
         Basis::Inferred | Basis::Fault => None,

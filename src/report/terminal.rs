@@ -23,14 +23,14 @@ pub fn aligned(rows: impl IntoIterator<Item = (String, String)>) -> Vec<String> 
     rows.iter().map(|(left, right)| format!("{left:0$}  {right}", width.unwrap_or(0))).collect()
 }
 
-/// Indented lines, each with a label that is no name from a model.
+/// Indented lines, each with a label. Labels are not escaped, so they must not come from a model.
 pub fn write_rows(out: &mut impl Write, rows: &[(String, String)]) -> io::Result<()> {
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
     rows.iter()
         .try_for_each(|(label, text)| writeln!(out, "  {LABEL}{label:width$}{LABEL:#}  {}", plain(text)))
 }
 
-/// Shows a fault that is repeated once, unless `verbose`.
+/// A fault that is repeated is shown once, unless `verbose`.
 pub fn write_findings(
     out: &mut impl Write,
     all: &[Finding],
@@ -57,8 +57,9 @@ pub fn details(finding: &Finding) -> Vec<(String, String)> {
         (format!("{}{elements}", operand.ty), operand.origin.clone())
     }));
     let line = finding.contract.as_ref().map(|at| format!("{}:{}", at.file, at.line));
-    let (at, more) = (finding.node.clone().or(line), finding.repeats);
-    let place = [
+    let at = finding.node.clone().or(line);
+    let more = finding.repeats;
+    let location = [
         row("and", (more > 0 && at.is_none()).then(|| format!("{more} more like it"))),
         row("at", at.map(|at| at + &alike::and_more(more))),
         row("inside", Some(finding.within.join(" > ")).filter(|path| !path.is_empty())),
@@ -73,5 +74,5 @@ pub fn details(finding: &Finding) -> Vec<(String, String)> {
         row("hint", finding.hint.clone()),
     ];
     let operands = finding.operands.iter().map(|operand| operand.role.clone()).zip(operands);
-    place.into_iter().flatten().chain(operands).chain(advice.into_iter().flatten()).collect()
+    location.into_iter().flatten().chain(operands).chain(advice.into_iter().flatten()).collect()
 }

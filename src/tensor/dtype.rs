@@ -13,7 +13,7 @@ enum Family {
 
 macro_rules! dtypes {
     ($($variant:ident = $code:literal, $name:literal, $bits:literal, $family:ident;)*) => {
-        /// The type of a tensor's elements. It is written as in the JSON report: `float32`.
+        /// The type of a tensor's elements. A dtype is displayed as in the JSON report: `float32`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum DType {
@@ -129,7 +129,7 @@ impl DType {
         }
     }
 
-    /// Up to where a float type holds every integer.
+    /// The magnitude up to which a float type holds every integer.
     pub(crate) fn exact_integers(self) -> Option<i64> {
         match self {
             Self::Float64 => Some(1 << 53),

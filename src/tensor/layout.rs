@@ -15,7 +15,7 @@ pub struct Strided {
 pub enum Layout {
     /// Row-major, in memory of its own.
     Own,
-    /// A row-major view from this offset. Most views are, and it spares computing their strides.
+    /// A row-major view from this offset. Most views are such, and need no strides of their own.
     Dense(Size),
     /// Any other view.
     View(Arc<Strided>),
@@ -23,12 +23,12 @@ pub enum Layout {
 }
 
 impl Layout {
-    /// Whether it shares the memory of the first input of its node.
+    /// Whether the tensor shares the memory of the first input of its node.
     pub fn is_view(&self) -> bool {
         matches!(self, Self::Dense(_) | Self::View(_))
     }
 
-    /// The layout of a view that shows all of it as it is.
+    /// The layout of a view of the whole tensor, as Identity gives.
     pub fn shared(&self) -> Self {
         if *self == Self::Own { Self::Dense(Size::ZERO) } else { self.clone() }
     }
@@ -73,6 +73,7 @@ impl Strided {
     /// The strides that give the same elements in the shape `new`, if there are any. As in NumPy,
     /// an axis can always be split, and merged with the next if it steps over exactly that one.
     pub fn reshaped(&self, old: &[Size], new: &[Size], same: impl Fn(Size, Size) -> bool) -> Option<Self> {
+        // The length and the stride of each run of axes that can be merged, the innermost first.
         let mut runs: Vec<(Size, Size)> = Vec::new();
         for (&size, &stride) in old.iter().zip(&self.strides).rev().filter(|(size, _)| **size != Size::ONE) {
             match runs.last_mut() {
@@ -86,9 +87,11 @@ impl Strided {
             let Some(&(length, step)) = runs.get(run) else { break };
             if size != Size::ONE && run + 1 < runs.len() && same(covered, length) {
                 run += 1;
-                (*stride, covered) = (runs[run].1, size);
+                *stride = runs[run].1;
+                covered = size;
             } else {
-                (*stride, covered) = (step * covered, covered * size);
+                *stride = step * covered;
+                covered = covered * size;
             }
         }
         // The element counts agree, so the last run needs no check.

@@ -31,7 +31,7 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// Nothing is known, not even whether it is a view.
+    /// Nothing is known, not even whether the tensor is a view.
     pub const UNKNOWN: Self =
         Self { dtype: None, shape: None, layout: Layout::Unknown, values: Values::Unknown };
 
@@ -71,6 +71,7 @@ impl Tensor {
         Self::new([Size::of(values.len())]).of(DType::Int64).with_elements(elements)
     }
 
+    /// The tensor with this dtype.
     pub fn of(self, dtype: impl Into<Option<DType>>) -> Self {
         Self { dtype: dtype.into(), ..self }
     }
@@ -79,16 +80,16 @@ impl Tensor {
         Self { values, ..self }
     }
 
-    /// Gives it elements in row-major order. They are only drawn if it is small enough to follow.
+    /// The tensor with these elements, in row-major order. They are taken only if it is small enough to be followed.
     pub fn with_elements(self, elements: impl IntoIterator<Item = Element>) -> Self {
         let Some(count) = self.small_count() else { return self };
         // With a known length, the list is allocated once.
-        let (mut given, mut drawn) = (elements.into_iter(), 0);
-        let draw = |_| given.next().inspect(|_| drawn += 1).unwrap_or(Element::UNKNOWN);
-        let elements: std::sync::Arc<[Element]> = (0..count).map(draw).collect();
-        let says_something =
-            drawn == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
-        self.with_values(if says_something { Values::Each(elements) } else { Values::Unknown })
+        let mut given = elements.into_iter();
+        let mut taken = 0;
+        let take = |_| given.next().inspect(|_| taken += 1).unwrap_or(Element::UNKNOWN);
+        let elements: std::sync::Arc<[Element]> = (0..count).map(take).collect();
+        let is_any_known = taken == count && (count == 0 || elements.iter().any(|&x| x != Element::UNKNOWN));
+        self.with_values(if is_any_known { Values::Each(elements) } else { Values::Unknown })
     }
 
     pub fn rank(&self) -> Option<usize> {
@@ -100,7 +101,7 @@ impl Tensor {
         self.shape.as_ref().map_or(Size::Unknown, |shape| shape.iter().product())
     }
 
-    /// The condition that it has no elements.
+    /// The condition that the tensor has no elements.
     pub fn is_empty(&self) -> Cond {
         self.shape.as_ref().map_or(Cond::Unknown, |shape| Cond::any(shape.iter().map(|size| size.equals(0))))
     }
@@ -113,11 +114,13 @@ impl Tensor {
 
     /// The number of elements, if they are few enough to be followed.
     pub fn small_count(&self) -> Option<usize> {
-        let (mut count, mut spanned) = (1, 1usize);
+        let (mut count, mut nonzero_product) = (1, 1usize);
         for size in self.shape.as_ref()? {
             let size = usize::try_from(size.as_int()?).ok()?;
             // An empty tensor may still have axes that are too long to loop over.
-            spanned = spanned.checked_mul(size.max(1)).filter(|&spanned| spanned <= MAX_ELEMENTS)?;
+            nonzero_product = nonzero_product
+                .checked_mul(size.max(1))
+                .filter(|&nonzero_product| nonzero_product <= MAX_ELEMENTS)?;
             count *= size;
         }
         Some(count)

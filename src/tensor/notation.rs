@@ -1,8 +1,8 @@
 //! Reads the notation of the terminal, contracts and rules: `float32[batch, 3, height // 2]`.
 //!
-//! It only splits the text. What a dtype word or a size means is up to the caller.
+//! This module only splits the text. What a dtype word or a size means is up to the caller.
 
-/// Containers in containers.
+/// How deep containers may be nested.
 const MAX_DEPTH: usize = 8;
 
 /// A type as it is written.
@@ -79,7 +79,7 @@ impl Axis {
     }
 }
 
-/// Splits at the commas outside brackets, and trims. As in Python, a last comma ends nothing.
+/// Splits at the commas outside brackets, and trims. As in Python, a trailing comma is allowed.
 fn split(text: &str) -> Result<Vec<&str>, String> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
     for (at, c) in text.char_indices() {
@@ -96,7 +96,10 @@ fn split(text: &str) -> Result<Vec<&str>, String> {
     if depth > 0 {
         return Err("a bracket is not closed".into());
     }
-    parts.extend(Some(text[start..].trim()).filter(|last| !last.is_empty()));
+    let last = text[start..].trim();
+    if !last.is_empty() {
+        parts.push(last);
+    }
     Ok(parts)
 }
 

@@ -88,30 +88,34 @@ impl Tensor {
     fn merge(&self, other: &Self, pick: &dyn Fn(Size, Size) -> Size) -> Self {
         let shapes = self.shape.as_ref().zip(other.shape.as_ref()).filter(|(a, b)| a.len() == b.len());
         let shape = shapes.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| pick(a, b)).collect());
-        let either = Self { shape, ..Self::unranked() }.of(self.dtype.filter(|_| self.dtype == other.dtype));
+        let merged = Self { shape, ..Self::unranked() }.of(self.dtype.filter(|_| self.dtype == other.dtype));
         match (self.elements(), other.elements()) {
             (Some(a), Some(b)) if self.shape == other.shape => {
-                either.with_elements(a.iter().zip(b.iter()).map(|pair| match pair {
+                merged.with_elements(a.iter().zip(b.iter()).map(|pair| match pair {
                     (&Element::Int(a), &Element::Int(b)) => Element::Int(pick(a, b)),
                     (a, b) if a == b => *a,
                     _ => Element::UNKNOWN,
                 }))
             }
-            _ => either,
+            _ => merged,
         }
     }
 
     fn map_sizes(&self, change: &impl Fn(Size) -> Size) -> Self {
         let shape = self.shape.as_ref().map(|shape| shape.iter().map(|&size| change(size)).collect());
         let changed = Self { shape, dtype: self.dtype, layout: Layout::Own, values: Values::Unknown };
-        let keeps = |size: Size| change(size) == size;
+        let is_unchanged = |size: Size| change(size) == size;
         match &self.values {
             Values::Each(elements) => changed.with_elements(elements.iter().map(|&element| match element {
                 Element::Int(size) => Element::Int(change(size)),
-                Element::Ratio(x) if !keeps(x.numerator) || !keeps(x.denominator) => Element::UNKNOWN,
+                Element::Ratio(x) if !is_unchanged(x.numerator) || !is_unchanged(x.denominator) => {
+                    Element::UNKNOWN
+                }
                 _ => element,
             })),
-            Values::Ramp(ramp) if keeps(ramp.offset) && ramp.strides.iter().all(|&step| keeps(step)) => {
+            Values::Ramp(ramp)
+                if is_unchanged(ramp.offset) && ramp.strides.iter().all(|&step| is_unchanged(step)) =>
+            {
                 changed.with_values(self.values.clone())
             }
             _ => changed,

@@ -21,7 +21,7 @@ pub enum Element {
 pub struct Ratio {
     pub numerator: Size,
     pub denominator: Size,
-    /// If not, the float is the quotient rounded: its floor and ceiling are still the quotient's.
+    /// Whether the float equals the quotient. If not, it is the quotient rounded, and its floor and ceiling are still the quotient's.
     pub exact: bool,
 }
 
@@ -50,6 +50,8 @@ impl Element {
     }
 }
 
+/// What is known of a tensor's elements.
+///
 /// Extremes are always attained, if the tensor has elements at all. That is what lets an index
 /// tensor yield a requirement: a mere bound on it could refuse sizes that work.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +63,7 @@ pub enum Values {
     Ramp(Arc<Strided>),
     /// The least and the greatest integer.
     Extremes(Arc<(Size, Size)>),
-    /// The same for each position of the last axis, as in a list of coordinates.
+    /// The least and the greatest integer for each position of the last axis, as in a list of coordinates.
     Columns(Arc<[(Size, Size)]>),
 }
 
@@ -85,13 +87,14 @@ pub fn indices(shape: &[usize]) -> impl Iterator<Item = SmallVec<[usize; 4]>> + 
     (0..shape.iter().product()).map(move |mut flat: usize| {
         let mut index = SmallVec::from_elem(0, shape.len());
         for (coordinate, size) in index.iter_mut().zip(shape).rev() {
-            (*coordinate, flat) = (flat % size, flat / size);
+            *coordinate = flat % size;
+            flat /= size;
         }
         index
     })
 }
 
-/// The place of an index in row-major order. Further sizes than coordinates are ignored.
+/// The row-major position of an index. Sizes past the last coordinate are ignored.
 pub fn flat_index(index: &[usize], shape: &[usize]) -> usize {
     index.iter().zip(shape).fold(0, |flat, (at, size)| flat * size + at)
 }
@@ -164,8 +167,8 @@ impl Tensor {
         (least.is_known() && greatest.is_known()).then_some((least, greatest))
     }
 
-    /// If both are small, gives it elements of `source`. From one of its own indices and the
-    /// source's sizes, `pick` finds an index of the source.
+    /// The tensor with elements of `source`, if both are small. `pick` gets an index of this tensor and the
+    /// source's shape, and gives an index of the source.
     pub fn picked_from(self, source: &Self, pick: impl Fn(&[usize], &[usize]) -> Option<Vec<usize>>) -> Self {
         let picked = || {
             let (shape, sizes, elements) = (self.small_shape()?, source.small_shape()?, source.elements()?);
@@ -179,7 +182,7 @@ impl Tensor {
         }
     }
 
-    /// What stays known of any choice of the elements.
+    /// What stays known of any subset of the elements.
     pub fn uniform_values(&self) -> Values {
         let value = self.extremes().filter(|(least, greatest)| least == greatest);
         value.map_or(Values::Unknown, |(value, _)| Values::between(value, value))

@@ -25,7 +25,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// All of a tensor, unless its rank is unknown.
+    /// A view of a whole tensor, unless its rank is unknown.
     pub fn of(source: &'a Tensor) -> Option<Self> {
         let source_shape = source.shape.as_deref()?;
         let axis = |(axis, &size)| Axis { size, along: Some((axis, Size::ONE)) };
@@ -47,9 +47,9 @@ impl<'a> View<'a> {
         let axis = &mut self.axes[axis];
         self.drops_elements |= count != axis.size;
         axis.size = count;
-        if let Some((source_axis, pace)) = &mut axis.along {
-            self.start[*source_axis] = self.start[*source_axis] + start * *pace;
-            *pace = *pace * step;
+        if let Some((source_axis, source_step)) = &mut axis.along {
+            self.start[*source_axis] = self.start[*source_axis] + start * *source_step;
+            *source_step = *source_step * step;
         }
     }
 
@@ -63,17 +63,19 @@ impl<'a> View<'a> {
         self.axes.remove(axis);
     }
 
-    /// Puts axis `order[i]` at place `i`.
+    /// Puts axis `order[i]` at position `i`.
     pub fn permute(&mut self, order: &[usize]) {
         self.axes = order.iter().map(|&axis| self.axes[axis]).collect();
     }
 
-    /// Repeats it to a shape that it broadcasts to.
+    /// Broadcasts the view to a shape.
     pub fn broadcast(&mut self, shape: &[Size]) {
-        (self.rank()..shape.len()).for_each(|_| self.insert(0));
+        while self.rank() < shape.len() {
+            self.insert(0);
+        }
         for (axis, &size) in self.axes.iter_mut().zip(shape).filter(|(axis, size)| axis.size != **size) {
-            if let Some((_, pace)) = &mut axis.along {
-                *pace = axis.size.equals(1).select(0, *pace);
+            if let Some((_, source_step)) = &mut axis.along {
+                *source_step = axis.size.equals(1).select(0, *source_step);
             }
             axis.size = size;
         }
@@ -105,8 +107,9 @@ impl<'a> View<'a> {
 
     /// A function of the source's indices, as a function of the view's.
     fn apply(&self, linear: &Strided) -> Strided {
-        let stride =
-            |axis: &Axis| axis.along.map_or(Size::ZERO, |(along, pace)| linear.strides[along] * pace);
+        let stride = |axis: &Axis| {
+            axis.along.map_or(Size::ZERO, |(along, source_step)| linear.strides[along] * source_step)
+        };
         let skipped = self.start.iter().zip(&linear.strides).map(|(&start, &stride)| start * stride);
         Strided {
             strides: self.axes.iter().map(stride).collect(),
@@ -134,9 +137,10 @@ impl<'a> View<'a> {
         let (Values::Each(elements), Some(shape)) = (&self.source.values, result.small_shape()) else {
             return None;
         };
-        let place = self.apply(&Strided { strides: row_major(self.source_shape), offset: Size::ZERO });
-        let pick =
-            |index: SmallVec<_>| elements.get(usize::try_from(place.at(&index).as_int()?).ok()?).copied();
+        let flat_index = self.apply(&Strided { strides: row_major(self.source_shape), offset: Size::ZERO });
+        let pick = |index: SmallVec<_>| {
+            elements.get(usize::try_from(flat_index.at(&index).as_int()?).ok()?).copied()
+        };
         indices(&shape).map(pick).collect::<Option<_>>().map(Values::Each)
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a run fits into a given memory, and the largest size at which it does.
 
-use super::{Cost, Total, cost, sizes::most};
+use super::{Cost, Total, cost, sizes::upper_bound};
 use crate::{
     analysis::choice::{Choice, Undecided, runs},
     infer::{Inference, Options, Source, UsageError, infer},
@@ -27,8 +27,8 @@ pub struct Fit {
 pub struct Run {
     pub inference: Inference,
     pub cost: Cost,
-    /// Of all that is counted, whatever the data.
-    pub most_bytes: Option<i64>,
+    /// An upper bound of the counted bytes, whatever the data.
+    pub max_bytes: Option<i64>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub enum Outcome {
 pub enum Limit {
     Memory,
     Model,
-    /// The one that the options give it.
+    /// The end of the range that the options give the size.
     Range,
 }
 
@@ -64,7 +64,7 @@ pub fn fit(
         (Ok(choice), Some(target)) => search.solve(choice, target),
         (Ok(choice), None) => {
             refuse_open_sizes(&choice)?;
-            choice.completed().and_then(|point| search.judge(&point, Outcome::Fits))
+            choice.completed().and_then(|point| search.count_at(&point, Outcome::Fits))
         }
         (Err(undecided), _) => Err(undecided),
     };
@@ -108,15 +108,16 @@ fn is_open(choice: &Choice, symbol: Symbol) -> Result<bool, Undecided> {
     Ok(choice.least(symbol, least.saturating_add(1))?.is_some())
 }
 
-/// That the least sizes fit is of no use to anyone.
+/// Refuses sizes without a number or a range, since it helps nobody to hear that their least values fit.
 fn refuse_open_sizes(choice: &Choice) -> Result<(), UsageError> {
     let open = choice.open.iter().filter(|&&symbol| is_open(choice, symbol).unwrap_or(true)).take(4);
-    match open.map(|symbol| format!("`{symbol}`")).join(", ") {
-        none if none.is_empty() => Ok(()),
-        open => Err(UsageError(format!(
-            "the memory needs a size for {open}; give each a number or a range with --dim, or name one with --solve"
-        ))),
+    let open = open.map(|symbol| format!("`{symbol}`")).join(", ");
+    if open.is_empty() {
+        return Ok(());
     }
+    Err(UsageError(format!(
+        "the memory needs a size for {open}; give each a number or a range with --dim, or name one with --solve"
+    )))
 }
 
 struct Search<'a> {
@@ -125,29 +126,29 @@ struct Search<'a> {
     memory: i64,
 }
 
-type Found = Result<(Outcome, Option<Run>), Undecided>;
+type Answer = Result<(Outcome, Option<Run>), Undecided>;
 
 impl Search<'_> {
     fn infer_at(&self, point: &Point) -> Result<Inference, Undecided> {
         infer(&self.inference.model, &self.options.fixing(point)).ok().filter(runs).ok_or(Undecided)
     }
 
-    /// Counts with all sizes fixed. The outcome is `if_it_fits` only if that bears it out.
-    fn judge(&self, point: &Point, if_it_fits: Outcome) -> Found {
+    /// Counts with all sizes fixed. The outcome is `if_it_fits` only if the count fits.
+    fn count_at(&self, point: &Point, if_it_fits: Outcome) -> Answer {
         let inference = self.infer_at(point)?;
         let cost = cost(&inference);
-        let most_bytes = most(&inference, &cost.total_bytes, &Point::new());
-        let outcome = match most_bytes {
+        let max_bytes = upper_bound(&inference, &cost.total_bytes, &Point::new());
+        let outcome = match max_bytes {
             Some(bytes) if bytes > self.memory => Outcome::TooLarge,
             _ if !cost.total_bytes.is_whole() => Outcome::Undecided(GAPS),
             None if depends_on_data(&cost.total_bytes) => Outcome::Undecided(NO_BOUND),
             None => Outcome::TooLarge,
             Some(_) => if_it_fits,
         };
-        Ok((outcome, Some(Run { inference, cost, most_bytes })))
+        Ok((outcome, Some(Run { inference, cost, max_bytes })))
     }
 
-    fn solve(&self, mut choice: Choice, target: Symbol) -> Found {
+    fn solve(&self, mut choice: Choice, target: Symbol) -> Answer {
         // A size such as the length of a mask has to grow with the target, and stays open.
         for symbol in choice.open.clone().into_iter().filter(|&symbol| symbol != target) {
             let mut narrower = choice.clone();
@@ -159,7 +160,8 @@ impl Search<'_> {
         // With numbers for the others, more tensors are seen to be views.
         let inference = self.infer_at(&choice.picked)?;
         let total = cost(&inference).total_bytes;
-        let (picked, choice) = (choice.picked, Choice::of(&inference));
+        let picked = choice.picked;
+        let choice = Choice::of(&inference);
         let target =
             choice.open.iter().copied().find(|symbol| symbol.name() == target.name()).ok_or(Undecided)?;
         let point_at = |value: i64| {
@@ -167,28 +169,29 @@ impl Search<'_> {
             choice.pick(target, value);
             choice.completed()
         };
-        let judge = |value, outcome| {
+        let count_at = |value, outcome| {
             let point = point_at(value)?;
-            Search { options: &self.options.fixing(&picked), ..*self }.judge(&point, outcome)
+            Search { options: &self.options.fixing(&picked), ..*self }.count_at(&point, outcome)
         };
-        let fits =
-            |value| Ok(most(&inference, &total, &point_at(value)?).is_some_and(|bytes| bytes <= self.memory));
+        let fits = |value| {
+            Ok(upper_bound(&inference, &total, &point_at(value)?).is_some_and(|bytes| bytes <= self.memory))
+        };
 
         let least = choice.least(target, 0)?.ok_or(Undecided)?;
-        if !total.is_whole() || most(&inference, &total, &point_at(least)?).is_none() {
+        if !total.is_whole() || upper_bound(&inference, &total, &point_at(least)?).is_none() {
             // The least size may still be seen not to fit.
             let why = if total.is_whole() { NO_BOUND } else { GAPS };
-            let (outcome, run) = judge(least, Outcome::Undecided(why))?;
+            let (outcome, run) = count_at(least, Outcome::Undecided(why))?;
             return Ok((outcome, run.filter(|_| matches!(outcome, Outcome::TooLarge))));
         }
         let largest = bisect(&choice, target, least, fits)?;
         let outcome = match choice.least(target, largest.saturating_add(1))? {
-            Some(next) if next >= MAX_SIZE => return judge(least, Outcome::Fits),
+            Some(next) if next >= MAX_SIZE => return count_at(least, Outcome::Fits),
             Some(_) => Outcome::Largest(largest, Limit::Memory),
             None if target.bounds().greatest() == Some(largest) => Outcome::Largest(largest, Limit::Range),
             None => Outcome::Largest(largest, Limit::Model),
         };
-        judge(largest, outcome)
+        count_at(largest, outcome)
     }
 }
 
@@ -201,7 +204,7 @@ fn bisect(
 ) -> Result<i64, Undecided> {
     let mut beyond = MAX_SIZE;
     while beyond - fitting > 1 {
-        // It doubles at first, since the solver is quicker with small numbers.
+        // The probe doubles at first, since the solver is quicker with small numbers.
         let probe = fitting.midpoint(beyond).min(2 * fitting + 1);
         match choice.least(target, probe)? {
             Some(value) if value < beyond && fits(value)? => fitting = value,

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 /// Few callers have sizes that are multiples of a larger step.
 const MAX_STEP: i64 = 1024;
-/// Input sizes in a formula that is worth shortening.
+/// The most input sizes that get a step.
 const MAX_SYMBOLS: usize = 8;
 
 /// Input sizes that are taken to be multiples of a step.
@@ -19,7 +19,7 @@ pub struct Grid(BTreeMap<Symbol, Multiple>);
 
 struct Multiple {
     step: i64,
-    /// How many steps the size is. Its name is its formula, so that it prints as one.
+    /// How many steps the size is. The symbol is named by its formula, and so prints as that.
     count: Symbol,
 }
 
@@ -32,15 +32,17 @@ impl Grid {
             let step = total.substitute(&|other| fix_others(other).map(Size::Int)).period()?;
             let bounds = sizes.bounds(symbol).intersect(Interval::at_least(1)).unscale(step.into());
             let count = Symbol::free(&format!("({symbol} // {step})"), symbol.order(), bounds);
-            ((2..=MAX_STEP).contains(&step) && !bounds.is_empty())
-                .then_some((symbol, Multiple { step, count }))
+            if !(2..=MAX_STEP).contains(&step) || bounds.is_empty() {
+                return None;
+            }
+            Some((symbol, Multiple { step, count }))
         };
         let grid = Self(symbols.iter().take(MAX_SYMBOLS).filter_map(multiple).collect());
         let short = total.substitute(&|symbol| grid.value(symbol));
         (short.is_known() && 4 * short.to_string().len() <= 3 * total.to_string().len()).then_some(grid)
     }
 
-    /// What stands for a size that is on the grid.
+    /// An input size as a multiple of its step, if it has one.
     pub(super) fn value(&self, symbol: Symbol) -> Option<Size> {
         self.0.get(&symbol).map(|multiple| Size::from(multiple.count) * multiple.step)
     }

@@ -32,10 +32,10 @@ pub struct Peak {
     pub node: Option<NodeId>,
 }
 
-/// The peak of all values but those that are `left_out`, and the places at which it may be, the likeliest first.
+/// The peak of all values but those that are `left_out`, and the nodes at which it may be, the likeliest first.
 pub(super) fn peak(inference: &Inference, sizes: &Sizes, left_out: &HashSet<ValueId>) -> (Total, Vec<Peak>) {
     sizes.renew_budget();
-    let mut run = Run {
+    let mut simulation = Simulation {
         inference,
         sizes,
         liveness: Liveness::of(inference),
@@ -44,21 +44,23 @@ pub(super) fn peak(inference: &Inference, sizes: &Sizes, left_out: &HashSet<Valu
         seen: HashSet::default(),
         total: Total::default(),
     };
-    let place = Place { held: Size::ZERO, when: Cond::True, outer_loop: None };
-    if let Err(Full(node)) = run.scope(inference.main(), place, true) {
-        run.total.leave_out(label(inference, node), TOO_LONG);
+    let context = Context { held: Size::ZERO, when: Cond::True, outer_loop: None };
+    if let Err(TooLong(node)) = simulation.scope(inference.main(), context, true) {
+        simulation.total.leave_out(label(inference, node), TOO_LONG);
     }
-    let peaks: Vec<_> = run.candidates.iter().map(|candidate| candidate.peak).collect();
+    let peaks: Vec<_> = simulation.candidates.iter().map(|candidate| candidate.peak).collect();
     let mut largest_of: Vec<_> = peaks.iter().map(|peak| peak.bytes).collect();
-    largest_of.extend(largest_of.is_empty().then_some(Size::ZERO));
-    (Total { largest_of, ..run.total }, peaks)
+    if largest_of.is_empty() {
+        largest_of.push(Size::ZERO);
+    }
+    (Total { largest_of, ..simulation.total }, peaks)
 }
 
 /// The bytes of the main graph's inputs or outputs.
 pub(super) fn of_ports(inference: &Inference, sizes: &Sizes, ports: impl Iterator<Item = ValueId>) -> Total {
     // The bytes of an input with a default are among the weights.
     let ports = ports.unique().filter(|&port| inference[port].origin != Origin::DefaultedInput);
-    let bytes = |port: ValueId| bytes_of(&inference[port].ty).and_then(|bytes| sizes.settled(bytes, None));
+    let bytes = |port: ValueId| bytes_of(&inference[port].ty).and_then(|bytes| sizes.simplified(bytes, None));
     Total::sum(ports.map(|port| (inference.name(port).into(), bytes(port))))
 }
 
@@ -91,26 +93,27 @@ fn label(inference: &Inference, node: Option<NodeId>) -> Cow<'_, str> {
     node.map_or("the inputs".into(), |node| inference.label(node))
 }
 
-/// The count cannot go on past this node.
-struct Full(Option<NodeId>);
+/// The bytes in use are too long for a formula, so the count stops at this node.
+struct TooLong(Option<NodeId>);
 
-/// Where a graph runs.
+/// The circumstances in which a graph runs.
 #[derive(Clone, Copy)]
-struct Place {
+struct Context {
     /// The bytes that the graphs around it hold meanwhile.
     held: Size,
+    /// The condition under which the graph runs.
     when: Cond,
-    /// The outermost loop that it is in.
+    /// The outermost loop around the graph.
     outer_loop: Option<NodeId>,
 }
 
 struct Candidate {
     peak: Peak,
-    /// They settle most comparisons without algebra.
+    /// The peak's values at sample sizes, which decide most comparisons without algebra.
     samples: Samples,
 }
 
-struct Run<'a> {
+struct Simulation<'a> {
     inference: &'a Inference,
     sizes: &'a Sizes<'a>,
     liveness: Liveness,
@@ -121,63 +124,67 @@ struct Run<'a> {
     total: Total,
 }
 
-impl Run<'_> {
-    /// The inputs of a function are its caller's tensors, so it does not own them.
-    fn scope(&mut self, scope: &Scope, place: Place, owns_inputs: bool) -> Result<(), Full> {
+impl Simulation<'_> {
+    /// Runs a graph's nodes. The inputs of a function are its caller's tensors, so it does not own them.
+    fn scope(&mut self, scope: &Scope, context: Context, owns_inputs: bool) -> Result<(), TooLong> {
         let inference = self.inference;
         let kept: HashSet<_> = scope.outputs.iter().flatten().map(|&value| owner(inference, value)).collect();
         // The bytes that are free after each node. The last entry is for those that never are.
         let mut freed = vec![Size::ZERO; scope.nodes.len() + 1];
-        let allocate = |run: &mut Self, freed: &mut [Size], value: ValueId, step: usize| {
-            let bytes = run.bytes(value, place.outer_loop);
-            let last_use = run.liveness.last_use(scope, value).unwrap_or(0).max(step);
+        let allocate = |simulation: &mut Self, freed: &mut [Size], value: ValueId, step: usize| {
+            let bytes = simulation.bytes(value, context.outer_loop);
+            let last_use = simulation.liveness.last_use(scope, value).unwrap_or(0).max(step);
             let last = if kept.contains(&value) { scope.nodes.len() } else { last_use };
             freed[last] = freed[last] + bytes;
             bytes
         };
-        let mut held = place.held;
+        let mut held = context.held;
         for &input in scope.inputs.iter().filter(|_| owns_inputs) {
             held = held + allocate(self, &mut freed, input, 0);
         }
         if scope.nodes.is_empty() {
-            self.offer(Place { held, ..place }, None)?;
+            self.add_candidate(Context { held, ..context }, None)?;
         }
         // The node at which the bytes last rose. They can peak only just before they fall.
         let mut risen_at = scope.nodes.first().copied();
         for (step, &node) in scope.nodes.iter().enumerate() {
             let outputs = inference[node].outputs.iter().flatten();
-            let made: Size = outputs.map(|&value| allocate(self, &mut freed, value, step)).sum();
-            self.subgraphs(node, Place { held, ..place }, made)?;
-            let in_use = held + made;
-            risen_at = (made != Size::ZERO).then_some(node).or(risen_at);
+            let allocated: Size = outputs.map(|&value| allocate(self, &mut freed, value, step)).sum();
+            self.subgraphs(node, Context { held, ..context }, allocated)?;
+            let in_use = held + allocated;
+            if allocated != Size::ZERO {
+                risen_at = Some(node);
+            }
             let may_peak = freed[step] != Size::ZERO || step + 1 == scope.nodes.len() || !in_use.is_known();
             if let Some(node) = risen_at.take_if(|_| may_peak) {
-                self.offer(
-                    Place { held: if in_use.is_known() { in_use } else { held }, ..place },
+                self.add_candidate(
+                    Context { held: if in_use.is_known() { in_use } else { held }, ..context },
                     Some(node),
                 )?;
             }
             held = in_use - freed[step];
             if !held.is_known() {
-                return Err(Full(Some(node)));
+                return Err(TooLong(Some(node)));
             }
         }
         Ok(())
     }
 
     /// A loop fills its outputs while its body runs. A branch or function hands over its own.
-    fn subgraphs(&mut self, node: NodeId, place: Place, made: Size) -> Result<(), Full> {
+    fn subgraphs(&mut self, node: NodeId, context: Context, allocated: Size) -> Result<(), TooLong> {
         let inference = self.inference;
         let subgraphs = &inference[node].subgraphs;
-        let open = (subgraphs.len() > 1).then(|| self.sizes.condition(node)).flatten();
+        let condition = if subgraphs.len() > 1 { self.sizes.condition(node) } else { None };
         for &(role, scope) in subgraphs {
-            let inner = match (role, open) {
-                (Role::LoopBody, _) => {
-                    Place { held: place.held + made, outer_loop: place.outer_loop.or(Some(node)), ..place }
-                }
-                (Role::Branch(true), Some(cond)) => Place { when: place.when.and(cond), ..place },
-                (Role::Branch(false), Some(cond)) => Place { when: place.when.and(!cond), ..place },
-                _ => place,
+            let inner = match (role, condition) {
+                (Role::LoopBody, _) => Context {
+                    held: context.held + allocated,
+                    outer_loop: context.outer_loop.or(Some(node)),
+                    ..context
+                },
+                (Role::Branch(true), Some(cond)) => Context { when: context.when.and(cond), ..context },
+                (Role::Branch(false), Some(cond)) => Context { when: context.when.and(!cond), ..context },
+                _ => context,
             };
             self.scope(&inference[scope], inner, role == Role::LoopBody)?;
         }
@@ -195,17 +202,20 @@ impl Run<'_> {
         if is_stored || value.view_of.is_some() || self.left_out.contains(&id) {
             return Size::ZERO;
         }
-        bytes_of(&value.ty).and_then(|bytes| self.sizes.settled(bytes, outer_loop)).unwrap_or_else(|reason| {
-            self.total.leave_out(inference.name(id).into(), reason);
-            Size::ZERO
-        })
+        bytes_of(&value.ty).and_then(|bytes| self.sizes.simplified(bytes, outer_loop)).unwrap_or_else(
+            |reason| {
+                self.total.leave_out(inference.name(id).into(), reason);
+                Size::ZERO
+            },
+        )
     }
 
     /// Takes the bytes in use at a node as a candidate for the peak.
-    fn offer(&mut self, place: Place, node: Option<NodeId>) -> Result<(), Full> {
-        let (sizes, bytes) = (self.sizes, place.when.select(place.held, 0));
-        if !place.held.is_known() || !bytes.is_known() {
-            return Err(Full(node));
+    fn add_candidate(&mut self, context: Context, node: Option<NodeId>) -> Result<(), TooLong> {
+        let sizes = self.sizes;
+        let bytes = context.when.select(context.held, 0);
+        if !context.held.is_known() || !bytes.is_known() {
+            return Err(TooLong(node));
         }
         if !self.seen.insert(bytes) {
             return Ok(());

@@ -15,7 +15,7 @@ mod work;
 pub use fit::{Fit, Limit, Outcome, Run, fit};
 pub use grid::Grid;
 pub use memory::Peak;
-pub use sizes::{TYPICAL_SIZE, most};
+pub use sizes::{TYPICAL_SIZE, upper_bound};
 pub use work::{NodeWork, OperatorWork};
 
 use crate::{
@@ -32,9 +32,9 @@ const TOO_LARGE: &str = "a size is negative, or the count is too long or past 64
 
 pub struct Cost {
     pub macs: Total,
-    /// Elements as they are stored.
+    /// The elements of the weights, as they are stored.
     pub parameters: Total,
-    /// As the model had them before it was quantized.
+    /// The parameters that the model had before it was quantized.
     pub unpacked_parameters: Total,
     pub parameter_bytes: Total,
     pub peak_activation_bytes: Total,
@@ -48,13 +48,13 @@ pub struct Cost {
     /// Weights, inputs, outputs and the inner peak.
     pub total_bytes: Total,
     pub kv_cache_bytes_per_token: Total,
-    /// The costliest first.
+    /// The work of each operator, the costliest first.
     pub operators: Vec<OperatorWork>,
-    /// Those that have multiply-accumulates, the costliest first.
+    /// The nodes that have multiply-accumulates, the costliest first.
     pub nodes: Vec<NodeWork>,
     /// What a reader must know to read the figures rightly.
     pub notes: Vec<String>,
-    /// The formulas hold only on it.
+    /// The formulas hold only for the sizes on this grid.
     pub grid: Grid,
 }
 
@@ -62,7 +62,7 @@ pub struct Cost {
 pub struct Total {
     /// What was counted is the largest of these. One [`Size`] could not hold them all.
     pub largest_of: Vec<Size>,
-    /// By reason. With any of these, what was counted is only a lower bound.
+    /// What was not counted, by reason. With any gap, what was counted is only a lower bound.
     pub gaps: IndexMap<String, Gap>,
 }
 
@@ -101,9 +101,10 @@ impl Total {
         self.largest_of.iter().exactly_one().ok()?.as_int()
     }
 
-    /// Of named tensors, each with its amount or the reason why it has none.
+    /// The sum over named tensors, each with its amount or the reason why it has none.
     fn sum<'a>(parts: impl Iterator<Item = (Cow<'a, str>, Result<Size, &'static str>)>) -> Self {
-        let (mut total, mut sum) = (Self::default(), Size::ZERO);
+        let mut total = Self::default();
+        let mut sum = Size::ZERO;
         for (name, part) in parts {
             match part.map(|size| sum + size) {
                 Ok(Size::Unknown) => total.leave_out(name, TOO_LARGE),
@@ -114,7 +115,7 @@ impl Total {
         Self { largest_of: vec![sum], ..total }
     }
 
-    /// This and `other`, which is one formula.
+    /// The sum of this total and `other`, which must be one formula.
     fn plus(&self, other: &Self) -> Self {
         let mut total = Self { largest_of: Vec::new(), gaps: self.gaps.clone() };
         for (reason, gap) in &other.gaps {
@@ -125,10 +126,13 @@ impl Total {
                 .or_insert_with(|| gap.clone());
         }
         for (&own, &more) in self.largest_of.iter().cartesian_product(&other.largest_of) {
-            if !(own + more).is_known() {
+            let sum = own + more;
+            if sum.is_known() {
+                total.largest_of.push(sum);
+            } else {
                 total.leave_out("the sum".into(), TOO_LARGE);
+                total.largest_of.push(own);
             }
-            total.largest_of.push(Some(own + more).filter(|sum| sum.is_known()).unwrap_or(own));
         }
         total
     }
@@ -157,7 +161,8 @@ pub fn brief_cost(inference: &Inference) -> Cost {
 
 fn complete(inference: &Inference, work: work::Work, sizes: Sizes) -> Cost {
     let work::Work { total: macs, operators, nodes } = work;
-    let (main, weights) = (inference.main(), parameters::count(&inference.model));
+    let main = inference.main();
+    let weights = parameters::count(&inference.model);
     let (peak_activation_bytes, peaks) = memory::peak(inference, &sizes, &Default::default());
     let (peak_inner_bytes, inner_peaks) = memory::peak(inference, &sizes, &memory::callers_values(inference));
     let input_bytes = memory::of_ports(inference, &sizes, main.inputs.iter().copied());

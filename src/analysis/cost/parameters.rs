@@ -12,9 +12,9 @@ use itertools::Itertools;
 use std::borrow::Cow;
 
 pub struct Parameters {
-    /// Elements as they are stored.
+    /// The elements of the weights, as they are stored.
     pub stored: Total,
-    /// As the model had them before it was quantized.
+    /// The parameters that the model had before it was quantized.
     pub unpacked: Total,
     pub bytes: Total,
 }
@@ -68,8 +68,8 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Goes backwards, from the nodes that unpack a tensor to where it is stored. Returns what it
-    /// learned of the tensors of the graphs around it.
+    /// Goes backwards, from the nodes that unpack a tensor to where it is stored. Returns the
+    /// packings of the tensors that the graph reads from the graphs around it.
     fn graph(&mut self, graph: GraphRef) -> HashMap<Name, Packing> {
         let model = self.model;
         let mut packed = HashMap::default();
@@ -84,7 +84,9 @@ impl<'a> Search<'a> {
             let passed_on = packing.filter(|_| operator.is(Traits::RESHAPES)).map(|packing| (0, packing));
             let operands = operator.packings(model, node).into_iter().chain(passed_on);
             packed.extend(operands.filter_map(|(at, packing)| Some((*node.inputs.get(at)?, packing))));
-            node.subgraphs().for_each(|inner| packed.extend(self.graph(inner)));
+            for subgraph in node.subgraphs() {
+                packed.extend(self.graph(subgraph));
+            }
         }
         self.weights.extend(model[graph].initializers.iter().map(|stored| Weight {
             name: model[stored.name].into(),
@@ -92,7 +94,9 @@ impl<'a> Search<'a> {
             dtype: stored.dtype,
             packing: packed.remove(&stored.name),
         }));
-        model[graph].inputs.iter().for_each(|input| _ = packed.remove(&input.name));
+        for input in &model[graph].inputs {
+            packed.remove(&input.name);
+        }
         packed
     }
 
@@ -106,8 +110,9 @@ impl<'a> Search<'a> {
                 AttributeValue::Floats(values) => (Size::of(values.len()), Some(DType::Float32)),
                 _ => continue,
             };
-            let is_other = matches!(dtype, Some(DType::Int64 | DType::Int32 | DType::Bool | DType::String));
-            if !(is_other || is_constant && count == Size::ONE) {
+            let is_no_weight =
+                matches!(dtype, Some(DType::Int64 | DType::Int32 | DType::Bool | DType::String));
+            if !(is_no_weight || is_constant && count == Size::ONE) {
                 let packing = packing.filter(|_| is_constant);
                 self.weights.push(Weight { name: label.clone(), count, dtype, packing });
             }

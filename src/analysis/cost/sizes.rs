@@ -14,7 +14,7 @@ use std::cell::{Cell, RefCell};
 pub const TYPICAL_SIZE: i64 = 128;
 /// The values that a symbol takes in the samples after the first, in an order of its own.
 const SAMPLED_SIZES: [i64; 7] = [0, 3, 1 << 12, 0, 40, 0, 1 << 9];
-/// The weight of all the formulas whose sign is worked out from the requirements. It bounds the time.
+/// Bounds the time: the total length of the formulas whose sign is worked out from the requirements.
 const PROOF_BUDGET: u32 = 4_000;
 
 /// A formula's values at a few sizes, the typical ones first. `None` is past 64 bits.
@@ -44,11 +44,16 @@ impl<'a> Sizes<'a> {
     }
 
     fn without_facts(inference: &'a Inference) -> Self {
-        let (grid, facts, samples) = Default::default();
-        Self { inference, grid, facts, proof_budget: PROOF_BUDGET.into(), samples }
+        Self {
+            inference,
+            grid: Grid::default(),
+            facts: Facts::default(),
+            proof_budget: PROOF_BUDGET.into(),
+            samples: RefCell::default(),
+        }
     }
 
-    /// Each count gets the same, so that none depends on those before it.
+    /// Each count gets the same budget, so that none depends on those before it.
     pub fn renew_budget(&self) {
         self.proof_budget.set(PROOF_BUDGET);
     }
@@ -59,13 +64,15 @@ impl<'a> Sizes<'a> {
 
     /// The size in its shortest form, or why it is no formula. Within the body of `outer_loop`, a
     /// size that arises there has no one value.
-    pub fn settled(&self, size: Size, outer_loop: Option<NodeId>) -> Result<Size, &'static str> {
+    pub fn simplified(&self, size: Size, outer_loop: Option<NodeId>) -> Result<Size, &'static str> {
         let size = self.facts.simplify(self.on_grid(size));
         if !size.is_known() {
             return Err("a size is unknown, or the count is past 64 bits");
         }
-        let is_derived = size.newest_symbol().is_some_and(Symbol::is_derived);
-        for symbol in is_derived.then(|| size.symbols()).into_iter().flatten() {
+        if !size.newest_symbol().is_some_and(Symbol::is_derived) {
+            return Ok(size);
+        }
+        for symbol in size.symbols() {
             match self.inference.source(symbol) {
                 Some(source) if outer_loop.is_some() && source.node() >= outer_loop => {
                     return Err("a size changes from trip to trip");
@@ -91,13 +98,13 @@ impl<'a> Sizes<'a> {
 
     /// Whether `a >= b` on every run. `false` may mean "cannot tell".
     pub fn is_at_least(&self, a: Size, b: Size) -> bool {
-        let lead = a - b;
-        if lead.rough_bounds().lo >= 0 {
+        let difference = a - b;
+        if difference.rough_bounds().lo >= 0 {
             return true;
         }
-        let left = self.proof_budget.get().checked_sub(lead.weight());
+        let left = self.proof_budget.get().checked_sub(difference.weight());
         self.proof_budget.set(left.unwrap_or(0));
-        left.is_some() && self.facts.bounds(lead).lo >= 0
+        left.is_some() && self.facts.bounds(difference).lo >= 0
     }
 
     pub fn typical(&self, size: Size) -> Option<i64> {
@@ -108,7 +115,7 @@ impl<'a> Sizes<'a> {
         std::array::from_fn(|at| size.evaluate(&|symbol| self.samples_of(symbol)[at]))
     }
 
-    /// They keep to the symbol's own range, though not to all that the model requires.
+    /// A symbol's samples keep to its own range, though not to all that the model requires.
     fn samples_of(&self, symbol: Symbol) -> Samples {
         *self.samples.borrow_mut().entry(symbol).or_insert_with(|| {
             let bounds = self.bounds(symbol);
@@ -122,8 +129,8 @@ impl<'a> Sizes<'a> {
     }
 }
 
-/// The most that a total can be at these input sizes, whatever the data.
-pub fn most(inference: &Inference, total: &Total, point: &Point) -> Option<i64> {
+/// An upper bound of a total at these input sizes, whatever the data.
+pub fn upper_bound(inference: &Inference, total: &Total, point: &Point) -> Option<i64> {
     let value = |symbol| point.get(&symbol).copied().map(Size::Int);
     let mut facts = Facts::default();
     for cond in

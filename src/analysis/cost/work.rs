@@ -26,7 +26,7 @@ pub struct NodeWork {
 }
 
 pub struct OperatorWork {
-    /// With its domain.
+    /// The operator's name, with its domain.
     pub name: String,
     pub nodes: usize,
     pub macs: Size,
@@ -42,7 +42,8 @@ pub(super) fn count(inference: &Inference, sizes: &Sizes) -> Work {
         let name = || qualified(&model[node.domain], &model[node.op]);
         let new = || OperatorWork { name: name(), nodes: 0, macs: Size::ZERO };
         let operator = operators.entry((node.domain, node.op)).or_insert_with(new);
-        (operator.nodes, operator.macs) = (operator.nodes + 1, operator.macs + work.macs);
+        operator.nodes += 1;
+        operator.macs = operator.macs + work.macs;
     }
     let mut operators: Vec<_> = operators.into_values().collect();
     let rank = |macs: Size| Reverse(sizes.typical(macs).unwrap_or(i64::MAX));
@@ -62,7 +63,7 @@ impl Counter<'_> {
         self.total.leave_out(self.inference.label(node), reason);
     }
 
-    /// The work of one run of a graph. `outer_loop` is the outermost loop that it is in.
+    /// The work of one run of a graph. `outer_loop` is the outermost loop around it.
     fn scope(&mut self, scope: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
         let mut all = Vec::new();
         for &node in &scope.nodes {
@@ -73,7 +74,7 @@ impl Counter<'_> {
                     all.extend(self.branches(node, [then, other].map(|x| &inference[x]), outer_loop))
                 }
                 (&[(Role::LoopBody, body)], ..) => {
-                    all.extend(self.repeated(node, &inference[body], outer_loop))
+                    all.extend(self.loop_body(node, &inference[body], outer_loop))
                 }
                 (&[(_, only)], ..) => all.extend(self.scope(&inference[only], outer_loop)),
                 (_, Some(Size::Unknown), _) => {
@@ -91,9 +92,14 @@ impl Counter<'_> {
     }
 
     fn node(&mut self, node: NodeId, macs: Size, outer_loop: Option<NodeId>) -> Option<NodeWork> {
-        let macs =
-            self.sizes.settled(macs, outer_loop).map_err(|reason| self.leave_out(node, reason)).ok()?;
-        (macs != Size::ZERO).then_some(NodeWork { node, macs })
+        match self.sizes.simplified(macs, outer_loop) {
+            Ok(Size::ZERO) => None,
+            Ok(macs) => Some(NodeWork { node, macs }),
+            Err(reason) => {
+                self.leave_out(node, reason);
+                None
+            }
+        }
     }
 
     /// The nodes of the costlier branch, or the If itself where the sizes decide which one counts.
@@ -109,9 +115,9 @@ impl Counter<'_> {
         }
     }
 
-    fn repeated(&mut self, node: NodeId, body: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
+    fn loop_body(&mut self, node: NodeId, body: &Scope, outer_loop: Option<NodeId>) -> Vec<NodeWork> {
         let mut once = self.scope(body, outer_loop.or(Some(node)));
-        match self.sizes.settled(body.trips, outer_loop) {
+        match self.sizes.simplified(body.trips, outer_loop) {
             Ok(trips) => {
                 once.iter().filter_map(|work| self.node(work.node, work.macs * trips, outer_loop)).collect()
             }
@@ -124,11 +130,11 @@ impl Counter<'_> {
         }
     }
 
-    /// Drops the nodes that the sum has no room for.
+    /// Adds up the work, and drops the nodes that the formula has no room for.
     fn sum(&mut self, nodes: &mut Vec<NodeWork>) -> Size {
         let (mut sum, mut is_full) = (Size::ZERO, false);
         nodes.retain(|work| {
-            // Once it is full, each further attempt would build a formula of the greatest length.
+            // Once the formula is full, each further attempt would build a formula of the greatest length.
             match if is_full { Size::Unknown } else { sum + work.macs } {
                 Size::Unknown => {
                     self.leave_out(work.node, TOO_LONG);

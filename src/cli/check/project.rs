@@ -14,8 +14,6 @@ use std::{
 use toml::{Spanned, Value};
 
 pub const NAME: &str = "onnx-shapes.toml";
-/// The newest version of the file format. A file without `format` is version 1.
-const FORMAT: i64 = 1;
 
 /// Models, and what is asked of them. A command line gives one too.
 #[derive(Clone, Default)]
@@ -36,11 +34,6 @@ pub struct Project {
 }
 
 type Table = BTreeMap<Spanned<String>, Value>;
-
-#[derive(Deserialize)]
-struct Version {
-    format: Option<Spanned<i64>>,
-}
 
 /// The top of the file, or one of its `[[models]]`.
 #[derive(Default, Deserialize)]
@@ -85,12 +78,7 @@ impl Project {
 
     pub fn read(path: &Path) -> Result<Self, TomlError> {
         let file = TomlFile::open(path)?;
-        // A newer file may have keys that would be unknown here, so its version is looked at first.
-        if let Some(format) = file.parse::<Version>()?.format.filter(|x| *x.get_ref() != FORMAT) {
-            return Err(
-                file.error(&format, format!("this version reads project files of format {FORMAT} only"))
-            );
-        }
+        file.check_format("project files")?;
         let top: Section = file.parse()?;
         if let Some(path) = &top.path {
             return Err(file.error(path, "`path` belongs under a line `[[models]]`"));

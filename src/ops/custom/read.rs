@@ -17,17 +17,9 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use toml::Spanned;
 
-const FORMAT: i64 = 1;
-
 type Text = Spanned<String>;
 /// The error says what is wrong with one string of the file.
 type Read<T> = Result<T, String>;
-
-/// Read first and alone, because a later format may have keys that this one refuses.
-#[derive(Deserialize)]
-struct Header {
-    format: Option<Spanned<i64>>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,9 +54,7 @@ enum DefaultValue {
 impl Rules {
     /// Adds the rules of a file.
     pub fn add(&mut self, file: TomlFile) -> Result<(), TomlError> {
-        if let Some(format) = file.parse::<Header>()?.format.filter(|format| *format.get_ref() != FORMAT) {
-            return Err(file.error(&format, format!("this version reads rules of format {FORMAT} only")));
-        }
+        file.check_format("rules")?;
         let mut entries: Vec<_> = file.parse::<Document>()?.ops.into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
         for (key, entry) in entries {

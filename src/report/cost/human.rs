@@ -1,4 +1,4 @@
-//! For a terminal.
+//! The result of `cost` for a terminal.
 
 use super::named_sizes;
 use crate::{
@@ -26,13 +26,13 @@ pub fn write_human(out: &mut impl Write, inference: &Inference, cost: &Cost) -> 
         writeln!(out, "Where {multiples}. For all sizes, use --format json.\n")?;
     }
     write_totals(out, inference, cost, None)?;
-    let whole = cost.macs.as_int();
+    let total_macs = cost.macs.as_int();
     let operators = cost.operators.iter().map(|x| (x.name.clone(), x.nodes.to_string(), x.macs));
-    write_table(out, ["operator", "nodes"], operators, whole)?;
+    write_table(out, ["operator", "nodes"], operators, total_macs)?;
     let nodes =
         cost.nodes.iter().map(|x| (inference.label(x.node).into(), inference.op_type(x.node).into(), x.macs));
-    write_table(out, ["costliest nodes", "operator"], nodes.take(MAX_ROWS), whole)?;
-    if whole.is_none() {
+    write_table(out, ["costliest nodes", "operator"], nodes.take(MAX_ROWS), total_macs)?;
+    if total_macs.is_none() {
         writeln!(
             out,
             "\nFormulas are ranked with each variable at {TYPICAL_SIZE}. For numbers, use --dim or --shape."
@@ -63,23 +63,24 @@ pub fn write_fit(out: &mut impl Write, general: &Inference, fit: &Fit) -> io::Re
         (Outcome::Undecided(why), _) => (DOUBTFUL, format!("cannot tell what fits in {memory}: {why}")),
     };
     writeln!(out, "{style}{answer}{style:#}")?;
-    let Some(Run { inference, cost, most_bytes }) = &fit.run else {
+    let Some(Run { inference, cost, max_bytes }) = &fit.run else {
         writeln!(out)?;
         return write_totals(out, general, &cost(general), None);
     };
-    if let Some(sizes) = Some(named_sizes(&numbers(inference))).filter(|sizes| !sizes.is_empty()) {
+    let sizes = named_sizes(&numbers(inference));
+    if !sizes.is_empty() {
         writeln!(out, "at {sizes}")?;
     }
     writeln!(out)?;
-    write_totals(out, inference, cost, *most_bytes)
+    write_totals(out, inference, cost, *max_bytes)
 }
 
-/// `most_bytes` bounds a total that the data has a say in.
+/// `max_bytes` bounds a total that depends on the data.
 fn write_totals(
     out: &mut impl Write,
     inference: &Inference,
     cost: &Cost,
-    most_bytes: Option<i64>,
+    max_bytes: Option<i64>,
 ) -> io::Result<()> {
     let text =
         |total: &Total, is_bytes| total.largest_of.iter().map(|&size| amount(size, is_bytes)).join(", ");
@@ -88,11 +89,12 @@ fn write_totals(
         _ => peak_lines(inference, peaks).join("\n    "),
     };
     let (unpacked, cache) = (&cost.unpacked_parameters, &cost.kv_cache_bytes_per_token);
-    let stored = match cost.parameters.as_int() == unpacked.as_int() {
-        true => String::new(),
-        false => format!(", stored as {} elements with their scales", text(&cost.parameters, false)),
+    let stored = if cost.parameters.as_int() == unpacked.as_int() {
+        String::new()
+    } else {
+        format!(", stored as {} elements with their scales", text(&cost.parameters, false))
     };
-    let sum = match (cost.total_bytes.as_int(), most_bytes.filter(|_| cost.total_bytes.is_whole())) {
+    let sum = match (cost.total_bytes.as_int(), max_bytes.filter(|_| cost.total_bytes.is_whole())) {
         (Some(sum), _) => amount(sum.into(), true),
         (None, Some(most)) => format!("at most {}, the sum of", amount(most.into(), true)),
         (None, None) => "the sum of".into(),
@@ -140,8 +142,8 @@ fn amount(size: Size, is_bytes: bool) -> String {
 
 fn peak_lines(inference: &Inference, peaks: &[Peak]) -> Vec<String> {
     let line = |peak: &Peak| {
-        let place = peak.node.map(|node| format!(", at {}", plain(&inference.label(node))));
-        amount(peak.bytes, true) + &place.unwrap_or_default()
+        let at = peak.node.map(|node| format!(", at {}", plain(&inference.label(node))));
+        amount(peak.bytes, true) + &at.unwrap_or_default()
     };
     let heading = (peaks.len() > 1).then(|| "the largest of".into());
     heading.into_iter().chain(shortened(peaks.iter().map(line), MAX_PEAKS)).collect()
@@ -164,13 +166,13 @@ fn write_table(
     out: &mut impl Write,
     [first, second]: [&str; 2],
     rows: impl Iterator<Item = (String, String, Size)>,
-    whole: Option<i64>,
+    total_macs: Option<i64>,
 ) -> io::Result<()> {
     const HEADING: &str = "multiply-accumulates";
-    let work = |macs: Size| match macs.as_int().zip(whole) {
-        Some((macs, whole)) => {
-            let (count, share) =
-                (HumanCount(macs.unsigned_abs()).to_string(), 100.0 * macs as f64 / whole as f64);
+    let work = |macs: Size| match macs.as_int().zip(total_macs) {
+        Some((macs, total_macs)) => {
+            let count = HumanCount(macs.unsigned_abs()).to_string();
+            let share = 100.0 * macs as f64 / total_macs as f64;
             format!("{count:>0$}  {share:5.1}%", HEADING.len())
         }
         None => macs.to_string(),

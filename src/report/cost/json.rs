@@ -1,4 +1,4 @@
-//! For programs. The formulas hold for all sizes.
+//! The result of `cost` as JSON. The formulas hold for all sizes.
 
 use crate::{
     analysis::{
@@ -106,13 +106,13 @@ pub fn write_json(
 #[derive(Serialize)]
 struct FitJson<'a> {
     memory: i64,
-    /// Null if that is undecided.
+    /// Null if it is undecided whether the run fits.
     fits: Option<bool>,
     undecided: Option<&'static str>,
     solve: Option<&'a str>,
     largest: Option<i64>,
     limited_by: Option<Limit>,
-    /// Those of the run that `fits` and `total_bytes` are about.
+    /// The input sizes of the run that `fits` and `total_bytes` are about.
     sizes: IndexMap<String, i64>,
     total_bytes: Option<i64>,
 }
@@ -135,7 +135,7 @@ impl<'a> FitJson<'a> {
             largest,
             limited_by,
             sizes: run.map(|run| numbers(&run.inference)).unwrap_or_default(),
-            total_bytes: run.filter(|run| run.cost.total_bytes.is_whole()).and_then(|run| run.most_bytes),
+            total_bytes: run.filter(|run| run.cost.total_bytes.is_whole()).and_then(|run| run.max_bytes),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use super::{
     Entries,
-    quick::{Quick, inline},
+    fast::{FastWriter, inline},
 };
 use crate::{
     diagnostic::NodeId,
     infer::{Basis, Inference, Outcome, Scope, Value, ValueId},
     ops::Broadcast,
+    report::table::why_unknown,
     symbolic::Size,
     tensor::{DType, Shape, Tensor, Type, row_major},
 };
@@ -17,12 +18,12 @@ use std::borrow::Cow;
 pub(super) struct Context<'a> {
     inference: &'a Inference,
     pad_rank: Option<usize>,
-    quick: Quick,
+    fast: FastWriter,
 }
 
 impl<'a> Context<'a> {
     pub fn new(inference: &'a Inference, pad_rank: Option<usize>) -> Self {
-        Self { inference, pad_rank, quick: Quick::new(inference) }
+        Self { inference, pad_rank, fast: FastWriter::new(inference) }
     }
 }
 
@@ -63,10 +64,11 @@ struct NodeLine<'a>(&'a Context<'a>, NodeId);
 
 impl Serialize for NodeLine<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self(context @ &Context { inference, ref quick, .. }, id) = self;
+        let &Self(context, id) = self;
+        let Context { inference, fast, .. } = context;
         match inference[id].outcome {
             Outcome::Checked | Outcome::Unchecked(_) if inference[id].subgraphs.is_empty() => {
-                quick.node(serializer, inference, id)
+                fast.node(serializer, inference, id)
             }
             _ => NodeJson::of(context, id).serialize(serializer),
         }
@@ -87,13 +89,15 @@ struct TensorLine<'a>(&'a Context<'a>, ValueId);
 
 impl Serialize for TensorLine<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self(context @ &Context { inference, ref quick, .. }, id) = self;
-        let (value, json) = (&inference[id], || TypeJson::of_value(context, id));
+        let &Self(context, id) = self;
+        let Context { inference, fast, .. } = context;
+        let value = &inference[id];
+        let json = || TypeJson::of_value(context, id);
         let Some(tensor) = value.ty.as_tensor() else { return serializer.serialize_bytes(&inline(&json())) };
         let owner = value.view_of.map(|owner| (&inference.model.names, inference[owner].name));
-        quick.tensor(
+        fast.tensor(
             serializer,
-            (tensor, value.basis, followed(value)),
+            (tensor, value.basis, known_elements(value)),
             || TypeJson { view_of: None, ..json() },
             owner,
         )
@@ -136,13 +140,7 @@ impl<'a> NodeJson<'a> {
             inputs: node.inputs.iter().map(|&name| &model[name]).collect(),
             outputs: node.outputs.iter().map(|&name| &model[name]).collect(),
             broadcast: visit.broadcast,
-            unknown: match visit.outcome {
-                Outcome::Checked | Outcome::Unchecked(_) => None,
-                Outcome::Unknown(reason, _) => Some(reason),
-                Outcome::NoRule => Some("there is no rule for the operator"),
-                Outcome::Failed => Some("the node fails"),
-                Outcome::AfterFault => Some("an earlier node fails"),
-            },
+            unknown: why_unknown(visit.outcome),
             subgraphs: Entries(subgraphs.collect()),
         }
     }
@@ -191,7 +189,7 @@ impl<'a> TypeJson<'a> {
         Self {
             view_of: value.view_of.map(|owner| context.inference.name(owner)),
             pitches: context.pad_rank.zip(value.ty.shape()).map(|(rank, shape)| pitches(shape, rank)),
-            value: followed(value),
+            value: known_elements(value),
             declared: (value.basis == Basis::Declared).then_some(true),
             from_declared: (value.basis == Basis::FromDeclared).then_some(true),
             ..Self::of(&value.ty)
@@ -225,8 +223,8 @@ impl<'a> TypeJson<'a> {
     }
 }
 
-/// Elements that rest on the default of an input are left out, since a caller may feed others.
-fn followed(value: &Value) -> Option<Shape> {
+/// The elements of a small integer tensor. Those that rest on the default of an input are left out, since a caller may feed others.
+fn known_elements(value: &Value) -> Option<Shape> {
     let tensor = value.ty.as_tensor().filter(|_| value.defaults.is_none())?;
     tensor.dtype?.range()?;
     Some(tensor.elements()?.iter().map(|element| element.size()).collect())
@@ -247,7 +245,7 @@ mod tests {
     };
 
     #[test]
-    fn quick_lines_are_those_of_the_types() {
+    fn fast_lines_are_those_of_the_types() {
         let model = ModelFile::open("fixtures/models/gpt2.onnx".as_ref()).unwrap();
         let inference = infer(&model.into(), &Options::default()).unwrap();
         let context = &Context::new(&inference, Some(6));

@@ -9,10 +9,14 @@ const LEVELS_PER_GRAPH: usize = 4;
 
 /// JSON allows the control characters past ASCII as they are, but a terminal acts on them.
 pub fn write_without_controls<W: ?Sized + Write>(out: &mut W, text: &str) -> Result<()> {
-    text.chars().try_for_each(|c| match c.is_control() {
-        true => write!(out, "\\u{:04x}", u32::from(c)),
-        false => write!(out, "{c}"),
-    })
+    for c in text.chars() {
+        if c.is_control() {
+            write!(out, "\\u{:04x}", u32::from(c))?;
+        } else {
+            write!(out, "{c}")?;
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -24,12 +28,13 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Puts all on one line.
+    /// A formatter that puts everything on one line.
     pub fn inline() -> Self {
         Self { is_inline: true, ..Self::default() }
     }
 
     fn begin<W: ?Sized + Write>(&mut self, out: &mut W, bracket: &[u8]) -> Result<()> {
+        // A graph and its lists are split into lines, but a node or a tensor is not.
         let splits = match self.open.len() % LEVELS_PER_GRAPH {
             0 => bracket == b"{",
             3 => false,
@@ -41,10 +46,13 @@ impl Lines {
     }
 
     fn item<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> Result<()> {
-        match (self.open.last() == Some(&true), first) {
-            (true, _) => out.write_all(if first { b"" } else { b"," }).and_then(|()| self.new_line(out)),
-            (false, true) => Ok(()),
-            (false, false) => out.write_all(b", "),
+        if self.open.last() == Some(&true) {
+            out.write_all(if first { b"" } else { b"," })?;
+            self.new_line(out)
+        } else if first {
+            Ok(())
+        } else {
+            out.write_all(b", ")
         }
     }
 

@@ -2,9 +2,9 @@
 //!
 //! `docs/report.schema.json` is made from these types and their comments; see `schema.rs`.
 
+mod fast;
 mod graph;
 mod lines;
-mod quick;
 #[cfg(test)]
 mod schema;
 

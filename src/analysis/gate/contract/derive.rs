@@ -1,8 +1,9 @@
 //! Makes a contract from a model.
 
-use super::{Contract, FORMAT, Term};
+use super::{Contract, Term};
 use crate::{
     analysis::gate::{Checked, Verdict, accepted::is_on_inputs},
+    base::toml_file::FORMAT,
     infer::{Inference, Options, Origin, UsageError},
     symbolic::{
         Cond, Interval, Size, Symbol,

@@ -23,9 +23,6 @@ use crate::{
 };
 use std::sync::Arc;
 
-/// The newest version of the file format. A file without `format` is version 1.
-const FORMAT: i64 = 1;
-
 #[derive(Clone)]
 pub struct Contract {
     pub format: i64,

@@ -1,10 +1,10 @@
 //! Reads a contract file. Whatever could turn a check off unnoticed is an error.
 
-use super::{Contract, FORMAT, Term};
+use super::{Contract, Term};
 use crate::{
     analysis::gate::claim::FUEL,
     base::limits::MAX_RANK,
-    base::toml_file::{TomlError, TomlFile},
+    base::toml_file::{FORMAT, TomlError, TomlFile},
     infer::Options,
     symbolic::{
         Cond, Interval, Size, Symbol, parse_cond, parse_size,
@@ -22,11 +22,6 @@ use std::collections::BTreeMap;
 use toml::{Spanned, Value};
 
 type Table<T> = BTreeMap<Spanned<String>, T>;
-
-#[derive(Deserialize)]
-struct Version {
-    format: Option<Spanned<i64>>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,11 +66,7 @@ struct Names {
 
 impl Contract {
     pub fn parse(file: TomlFile) -> Result<Self, TomlError> {
-        // A newer file may have keys that would be unknown here, so its version is looked at first.
-        if let Some(format) = file.parse::<Version>()?.format.filter(|x| !(1..=FORMAT).contains(x.get_ref()))
-        {
-            return Err(file.error(&format, format!("this version reads contracts of format {FORMAT} only")));
-        }
+        file.check_format("contracts")?;
         let written: Written = file.parse()?;
         let (lists, listed): (Vec<_>, Vec<_>) =
             in_order(&written.sizes).partition(|(key, _)| key.get_ref() == "where");

@@ -1,7 +1,7 @@
-//! Places in the flat lists of nodes and values. A large model has millions, so they are small.
+//! Indices into the flat lists of nodes and values. A large model has millions, so they are small.
 
-/// Defines a type for places in one list. It takes four bytes, also inside an `Option`.
-macro_rules! place_type {
+/// Defines a type for the indices of one list. An index takes four bytes, also inside an `Option`.
+macro_rules! index_type {
     ($(#[$meta:meta])* $name:ident) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,4 +20,4 @@ macro_rules! place_type {
     };
 }
 
-pub(crate) use place_type;
+pub(crate) use index_type;

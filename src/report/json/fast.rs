@@ -1,6 +1,6 @@
-//! A second way to write the lines of nodes and tensors, which are nearly all of a report.
+//! A faster way to write the lines of nodes and tensors, which are nearly all of a report.
 //!
-//! It earns its place by measurement: for Piper's 6,423 nodes, callgrind counts 19 million instructions
+//! For Piper's 6,423 nodes, callgrind counts 19 million instructions
 //! against 53 million by the derived types alone, which would make all of `infer` 28% longer. The types
 //! stay the definition, and a test holds these lines against them.
 //!
@@ -18,26 +18,26 @@ use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 use std::cell::RefCell;
 
-/// A full table starts over.
+/// The cache of serialized types is cleared when it has so many.
 const MAX_TYPES: usize = 3000;
 
 /// All that a tensor's line depends on, but for its owner.
-type Form = (Option<DType>, Option<Shape>, Layout, Basis, Option<Shape>);
+type TypeKey = (Option<DType>, Option<Shape>, Layout, Basis, Option<Shape>);
 
-pub(super) struct Quick {
+pub(super) struct FastWriter {
     /// No name in the model needs escapes.
     has_plain_names: bool,
     line: RefCell<Vec<u8>>,
-    types: RefCell<HashMap<Form, Vec<u8>>>,
+    types: RefCell<HashMap<TypeKey, Vec<u8>>>,
 }
 
-impl Quick {
+impl FastWriter {
     pub fn new(inference: &Inference) -> Self {
         let has_plain_names = is_plain(inference.model.names.joined());
         Self { has_plain_names, line: RefCell::default(), types: RefCell::default() }
     }
 
-    /// For a node whose outputs are known, and that has no subgraphs.
+    /// Writes a node whose outputs are known, and that has no subgraphs.
     pub fn node<S: Serializer>(
         &self,
         serializer: S,
@@ -71,7 +71,7 @@ impl Quick {
         serializer.serialize_bytes(line)
     }
 
-    /// `json` is its type without `view_of`.
+    /// `json` gives the tensor's type without `view_of`.
     pub fn tensor<S: Serializer, T: Serialize>(
         &self,
         serializer: S,
@@ -83,14 +83,14 @@ impl Quick {
         if types.len() >= MAX_TYPES {
             types.clear();
         }
-        let form = (
+        let key = (
             tensor.dtype,
             tensor.shape.as_deref().map(Shape::from_slice),
             tensor.layout.clone(),
             basis,
             value,
         );
-        let text = types.entry(form).or_insert_with(|| inline(&json()));
+        let text = types.entry(key).or_insert_with(|| inline(&json()));
         let Some(((names, owner), open)) = owner.zip(text.strip_suffix(b"}")) else {
             return serializer.serialize_bytes(text);
         };
@@ -121,11 +121,12 @@ impl Quick {
     }
 }
 
-/// Without an early exit, the bytes are tested many at a time.
+/// Whether a text needs no escapes. Without an early exit, the bytes are tested many at a time.
 fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |all, byte| all & (byte.cast_signed() >= 0x20) & (byte != b'"') & (byte != b'\\'))
 }
 
+/// A value as JSON on one line.
 pub(super) fn inline(value: &impl Serialize) -> Vec<u8> {
     let mut text = Vec::with_capacity(128);
     push_json(&mut text, value);
@@ -133,6 +134,6 @@ pub(super) fn inline(value: &impl Serialize) -> Vec<u8> {
 }
 
 fn push_json(line: &mut Vec<u8>, value: &impl Serialize) {
-    // Neither a list of bytes nor these types can fail.
+    // Writing to a `Vec` cannot fail, and neither can serializing these types.
     let _ = value.serialize(&mut serde_json::Serializer::with_formatter(line, Lines::inline()));
 }
