@@ -1,5 +1,6 @@
 //! Questions asked of an inferred graph.
 
+pub mod bounds;
 pub mod choice;
 pub mod cost;
 pub mod flow;

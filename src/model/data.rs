@@ -80,6 +80,10 @@ impl Data {
         Self { is_sparse: true, ..Self::dense(message) }
     }
 
+    pub fn is_sparse(&self) -> bool {
+        self.is_sparse
+    }
+
     /// A tensor whose elements are all numbers.
     pub fn of(tensor: &Tensor) -> Option<Self> {
         let dtype = tensor.dtype?;

@@ -47,6 +47,11 @@ impl Info {
         Self(with_type(Span::of(&self.0), INFO_TYPE, ty).into())
     }
 
+    /// The same shape and containers, around another dtype. It stays without a type if it has none.
+    pub fn with_dtype(&self, dtype: crate::tensor::DType) -> Self {
+        Self(super::types::with_element_dtype(Span::of(&self.0), INFO_TYPE, dtype).into())
+    }
+
     pub fn without_type(&self) -> Self {
         Self(replace(Span::of(&self.0), &[INFO_TYPE], Vec::new()).into())
     }

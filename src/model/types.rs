@@ -38,6 +38,20 @@ pub(super) fn with_type(message: Span, number: u32, ty: &NewType) -> Vec<u8> {
     replace(message, &[number], field(number, &replace(old, &kinds, field(kind, &content))))
 }
 
+/// A message whose type in the field `number` has `dtype` for its tensor, or for those that it contains.
+pub(super) fn with_element_dtype(message: Span, number: u32, dtype: DType) -> Vec<u8> {
+    let old = message.merged(number);
+    let old = Span::of(&old);
+    let kinds = [TYPE_TENSOR, TYPE_SPARSE, TYPE_SEQUENCE, TYPE_OPTIONAL];
+    let Some(kind) = kinds.into_iter().find(|&kind| old.has(kind)) else { return message.bytes.to_vec() };
+    let content = old.merged(kind);
+    let content = match kind {
+        TYPE_TENSOR | TYPE_SPARSE => with_dtype(Span::of(&content), TENSOR_DTYPE, Some(dtype)),
+        _ => with_element_dtype(Span::of(&content), CONTAINER_ELEMENT, dtype),
+    };
+    replace(message, &[number], field(number, &replace(old, &[kind], field(kind, &content))))
+}
+
 fn with_dtype(message: Span, number: u32, dtype: Option<DType>) -> Vec<u8> {
     dtype.map_or_else(
         || message.bytes.to_vec(),

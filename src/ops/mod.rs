@@ -5,6 +5,7 @@
 
 mod attention;
 pub mod batching;
+pub mod bounds;
 mod control;
 mod cpu;
 pub mod custom;
@@ -41,6 +42,7 @@ mod prelude {
     pub use super::{
         Traits,
         batching::{self, Batching},
+        bounds::{self, Sensitivity},
         kit::{
             node::{Checked, Node, Outputs, fail, many, one, show, unknown},
             packing,

@@ -5,6 +5,7 @@
 use super::{
     KernelCheck, Signature, Traits,
     batching::{self, Batching},
+    bounds::{self, Sensitivity},
     kit::{
         node::{Node, Outputs},
         packing::{PackedOperands, Packing},
@@ -45,6 +46,10 @@ pub struct Operator {
     /// What ONNX Runtime's kernel on the CPU asks when it is made, and what it asks of each call.
     pub load_check: Option<KernelCheck>,
     pub run_check: Option<KernelCheck>,
+    /// How large the results can be. Without a rule, there is no telling.
+    pub bounds: Option<bounds::Rule>,
+    /// What a narrow float does to it. `None` is nothing if it has a rule for bounds or only copies, else unknown.
+    pub sensitivity: Option<Sensitivity>,
     versions: [Option<Version>; MAX_VERSIONS],
     shape_operands: &'static [usize],
     moved: &'static [Moved],
@@ -99,6 +104,8 @@ impl Operator {
         batching: None,
         load_check: None,
         run_check: None,
+        bounds: None,
+        sensitivity: None,
         versions: [None; MAX_VERSIONS],
         shape_operands: &[],
         moved: &[],
@@ -152,6 +159,14 @@ impl Operator {
 
     pub const fn run_check(self, check: KernelCheck) -> Self {
         Self { run_check: Some(check), ..self }
+    }
+
+    pub const fn bounds(self, rule: bounds::Rule) -> Self {
+        Self { bounds: Some(rule), ..self }
+    }
+
+    pub const fn sensitivity(self, sensitivity: Sensitivity) -> Self {
+        Self { sensitivity: Some(sensitivity), ..self }
     }
 
     /// The operands whose elements decide the shape of a result, as a Reshape's target does.

@@ -36,6 +36,8 @@ pub struct Summary {
     pub added_inputs: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub freed: Vec<Freed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<PrecisionChange>,
     pub notes: Vec<String>,
     /// What `check` finds in the new model, if its interface or its sizes have changed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +77,36 @@ pub struct Freed {
 #[derive(Serialize)]
 pub struct Computed {
     pub reason: String,
+    pub nodes: Vec<String>,
+}
+
+/// What converting to another float did.
+#[derive(Serialize)]
+pub struct PrecisionChange {
+    pub dtype: &'static str,
+    /// How many nodes were converted, and how many of those are products.
+    pub nodes: usize,
+    pub products: usize,
+    pub weights: usize,
+    /// How many Casts were added.
+    pub casts: usize,
+    pub kept: Vec<Kept>,
+    /// The float16 tensors that are not proved to fit.
+    pub unbounded: Vec<String>,
+    /// The nodes that compare, rank or round what has been rounded.
+    pub choices: Vec<String>,
+    /// The inputs and outputs that were to be converted, and are not.
+    pub kept_ports: Vec<String>,
+    /// The weights that stay because they are inputs too.
+    pub overridable: Vec<String>,
+}
+
+/// Nodes that keep their dtypes for one reason.
+#[derive(Serialize)]
+pub struct Kept {
+    pub reason: &'static str,
+    pub why: String,
+    pub products: usize,
     pub nodes: Vec<String>,
 }
 

@@ -12,7 +12,9 @@ operators![
             batching::Lane::first_axis(call, &[0, 1, 2, 4, 5, 6]),
             3
         )))
-        .load_check(cpu::nn::load_attention),
+        .load_check(cpu::nn::load_attention)
+        .bounds(bounds::attention)
+        .sensitivity(Sensitivity::Attention(3)),
     LinearAttention = since(27, linear)
         .since(29, linear)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5]))),

@@ -16,10 +16,12 @@ operators![
     Cast = since(1, |node| one(convert(node, Some(target(node)?))))
         .elementwise()
         .traits(&[Traits::COPIES])
-        .load_check(cpu::math::load_cast),
+        .load_check(cpu::math::load_cast)
+        .bounds(bounds::same),
     CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype)))
         .batching(Batching::Converts)
-        .load_check(cpu::math::load_cast_like),
+        .load_check(cpu::math::load_cast_like)
+        .bounds(bounds::same),
     BitCast = since(26, bit_cast)
         .signature("any -> _")
         .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),

@@ -5,7 +5,12 @@ use crate::ops::prelude::*;
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
-operators![Einsum = since(12, einsum).batching(Batching::Lanes(batching::einsum)),];
+operators![
+    Einsum = since(12, einsum)
+        .batching(Batching::Lanes(batching::einsum))
+        .bounds(bounds::einsum)
+        .sensitivity(Sensitivity::Product),
+];
 
 /// The label that stands for `...`. It sorts before all letters.
 const ELLIPSIS: u8 = b'.';

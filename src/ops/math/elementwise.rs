@@ -6,37 +6,58 @@ use crate::ops::{
 };
 
 operators![
-    Add = since(1, |node| binary(node, Some(Binary::Add))).elementwise().traits(&[
-        Traits::COMMUTATIVE,
-        Traits::NEUTRAL_ZERO,
-        Traits::BINARY
-    ]),
+    Add = since(1, |node| binary(node, Some(Binary::Add)))
+        .elementwise()
+        .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ZERO, Traits::BINARY])
+        .bounds(bounds::add),
     Sub = since(1, |node| binary(node, Some(Binary::Sub)))
         .elementwise()
-        .traits(&[Traits::NEUTRAL_ZERO, Traits::BINARY]),
-    Mul = since(1, |node| binary(node, Some(Binary::Mul))).elementwise().traits(&[
-        Traits::COMMUTATIVE,
-        Traits::NEUTRAL_ONE,
-        Traits::BINARY
-    ]),
+        .traits(&[Traits::NEUTRAL_ZERO, Traits::BINARY])
+        .bounds(bounds::sub)
+        .sensitivity(Sensitivity::Cancels),
+    Mul = since(1, |node| binary(node, Some(Binary::Mul)))
+        .elementwise()
+        .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ONE, Traits::BINARY])
+        .bounds(bounds::mul),
     Div = since(1, |node| binary(node, Some(Binary::Div)))
         .elementwise()
         .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY])
         .load_check(cpu::math::divisor)
-        .run_check(cpu::math::divisor),
+        .run_check(cpu::math::divisor)
+        .bounds(bounds::div)
+        .sensitivity(Sensitivity::Divides),
     Mod = since(10, modulo)
         .elementwise()
         .traits(&[Traits::BINARY])
         .load_check(cpu::math::load_mod)
-        .run_check(cpu::math::run_mod),
-    Pow = since(1, |node| binary(node, Some(Binary::Pow))).elementwise().traits(&[Traits::BINARY]),
-    Equal = since(1, |node| binary(node, Some(Binary::Equal))).elementwise().traits(&[Traits::BINARY]),
-    Less = since(1, |node| binary(node, Some(Binary::Less))).elementwise().traits(&[Traits::BINARY]),
-    LessOrEqual =
-        since(12, |node| binary(node, Some(Binary::LessOrEqual))).elementwise().traits(&[Traits::BINARY]),
-    Greater = since(1, |node| binary(node, Some(Binary::Greater))).elementwise().traits(&[Traits::BINARY]),
-    GreaterOrEqual =
-        since(12, |node| binary(node, Some(Binary::GreaterOrEqual))).elementwise().traits(&[Traits::BINARY]),
+        .run_check(cpu::math::run_mod)
+        .bounds(bounds::modulo)
+        .sensitivity(Sensitivity::Chooses),
+    Pow = since(1, |node| binary(node, Some(Binary::Pow)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .bounds(bounds::pow)
+        .sensitivity(Sensitivity::Steep),
+    Equal = since(1, |node| binary(node, Some(Binary::Equal)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .sensitivity(Sensitivity::Chooses),
+    Less = since(1, |node| binary(node, Some(Binary::Less)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .sensitivity(Sensitivity::Chooses),
+    LessOrEqual = since(12, |node| binary(node, Some(Binary::LessOrEqual)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .sensitivity(Sensitivity::Chooses),
+    Greater = since(1, |node| binary(node, Some(Binary::Greater)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .sensitivity(Sensitivity::Chooses),
+    GreaterOrEqual = since(12, |node| binary(node, Some(Binary::GreaterOrEqual)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .sensitivity(Sensitivity::Chooses),
     And = since(1, |node| binary(node, Some(Binary::And))).elementwise().traits(&[
         Traits::COMMUTATIVE,
         Traits::NEUTRAL_ONE,
@@ -52,18 +73,26 @@ operators![
     BitwiseAnd = since(18, |node| binary(node, None)).elementwise(),
     BitwiseOr = since(18, |node| binary(node, None)).elementwise(),
     BitwiseXor = since(18, |node| binary(node, None)).elementwise(),
-    Min = since(1, |node| variadic(node, Some(Binary::Min))).elementwise(),
-    Max = since(1, |node| variadic(node, Some(Binary::Max))).elementwise(),
-    Sum = since(1, |node| variadic(node, Some(Binary::Add))).signature("T:number+ -> T").elementwise(),
-    Mean = since(1, |node| variadic(node, None)).signature("T:number+ -> T").elementwise(),
+    Min = since(1, |node| variadic(node, Some(Binary::Min))).elementwise().bounds(bounds::min),
+    Max = since(1, |node| variadic(node, Some(Binary::Max))).elementwise().bounds(bounds::max),
+    Sum = since(1, |node| variadic(node, Some(Binary::Add)))
+        .signature("T:number+ -> T")
+        .elementwise()
+        .bounds(bounds::add),
+    Mean = since(1, |node| variadic(node, None))
+        .signature("T:number+ -> T")
+        .elementwise()
+        .bounds(bounds::any_operand)
+        .sensitivity(Sensitivity::Sums),
     Clip = since(1, clip)
         .elementwise()
         .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
         .moved(&[("min", 1, 11), ("max", 2, 11)])
         .load_check(cpu::math::load_clip)
-        .run_check(cpu::math::run_clip),
-    PRelu = since(1, prelu).elementwise().batching(Batching::Lanes(batching::prelu)),
-    Where = since(9, choose).elementwise(),
+        .run_check(cpu::math::run_clip)
+        .bounds(bounds::clip),
+    PRelu = since(1, prelu).elementwise().batching(Batching::Lanes(batching::prelu)).bounds(bounds::prelu),
+    Where = since(9, choose).elementwise().bounds(bounds::choose),
 ];
 
 fn binary(node: &Node, operation: Option<Binary>) -> Outputs {

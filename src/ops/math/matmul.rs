@@ -3,14 +3,16 @@
 use crate::ops::prelude::*;
 
 operators![
-    MatMul = since(1, matmul).traits(&[Traits::BINARY]).batching(Batching::Lanes(|call| batching::matmul(
-        call,
-        1,
-        &[]
-    ))),
+    MatMul = since(1, matmul)
+        .traits(&[Traits::BINARY])
+        .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[])))
+        .bounds(bounds::matmul)
+        .sensitivity(Sensitivity::Product),
     Gemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
         .since(29, batched_gemm)
-        .batching(Batching::Recasts(batching::Recast::Product, |call| batching::gemm(call, 1, 2))),
+        .batching(Batching::Recasts(batching::Recast::Product, |call| batching::gemm(call, 1, 2)))
+        .bounds(bounds::gemm)
+        .sensitivity(Sensitivity::Product),
     Det = since(11, determinant).batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0]))),
 ];
 

@@ -15,18 +15,36 @@ use crate::{
 const REDUCE: &str = "T:number, int64? -> T";
 
 operators![
-    ReduceSum = reduction(|node| reduce(node, Some(Binary::Add)), AXES_13),
-    ReduceProd = reduction(|node| reduce(node, Some(Binary::Mul)), AXES_18),
-    ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18),
-    ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18),
-    ReduceMean = reduction(|node| reduce(node, None), AXES_18),
-    ReduceL1 = reduction(|node| reduce(node, None), AXES_18),
-    ReduceL2 = reduction(|node| reduce(node, None), AXES_18),
-    ReduceLogSum = reduction(|node| reduce(node, None), AXES_18).signature(REDUCE),
-    ReduceLogSumExp = reduction(|node| reduce(node, None), AXES_18).signature(REDUCE),
-    ReduceSumSquare = reduction(|node| reduce(node, None), AXES_18),
-    ArgMax = since(1, arg_extreme).batching(Batching::Lanes(batching::arg_extreme)),
-    ArgMin = since(1, arg_extreme).batching(Batching::Lanes(batching::arg_extreme)),
+    ReduceSum = reduction(|node| reduce(node, Some(Binary::Add)), AXES_13)
+        .bounds(bounds::reduce_sum)
+        .sensitivity(Sensitivity::Sums),
+    ReduceProd = reduction(|node| reduce(node, Some(Binary::Mul)), AXES_18)
+        .bounds(bounds::reduce_product)
+        .sensitivity(Sensitivity::Steep),
+    ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18).bounds(bounds::reduce_extreme),
+    ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18).bounds(bounds::reduce_extreme),
+    ReduceMean = reduction(|node| reduce(node, None), AXES_18)
+        .bounds(bounds::reduce_mean)
+        .sensitivity(Sensitivity::Averages),
+    ReduceL1 = reduction(|node| reduce(node, None), AXES_18)
+        .bounds(|call| bounds::reduce_powers(call, 1.0))
+        .sensitivity(Sensitivity::Sums),
+    ReduceL2 = reduction(|node| reduce(node, None), AXES_18)
+        .bounds(bounds::reduce_l2)
+        .sensitivity(Sensitivity::Sums),
+    ReduceLogSum =
+        reduction(|node| reduce(node, None), AXES_18).signature(REDUCE).sensitivity(Sensitivity::Steep),
+    ReduceLogSumExp =
+        reduction(|node| reduce(node, None), AXES_18).signature(REDUCE).sensitivity(Sensitivity::Exponential),
+    ReduceSumSquare = reduction(|node| reduce(node, None), AXES_18)
+        .bounds(|call| bounds::reduce_powers(call, 2.0))
+        .sensitivity(Sensitivity::Sums),
+    ArgMax = since(1, arg_extreme)
+        .batching(Batching::Lanes(batching::arg_extreme))
+        .sensitivity(Sensitivity::Chooses),
+    ArgMin = since(1, arg_extreme)
+        .batching(Batching::Lanes(batching::arg_extreme))
+        .sensitivity(Sensitivity::Chooses),
 ];
 
 /// ReduceSum takes its axes as an operand from opset 13, and the other reductions from opset 18.

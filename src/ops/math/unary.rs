@@ -12,68 +12,114 @@ use crate::ops::{
 const NUMBER: &str = "T:number -> T";
 
 operators![
-    Abs = since(1, abs).elementwise(),
-    Neg = since(1, neg).elementwise(),
-    Relu = since(1, relu).elementwise(),
-    Sign = since(9, sign).elementwise(),
+    Abs = since(1, abs).elementwise().bounds(bounds::abs),
+    Neg = since(1, neg).elementwise().bounds(bounds::neg),
+    Relu = since(1, relu).elementwise().bounds(bounds::relu),
+    Sign = since(9, sign).elementwise().bounds(|_| bounds::within(1.0)).sensitivity(Sensitivity::Chooses),
     Not = since(1, not).elementwise(),
-    Floor = since(1, |node| round(node, Rounding::Down)).elementwise(),
-    Ceil = since(1, |node| round(node, Rounding::Up)).elementwise(),
-    Round = since(11, |node| on_constants(node, f64::round_ties_even)).elementwise(),
-    Sqrt = since(1, |node| on_constants(node, f64::sqrt)).elementwise(),
-    Reciprocal = since(1, |node| on_constants(node, f64::recip)).elementwise(),
-    Acos = since(7, same_shape).elementwise(),
-    Acosh = since(9, same_shape).elementwise(),
-    Asin = since(7, same_shape).elementwise(),
-    Asinh = since(9, same_shape).elementwise(),
-    Atan = since(7, same_shape).elementwise(),
-    Atanh = since(9, same_shape).elementwise(),
+    Floor = since(1, |node| round(node, Rounding::Down))
+        .elementwise()
+        .bounds(bounds::round)
+        .sensitivity(Sensitivity::Chooses),
+    Ceil = since(1, |node| round(node, Rounding::Up))
+        .elementwise()
+        .bounds(bounds::round)
+        .sensitivity(Sensitivity::Chooses),
+    Round = since(11, |node| on_constants(node, f64::round_ties_even))
+        .elementwise()
+        .bounds(bounds::round)
+        .sensitivity(Sensitivity::Chooses),
+    Sqrt = since(1, |node| on_constants(node, f64::sqrt))
+        .elementwise()
+        .bounds(bounds::sqrt)
+        .sensitivity(Sensitivity::Steep),
+    Reciprocal = since(1, |node| on_constants(node, f64::recip))
+        .elementwise()
+        .bounds(bounds::reciprocal)
+        .sensitivity(Sensitivity::Steep),
+    Acos = since(7, same_shape)
+        .elementwise()
+        .bounds(|_| bounds::within(std::f64::consts::PI))
+        .sensitivity(Sensitivity::Steep),
+    Acosh = since(9, same_shape).elementwise().sensitivity(Sensitivity::Steep),
+    Asin = since(7, same_shape)
+        .elementwise()
+        .bounds(|_| bounds::within(std::f64::consts::PI))
+        .sensitivity(Sensitivity::Steep),
+    Asinh = since(9, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::asinh))
+        .sensitivity(Sensitivity::Steep),
+    Atan = since(7, same_shape).elementwise().bounds(|call| bounds::monotone(call, f64::atan)),
+    Atanh = since(9, same_shape).elementwise().sensitivity(Sensitivity::Steep),
     BitwiseNot = since(18, same_shape).elementwise(),
     Celu = since(12, same_shape).elementwise(),
-    Cos = since(7, same_shape).elementwise(),
-    Cosh = since(9, same_shape).elementwise(),
-    Elu = since(1, same_shape).elementwise(),
-    Erf = since(9, same_shape).signature(NUMBER).elementwise(),
-    Exp = since(1, same_shape).elementwise(),
-    Expm1 = since(29, same_shape).elementwise(),
-    Gelu = since(20, gelu).elementwise().load_check(cpu::math::load_gelu),
-    HardSigmoid = since(1, same_shape).elementwise(),
-    HardSwish = since(14, same_shape).elementwise(),
+    Cos =
+        since(7, same_shape).elementwise().bounds(|_| bounds::within(1.0)).sensitivity(Sensitivity::Periodic),
+    Cosh = since(9, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::even(call, f64::cosh))
+        .sensitivity(Sensitivity::Exponential),
+    Elu = since(1, same_shape).elementwise().bounds(|call| bounds::elu(call, 1.0, 1.0)),
+    Erf = since(9, same_shape).signature(NUMBER).elementwise().bounds(bounds::squashed),
+    Exp = since(1, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::exp))
+        .sensitivity(Sensitivity::Exponential),
+    Expm1 = since(29, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::exp_m1))
+        .sensitivity(Sensitivity::Exponential),
+    Gelu = since(20, gelu).elementwise().load_check(cpu::math::load_gelu).bounds(bounds::gated),
+    HardSigmoid = since(1, same_shape).elementwise().bounds(bounds::hard_sigmoid),
+    HardSwish = since(14, same_shape).elementwise().bounds(bounds::gated),
     IsInf = since(10, same_shape).elementwise(),
     IsNaN = since(9, same_shape).elementwise(),
-    LeakyRelu = since(1, same_shape).elementwise(),
-    Log = since(1, same_shape).elementwise(),
-    Log1p = since(29, same_shape).elementwise(),
-    Mish = since(18, same_shape).elementwise(),
-    Selu = since(1, same_shape).elementwise(),
-    Shrink = since(9, same_shape).elementwise(),
-    Sigmoid = since(1, same_shape).elementwise(),
-    Sin = since(7, same_shape).elementwise(),
-    Sinh = since(9, same_shape).elementwise(),
-    Softplus = since(1, same_shape).elementwise(),
-    Softsign = since(1, same_shape).elementwise(),
-    Swish = since(24, same_shape).elementwise(),
-    Tan = since(7, same_shape).elementwise(),
-    Tanh = since(1, same_shape).elementwise(),
-    ThresholdedRelu = since(10, same_shape).elementwise(),
+    LeakyRelu = since(1, same_shape).elementwise().bounds(bounds::leaky_relu),
+    Log = since(1, same_shape).elementwise().bounds(bounds::log).sensitivity(Sensitivity::Steep),
+    Log1p = since(29, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::ln_1p))
+        .sensitivity(Sensitivity::Steep),
+    Mish = since(18, same_shape).elementwise().bounds(bounds::gated).sensitivity(Sensitivity::Exponential),
+    Selu = since(1, same_shape).elementwise().bounds(|call| bounds::elu(call, 1.67327, 1.05071)),
+    Shrink = since(9, same_shape).elementwise().sensitivity(Sensitivity::Chooses),
+    Sigmoid = since(1, same_shape).elementwise().bounds(bounds::sigmoid),
+    Sin = since(7, same_shape).elementwise().bounds(bounds::sin).sensitivity(Sensitivity::Periodic),
+    Sinh = since(9, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::sinh))
+        .sensitivity(Sensitivity::Exponential),
+    Softplus =
+        since(1, same_shape).elementwise().bounds(bounds::softplus).sensitivity(Sensitivity::Exponential),
+    Softsign = since(1, same_shape).elementwise().bounds(bounds::squashed),
+    Swish = since(24, same_shape).elementwise().bounds(bounds::gated),
+    Tan = since(7, same_shape).elementwise().sensitivity(Sensitivity::Periodic),
+    Tanh = since(1, same_shape).elementwise().bounds(|call| bounds::monotone(call, f64::tanh)),
+    ThresholdedRelu = since(10, same_shape).elementwise().sensitivity(Sensitivity::Chooses),
     Softmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
-        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset))),
+        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
+        .bounds(bounds::softmax)
+        .sensitivity(Sensitivity::Softmax),
     LogSoftmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
-        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset))),
+        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
+        .bounds(bounds::log_softmax)
+        .sensitivity(Sensitivity::Exponential),
     Hardmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
-        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset))),
-    LogCumSumExp = since(29, |node| along_axis(node, 0)).batching(Batching::Lanes(|call| batching::across(
-        call,
-        0,
-        &[0]
-    ))),
+        .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
+        .sensitivity(Sensitivity::Chooses),
+    LogCumSumExp = since(29, |node| along_axis(node, 0))
+        .batching(Batching::Lanes(|call| batching::across(call, 0, &[0])))
+        .sensitivity(Sensitivity::Exponential),
     CumSum = since(11, cumulative_sum)
         .batching(Batching::Lanes(batching::cumulative))
         .load_check(cpu::math::load_cumulative)
-        .run_check(cpu::math::run_with_number),
+        .run_check(cpu::math::run_with_number)
+        .bounds(bounds::cumulative_sum)
+        .sensitivity(Sensitivity::Sums),
     CumProd = since(26, |node| running_axis(node).and_then(|_| same_shape(node)))
         .batching(Batching::Lanes(batching::cumulative))
         .load_check(cpu::math::load_cumulative)
@@ -83,10 +129,12 @@ operators![
         .batching(Batching::Lanes(batching::dropout))
         .moved(&[("ratio", 1, 12)])
         .load_check(cpu::math::load_dropout)
-        .run_check(cpu::math::run_dropout),
+        .run_check(cpu::math::run_dropout)
+        .bounds(bounds::dropout),
     Trilu = since(14, triangle)
         .batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0])))
-        .run_check(cpu::math::run_with_number),
+        .run_check(cpu::math::run_with_number)
+        .bounds(bounds::first_or_zero),
 ];
 
 fn same_shape(node: &Node) -> Outputs {

@@ -14,7 +14,9 @@ operators![
     Conv = since(1, conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window),
+        .load_check(cpu::nn::load_window)
+        .bounds(bounds::conv)
+        .sensitivity(Sensitivity::Product),
     ConvInteger = since(10, conv_integer)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .auxiliary(&[2, 3])
@@ -29,7 +31,9 @@ operators![
     ConvTranspose = since(1, conv_transpose)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window),
+        .load_check(cpu::nn::load_window)
+        .bounds(bounds::conv_transpose)
+        .sensitivity(Sensitivity::Product),
     DeformConv = since(19, deform_conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4])))
@@ -39,10 +43,14 @@ operators![
     FusedConv = since(1, conv)
         .named("com.microsoft::FusedConv")
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3])))
+        .bounds(|call| bounds::activated(call, bounds::conv(call)))
+        .sensitivity(Sensitivity::Product),
     NhwcConv = since(1, nhwc_conv)
         .named("com.microsoft::NhwcConv")
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .bounds(bounds::conv)
+        .sensitivity(Sensitivity::Product),
     MsQLinearConv = since(1, qlinear_conv)
         .named("com.microsoft::QLinearConv")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),

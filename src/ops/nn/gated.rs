@@ -6,16 +6,23 @@ operators![
     SwiGLU = since(28, gated).batching(Batching::Lanes(batching::elementwise)),
     GeGLU = since(29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node)))
         .batching(Batching::Lanes(batching::elementwise)),
-    MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise(),
-    QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise(),
-    FastGelu = since(1, fast_gelu).named("com.microsoft::FastGelu").batching(Batching::Lanes(biased_lanes)),
-    BiasGelu = since(1, biased).named("com.microsoft::BiasGelu").batching(Batching::Lanes(biased_lanes)),
+    MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise().bounds(bounds::gated),
+    QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise().bounds(bounds::gated),
+    FastGelu = since(1, fast_gelu)
+        .named("com.microsoft::FastGelu")
+        .batching(Batching::Lanes(biased_lanes))
+        .bounds(bounds::gated),
+    BiasGelu = since(1, biased)
+        .named("com.microsoft::BiasGelu")
+        .batching(Batching::Lanes(biased_lanes))
+        .bounds(bounds::gated),
     BiasSplitGelu = since(1, split_gelu)
         .named("com.microsoft::BiasSplitGelu")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
     BiasAdd = since(1, bias_add)
         .named("com.microsoft::BiasAdd")
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2])))
+        .bounds(bounds::add),
     GemmFastGelu = since(1, product_gelu)
         .named("com.microsoft::GemmFastGelu")
         .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[]))),

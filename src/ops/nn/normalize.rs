@@ -11,39 +11,62 @@ operators![
         .since(14, batch_norm_14)
         .since(15, batch_norm_14)
         .batching(Batching::Windows(batching::batch_norm))
-        .load_check(cpu::nn::load_batch_norm),
-    InstanceNormalization =
-        since(1, instance_norm).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .load_check(cpu::nn::load_batch_norm)
+        .bounds(bounds::batch_norm),
+    InstanceNormalization = since(1, instance_norm)
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .bounds(|call| bounds::group_norm(call, 2))
+        .sensitivity(Sensitivity::Normalizes),
     GroupNormalization = since(18, group_norm_18)
         .since(21, group_norm_21)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_group_norm),
+        .load_check(cpu::nn::load_group_norm)
+        .bounds(|call| bounds::group_norm(call, 1))
+        .sensitivity(Sensitivity::Normalizes),
     // ONNX Runtime wrote this operator before the standard had it.
     LayerNormalization = since(1, layer_norm)
         .since(17, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
-        .load_check(cpu::nn::load_layer_norm),
-    RMSNormalization = since(23, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
-    SimplifiedLayerNormalization = since(1, layer_norm).batching(Batching::Lanes(batching::layer_norm)),
-    LpNormalization = since(1, lp_norm).batching(Batching::Lanes(|call| batching::across(call, -1, &[0]))),
-    MeanVarianceNormalization =
-        since(9, mean_variance_norm).batching(Batching::Lanes(batching::mean_variance_norm)),
+        .load_check(cpu::nn::load_layer_norm)
+        .bounds(bounds::layer_norm)
+        .sensitivity(Sensitivity::Normalizes),
+    RMSNormalization = since(23, layer_norm)
+        .batching(Batching::Lanes(batching::layer_norm))
+        .bounds(bounds::layer_norm)
+        .sensitivity(Sensitivity::Normalizes),
+    SimplifiedLayerNormalization = since(1, layer_norm)
+        .batching(Batching::Lanes(batching::layer_norm))
+        .bounds(bounds::layer_norm)
+        .sensitivity(Sensitivity::Normalizes),
+    LpNormalization = since(1, lp_norm)
+        .batching(Batching::Lanes(|call| batching::across(call, -1, &[0])))
+        .bounds(|_| bounds::within(1.0))
+        .sensitivity(Sensitivity::Normalizes),
+    MeanVarianceNormalization = since(9, mean_variance_norm)
+        .batching(Batching::Lanes(batching::mean_variance_norm))
+        .sensitivity(Sensitivity::Normalizes),
     LRN = since(1, local_response_norm)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_lrn)
-        .run_check(cpu::nn::run_lrn),
+        .run_check(cpu::nn::run_lrn)
+        .sensitivity(Sensitivity::Normalizes),
     GroupNorm = since(1, fused_group_norm)
         .named("com.microsoft::GroupNorm")
-        .batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .sensitivity(Sensitivity::Normalizes),
     SkipGroupNorm = since(1, fused_group_norm)
         .named("com.microsoft::SkipGroupNorm")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3]))),
     SkipLayerNormalization = since(1, skip_layer_norm)
         .named("com.microsoft::SkipLayerNormalization")
-        .batching(Batching::Lanes(batching::skip_layer_norm)),
+        .batching(Batching::Lanes(batching::skip_layer_norm))
+        .bounds(|call| bounds::skip_layer_norm(call, Some(3)))
+        .sensitivity(Sensitivity::Normalizes),
     SkipSimplifiedLayerNormalization = since(1, skip_layer_norm)
         .named("com.microsoft::SkipSimplifiedLayerNormalization")
-        .batching(Batching::Lanes(batching::skip_layer_norm)),
+        .batching(Batching::Lanes(batching::skip_layer_norm))
+        .bounds(|call| bounds::skip_layer_norm(call, None))
+        .sensitivity(Sensitivity::Normalizes),
 ];
 
 /// The size of axis 1, in an input that needs at least `rank` axes.

@@ -14,10 +14,12 @@ use crate::{
 use itertools::izip;
 
 operators![
-    DepthToSpace =
-        since(1, depth_to_space).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
-    SpaceToDepth =
-        since(1, space_to_depth).batching(Batching::Windows(|call| batching::first_axis(call, &[0]))),
+    DepthToSpace = since(1, depth_to_space)
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .bounds(bounds::first),
+    SpaceToDepth = since(1, space_to_depth)
+        .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
+        .bounds(bounds::first),
     GridSample = since(16, grid_sample_16)
         .since(20, grid_sample_20)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
@@ -26,7 +28,9 @@ operators![
     Col2Im = since(18, col_to_im)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_col2im),
-    CenterCropPad = since(18, center_crop_pad).batching(Batching::Lanes(batching::center_crop_pad)),
+    CenterCropPad = since(18, center_crop_pad)
+        .batching(Batching::Lanes(batching::center_crop_pad))
+        .bounds(bounds::first_or_zero),
     ImageDecoder = since(20, image_decoder),
     MsGridSample = since(1, grid_sample_16)
         .signature("T, T -> T")

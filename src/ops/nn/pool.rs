@@ -20,13 +20,16 @@ operators![
         .traits(&[Traits::SLIDES])
         .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool))
         .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_max_pool),
+        .run_check(cpu::nn::run_max_pool)
+        .bounds(bounds::first),
     AveragePool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Averages(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_average_pool),
+        .run_check(cpu::nn::run_average_pool)
+        .bounds(bounds::average_pool)
+        .sensitivity(Sensitivity::Averages),
     LpPool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
@@ -36,11 +39,14 @@ operators![
     GlobalAveragePool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .run_check(cpu::nn::run_pool),
+        .run_check(cpu::nn::run_pool)
+        .bounds(bounds::global_average_pool)
+        .sensitivity(Sensitivity::Averages),
     GlobalMaxPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .run_check(cpu::nn::run_pool),
+        .run_check(cpu::nn::run_pool)
+        .bounds(bounds::first),
     GlobalLpPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))

@@ -6,15 +6,21 @@ operators![
     RNN = since(1, |node| recurrent(node, RNN))
         .batching(Batching::Lanes(batching::recurrent))
         .load_check(cpu::nn::load_rnn)
-        .run_check(cpu::nn::run_recurrent),
+        .run_check(cpu::nn::run_recurrent)
+        .bounds(bounds::recurrent)
+        .sensitivity(Sensitivity::Product),
     GRU = since(1, |node| recurrent(node, GRU))
         .batching(Batching::Lanes(batching::recurrent))
         .load_check(cpu::nn::load_gru)
-        .run_check(cpu::nn::run_recurrent),
+        .run_check(cpu::nn::run_recurrent)
+        .bounds(bounds::recurrent)
+        .sensitivity(Sensitivity::Product),
     LSTM = since(1, |node| recurrent(node, LSTM))
         .batching(Batching::Lanes(batching::recurrent))
         .load_check(cpu::nn::load_lstm)
-        .run_check(cpu::nn::run_recurrent),
+        .run_check(cpu::nn::run_recurrent)
+        .bounds(bounds::recurrent)
+        .sensitivity(Sensitivity::Product),
     DynamicQuantizeLSTM = since(1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM }))
         .named("com.microsoft::DynamicQuantizeLSTM")
         .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),

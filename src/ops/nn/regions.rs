@@ -7,7 +7,8 @@ operators![
     MaxRoiPool = since(1, max_roi_pool),
     RoiAlign = since(10, roi_align).load_check(cpu::nn::load_roi_align),
     NonMaxSuppression = since(10, non_max_suppression)
-        .batching(Batching::Forbids("gives each sample a result of another size")),
+        .batching(Batching::Forbids("gives each sample a result of another size"))
+        .sensitivity(Sensitivity::Chooses),
 ];
 
 /// Each region is the number of its image and four coordinates.

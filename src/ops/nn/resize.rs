@@ -17,7 +17,8 @@ operators![
         .shape_operands(&[2, 3])
         .batching(Batching::Resizes(batching::resize))
         .load_check(cpu::nn::load_resize)
-        .run_check(cpu::nn::run_resize),
+        .run_check(cpu::nn::run_resize)
+        .bounds(bounds::resize),
     Upsample = since(1, upsample_1)
         .signature("T -> T")
         .since(7, upsample_7)
@@ -26,7 +27,8 @@ operators![
         .shape_operands(&[1])
         .batching(Batching::Resizes(batching::resize))
         .moved(&[("scales", 1, 9)])
-        .load_check(cpu::nn::load_resize),
+        .load_check(cpu::nn::load_resize)
+        .bounds(bounds::resize),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];

@@ -10,7 +10,8 @@ operators![
     MatMulInteger = since(10, |node| one(Tensor::new(quantized_product(node, [0, 2], [1, 3])?)))
         .auxiliary(&[2, 3])
         .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2])))
-        .run_check(cpu::math::run_matmul_integer),
+        .run_check(cpu::math::run_matmul_integer)
+        .bounds(bounds::matmul_integer),
     QLinearMatMul = since(10, qlinear_matmul)
         .signature("A:number, S:float, A, B:number, S, B, S, Y:number -> Y")
         .auxiliary(&[1, 2, 4, 5, 6, 7])
@@ -42,7 +43,9 @@ operators![
         .named("com.microsoft::MatMulNBits")
         .auxiliary(&[2, 3, 4])
         .packed(packing::matrix)
-        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
+        .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0])))
+        .bounds(bounds::matmul_n_bits)
+        .sensitivity(Sensitivity::Product),
     MatMulBnb4 = since(1, matmul_bnb4)
         .named("com.microsoft::MatMulBnb4")
         .auxiliary(&[2])
@@ -50,14 +53,20 @@ operators![
         .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
     FusedGemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
         .named("com.microsoft::FusedGemm")
-        .batching(Batching::Lanes(|call| batching::gemm(call, 1, 2))),
+        .batching(Batching::Lanes(|call| batching::gemm(call, 1, 2)))
+        .bounds(|call| bounds::activated(call, bounds::gemm(call)))
+        .sensitivity(Sensitivity::Product),
     FusedMatMul = since(1, fused_matmul)
         .named("com.microsoft::FusedMatMul")
-        .batching(Batching::Lanes(batching::fused_matmul)),
+        .batching(Batching::Lanes(batching::fused_matmul))
+        .bounds(bounds::gemm)
+        .sensitivity(Sensitivity::Product),
     FusedMatMulActivation = since(1, fused_matmul).named("com.microsoft::FusedMatMulActivation"),
     TransposeMatMul = since(1, fused_matmul)
         .named("com.microsoft::TransposeMatMul")
-        .batching(Batching::Lanes(batching::fused_matmul)),
+        .batching(Batching::Lanes(batching::fused_matmul))
+        .bounds(bounds::gemm)
+        .sensitivity(Sensitivity::Product),
 ];
 
 /// Each side lists its matrix, then its scale and zero point. Those are for the whole tensor, or

@@ -9,24 +9,32 @@ operators![
         .traits(&[Traits::COPIES])
         .auxiliary(&[1, 2])
         .batching(Batching::Lanes(batching::quantize))
-        .load_check(cpu::math::load_quantize),
+        .load_check(cpu::math::load_quantize)
+        .sensitivity(Sensitivity::Chooses),
     DequantizeLinear = since(10, dequantize)
         .signature("Q:int8|uint8|int32, float32, Q? -> float32")
         .since(19, dequantize)
         .traits(&[Traits::COPIES])
         .auxiliary(&[1, 2])
         .batching(Batching::Lanes(batching::quantize))
-        .load_check(cpu::math::load_quantize),
+        .load_check(cpu::math::load_quantize)
+        .bounds(bounds::dequantize)
+        .sensitivity(Sensitivity::Generates),
     DynamicQuantizeLinear = since(11, dynamic_quantize)
-        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),
+        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share"))
+        .bounds(bounds::dynamic_quantize)
+        .sensitivity(Sensitivity::Chooses),
     MsQuantizeLinear = since(1, quantize)
         .named("com.microsoft::QuantizeLinear")
         .auxiliary(&[1, 2])
-        .batching(Batching::Lanes(batching::quantize)),
+        .batching(Batching::Lanes(batching::quantize))
+        .sensitivity(Sensitivity::Chooses),
     MsDequantizeLinear = since(1, dequantize)
         .named("com.microsoft::DequantizeLinear")
         .auxiliary(&[1, 2])
-        .batching(Batching::Lanes(batching::quantize)),
+        .batching(Batching::Lanes(batching::quantize))
+        .bounds(bounds::dequantize)
+        .sensitivity(Sensitivity::Generates),
 ];
 
 fn quantize(node: &Node) -> Outputs {

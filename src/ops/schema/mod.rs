@@ -97,6 +97,11 @@ impl Schema {
         slot_at(&self.inputs, input).is_some_and(|slot| self.variables[slot.variable].has(kind))
     }
 
+    /// Whether an output may be of this type.
+    pub fn gives(&self, output: usize, kind: Kind) -> bool {
+        slot_at(&self.outputs, output).is_some_and(|slot| self.variables[slot.variable].has(kind))
+    }
+
     fn attribute(&self, name: &[u8]) -> Option<&AttributeSpec> {
         self.attributes.iter().find(|known| known.name.as_bytes() == name)
     }

@@ -12,10 +12,12 @@ operators![
     Gather = since(1, gather)
         .traits(&[Traits::COPIES])
         .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather)),
-    GatherElements =
-        since(11, gather_elements).batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1]))),
-    GatherND =
-        since(11, gather_nd).batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd)),
+    GatherElements = since(11, gather_elements)
+        .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1])))
+        .bounds(bounds::first),
+    GatherND = since(11, gather_nd)
+        .batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd))
+        .bounds(bounds::first),
 ];
 
 fn gather(node: &Node) -> Outputs {

@@ -12,17 +12,22 @@ operators![
         .shape_operands(&[0])
         .batching(Batching::Fills)
         .load_check(cpu::shape::load_constant_of_shape)
-        .run_check(cpu::shape::run_constant_of_shape),
+        .run_check(cpu::shape::run_constant_of_shape)
+        .sensitivity(Sensitivity::Generates),
     Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures),
     Size = since(1, |node| one(Tensor::scalar(node.tensor(0).count())))
         .traits(&[Traits::READS_SHAPE])
         .batching(Batching::Counts),
-    EyeLike = since(9, eye_like).signature("any -> _"),
-    OneHot = since(9, one_hot).shape_operands(&[1]).batching(Batching::Lanes(batching::one_hot)),
-    RandomNormal = since(1, random).traits(&[Traits::RANDOM]),
-    RandomUniform = since(1, random).traits(&[Traits::RANDOM]),
-    RandomNormalLike = since(1, random_like).traits(&[Traits::RANDOM]),
-    RandomUniformLike = since(1, random_like).traits(&[Traits::RANDOM]),
+    EyeLike = since(9, eye_like).signature("any -> _").sensitivity(Sensitivity::Generates),
+    OneHot = since(9, one_hot)
+        .shape_operands(&[1])
+        .batching(Batching::Lanes(batching::one_hot))
+        .bounds(bounds::one_hot)
+        .sensitivity(Sensitivity::Generates),
+    RandomNormal = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
+    RandomUniform = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
+    RandomNormalLike = since(1, random_like).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
+    RandomUniformLike = since(1, random_like).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     Bernoulli = since(15, random_like).traits(&[Traits::RANDOM]),
     Multinomial = since(7, multinomial).traits(&[Traits::RANDOM]),
 ];

@@ -10,14 +10,16 @@ operators![
         .signature("T+ -> T")
         .since(4, |node| concat_inputs(node, node.needs("axis", Node::int)?))
         .traits(&[Traits::COPIES])
-        .batching(Batching::Joins(|call| batching::across(call, 1, &Vec::from_iter(0..call.operands.len())))),
+        .batching(Batching::Joins(|call| batching::across(call, 1, &Vec::from_iter(0..call.operands.len()))))
+        .bounds(bounds::any_operand),
     Tile = since(1, tile_one_axis)
         .signature("T, number, number -> T")
         .since(6, tile)
         .traits(&[Traits::KEEPS_AXES])
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::tile))
-        .run_check(cpu::shape::run_with_lists),
+        .run_check(cpu::shape::run_with_lists)
+        .bounds(bounds::first),
     Pad = since(1, |node| pad(node, "paddings"))
         .signature("T -> T")
         .since(2, |node| pad(node, "pads"))
@@ -28,7 +30,8 @@ operators![
         .batching(Batching::Windows(batching::pad))
         .moved(&[("pads", 1, 11), ("value", 2, 11), ("axes", 3, 18)])
         .load_check(cpu::shape::load_pad)
-        .run_check(cpu::shape::run_pad),
+        .run_check(cpu::shape::run_pad)
+        .bounds(bounds::pad),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {

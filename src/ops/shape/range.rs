@@ -13,7 +13,9 @@ operators![
     Range = since(11, range)
         .shape_operands(&[0, 1, 2])
         .load_check(cpu::shape::load_range)
-        .run_check(cpu::shape::run_range),
+        .run_check(cpu::shape::run_range)
+        .bounds(bounds::range)
+        .sensitivity(Sensitivity::Generates),
 ];
 
 fn range(node: &Node) -> Outputs {

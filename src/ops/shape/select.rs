@@ -15,10 +15,16 @@ operators![
         .shape_operands(&[1])
         .batching(Batching::Lanes(|call| batching::across(call, -1, &[0])))
         .moved(&[("k", 1, 10)])
-        .run_check(cpu::shape::run_top_k),
-    NonZero = since(9, non_zero).batching(Batching::Forbids("gives each sample a result of another size")),
-    Compress = since(9, compress).batching(Batching::Lanes(batching::compress)),
-    Unique = since(11, unique).batching(Batching::Forbids("gives each sample a result of another size")),
+        .run_check(cpu::shape::run_top_k)
+        .bounds(bounds::first)
+        .sensitivity(Sensitivity::Chooses),
+    NonZero = since(9, non_zero)
+        .batching(Batching::Forbids("gives each sample a result of another size"))
+        .sensitivity(Sensitivity::Chooses),
+    Compress = since(9, compress).batching(Batching::Lanes(batching::compress)).bounds(bounds::first),
+    Unique = since(11, unique)
+        .batching(Batching::Forbids("gives each sample a result of another size"))
+        .sensitivity(Sensitivity::Chooses),
 ];
 
 fn top_k(node: &Node) -> Outputs {

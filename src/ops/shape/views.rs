@@ -6,7 +6,8 @@ use itertools::Itertools;
 operators![
     Identity = since(1, identity)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
-        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
+        .bounds(bounds::same),
     Transpose = since(1, transpose)
         .traits(&[Traits::COPIES])
         .batching(Batching::Lanes(batching::transpose))
@@ -25,7 +26,8 @@ operators![
     Expand = since(8, expand)
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::expand))
-        .load_check(cpu::shape::load_target),
+        .load_check(cpu::shape::load_target)
+        .bounds(bounds::expand),
 ];
 
 fn identity(node: &Node) -> Outputs {

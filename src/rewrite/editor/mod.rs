@@ -7,6 +7,7 @@
 
 mod attributes;
 mod changes;
+mod dtypes;
 mod finish;
 mod header;
 mod interface;

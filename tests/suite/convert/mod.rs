@@ -1,3 +1,4 @@
 //! `convert`. That its models give the same results is shown by `tools/differential` and the yardstick.
 
+mod float16;
 mod ir_version;

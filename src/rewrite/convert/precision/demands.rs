@@ -1,0 +1,134 @@
+//! Going backward: the nodes whose results a sensitive operator needs unrounded.
+//!
+//! A demand keeps every light node on its way. It ends at a heavy node whose results are small enough for
+//! their rounding not to matter. Nothing is small enough where a size is decided.
+
+use super::{
+    flow::Flow,
+    hazards::{least_magnitude, may_divide_by_little},
+    plan::Plan,
+    reason::Reason,
+};
+use crate::{
+    ops::{Op, Traits, bounds::Sensitivity},
+    rewrite::editor::{NodeKey, ValueKey},
+};
+use foldhash::HashMap;
+
+/// In float16, an angle of this size is off by about 0.01.
+const LARGE_ANGLE: f64 = 40.0;
+/// An exponent of this size is off by about 0.05.
+const LARGE_EXPONENT: f64 = 200.0;
+/// Smaller logits lose too little in a light node to matter.
+const SMALL_LOGITS: f64 = 16.0;
+const LARGE_FACTOR: f64 = 32.0;
+
+#[derive(Clone, Copy)]
+pub struct Demand {
+    reason: Reason,
+    /// The value may be rounded by a heavy node if its root mean square is under this.
+    pub limit: f64,
+}
+
+/// Gives the strictest demand on each value.
+pub fn keep_demanded(plan: &mut Plan) -> HashMap<ValueKey, Demand> {
+    let flow = plan.flow;
+    let mut pending = Vec::new();
+    for &node in &flow.nodes {
+        for (at, operand) in flow.operands(node) {
+            if let Some(demand) = demand_of(plan, node, at, operand) {
+                if demand.reason == Reason::DecidesSize && plan.converts_operand(node, at) {
+                    plan.keep(node, Reason::DecidesSize);
+                }
+                pending.push((operand, demand));
+            }
+        }
+    }
+    // The strictest are taken first, so that a value is seldom visited twice.
+    pending.sort_by(|a, b| b.1.limit.total_cmp(&a.1.limit));
+    let mut met = HashMap::<ValueKey, Demand>::default();
+    while let Some((value, demand)) = pending.pop() {
+        let is_met = met.get(&value).is_some_and(|earlier| earlier.limit <= 2.0 * demand.limit);
+        if is_met || (demand.limit > 0.0 && !flow.is_replaced(value)) {
+            continue;
+        }
+        met.insert(value, demand);
+        let Some(node) = flow.maker(value) else { continue };
+        let is_small = flow.bounds(value).typical.rms < demand.limit;
+        if flow.editor.is(node, Traits::READS_SHAPE) || (is_small && flow.is_heavy(node)) {
+            continue;
+        }
+        plan.keep(node, demand.reason);
+        pending.extend(
+            flow.feeders_of(node, value).into_iter().map(|x| (x, passed_on(flow, node, value, x, demand))),
+        );
+    }
+    met
+}
+
+fn demand_of(plan: &Plan, node: NodeKey, at: usize, operand: ValueKey) -> Option<Demand> {
+    let (flow, bounds) = (plan.flow, plan.flow.bounds(operand));
+    let exactly = |reason| Some(Demand { reason, limit: 0.0 });
+    let counts_trips = flow.editor.is(node, Op::Loop) && at == 0;
+    if flow.editor[node].operator.decides_shape(at) || counts_trips {
+        // Widening keeps only the arithmetic on sizes, whose rounding the model may rely on.
+        let is_from_data =
+            flow.editor[operand].inferred.is_some_and(|id| flow.editor.inference[id].from_data);
+        return exactly(Reason::DecidesSize).filter(|_| plan.rounds || !is_from_data);
+    }
+    if !flow.is_replaced(operand) {
+        return None;
+    }
+    if plan.kept.get(&node) == Some(&Reason::Asked) && !bounds.varies {
+        return exactly(Reason::Asked);
+    }
+    if !flow.format.is_half() || !flow.editor[node].bodies.is_empty() {
+        return None;
+    }
+    let is_tame = least_magnitude(&bounds) >= flow.format.least;
+    let (reason, limit) = match flow.sensitivity(node) {
+        _ if plan.takes_either(node) && !flow.editor.is(node, Op::Cast) => return None,
+        None if bounds.varies => return None,
+        None => (Reason::NoRule, 0.0),
+        Some(Sensitivity::Chooses) if !bounds.varies => (Reason::Chooses, 0.0),
+        Some(Sensitivity::Chooses) => (Reason::Chooses, f64::INFINITY),
+        Some(Sensitivity::Steep) if !bounds.varies && !is_tame => (Reason::Steep, 0.0),
+        Some(Sensitivity::Steep) => (Reason::Steep, f64::INFINITY),
+        Some(Sensitivity::Divides) if at == 1 && may_divide_by_little(flow, node) => {
+            (Reason::Steep, if bounds.varies { f64::INFINITY } else { 0.0 })
+        }
+        Some(Sensitivity::Cancels) => (Reason::Cancels, f64::INFINITY),
+        Some(Sensitivity::Normalizes) => (Reason::Normalizes, f64::INFINITY),
+        Some(Sensitivity::Periodic) => (Reason::Angle, LARGE_ANGLE),
+        Some(Sensitivity::Exponential) => (Reason::Logits, LARGE_EXPONENT),
+        Some(Sensitivity::Softmax) if bounds.typical.rms > SMALL_LOGITS => (Reason::Logits, LARGE_EXPONENT),
+        Some(_) if bounds.varies && magnifies(flow, node, at) => (Reason::Magnified, f64::INFINITY),
+        Some(_) => return None,
+    };
+    Some(Demand { reason, limit })
+}
+
+/// A large constant factor is there because the operand is smaller than it seems, as after a cancellation.
+fn magnifies(flow: &Flow, node: NodeKey, at: usize) -> bool {
+    let constant = |at: usize| flow.operand(node, at).map(|x| flow.bounds(x)).filter(|bounds| !bounds.varies);
+    match flow.editor.op(node) {
+        Op::Mul => constant(1 - at.min(1)).is_some_and(|factor| factor.typical.peak >= LARGE_FACTOR),
+        Op::Div => constant(1).is_some_and(|divisor| divisor.typical.least <= LARGE_FACTOR.recip()),
+        _ => false,
+    }
+}
+
+/// The error of a term or of a copied element counts as it is. That of any other operand counts in proportion.
+fn passed_on(flow: &Flow, node: NodeKey, result: ValueKey, operand: ValueKey, demand: Demand) -> Demand {
+    let editor = flow.editor;
+    let is_term = editor
+        .is(node, [Op::Add, Op::Sub, Op::Sum, Op::Where, Op::Min, Op::Max, Op::Clip, Op::Pad])
+        || editor.is(node, Traits::COPIES)
+        || !editor[node].bodies.is_empty();
+    if is_term || demand.limit == 0.0 || demand.limit.is_infinite() {
+        return demand;
+    }
+    let share = flow.bounds(operand).typical.rms / flow.bounds(result).typical.rms;
+    // A share of 0 or NaN comes from a tensor of zeros or of infinities, which rounding leaves as they are.
+    Demand { limit: if share > 0.0 { demand.limit * share } else { f64::INFINITY }, ..demand }
+}

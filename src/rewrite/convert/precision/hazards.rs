@@ -1,0 +1,149 @@
+//! Going forward: the nodes that would overflow, vanish or lose precision, and the light ones after them.
+//!
+//! What such a node makes is *unsettled*: only an estimate says that it fits. It stays wide until a proved
+//! range or a normalization settles it, or a product takes it. The model's inputs are unsettled too.
+
+use super::{flow::Flow, plan::Plan, reason::Reason};
+use crate::{
+    ops::{
+        Op, Traits,
+        bounds::{Bounds, Sensitivity},
+    },
+    rewrite::editor::{NodeKey, ValueKey},
+};
+use foldhash::HashMap;
+
+/// A runtime may add up this many terms in a 16-bit float.
+const FEW_TERMS: f64 = 64.0;
+/// The same for the terms of a Softmax, which are at most 1.
+const FEW_CLASSES: f64 = 1024.0;
+/// A factor within this cannot make an activation much larger.
+const SMALL_FACTOR: f64 = 8.0;
+/// An offset of so many times the rest costs four of its eleven bits.
+const LARGE_OFFSET: f64 = 16.0;
+/// The same for a bias inside a product, which costs more to keep.
+const LARGE_BIAS: f64 = 64.0;
+
+/// Keeps the nodes whose tensors do not fit, and for a 16-bit float all other hazards.
+pub fn keep_hazards(plan: &mut Plan) {
+    let flow = plan.flow;
+    let mut unsettled = HashMap::<ValueKey, Reason>::default();
+    for &node in &flow.nodes {
+        let mut hazard = misfit(plan, node);
+        if flow.format.is_half() {
+            hazard = hazard.or(by_operator(flow, node)).or(after_unsettled(flow, node, &unsettled));
+        }
+        let Some(reason) = hazard else { continue };
+        // An input that arrives narrow can overflow only where it is enlarged.
+        if !(plan.converts_io && reason == Reason::Unbounded && cannot_enlarge(flow, node)) {
+            plan.keep(node, reason);
+        }
+        if flow.sensitivity(node) == Some(Sensitivity::Normalizes) {
+            continue;
+        }
+        for result in flow.float_results(node) {
+            let bounds = flow.bounds(result);
+            let is_swamped = reason == Reason::Offset && bounds.range.magnitude() > 1.0;
+            if is_swamped || !flow.format.is_proved_to_fit(&bounds) {
+                unsettled.insert(result, reason);
+            }
+        }
+    }
+}
+
+fn misfit(plan: &Plan, node: NodeKey) -> Option<Reason> {
+    let (flow, slots) = (plan.flow, plan.converted.get(&node)?);
+    let of = |value: ValueKey| flow.format.misfit(&flow.bounds(value)).filter(|_| flow.is_rounded(value));
+    // A bias that vanishes is lost in the sum anyway.
+    let is_bias = |at: usize| at > 1 && flow.editor.is(node, [Op::Conv, Op::ConvTranspose, Op::Gemm]);
+    let operands = slots.operands.iter().filter_map(|&at| {
+        of(flow.operand(node, at)?).filter(|&reason| !(reason == Reason::Vanishes && is_bias(at)))
+    });
+    let results = slots.results.iter().filter(|&&result| flow.is_rounded(result)).filter_map(|&result| {
+        let inner = flow.bounds(result).work.peak;
+        of(result).or((!flow.format.is_likely_to_fit(inner)).then_some(Reason::Overflows))
+    });
+    operands.chain(results).min()
+}
+
+fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
+    if !flow.editor[node].bodies.is_empty() {
+        return Some(Reason::Unbounded);
+    }
+    let Some(sensitivity) = flow.sensitivity(node) else { return Some(Reason::NoRule) };
+    let result = flow.result(node)?;
+    let has_more_terms = |than: f64| result.work.terms.is_some_and(|terms| terms > than);
+    match sensitivity {
+        Sensitivity::Product | Sensitivity::Attention(_) if is_quantized(flow, node) => {
+            Some(Reason::Quantized)
+        }
+        Sensitivity::Product | Sensitivity::Attention(_) => {
+            (result.work.offset > LARGE_BIAS).then_some(Reason::Offset)
+        }
+        Sensitivity::Sums => Some(Reason::Sums),
+        Sensitivity::Averages if result.work.terms.is_none() || has_more_terms(FEW_TERMS) => {
+            Some(Reason::Sums)
+        }
+        Sensitivity::Softmax if has_more_terms(FEW_CLASSES) => Some(Reason::Sums),
+        Sensitivity::Normalizes => Some(Reason::Normalizes),
+        Sensitivity::Steep => Some(Reason::Steep),
+        Sensitivity::Divides if may_divide_by_little(flow, node) => Some(Reason::Steep),
+        Sensitivity::Exponential => Some(Reason::Logits),
+        Sensitivity::Periodic => Some(Reason::Angle),
+        Sensitivity::Cancels => Some(Reason::Cancels),
+        Sensitivity::Chooses => Some(Reason::Chooses),
+        Sensitivity::Generates => Some(Reason::Outside),
+        Sensitivity::Benign if has_more_terms(FEW_TERMS) => Some(Reason::Sums),
+        _ if result.work.offset > LARGE_OFFSET => Some(Reason::Offset),
+        _ => is_squaring(flow, node, &result).then_some(Reason::Squares),
+    }
+}
+
+pub fn may_divide_by_little(flow: &Flow, node: NodeKey) -> bool {
+    flow.operand(node, 1).is_none_or(|divisor| least_magnitude(&flow.bounds(divisor)) < flow.format.least)
+}
+
+/// That of a constant is taken from its elements, which may have both signs.
+pub fn least_magnitude(bounds: &Bounds) -> f64 {
+    if bounds.varies { bounds.range.distance_from_zero() } else { bounds.typical.least }
+}
+
+/// Runtimes compute a product of two dequantized tensors in integers, unless a Cast comes between.
+fn is_quantized(flow: &Flow, node: NodeKey) -> bool {
+    let maker = |at: usize| flow.editor.producer(flow.operand(node, at)?);
+    [0, 1].into_iter().all(|at| {
+        maker(at).is_some_and(|x| flow.editor.is(x, [Op::DequantizeLinear, Op::MsDequantizeLinear]))
+    })
+}
+
+fn is_squaring(flow: &Flow, node: NodeKey, result: &Bounds) -> bool {
+    let is_large =
+        |(_, factor)| flow.bounds(factor).varies && flow.bounds(factor).range.magnitude() > SMALL_FACTOR;
+    flow.editor.is(node, Op::Mul)
+        && !flow.format.is_proved_to_fit(result)
+        && flow.operands(node).into_iter().all(is_large)
+}
+
+fn cannot_enlarge(flow: &Flow, node: NodeKey) -> bool {
+    let editor = flow.editor;
+    let is_fraction = |(_, factor)| flow.bounds(factor).range.magnitude() <= 1.0;
+    editor.is(node, Traits::COPIES)
+        || editor.is(node, Op::Expand)
+        || (editor.is(node, Op::Mul) && flow.operands(node).into_iter().any(is_fraction))
+}
+
+fn after_unsettled(flow: &Flow, node: NodeKey, unsettled: &HashMap<ValueKey, Reason>) -> Option<Reason> {
+    let reason = |operand: ValueKey| {
+        let is_port = flow.editor.producer(operand).is_none() && !flow.editor.is_stored(operand);
+        let is_unbounded = is_port && !flow.format.is_proved_to_fit(&flow.bounds(operand));
+        unsettled.get(&operand).copied().or(is_unbounded.then_some(Reason::Unbounded))
+    };
+    match flow.sensitivity(node)? {
+        Sensitivity::Product => None,
+        // A mask that became infinite would make a row that is all masked NaN.
+        Sensitivity::Attention(mask) => {
+            reason(flow.operand(node, mask).filter(|&mask| flow.is_replaced(mask))?)
+        }
+        _ => flow.float_operands(node).filter_map(|(_, operand)| reason(operand)).min(),
+    }
+}

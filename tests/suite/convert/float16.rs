@@ -1,0 +1,192 @@
+//! `convert --dtype`. That the results stay near the original's is shown by `tools/halved` and the yardstick.
+
+use crate::support::{Folder, Report, json};
+use serde_json::Value;
+
+/// `h` is a product of the input, and `w` serves for further ones.
+const START: &str =
+    "input x: float32[n, 2]; weight w: float32[2, 2]{0.5, -0.25, 0.75, 0.5}; h = MatMul(x, w)";
+
+struct Converted {
+    folder: Folder,
+    summary: Value,
+    report: Report,
+}
+
+fn convert_with(graph: &str, flags: &str) -> Converted {
+    let folder = Folder::with(&[("in.onnx", graph)]);
+    let summary = json(&folder.run(&format!("convert in.onnx -o out.onnx --format json {flags}")));
+    let report = folder.run("infer out.onnx").report();
+    assert_eq!(report.diagnostics("error"), [""; 0]);
+    Converted { folder, summary, report }
+}
+
+fn halved(nodes: &str) -> Converted {
+    convert_with(&format!("{START}; {nodes}"), "--dtype float16")
+}
+
+impl Converted {
+    fn dtypes(&self, tensors: &str) -> String {
+        let dtypes = tensors.split(' ').map(|name| self.report.tensor(name)["dtype"].as_str().unwrap());
+        dtypes.collect::<Vec<_>>().join(" ")
+    }
+
+    /// Why a node stays, or `converted`.
+    fn reason(&self, node: &str) -> &str {
+        let mut kept = self.summary["precision"]["kept"].as_array().unwrap().iter();
+        let found = kept.find(|kept| kept["nodes"].as_array().unwrap().contains(&node.into()));
+        found.map_or("converted", |kept| kept["reason"].as_str().unwrap())
+    }
+
+    fn list(&self, key: &str) -> Vec<&str> {
+        self.summary["precision"][key].as_array().unwrap().iter().map(|name| name.as_str().unwrap()).collect()
+    }
+}
+
+#[test]
+fn a_region_has_one_cast_at_each_border() {
+    let new = halved("a = Relu(h); b = Add(MatMul(x, w), a); y = MatMul(b, w)");
+    assert_eq!(new.dtypes("x w h a b y"), "float32 float16 float16 float16 float16 float32");
+    assert_eq!(new.summary["precision"]["casts"], 2);
+}
+
+#[test]
+fn hazards_stay_between_halved_products() {
+    let cases = [
+        ("a = Mul(h, 1000000.0); b = Div(a, 500000.0)", "overflow"),
+        ("a = Mul(Mul(h, 300.0), 300.0); b = Div(Div(a, 300.0), 300.0)", "overflow"),
+        ("a = Add(Relu(h), 0.000000001); b = Div(h, a); c = Tanh(b)", "underflow"),
+        ("a = Mul(h, h); b = Sqrt(a)", "squares"),
+        ("a = ReduceSum(h, [0]); b = Tanh(a)", "sum"),
+        ("a = Exp(h); b = Tanh(a)", "exponent"),
+        ("a = Sigmoid(h); b = Log(a)", "steep"),
+        ("a = Add(h, 1000.0); b = Add(a, -1000.0)", "offset"),
+        ("a = Mul(h, 1.001); b = Sub(a, h)", "difference"),
+        ("a = Mul(h, -1.001); b = Mul(Add(a, h), 1000.0)", "magnified"),
+        ("a = LayerNormalization(h, float32[2]{1, 2}); b = Relu(a)", "normalization"),
+        ("a = Cast(Shape(x), to=1); b = Mul(h, Sin(a))", "integers"),
+    ];
+    for (nodes, reason) in cases {
+        let last = if nodes.contains("c =") { "c" } else { "b" };
+        let new = halved(&format!("{nodes}; y = MatMul({last}, w)"));
+        assert_eq!(
+            ["h", "a", "y"].map(|node| new.reason(node)),
+            ["converted", reason, "converted"],
+            "{nodes}"
+        );
+        assert_eq!(new.dtypes("a"), "float32", "{nodes}");
+    }
+}
+
+#[test]
+fn a_mask_stays_wide_through_its_softmax() {
+    for mask in
+        ["Where(bool[n, 2], 0.0, -3.4e38)", "Where(bool[n, 2], 0.0, -10000.0)", "Identity(float32[n, 2])"]
+    {
+        let new = halved(&format!("m = {mask}; a = Add(h, m); p = Softmax(a); y = MatMul(p, w)"));
+        assert_eq!(new.dtypes("h m a p"), "float16 float32 float32 float32", "{mask}");
+        assert_eq!(new.reason("y"), "converted");
+    }
+}
+
+#[test]
+fn a_product_stays_if_its_weights_make_it_overflow() {
+    let new = halved("y = MatMul(h, float32[2, 2]{30000, 1.5, -30000, 1})");
+    assert_eq!([new.reason("h"), new.reason("y")], ["converted", "overflow"]);
+}
+
+#[test]
+fn all_that_decides_a_size_stays() {
+    let new = halved(
+        "s = Cast(ReduceMax(h, keepdims=0), to=7); r = Range(0, s, 1); y = MatMul(x, w); output r; output y",
+    );
+    assert_eq!([new.reason("h"), new.reason("y")], ["size", "converted"]);
+}
+
+#[test]
+fn choices_and_tensors_without_a_bound_are_named() {
+    let new = halved("t = Tanh(h); g = MatMul(t, w); y = ArgMax(g)");
+    assert_eq!(new.list("unbounded"), ["x", "h"]);
+    assert_eq!(new.list("choices"), ["y"]);
+}
+
+#[test]
+fn a_quotient_by_its_own_norm_has_a_bound() {
+    let norm = "Sqrt(Add(ReduceMean(Pow(h, 2.0), axes=[-1]), 0.000001))";
+    let unbounded =
+        |over: &str| halved(&format!("a = Div({over}, {norm}); y = MatMul(a, w)")).list("unbounded").len();
+    assert_eq!([unbounded("h"), unbounded("Relu(h)")], [2, 4]);
+}
+
+#[test]
+fn keep_takes_patterns_and_refuses_unknown_names() {
+    let graph = format!("{START}; head_a = MatMul(h, w); head_b = MatMul(head_a, w)");
+    let new = convert_with(&graph, "--dtype FP16 --keep head_*");
+    assert_eq!(["h", "head_a", "head_b"].map(|node| new.reason(node)), ["converted", "asked", "asked"]);
+    assert_eq!(new.dtypes("w"), "float32");
+    new.folder.run("convert in.onnx -o no.onnx --dtype float16 --keep head").assert_says(2, "head_a");
+    new.folder.run("convert in.onnx -o no.onnx --dtype int8").assert_says(2, "float16, bfloat16 and float32");
+}
+
+#[test]
+fn inputs_and_outputs_are_converted_if_asked_and_safe() {
+    let nodes =
+        "input s: float32[2]; y = Resize(h, _, s); z = Mul(h, 1000000.0); output y: float32[?, ?]; output z";
+    let new = convert_with(&format!("{START}; {nodes}"), "--dtype float16 --convert-io");
+    assert_eq!(new.dtypes("x s y z"), "float16 float32 float16 float32");
+    assert_eq!(new.list("kept_ports"), ["s", "z"]);
+}
+
+#[test]
+fn a_converted_cache_is_extended_without_a_cast() {
+    let nodes = "c = Concat(float32[m, 2], h, axis=0); y = MatMul(Mul(c, 0.5), w); output c; output y";
+    let new = convert_with(&format!("{START}; {nodes}"), "--dtype float16 --convert-io");
+    assert_eq!(new.summary["precision"]["casts"], 0);
+}
+
+#[test]
+fn subgraphs_and_functions_are_converted() {
+    let branch = "{ a = MatMul(h, w); output a: float32[n, 2] }";
+    let new = halved(&format!(
+        "function local::Layer(p, m) {{ r = MatMul(Relu(p), m); output r }}
+         f = local::Layer(h, w); y = If(bool[], then_branch={branch}, else_branch={{ b = Exp(f); output b }})"
+    ));
+    assert_eq!(new.dtypes("w f y"), "float16 float16 float32");
+    assert_eq!(new.summary["precision"]["products"], 3);
+}
+
+#[test]
+fn the_way_back_leaves_no_cast() {
+    let half = halved("a = Exp(h); y = MatMul(a, w); output y: float32[n, 2]");
+    half.folder.run("convert out.onnx -o back.onnx --dtype float32").assert_says(0, "");
+    let back = half.folder.run("infer back.onnx");
+    assert!(!back.stdout.contains("float16") && !back.stdout.contains("Cast"), "{}", back.stdout);
+}
+
+#[test]
+fn float64_narrows_with_its_loops_and_fills() {
+    let body = "{ input i: int64[]; input c: bool[]; input s: float64[2]; t = Exp(s); output c; output t: float64[2] }";
+    let graph = format!(
+        "input x: float64[2]; z = ConstantOfShape([2], value=float64[1]{{0.5}}); l = Loop(2, _, Mul(x, z), body={body})
+         big = Mul(l, float64[]{{1e300}}); output big: float64[2]"
+    );
+    let new = convert_with(&graph, "--dtype float32");
+    assert_eq!(new.dtypes("x z l big"), "float64 float32 float32 float64");
+    assert_eq!(new.reason("big"), "overflow");
+}
+
+#[test]
+fn bfloat16_says_what_it_lacks() {
+    let new = convert_with(START, "--dtype bfloat16");
+    assert_eq!(new.dtypes("w"), "bfloat16");
+    assert!(new.summary["notes"].to_string().contains("few bfloat16 kernels"));
+    let old = Folder::with(&[("in.onnx", &format!("opset 11; {START}"))]);
+    old.run("convert in.onnx -o out.onnx --dtype bfloat16").assert_says(1, "--opset 13");
+}
+
+#[test]
+fn an_absent_weight_is_an_error_and_nothing_is_written() {
+    let folder = Folder::with(&[("in.onnx", "weight w: float32[64, 64]; y = MatMul(float32[2, 64], w)")]);
+    folder.run("convert in.onnx -o out.onnx --dtype float16").assert_says(2, "cannot read the tensor `w`");
+    assert_eq!(folder.names(), ["in.onnx"]);
+}
