@@ -1,6 +1,6 @@
 //! What `--allow` and `--deny` do to a diagnostic.
 //!
-//! They change what is shown and the exit code, and never what is inferred or proved.
+//! The flags change what is shown and the exit code, and never what is inferred or proved.
 
 use super::{Code, Severity};
 use itertools::Itertools;
@@ -77,7 +77,7 @@ impl Code {
         matches!(self, Self::NoKernel | Self::KernelRefuses)
     }
 
-    /// Whether it is about what a loader or a kernel refuses. Inference goes on past such a fault.
+    /// Whether the code is about what a loader or a kernel refuses. Inference goes on past such a fault.
     pub fn is_of_schema(self) -> bool {
         use Code::*;
         self.is_of_cpu_kernel()

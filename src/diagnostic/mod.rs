@@ -31,7 +31,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub code: Code,
     pub node: Option<NodeId>,
-    /// It may quote names from the model, so whatever shows it must escape it.
+    /// The message may quote names from the model, so whatever shows it must escape it.
     pub message: String,
     /// What would have to hold, where that is a formula which earlier requirements rule out.
     pub condition: Option<Cond>,

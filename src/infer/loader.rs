@@ -111,7 +111,7 @@ fn is_found(loaded: &Inference, node: NodeId, fault: Code) -> bool {
         && !any_attribute(schema::loader_overlooks)
 }
 
-/// Whether it is a standard node whose operands have ranks, and elements where those decide a shape.
+/// Whether the node is a standard one whose operands have ranks, and elements where those decide a shape.
 fn is_informed(loaded: &Inference, node: NodeId) -> bool {
     let takes_data = loaded.is(node, Traits::ELEMENTWISE)
         || loaded.is(node, [Op::Concat, Op::Gather, Op::MatMul, Op::Gemm]);
@@ -150,6 +150,8 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
             loaded.is(node, Op::Constant),
         ),
     };
+    // ONNX's inference gives a rank wherever it has the operands' ranks and the elements that decide a shape.
+    let has_rank = matches!(value.origin, Origin::Node(node) if is_informed(loaded, node) && !loaded.is(node, Op::Other));
     let number = |size: &Size| size.as_int().map_or(Size::Unknown, Size::Int);
     let confirmed = |(&size, dim): (&Size, &Dim)| match *dim {
         Dim::Fixed(fixed) if size == Size::Int(fixed) => size,
@@ -157,10 +159,11 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
     };
     let shape = tensor.shape.as_ref().and_then(|shape| match declared {
         _ if is_followed => Some(shape.iter().map(number).collect()),
-        // It also knows what the file declares, as far as that is true.
+        // The runtime also knows what the file declares, as far as that is true.
         Some(Declared::Tensor(_, Some(dims))) if dims.len() == shape.len() => {
             Some(shape.iter().zip(dims).map(confirmed).collect())
         }
+        _ if has_rank => Some(shape.iter().map(|_| Size::Unknown).collect()),
         _ => None,
     });
     let values = if is_stored { tensor.values.clone() } else { Values::Unknown };

@@ -11,7 +11,7 @@ impl Inference {
     /// What every command but `check` shows. What a loader or a kernel refuses is a warning, unless it is denied.
     pub fn reported(&self) -> Vec<Diagnostic> {
         let mut refusals = self.refusals().diagnostics.clone();
-        // These say nothing about shapes, and would only be in the way.
+        // These refusals say nothing about shapes, and would only be in the way.
         let is_noise = |x: &Diagnostic| match x.code {
             Code::MissingType => !x.is_error(),
             Code::DeclaredDtype => self.options.ignore_declared,

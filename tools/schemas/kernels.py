@@ -75,7 +75,7 @@ def expanded(
     loaded: list[Kernel] = []
     lacks_kernel = False
     for graph in templates(schema):
-        variable_of = {name: variable for name, variable in zip(graph.node[0].input, input_variables, strict=False)}
+        variable_of = dict(zip(graph.node[0].input, input_variables, strict=False))
         choices = [sorted(types) if name in variable_of.values() else [""] for name, types in variables.items()]
         if math.prod(map(len, choices)) > MAX_COMBINATIONS:
             return None

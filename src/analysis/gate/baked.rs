@@ -1,6 +1,6 @@
 //! Finds the constant that bakes a size in, which is often far from the node that then fails.
 //!
-//! It is read off an inference with all sizes open, in which the size is pinned. Up to there, shapes
+//! The constant is read off an inference with all sizes open, in which the size is pinned. Up to there, shapes
 //! still have its symbol, so a Reshape that puts a number in the symbol's place stands out.
 
 use super::accepted::as_declared;
@@ -52,7 +52,7 @@ impl Pin {
             .min()
     }
 
-    /// Whether it is the first axis of an input that has more.
+    /// Whether the pinned size is the first axis of an input that has more.
     pub fn is_batch(&self, general: &Inference) -> bool {
         let Some(Source::Input { input, axis: 0, .. }) = general.source(self.symbol) else { return false };
         let mut inputs = general.main().inputs.iter().map(|&value| &general[value]);

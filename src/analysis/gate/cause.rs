@@ -82,9 +82,12 @@ fn own_cause(inference: &Inference, node: NodeId, otherwise: &str) -> Cause {
 
 /// Why a node whose outcome is not [`Outcome::Checked`] may fail, or has unknown outputs.
 pub(super) fn unchecked_reason(inference: &Inference, node: NodeId) -> String {
-    let missing = |value: ValueId| match inference[value].from_data {
-        true => format!("the elements of `{}` depend on the data", inference.name(value)),
-        false => format!("the elements of `{}` are not followed", inference.name(value)),
+    let missing = |value: ValueId| {
+        if inference[value].from_data {
+            format!("the elements of `{}` depend on the data", inference.name(value))
+        } else {
+            format!("the elements of `{}` are not followed", inference.name(value))
+        }
     };
     match inference[node].outcome {
         Outcome::NoRule => "there is no rule for the operator".into(),

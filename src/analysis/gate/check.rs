@@ -163,12 +163,12 @@ fn ranges(inference: &Inference) -> Vec<String> {
 fn relations(inference: &Inference) -> impl Iterator<Item = String> {
     let is_formula = |(_, size): &&(String, Size)| size.as_int().is_none();
     let formulas = inference.fixed.iter().filter(is_formula).filter(|(_, size)| size.as_symbol().is_none());
-    let is_told = |cond: &&Cond| {
+    let is_reported = |cond: &&Cond| {
         let on = |(_, size): &(String, Size)| size.symbols() == cond.symbols();
         cond.is_ceiling() && inference.ranged.iter().any(on)
     };
     let formulas = formulas.map(|(name, size)| format!("{name} == {size}"));
-    formulas.chain(inference.narrowing.iter().filter(move |cond| !is_told(cond)).map(Cond::to_string))
+    formulas.chain(inference.narrowing.iter().filter(move |cond| !is_reported(cond)).map(Cond::to_string))
 }
 
 pub fn describe(assumption: &Assumption) -> String {
@@ -207,10 +207,10 @@ impl Checked {
             let refused = Refused { sizes: Sizes::of(&refusal.point), smallest: refusal.is_least, node };
             self.refuses = self.refuses.take().or(Some(refused).filter(|x| !x.sizes.is_empty()));
             // The error says all that a warning of the same fault did.
-            let is_told = |x: &Finding| {
+            let is_reported = |x: &Finding| {
                 refusal.errors.iter().any(|error| (error.code, &error.node) == (x.code, &x.node))
             };
-            self.diagnostics.retain(|x| x.is_error() || !is_told(x));
+            self.diagnostics.retain(|x| x.is_error() || !is_reported(x));
             return self.diagnostics.extend(refusal.errors);
         }
         if !proof.obstacles.is_empty() {

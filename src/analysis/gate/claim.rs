@@ -32,9 +32,9 @@ const TIE_ROUNDS: usize = 8;
 pub(super) struct Claim {
     pub ranged: BTreeSet<Symbol>,
     pub narrowing: Vec<Cond>,
-    /// It also says that the formulas are right at all those sizes.
+    /// Whether the claim also says that the formulas are right at all those sizes.
     pub covers_formulas: bool,
-    /// It also says that these outputs are as the file declares.
+    /// The claim also says that these outputs are as the file declares.
     pub declared_outputs: HashSet<Name>,
 }
 
@@ -93,7 +93,9 @@ impl Claim {
         known.retain(|&cond| cond != Cond::Unknown);
         assessor.known = Premises::new(&known);
         duties.extend(self.declarations(inference, &mut assessor.out.obstacles));
-        duties.into_iter().for_each(|(requirement, cond)| assessor.requirement(requirement, cond));
+        for (requirement, cond) in duties {
+            assessor.requirement(requirement, cond);
+        }
         inference.assumptions.iter().for_each(|assumption| assessor.assumption(assumption));
         assessor
             .out

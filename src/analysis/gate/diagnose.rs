@@ -16,7 +16,8 @@ use crate::{
 use foldhash::HashMap;
 use itertools::Itertools;
 
-struct Backdrop<'a> {
+/// What the model needs with all sizes open, against which a failure at given sizes is explained.
+struct OpenSizes<'a> {
     /// With all sizes open.
     general: &'a Inference,
     /// The values that its symbols have in the inference that is explained.
@@ -42,21 +43,21 @@ impl Finding {
         let options = &inference.options;
         let is_narrowed = options.has_sizes() || !options.own_shapes.is_empty();
         let open = is_narrowed.then(|| infer(&inference.model, &options.without_sizes()).ok()).flatten();
-        let backdrop = Backdrop::new(open.as_ref().unwrap_or(inference), inference);
+        let open_sizes = OpenSizes::new(open.as_ref().unwrap_or(inference), inference);
         for (finding, diagnostic) in findings.iter_mut().zip(diagnostics).filter(|(_, x)| is_about_sizes(x)) {
-            backdrop.explain(inference, diagnostic, finding);
+            open_sizes.explain(inference, diagnostic, finding);
         }
         findings
     }
 
-    /// The same for errors that happen at these sizes.
+    /// [`Self::all`] for errors that happen at these sizes.
     pub(super) fn all_at(inference: &Inference, errors: &[Diagnostic], point: &Point) -> Vec<Self> {
         let sizes = Sizes::of(point).and(Sizes::fixed_in(inference));
         Self::all(inference, errors).into_iter().map(|x| Self { sizes: sizes.clone(), ..x }).collect()
     }
 }
 
-impl<'a> Backdrop<'a> {
+impl<'a> OpenSizes<'a> {
     fn new(general: &'a Inference, narrowed: &Inference) -> Self {
         let inputs = narrowed.main().inputs.iter().map(|&input| &narrowed[input]);
         let shapes: HashMap<Name, &[Size]> = inputs.filter_map(|x| Some((x.name, x.ty.shape()?))).collect();

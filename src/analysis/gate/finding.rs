@@ -14,7 +14,7 @@ use std::fmt;
 /// The most operands of one node, and the most elements of one operand, that are shown.
 const MAX_SHOWN: usize = 8;
 
-/// Its texts quote the model, so whatever shows them must escape them.
+/// A finding's texts quote the model, so whatever shows them must escape them.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Serialize)]
 pub struct Finding {
@@ -79,7 +79,7 @@ impl Sizes {
         Self(point.iter().map(|(symbol, &value)| (symbol.name().into(), value)).collect())
     }
 
-    /// Those that the options fixed.
+    /// The sizes that the options fixed.
     pub(super) fn fixed_in(inference: &Inference) -> Self {
         Self(inference.fixed.iter().filter_map(|(name, size)| Some((name.clone(), size.as_int()?))).collect())
     }

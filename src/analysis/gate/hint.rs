@@ -16,7 +16,7 @@ const BAKED_IN: &str = "the target shape is a constant, so a size was probably b
 pub(super) struct Clues {
     /// The node fails at every size.
     pub at_all_sizes: bool,
-    /// What it needs of the sizes, and does not get.
+    /// What the node needs of the sizes, and does not get.
     pub needs: Option<Cond>,
     /// A constant bakes a size in, and whether that is the batch.
     pub baked_batch: Option<bool>,

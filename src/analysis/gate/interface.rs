@@ -8,7 +8,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct Interface {
     pub tensors: usize,
-    /// Those whose dtype and sizes are all inferred.
+    /// The tensors whose dtype and sizes are all inferred.
     pub known: usize,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,

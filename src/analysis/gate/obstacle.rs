@@ -24,13 +24,13 @@ pub(super) enum Kind {
     Unchecked,
     /// The solver has no answer.
     Unsolved(Cond),
-    /// It is about a size that arises during the run.
+    /// The condition is about a size that arises during the run.
     OnData(Cond),
-    /// It is needed only if the data takes the run there.
+    /// The condition is needed only if the data takes the run there.
     OnSomePaths(Cond),
-    /// The formulas rest on it, for this reason.
+    /// The formulas rest on the condition, for this reason.
     Assumed(Cond, String),
-    /// It is left to the caller, but no sizes are known at which it holds along with the rest.
+    /// The condition is left to the caller, but no sizes are known at which it holds along with the rest.
     Unmet(Cond),
     /// A part of the model was not followed.
     Limit,
@@ -43,19 +43,21 @@ pub(super) fn unchecked_nodes(inference: &Inference) -> impl Iterator<Item = Obs
 
 /// Whatever a limit has cut short, it may have hidden a requirement.
 pub(super) fn limits(inference: &Inference) -> impl Iterator<Item = Obstacle> {
-    let is_told = |node: NodeId| inference[node].outcome != Outcome::Checked;
+    let is_reported = |node: NodeId| inference[node].outcome != Outcome::Checked;
     let reached = inference.diagnostics.iter().filter(|x| x.code == Code::LimitReached);
-    let untold = reached.filter(move |x| !x.node.is_some_and(is_told));
+    let untold = reached.filter(move |x| !x.node.is_some_and(is_reported));
     untold.map(|x| Obstacle { node: x.node, kind: Kind::Limit, lead: None })
 }
 
 /// The requirements that the input sizes alone do not decide.
 pub(super) fn left_to_the_data(inference: &Inference) -> impl Iterator<Item = Obstacle> {
     inference.requirements.iter().filter_map(|&Requirement { condition, node, certain }| {
-        let kind = match is_on_inputs(condition) {
-            true if certain => return None,
-            true => Kind::OnSomePaths(condition),
-            false => Kind::OnData(condition),
+        let kind = if !is_on_inputs(condition) {
+            Kind::OnData(condition)
+        } else if certain {
+            return None;
+        } else {
+            Kind::OnSomePaths(condition)
         };
         Some(Obstacle { node: Some(node), kind, lead: None })
     })
@@ -84,7 +86,7 @@ impl Obstacle {
         format!("{} {subject}", self.op(inference))
     }
 
-    /// Whether it only follows from an earlier one.
+    /// Whether the obstacle only follows from an earlier one.
     fn is_inherited(&self, inference: &Inference) -> bool {
         matches!(self.kind, Kind::Unchecked)
             && self.node.is_some_and(|node| cause::unknown_operand(inference, node).is_some())

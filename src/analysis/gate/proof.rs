@@ -151,9 +151,10 @@ impl Prover<'_> {
         let count =
             ranged.iter().fold(1, |count: u64, &x| count.saturating_mul(end(x).abs_diff(lowest(x)) + 1));
         let is_small = count <= (self.affordable() / MAX_LEADS) as u64;
-        let points = match is_small {
-            true => self.points(end).collect_vec(),
-            false => [lowest, end].map(|at| ranged.iter().map(|&x| (x, at(x))).collect()).into(),
+        let points = if is_small {
+            self.points(end).collect_vec()
+        } else {
+            [lowest, end].map(|at| ranged.iter().map(|&x| (x, at(x))).collect()).into()
         };
         let is_whole = is_small && ranged.iter().all(|symbol| symbol.bounds().greatest().is_some());
         let mut claimed = points.into_iter().filter(|point| self.is_claimed(point));

@@ -115,10 +115,10 @@ impl Validator<'_> {
             return binding.kind;
         }
         // The walk tells of an undefined name, but lets a function see those of its caller.
-        let is_told = is_walked
+        let is_reported = is_walked
             && (site.context.function.is_none()
                 || site.id.or(site.context.parent).is_some_and(|id| self.failed.contains(&id)));
-        if !name.is_empty() && !is_told && !site.node.is_some_and(|node| self.model[node].in_cycle) {
+        if !name.is_empty() && !is_reported && !site.node.is_some_and(|node| self.model[node].in_cycle) {
             let within = if site.context.function.is_some() { " in the function" } else { "" };
             let message = format!("nothing{within} defines `{}`", &self.model[name]);
             self.refuse(site, Loaders::all(), Code::MalformedGraph, message);

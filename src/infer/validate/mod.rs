@@ -1,6 +1,6 @@
 //! Would the model load and run? A pass over the file that finds what `onnx.checker` and ONNX Runtime refuse.
 //!
-//! It runs after the walk, and takes dtypes from it. It also enters what the walk leaves out: branches
+//! The pass runs after the walk, and takes dtypes from it. It also enters what the walk leaves out: branches
 //! that are never taken, the subgraphs of unknown operators, and functions that nothing calls.
 //!
 //! | file | looks at |
@@ -43,7 +43,7 @@ struct Validator<'a> {
     unknown: HashSet<(Name, Name)>,
     /// The walk's warnings of unknown operators, by node.
     unknown_warnings: HashMap<Option<NodeId>, &'a Diagnostic>,
-    /// The nodes at which the walk has already told a fault of these kinds.
+    /// The nodes at which the walk has already reported a fault of the kinds that this pass finds.
     failed: HashSet<NodeId>,
     /// The nodes at which the walk has reported any error.
     has_error: HashSet<NodeId>,
@@ -58,10 +58,10 @@ struct Validator<'a> {
 /// Where a graph is, which decides who looks at it and how closely.
 #[derive(Clone, Copy)]
 struct Context<'a> {
-    /// The innermost node around it that the walk has met.
+    /// The innermost node around the graph that the walk has met.
     parent: Option<NodeId>,
     loaders: Loaders,
-    /// The function that it is in, and the attributes of the call if there is one.
+    /// The function that the graph is in, and the attributes of the call if there is one.
     function: Option<(&'a Function, Option<&'a [Attribute]>)>,
     is_subgraph: bool,
 }

@@ -42,13 +42,13 @@ impl<'a> Validator<'a> {
     }
 
     /// Gives the types of the outputs, if the subgraphs are branches.
-    pub(super) fn subgraphs(&mut self, node: &Node, site: Site, is_told: bool) -> KindList {
+    pub(super) fn subgraphs(&mut self, node: &Node, site: Site, is_reported: bool) -> KindList {
         let (model, mut taken) = (self.model, KindList::new());
         let context = Context { parent: site.id.or(site.context.parent), is_subgraph: true, ..site.context };
         for Attribute { name, value } in &node.attributes {
             let AttributeValue::Graph(graph) = *value else { continue };
             let kinds = self.graph(graph, self.walked(site, graph), &[], context);
-            if is_told
+            if is_reported
                 || !node.domain.is_empty()
                 || [true, false].iter().all(|&x| Role::Branch(x).name() != &model[*name])
             {

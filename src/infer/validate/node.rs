@@ -43,12 +43,12 @@ impl Validator<'_> {
             outputs.fill(None);
         }
         let operator = self.operator(node, inputs, site);
-        let is_told = site.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
+        let is_reported = site.id.is_some_and(|id| !self.failed.is_empty() && self.failed.contains(&id));
         let is_constant = operator.as_ref().is_some_and(|operator| operator.is_constant);
         // ONNX Runtime makes an initializer of a Constant, and never looks at the node.
         let is_unseen = is_constant && (!site.context.is_subgraph || site.context.function.is_some());
         let judges = if is_unseen { Loaders::CHECKER } else { Loaders::all() };
-        let is_sound = !is_told && self.node_form(node, site, judges);
+        let is_sound = !is_reported && self.node_form(node, site, judges);
         let schema = operator.as_ref().and_then(|operator| operator.schema.as_ref());
         let is_built_in = schema.is_some_and(|schema| schema.runtime == Standing::Known);
         let inner = match function_of(self.model, node).filter(|_| !is_built_in) {
@@ -64,7 +64,7 @@ impl Validator<'_> {
                 if schema.is_none() {
                     self.unknown_operator(node, site);
                 }
-                self.subgraphs(node, site, is_told)
+                self.subgraphs(node, site, is_reported)
             }
         };
         outputs.iter_mut().zip(inner).for_each(|(kind, inner)| *kind = kind.or(inner));

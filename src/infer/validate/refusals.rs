@@ -56,7 +56,7 @@ impl Validator<'_> {
 
     pub(super) fn report(&mut self, site: Site, severity: Severity, code: Code, message: String) {
         let Site { context, node, id } = site;
-        // These are about an operator or the model, so the first node stands for all.
+        // These codes are about an operator or the model, so the first node stands for all.
         let is_general = matches!(
             code,
             Code::MissingImport

@@ -109,6 +109,13 @@ pub fn run_reduction(node: &Node) -> Checked<()> {
 }
 
 pub fn load_dft(node: &Node) -> Checked<()> {
+    if node.is_stored(2) {
+        node.standard_needs_rank(2, 0, "the axis");
+    }
+    if !node.flag("inverse", false)? && node.flag("onesided", false)? {
+        let is_complex = node.ty(0).shape().and_then(<[Size]>::last) == Some(&Size::Int(2));
+        node.standard_needs(!is_complex, || "needs a real input if it is one-sided".into());
+    }
     if node.flag("inverse", false)? && node.flag("onesided", false)? {
         let is_real = node.ty(0).shape().and_then(<[Size]>::last) == Some(&Size::ONE);
         node.standard_needs(!is_real, || "needs a complex input if it is inverse and one-sided".into());
@@ -117,8 +124,16 @@ pub fn load_dft(node: &Node) -> Checked<()> {
 }
 
 pub fn load_stft(node: &Node) -> Checked<()> {
-    if node.is_stored(3) {
+    // ONNX's inference reads the frame length only once it has the step.
+    if node.is_stored(1) && node.is_stored(3) {
         node.standard_needs_rank(3, 0, "the frame length");
+    }
+    Ok(())
+}
+
+pub fn load_signal_window(node: &Node) -> Checked<()> {
+    if node.is_stored(0) {
+        node.standard_needs_rank(0, 0, "the size");
     }
     Ok(())
 }
@@ -134,6 +149,7 @@ pub fn load_quantize(node: &Node) -> Checked<()> {
 
 pub fn run_matmul_integer(node: &Node) -> Checked<()> {
     node.kernel_needs_single(2, "the first operand's zero point");
+    expect_column_parameters(node, 1, 3);
     Ok(())
 }
 
@@ -141,5 +157,14 @@ pub fn run_qlinear_matmul(node: &Node) -> Checked<()> {
     for input in [1, 2, 6, 7] {
         node.kernel_needs_single(input, "a scale or zero point of the first operand or the result");
     }
+    expect_column_parameters(node, 3, 4);
+    expect_column_parameters(node, 3, 5);
     Ok(())
+}
+
+/// Beyond a scalar or a list, the second operand's scale or zero point needs that operand's rank.
+fn expect_column_parameters(node: &Node, matrix: usize, parameters: usize) {
+    if let Some(rank) = node.tensor(matrix).rank() {
+        node.kernel_needs_rank(parameters, &[0, 1, rank], "the second operand's scale or zero point");
+    }
 }

@@ -34,7 +34,22 @@ pub fn load_tf_idf(node: &Node) -> Checked<()> {
     Ok(())
 }
 
+pub fn load_label_encoder(node: &Node) -> Checked<()> {
+    for name in ["keys_tensor", "values_tensor", "default_tensor"] {
+        if let Some(tensor) = node.stored(name)? {
+            node.standard_needs(tensor.rank() == Some(1), || format!("needs rank 1 for `{name}`"));
+        }
+    }
+    Ok(())
+}
+
 pub fn load_tree_ensemble(node: &Node) -> Checked<()> {
+    let node_count = node.ints("nodes_featureids")?.unwrap_or_default().len() as i64;
+    for (name, count) in [("tree_roots", node_count), ("leaf_targetids", node.int_or("n_targets", i64::MAX)?)]
+    {
+        let are_within = node.ints(name)?.unwrap_or_default().iter().all(|index| (0..count).contains(index));
+        node.kernel_needs(are_within, || format!("needs each of its `{name}` to be from 0 to below {count}"));
+    }
     for (name, most) in [("aggregate_function", 3), ("post_transform", 4)] {
         let value = node.int_or(name, 0)?;
         node.kernel_needs((0..=most).contains(&value), || {

@@ -73,7 +73,7 @@ impl Node<'_> {
         }
     }
 
-    /// The same as [`Self::kernel_needs_rank`], for ONNX's shape inference.
+    /// ONNX's shape inference needs an operand, if its rank is known, to have this rank.
     fn standard_needs_rank(&self, input: usize, needed: usize, what: &str) {
         if let Some(rank) = self.tensor(input).rank() {
             self.standard_needs(rank == needed, || rank_message(&[needed], what, rank));

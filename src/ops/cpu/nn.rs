@@ -116,6 +116,9 @@ pub fn load_batch_norm(node: &Node) -> Checked<()> {
     node.standard_needs(mode == 0 || outputs == 3, || {
         format!("needs 3 outputs in training, but has {outputs}")
     });
+    if node.opset >= 14 {
+        (1..5).for_each(|input| node.standard_needs_rank(input, 1, "its parameters"));
+    }
     node.kernel_needs_flag("training_mode")
 }
 
@@ -255,7 +258,27 @@ pub fn run_grid_sample(node: &Node) -> Checked<()> {
 }
 
 pub fn load_roi_align(node: &Node) -> Checked<()> {
+    node.choice("mode", &["avg", "max"])?;
     node.kernel_needs_at_least("sampling_ratio", 0)
+}
+
+pub fn load_rotary(node: &Node) -> Checked<()> {
+    node.kernel_needs_at_least("num_heads", 0)?;
+    node.kernel_needs_at_least("rotary_embedding_dim", 0)
+}
+
+pub fn load_affine_grid(node: &Node) -> Checked<()> {
+    node.standard_needs_rank(1, 1, "the size");
+    Ok(())
+}
+
+pub fn run_non_max_suppression(node: &Node) -> Checked<()> {
+    if let Some(overlap) = node.tensor(3).sole_element().and_then(Element::as_float) {
+        node.kernel_needs((0.0..=1.0).contains(&overlap), || {
+            format!("needs an IoU threshold from 0 to 1, but gets {overlap}")
+        });
+    }
+    Ok(())
 }
 
 pub fn load_col2im(node: &Node) -> Checked<()> {

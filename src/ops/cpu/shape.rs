@@ -65,7 +65,7 @@ pub fn load_range(node: &Node) -> Checked<()> {
         (0..3).for_each(|input| node.standard_needs_rank(input, 0, "its start, limit and delta"));
     }
     let stash = node.int_or("stash_type", 1)?;
-    node.kernel_needs(!is_expanded || matches!(stash, 1 | 11), || {
+    node.kernel_needs(!is_expanded || matches!(stash, 0 | 1 | 11), || {
         format!("has `stash_type` {stash}; use 1, for float32")
     });
     Ok(())
@@ -114,5 +114,15 @@ pub fn load_tensor_scatter(node: &Node) -> Checked<()> {
 }
 
 pub fn load_concat_from_sequence(node: &Node) -> Checked<()> {
-    node.kernel_needs_flag("new_axis")
+    // ONNX's inference stops before the flag unless it knows the items' rank.
+    let has_rank = matches!(node.ty(0), Type::Sequence(sequence) if sequence.element.shape().is_some());
+    let flag = node.int_or("new_axis", 0)?;
+    node.standard_needs(!has_rank || matches!(flag, 0 | 1), || format!("has `new_axis` {flag}; use 0 or 1"));
+    Ok(())
+}
+
+pub fn load_split(node: &Node) -> Checked<()> {
+    let has_both = node.has(1) && node.attribute("num_outputs").is_some();
+    node.kernel_needs(!has_both, || "has both sizes and `num_outputs`; keep one".into());
+    Ok(())
 }

@@ -15,9 +15,9 @@ operators![
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::math::load_stft)
         .run_check(cpu::math::run_stft),
-    BlackmanWindow = since(17, window),
-    HammingWindow = since(17, window),
-    HannWindow = since(17, window),
+    BlackmanWindow = since(17, window).load_check(cpu::math::load_signal_window),
+    HammingWindow = since(17, window).load_check(cpu::math::load_signal_window),
+    HannWindow = since(17, window).load_check(cpu::math::load_signal_window),
     MelWeightMatrix = since(17, mel_weight_matrix),
 ];
 

@@ -32,7 +32,8 @@ operators![
         .since(4, encode_labels)
         .named("ai.onnx.ml::LabelEncoder")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
+        .load_check(cpu::ml::load_label_encoder),
     Normalizer = since(1, normalize)
         .named("ai.onnx.ml::Normalizer")
         .traits(&[Traits::HOLDS_WEIGHTS])

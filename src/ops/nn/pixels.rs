@@ -24,7 +24,9 @@ operators![
         .since(20, grid_sample_20)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
         .run_check(cpu::nn::run_grid_sample),
-    AffineGrid = since(20, affine_grid).batching(Batching::Lanes(batching::affine_grid)),
+    AffineGrid = since(20, affine_grid)
+        .batching(Batching::Lanes(batching::affine_grid))
+        .load_check(cpu::nn::load_affine_grid),
     Col2Im = since(18, col_to_im)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_col2im),

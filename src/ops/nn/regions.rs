@@ -8,7 +8,8 @@ operators![
     RoiAlign = since(10, roi_align).load_check(cpu::nn::load_roi_align),
     NonMaxSuppression = since(10, non_max_suppression)
         .batching(Batching::Forbids("gives each sample a result of another size"))
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .run_check(cpu::nn::run_non_max_suppression),
 ];
 
 /// Each region is the number of its image and four coordinates.

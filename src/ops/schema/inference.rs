@@ -4,7 +4,7 @@
 
 use crate::{diagnostic::Code, model::AttributeValue, ops::Traits};
 
-/// Beside the elementwise operators.
+/// The operators whose sizes the runtime infers as the rules do, beside the elementwise ones.
 const FOLLOWED: &str = "Constant Shape Size Identity Reshape Flatten Squeeze Unsqueeze Transpose Concat Split Slice \
     Gather GatherElements Expand Tile Pad ConstantOfShape MatMul Gemm Conv GlobalAveragePool GlobalMaxPool Softmax \
     LogSoftmax BatchNormalization InstanceNormalization LayerNormalization ReduceMean ReduceSum ReduceMax ReduceMin \
@@ -21,8 +21,8 @@ const FOUND: &[(Code, i64, &str)] = &[
     (
         Code::RankMismatch,
         9,
-        "Transpose Concat MatMul AveragePool LpPool MaxPool MaxUnpool DepthToSpace SpaceToDepth Det Einsum EyeLike \
-         Trilu",
+        "Transpose Concat MatMul AveragePool LpPool MaxPool DepthToSpace SpaceToDepth Det Einsum EyeLike \
+         Trilu CausalConvWithState GatherND",
     ),
     (Code::BadAxis, 9, "Concat Gather Transpose"),
     (
@@ -30,12 +30,12 @@ const FOUND: &[(Code, i64, &str)] = &[
         11,
         "Squeeze Unsqueeze Flatten Slice Split SplitToSequence Compress OneHot TopK Unique DFT Softmax LogSoftmax \
          Hardmax LayerNormalization ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax \
-         ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Resize",
+         ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Resize CenterCropPad",
     ),
     (
         Code::BadAttribute,
         9,
-        "Cast BitCast Optional EyeLike BitShift Einsum Conv ConvInteger ConvTranspose DeformConv AveragePool LpPool \
+        "Cast BitCast Optional EyeLike BitShift Einsum Conv ConvInteger ConvTranspose MaxRoiPool AveragePool LpPool \
          MaxPool MaxUnpool DepthToSpace SpaceToDepth Col2Im LRN Resize",
     ),
     (Code::BadValue, 11, "ConstantOfShape Reshape Slice Tile Col2Im"),
@@ -45,22 +45,22 @@ fn lists(names: &str, op: &str) -> bool {
     names.split_whitespace().any(|name| name == op)
 }
 
-/// Whether it knows as much of the results of this standard operator as the rule does.
+/// Whether the runtime knows as much of the results of this standard operator as the rule does.
 pub fn loader_follows(op: &str, traits: Traits) -> bool {
     traits.contains(Traits::ELEMENTWISE) || lists(FOLLOWED, op)
 }
 
-/// Whether it finds this fault in a node of the standard operator whose operands it knows.
+/// Whether the runtime finds this fault in a node of the standard operator, if it knows the operands.
 pub fn loader_finds(op: &str, opset: i64, fault: Code) -> bool {
     FOUND.iter().any(|&(code, since, names)| code == fault && opset >= since && lists(names, op))
 }
 
-/// Whether it refuses this attribute of a window, be the fault called what it may. `rank` is that of the first operand.
+/// Whether the runtime refuses this attribute of a window, whatever the fault's code. `rank` is the first operand's.
 pub fn loader_refuses(attribute: &str, value: &AttributeValue, rank: Option<usize>) -> bool {
     matches!((attribute, value), ("kernel_shape", AttributeValue::Ints(sizes)) if Some(sizes.len() + 2) != rank)
 }
 
-/// Whether it takes this attribute, although no run can use it. `rank` is that of the first operand.
+/// Whether the runtime loads this attribute, although no run can use it. `rank` is the first operand's.
 pub fn loader_overlooks(attribute: &str, value: &AttributeValue, rank: Option<usize>) -> bool {
     match (attribute, value) {
         ("to", AttributeValue::Int(0)) | ("group", AttributeValue::Int(..=0)) => true,

@@ -42,7 +42,7 @@ impl Kind {
         }
     }
 
-    /// The same as [`Self::of`], for what a file states.
+    /// The kind of a type that a file declares.
     pub fn declared(declared: &Declared) -> Option<Self> {
         match declared {
             Declared::Nothing => None,
@@ -53,7 +53,7 @@ impl Kind {
         }
     }
 
-    /// What it holds, if it is an optional. Subgraphs hand on either for the other.
+    /// An optional's content, and any other kind itself. Subgraphs hand on either for the other.
     pub fn unwrapped(self) -> Self {
         self.moved(&[(2, 0), (3, 1)]).unwrap_or(self)
     }
@@ -114,7 +114,7 @@ impl Kinds {
         self.members().exactly_one().ok()
     }
 
-    /// Those in the same container as `like`, or else all, for a message.
+    /// The members in the same container as `like`, or else all, for a message.
     pub fn listed(&self, like: Kind) -> String {
         const MOST: usize = 8;
         let has_alike = self.0[usize::from(like.container)] != 0;

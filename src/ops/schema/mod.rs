@@ -36,7 +36,7 @@ pub enum Standing {
     Known,
     Unknown,
     Deprecated,
-    /// It lets any node of it pass.
+    /// The loader lets any node of the operator pass.
     Overlooked,
 }
 
@@ -45,7 +45,7 @@ pub struct Slot {
     pub variable: usize,
     pub optional: bool,
     pub repeats: bool,
-    /// Whether it has the same type as the others of its variable.
+    /// Whether the operand must have the same type as the others of its variable.
     pub is_tied: bool,
 }
 

@@ -23,7 +23,8 @@ operators![
         .shape_operands(&[1])
         .batching(Batching::Parts(|call| batching::across(call, 0, &[0])))
         .moved(&[("split", 1, 13)])
-        .run_check(cpu::shape::run_with_lists),
+        .run_check(cpu::shape::run_with_lists)
+        .load_check(cpu::shape::load_split),
 ];
 
 /// No axis is this long, so a bound from here on means "to the end".

@@ -79,9 +79,10 @@ fn flags(call: &[String]) -> String {
     let (names, shapes): (Vec<_>, Vec<_>) = call.iter().filter_map(|given| given.rsplit_once('=')).unzip();
     let flags =
         families(&names, |at| shapes[at]).into_iter().flat_map(|Family { pattern, members, is_exact }| {
-            match is_exact && members.len() > 2 {
-                true => vec![format!("--shape '{pattern}={}'", shapes[members[0]])],
-                false => members.iter().map(|&at| format!("--shape {}={}", names[at], shapes[at])).collect(),
+            if is_exact && members.len() > 2 {
+                vec![format!("--shape '{pattern}={}'", shapes[members[0]])]
+            } else {
+                members.iter().map(|&at| format!("--shape {}={}", names[at], shapes[at])).collect()
             }
         });
     flags.format(" ").to_string()

@@ -116,7 +116,7 @@ impl Contract {
         checked.diagnostics.extend(breaches.iter().map(|breach| self.finding(breach)));
         let Some(mut proof) = proof else { return Ok(()) };
         if self.ranges.is_empty() && self.narrowing.is_empty() {
-            // It claims no sizes, so only sizes that surely fail count against it.
+            // Such a contract claims no sizes, so only sizes that surely fail count against it.
             (proof.obstacles, proof.given) = (Vec::new(), Vec::new());
             proof.refusal = proof.refusal.filter(|refusal| refusal.point.is_empty());
             checked.assumes.extend(inference.assumptions.iter().map(describe));

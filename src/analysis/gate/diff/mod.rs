@@ -37,7 +37,7 @@ pub struct Diff {
 pub enum Effect {
     /// A call that worked can now fail, or get another shape or order of outputs.
     Breaks,
-    /// It is not known whether one can.
+    /// Whether a call can break is not known.
     Unsure,
     Harmless,
     /// No change, but something that was not compared.
@@ -69,13 +69,13 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
         diff.diagnostics = new.errors;
     } else {
         // Each step drops its inference before the next one makes its own.
-        let blind_spots = old.blind_spots()?;
+        let shared_unknowns = old.shared_unknowns()?;
         diff.diagnostics.clone_from(&new.remarks);
         is_denied = new.remarks.iter().any(Finding::is_error);
         diff.refusals(&old, &new);
         diff.inputs(&old, &new);
         diff.order(&old, &new);
-        diff.forwards(&old, &new, new.under(&old.contract)?, &blind_spots);
+        diff.forwards(&old, &new, new.under(&old.contract)?, &shared_unknowns);
         diff.backwards(&old, &new, old.under(&new.contract)?);
     }
     diff.changes.sort_by_key(|change| change.effect);
@@ -156,7 +156,13 @@ impl Diff {
         }
     }
 
-    fn forwards(&mut self, old: &Version, new: &Version, standing: Standing, blind_spots: &HashSet<String>) {
+    fn forwards(
+        &mut self,
+        old: &Version,
+        new: &Version,
+        standing: Standing,
+        shared_unknowns: &HashSet<String>,
+    ) {
         for breach in &standing.breaches {
             let (effect, text) = match &breach.fault {
                 Fault::Missing | Fault::Count { .. } => (Effect::Breaks, "is removed".into()),
@@ -191,7 +197,7 @@ impl Diff {
             return self.diagnostics.extend(refusal.errors);
         }
         let inference = &standing.inference;
-        let is_old = |obstacle: &Obstacle| blind_spots.contains(&obstacle.likeness(inference));
+        let is_old = |obstacle: &Obstacle| shared_unknowns.contains(&obstacle.likeness(inference));
         let (shared, own): (Vec<_>, Vec<_>) = proof.obstacles.into_iter().partition(is_old);
         if is_unexplained || !own.is_empty() {
             self.add(Effect::Unsure, "the new model may refuse sizes that the old one accepts".into(), None);

@@ -122,7 +122,7 @@ impl Version {
     }
 
     /// What stays open when the model is held against its own contract.
-    pub fn blind_spots(&self) -> Result<HashSet<String>, UsageError> {
+    pub fn shared_unknowns(&self) -> Result<HashSet<String>, UsageError> {
         let Standing { inference, proof, .. } = self.under(&self.contract)?;
         Ok(proof
             .iter()

@@ -61,9 +61,10 @@ impl Linker<'_> {
     }
 
     fn known(&self, spot: Spot) -> Option<usize> {
-        match spot.is_element {
-            true => self.elements.get(&(spot.value, spot.at)).copied(),
-            false => self.chains.starts.get(spot.value.index())?.get(spot.at).copied(),
+        if spot.is_element {
+            self.elements.get(&(spot.value, spot.at)).copied()
+        } else {
+            self.chains.starts.get(spot.value.index())?.get(spot.at).copied()
         }
     }
 

@@ -46,7 +46,9 @@ impl Tracer<'_> {
             },
         };
         rows.add("range", [symbol.bounds().to_string()]);
-        source.node().into_iter().for_each(|node| self.surroundings(node, &mut rows));
+        if let Some(node) = source.node() {
+            self.surroundings(node, &mut rows);
+        }
         let needs = inference.requires.iter().filter(|x| x.condition.symbols().contains(&symbol));
         rows.add("needs", needs.map(|x| format!("{} for {}", x.condition, inference.label(x.node))));
         let has_it = |value: &ValueId| {
