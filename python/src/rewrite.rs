@@ -50,15 +50,19 @@ pub fn annotate<'py>(
 /// Writes it to the path `output` and returns a `Summary`, or returns its bytes. The other arguments
 /// are the flags of `onnx-shapes simplify`, and those of `infer`.
 #[pyfunction]
-#[pyo3(signature = (model, /, output=None, *, freeze_defaults=false, drop_unused_inputs=false, **keywords))]
+#[pyo3(signature = (model, /, output=None, *, fuse=false, freeze_defaults=false, drop_unused_inputs=false, **keywords))]
 pub fn simplify<'py>(
     model: &Bound<'py, PyAny>,
     output: Option<PathBuf>,
+    fuse: bool,
     freeze_defaults: bool,
     drop_unused_inputs: bool,
     keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let how = Simplify::default().freeze_defaults(freeze_defaults).drop_unused_inputs(drop_unused_inputs);
+    let how = Simplify::default()
+        .fuse(fuse)
+        .freeze_defaults(freeze_defaults)
+        .drop_unused_inputs(drop_unused_inputs);
     rewrite(model, output, keywords, |model, options| model.simplify(options, &how))
 }
 

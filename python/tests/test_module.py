@@ -79,6 +79,12 @@ def operators(data):
     return [node.op_type for node in onnx.load_from_string(data).graph.node]
 
 
+def test_simplify_fuses_only_if_asked():
+    model = parse("g(float[n, 4] x, float[4, 3] w, float[3] b) => (float[n, 3] y) { p = MatMul(x, w) y = Add(p, b) }")
+    assert operators(onnx_shapes.simplify(model)) == ["MatMul", "Add"]
+    assert operators(onnx_shapes.simplify(model, fuse=True)) == ["Gemm"]
+
+
 def test_simplify_gives_bytes_or_a_file_and_a_summary(tmp_path):
     model = parse("""g(float[n, 4] x, float[2] idle) => (float[?, ?] y) {
         s = Shape(x) r = Relu(x) y = Reshape(r, s) }""")

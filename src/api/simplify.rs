@@ -3,7 +3,7 @@
 use super::{Error, Model, Options, Rewritten};
 use crate::rewrite::{annotate::Annotate, cut::Cut, simplify};
 
-/// What [`Model::simplify`] may change of the inputs. By default, they stay as they are.
+/// What [`Model::simplify`] may change. By default, the inputs and the results stay as they are.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Simplify(simplify::Simplify);
@@ -18,6 +18,12 @@ impl Simplify {
     /// Takes off the inputs that nothing reads any more, like `--drop-unused-inputs`.
     pub fn drop_unused_inputs(mut self, drop_unused_inputs: bool) -> Self {
         self.0.drop_unused_inputs = drop_unused_inputs;
+        self
+    }
+
+    /// Also joins arithmetic on data, which changes the last bits of the results, like `--fuse`.
+    pub fn fuse(mut self, fuse: bool) -> Self {
+        self.0.fuse = fuse;
         self
     }
 }

@@ -8,6 +8,9 @@ use crate::api::Simplify;
 #[command(after_help = "Examples:\n  onnx-shapes simplify model.onnx -o simple.onnx\n  \
     onnx-shapes simplify model.onnx --shape image=1x3x224x224 -o static.onnx")]
 pub struct Args {
+    /// Also join BatchNormalization, Mul, Add and Pad into Conv and Gemm, which changes the last bits
+    #[arg(long)]
+    fuse: bool,
     /// Treat initializers that are also inputs as constants, and take them off the inputs
     #[arg(long)]
     freeze_defaults: bool,
@@ -21,6 +24,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let how = Simplify::default()
+            .fuse(self.fuse)
             .freeze_defaults(self.freeze_defaults)
             .drop_unused_inputs(self.drop_unused_inputs);
         self.rewrite.run(|model, options| model.simplify(options, &how))

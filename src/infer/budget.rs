@@ -17,10 +17,15 @@ const BASE_COST: usize = 8;
 const BYTES_PER_UNIT: usize = 32;
 /// How often the work that is written in the file may be done, as it is in passes over loop bodies.
 const REPEATS: usize = 8;
+/// A tensor of more elements than this is rarely a shape.
+const SHORT_LIST: usize = 16;
+/// How many elements of longer ones the inference of a rewrite keeps.
+const MAX_IN_LONG_LISTS: usize = 500_000;
 
 pub(super) struct Budget<'a> {
     model: &'a ModelFile,
     left: usize,
+    in_long_lists: usize,
     /// The least work that the bodies of functions expand to.
     expansions: HashMap<GraphRef, usize>,
 }
@@ -32,7 +37,12 @@ impl<'a> Budget<'a> {
         });
         let written = model.nodes.iter().map(least_work).sum::<usize>() + BASE_COST * lists.sum::<usize>();
         let repeated = written.saturating_mul(REPEATS - 1).min(MAX_REPEATED_WORK);
-        Self { model, left: written + repeated + MAX_EXTRA_WORK, expansions: HashMap::default() }
+        Self {
+            model,
+            left: written + repeated + MAX_EXTRA_WORK,
+            in_long_lists: 0,
+            expansions: HashMap::default(),
+        }
     }
 
     /// Whether anything would be left after this much work.
@@ -55,6 +65,21 @@ impl<'a> Budget<'a> {
 
     pub fn spend_on_value(&mut self, ty: &Type) {
         self.spend(BASE_COST + ty.shape().map_or(0, <[_]>::len) + followed_elements(ty));
+    }
+
+    /// Forgets the elements of a long list once many are kept. A rewrite holds several inferences at a time,
+    /// and can evaluate such constants itself.
+    pub fn limit_long_lists(&mut self, ty: &mut Type) {
+        let count = followed_elements(ty);
+        if let Type::Tensor(tensor) = ty
+            && count > SHORT_LIST
+            && tensor.small_count().is_some_and(|count| count > SHORT_LIST)
+        {
+            self.in_long_lists += count;
+            if self.in_long_lists > MAX_IN_LONG_LISTS {
+                tensor.values = Values::Unknown;
+            }
+        }
     }
 
     pub fn spend_on_message(&mut self, text: &str) {

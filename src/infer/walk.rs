@@ -126,6 +126,9 @@ impl<'a> Walk<'a> {
         if self.options.as_loader && !matches!(value.origin, Origin::Node(_)) {
             value.ty = loader::known_type(&self.out, &value, None);
         }
+        if self.options.conservative {
+            self.budget.limit_long_lists(&mut value.ty);
+        }
         let id = ValueId::at(self.out.values.len());
         self.budget.spend_on_value(&value.ty);
         self.has_defaults |= value.defaults.is_some();

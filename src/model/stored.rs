@@ -154,7 +154,7 @@ impl Stored {
     }
 
     /// The bytes that the elements take in `raw_data`.
-    pub(super) fn raw_length(&self) -> Option<u64> {
+    pub fn raw_length(&self) -> Option<u64> {
         raw_length(self.dtype?, self.count()?)
     }
 

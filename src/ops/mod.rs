@@ -9,6 +9,7 @@ pub mod bounds;
 mod control;
 mod cpu;
 pub mod custom;
+pub mod evaluate;
 mod kit;
 #[cfg(test)]
 mod listing;
@@ -43,6 +44,7 @@ mod prelude {
         Traits,
         batching::{self, Batching},
         bounds::{self, Sensitivity},
+        evaluate,
         kit::{
             node::{Checked, Node, Outputs, fail, many, one, show, unknown},
             packing,

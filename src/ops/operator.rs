@@ -6,6 +6,7 @@ use super::{
     KernelCheck, Signature, Traits,
     batching::{self, Batching},
     bounds::{self, Sensitivity},
+    evaluate::Evaluation,
     kit::{
         node::{Node, Outputs},
         packing::{PackedOperands, Packing},
@@ -43,6 +44,8 @@ pub struct Operator {
     pub traits: Traits,
     /// How a batch axis passes through. Without a rule, none is known to.
     pub batching: Option<Batching>,
+    /// Computes a result from constant operands. Without one, such a node stays.
+    pub evaluation: Option<Evaluation>,
     /// What ONNX Runtime's kernel on the CPU asks when it is made, and what it asks of each call.
     pub load_check: Option<KernelCheck>,
     pub run_check: Option<KernelCheck>,
@@ -102,6 +105,7 @@ impl Operator {
         name: "",
         traits: Traits::empty(),
         batching: None,
+        evaluation: None,
         load_check: None,
         run_check: None,
         bounds: None,
@@ -167,6 +171,10 @@ impl Operator {
 
     pub const fn sensitivity(self, sensitivity: Sensitivity) -> Self {
         Self { sensitivity: Some(sensitivity), ..self }
+    }
+
+    pub const fn evaluation(self, evaluation: Evaluation) -> Self {
+        Self { evaluation: Some(evaluation), ..self }
     }
 
     /// The operands whose elements decide the shape of a result, as a Reshape's target does.

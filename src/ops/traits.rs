@@ -34,5 +34,7 @@ bitflags! {
         const EXTENDS_CACHE = 1 << 12;
         /// The attributes hold learned weights, as those of the classical models do.
         const HOLDS_WEIGHTS = 1 << 13;
+        /// The last bit of an operand can change a float result by far more, as at a step of Floor.
+        const MAGNIFIES = 1 << 14;
     }
 }

@@ -5,7 +5,7 @@ use super::{
     json,
     terminal::{aligned, counted, listed, plain},
 };
-use crate::rewrite::summary::{Change, Summary};
+use crate::rewrite::summary::{Change, Computed, Summary};
 use itertools::Itertools;
 use std::io::{self, Write};
 
@@ -75,22 +75,22 @@ fn write_changes(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
 }
 
 fn write_dynamic(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    match (&summary.dynamic_sizes[..], summary.computed_operands.is_empty()) {
+    match (
+        &summary.dynamic_sizes[..],
+        summary.computed_operands.is_empty() && summary.constant_work.is_empty(),
+    ) {
         ([], true) => {
             writeln!(out, "static: every size is fixed, and every operand that decides a shape is stored")?
         }
         ([], false) => writeln!(out, "every input size is fixed")?,
         (sizes, _) => writeln!(out, "still dynamic: {}; --dim or --shape fixes a size", names(sizes))?,
     }
-    let computed = summary.computed_operands.iter().map(|group| {
-        format!(
-            "computed shapes at {}, because {}: {}",
-            counted(group.nodes.len(), "node"),
-            group.reason,
-            names(&group.nodes)
-        )
-    });
-    write_lines(out, "  ", computed)
+    let line = |what: &str, group: &Computed| {
+        let count = counted(group.nodes.len(), "node");
+        format!("{what} at {count}, because {}: {}", group.reason, names(&group.nodes))
+    };
+    write_lines(out, "  ", summary.computed_operands.iter().map(|group| line("computed shapes", group)))?;
+    write_lines(out, "  ", summary.constant_work.iter().map(|group| line("constant work", group)))
 }
 
 fn write_table(out: &mut impl Write, summary: &Summary) -> io::Result<()> {

@@ -28,6 +28,8 @@ pub struct Summary {
     /// The input sizes that are not fixed, and the inputs that have no shape at all.
     pub dynamic_sizes: Vec<String>,
     pub computed_operands: Vec<Computed>,
+    /// The nodes that `simplify` left although their operands are all constants.
+    pub constant_work: Vec<Computed>,
     pub assumptions: Vec<String>,
     pub widened: Vec<Widening>,
     pub dropped_inputs: Vec<String>,
@@ -73,7 +75,7 @@ pub struct Freed {
     pub is_batch: bool,
 }
 
-/// Nodes with an operand that decides a shape and is not stored, for one reason.
+/// Nodes that compute what could be stored, for one reason.
 #[derive(Serialize)]
 pub struct Computed {
     pub reason: String,

@@ -1,5 +1,6 @@
 //! What is known of a value without running the model: its dtype, shape, layout and elements.
 
+pub mod array;
 mod dtype;
 mod layout;
 pub mod notation;

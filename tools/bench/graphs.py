@@ -37,6 +37,15 @@ def chain(count: int) -> GraphProto:
     return helper.make_graph(nodes, "chain", inputs, outputs, weights)
 
 
+def foldable(count: int, length: int = 64) -> GraphProto:
+    """Each node adds a constant to the constant before, and the last one adds the sum to the input."""
+    nodes = [helper.make_node("Add", [f"c{at}", "c0"], [f"c{at + 1}"], f"node{at}") for at in range(count - 1)]
+    nodes.append(helper.make_node("Add", ["x", f"c{count - 1}"], ["y"], "last"))
+    first = numpy_helper.from_array(np.arange(length, dtype=np.int64), "c0")
+    x, y = (tensor(name, ["batch", length], TensorProto.INT64) for name in "xy")
+    return helper.make_graph(nodes, "foldable", [x], [y], [first])
+
+
 def wide(count: int) -> GraphProto:
     """All nodes read one input, and one node joins their outputs."""
     names = [f"y{at}" for at in range(count - 1)]

@@ -56,6 +56,10 @@ def compare_calls(binary: Path, folder: Path, runs: int) -> None:
     calls: dict[str, Command] = {
         "`infer`, 100,000 nodes with a requirement at each": ["infer", model(graphs.requirements, 100_000)],
         "`infer`, 100,000 nodes with a symbol for every two": ["infer", model(graphs.symbols, 100_000)],
+        "`simplify`, a chain of 100,000 foldable nodes": [
+            *("simplify", model(graphs.foldable, 100_000)),
+            *("-o", folder / "folded.onnx"),
+        ],
         "`check`, a decoder of 800 layers": ["check", layers],
         "`diff`, that decoder with itself": ["diff", layers, layers],
         "`check`, a range on each of 100 coupled sizes": ["check", model(coupled, COUPLED), *ranges],

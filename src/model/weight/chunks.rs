@@ -37,6 +37,7 @@ impl Weight {
         let (extents, capacity) = match &*self.storage {
             Storage::Raw(extents) => (extents.clone(), 0),
             Storage::Varints(extents) => (extents.clone(), self.count.clamp(1, CHUNK_ELEMENTS) as usize),
+            Storage::Computed(compute) => (vec![Extent::in_memory(compute()?)], 0),
             Storage::External { files, location, range } => {
                 let source = files.open_range(location, range).map_err(|problem| self.error(problem))?;
                 (vec![Extent { source, range: range.clone() }], 0)

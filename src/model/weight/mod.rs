@@ -9,7 +9,7 @@
 //! | find a tensor's elements | [`Stored::weight`](super::Stored::weight), [`Data::weight`](super::Data::weight) |
 //! | read them | [`Weight::chunks`], [`Weight::read`] |
 //! | change them | [`Weight::map`], [`Weight::map_floats`] |
-//! | make new ones | [`Weight::from_bytes`] |
+//! | make new ones | [`Weight::from_bytes`], [`Weight::computed`] |
 //! | store them in a model | [`Data::with_weight`](super::Data::with_weight), [`Data::from_weight`](super::Data::from_weight) |
 //!
 //! Elements always come as in `raw_data`, whichever field the file has them in: row-major and
@@ -44,6 +44,8 @@ enum Storage {
     Raw(Vec<Extent>),
     /// As in `int32_data`, `int64_data` and `uint64_data`.
     Varints(Vec<Extent>),
+    /// A function gives all the bytes, each time that they are read.
+    Computed(Box<dyn Fn() -> Result<Bytes, WeightError> + Send + Sync>),
     /// The file is open only while it is read, since a model may have thousands.
     External { files: Arc<DataFiles>, location: Vec<u8>, range: Range<u64> },
 }
@@ -72,7 +74,7 @@ pub struct WeightError {
 }
 
 impl WeightError {
-    pub(super) fn new(name: &str, problem: impl Display) -> Self {
+    pub fn new(name: &str, problem: impl Display) -> Self {
         Self { name: name.into(), problem: problem.to_string() }
     }
 }
@@ -96,6 +98,16 @@ impl Weight {
         let length = bytes.size();
         let weight = Self::new(name, dtype, dims, Storage::Raw(vec![Extent::in_memory(bytes)]))?;
         weight.expect_length(length)
+    }
+
+    /// A weight that is in memory only while it is read. `compute` must give the same bytes each time.
+    pub fn computed(
+        name: &str,
+        dtype: DType,
+        dims: &[i64],
+        compute: impl Fn() -> Result<Bytes, WeightError> + Send + Sync + 'static,
+    ) -> Result<Self, WeightError> {
+        Self::new(name, dtype, dims, Storage::Computed(Box::new(compute)))
     }
 
     fn new(name: &str, dtype: DType, dims: &[i64], storage: Storage) -> Result<Self, WeightError> {

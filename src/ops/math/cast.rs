@@ -17,14 +17,17 @@ operators![
         .elementwise()
         .traits(&[Traits::COPIES])
         .load_check(cpu::math::load_cast)
-        .bounds(bounds::same),
+        .bounds(bounds::same)
+        .evaluation(evaluate::cast::cast),
     CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype)))
         .batching(Batching::Converts)
         .load_check(cpu::math::load_cast_like)
-        .bounds(bounds::same),
+        .bounds(bounds::same)
+        .evaluation(evaluate::cast::cast),
     BitCast = since(26, bit_cast)
         .signature("any -> _")
-        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0]))),
+        .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
+        .evaluation(evaluate::cast::bit_cast),
 ];
 
 /// Opset 1 names the dtype, and later ones number it.

@@ -9,11 +9,12 @@ operators![
     Einsum = since(12, einsum)
         .batching(Batching::Lanes(batching::einsum))
         .bounds(bounds::einsum)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .evaluation(evaluate::products::einsum),
 ];
 
 /// The label that stands for `...`. It sorts before all letters.
-const ELLIPSIS: u8 = b'.';
+pub const ELLIPSIS: u8 = b'.';
 
 type Term = Vec<u8>;
 /// The sizes of each label: one for a letter, and any number for the ellipsis.
@@ -52,7 +53,7 @@ fn name(label: u8) -> String {
 }
 
 /// The terms of the inputs, and that of the output.
-fn parse(equation: &str) -> Checked<(Vec<Term>, Term)> {
+pub fn parse(equation: &str) -> Checked<(Vec<Term>, Term)> {
     let bad = |why: String| fail(Code::BadAttribute, format!("has the equation \"{equation}\", {why}"));
     let text = equation.replace(' ', "");
     let (left, right) = text.split_once("->").map_or((&*text, None), |(left, right)| (left, Some(right)));

@@ -9,90 +9,116 @@ operators![
     Add = since(1, |node| binary(node, Some(Binary::Add)))
         .elementwise()
         .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ZERO, Traits::BINARY])
-        .bounds(bounds::add),
+        .bounds(bounds::add)
+        .evaluation(evaluate::arithmetic::add),
     Sub = since(1, |node| binary(node, Some(Binary::Sub)))
         .elementwise()
         .traits(&[Traits::NEUTRAL_ZERO, Traits::BINARY])
         .bounds(bounds::sub)
-        .sensitivity(Sensitivity::Cancels),
+        .sensitivity(Sensitivity::Cancels)
+        .evaluation(evaluate::arithmetic::sub),
     Mul = since(1, |node| binary(node, Some(Binary::Mul)))
         .elementwise()
         .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ONE, Traits::BINARY])
-        .bounds(bounds::mul),
+        .bounds(bounds::mul)
+        .evaluation(evaluate::arithmetic::mul),
     Div = since(1, |node| binary(node, Some(Binary::Div)))
         .elementwise()
         .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY])
         .load_check(cpu::math::divisor)
         .run_check(cpu::math::divisor)
         .bounds(bounds::div)
-        .sensitivity(Sensitivity::Divides),
+        .sensitivity(Sensitivity::Divides)
+        .evaluation(evaluate::arithmetic::div),
     Mod = since(10, modulo)
         .elementwise()
         .traits(&[Traits::BINARY])
         .load_check(cpu::math::load_mod)
         .run_check(cpu::math::run_mod)
         .bounds(bounds::modulo)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::arithmetic::modulo),
     Pow = since(1, |node| binary(node, Some(Binary::Pow)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .bounds(bounds::pow)
-        .sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::arithmetic::pow),
     Equal = since(1, |node| binary(node, Some(Binary::Equal)))
         .elementwise()
         .traits(&[Traits::BINARY])
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::arithmetic::equal),
     Less = since(1, |node| binary(node, Some(Binary::Less)))
         .elementwise()
         .traits(&[Traits::BINARY])
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::arithmetic::less),
     LessOrEqual = since(12, |node| binary(node, Some(Binary::LessOrEqual)))
         .elementwise()
         .traits(&[Traits::BINARY])
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::arithmetic::less_or_equal),
     Greater = since(1, |node| binary(node, Some(Binary::Greater)))
         .elementwise()
         .traits(&[Traits::BINARY])
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::arithmetic::greater),
     GreaterOrEqual = since(12, |node| binary(node, Some(Binary::GreaterOrEqual)))
         .elementwise()
         .traits(&[Traits::BINARY])
-        .sensitivity(Sensitivity::Chooses),
-    And = since(1, |node| binary(node, Some(Binary::And))).elementwise().traits(&[
-        Traits::COMMUTATIVE,
-        Traits::NEUTRAL_ONE,
-        Traits::BINARY
-    ]),
-    Or = since(1, |node| binary(node, Some(Binary::Or))).elementwise().traits(&[
-        Traits::COMMUTATIVE,
-        Traits::NEUTRAL_ZERO,
-        Traits::BINARY
-    ]),
-    Xor = since(1, |node| binary(node, Some(Binary::Xor))).elementwise().traits(&[Traits::BINARY]),
-    BitShift = since(11, bit_shift).elementwise(),
-    BitwiseAnd = since(18, |node| binary(node, None)).elementwise(),
-    BitwiseOr = since(18, |node| binary(node, None)).elementwise(),
-    BitwiseXor = since(18, |node| binary(node, None)).elementwise(),
-    Min = since(1, |node| variadic(node, Some(Binary::Min))).elementwise().bounds(bounds::min),
-    Max = since(1, |node| variadic(node, Some(Binary::Max))).elementwise().bounds(bounds::max),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::arithmetic::greater_or_equal),
+    And = since(1, |node| binary(node, Some(Binary::And)))
+        .elementwise()
+        .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ONE, Traits::BINARY])
+        .evaluation(evaluate::arithmetic::and),
+    Or = since(1, |node| binary(node, Some(Binary::Or)))
+        .elementwise()
+        .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ZERO, Traits::BINARY])
+        .evaluation(evaluate::arithmetic::or),
+    Xor = since(1, |node| binary(node, Some(Binary::Xor)))
+        .elementwise()
+        .traits(&[Traits::BINARY])
+        .evaluation(evaluate::arithmetic::xor),
+    BitShift = since(11, bit_shift).elementwise().evaluation(evaluate::arithmetic::bit_shift),
+    BitwiseAnd = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::and),
+    BitwiseOr = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::or),
+    BitwiseXor = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::xor),
+    Min = since(1, |node| variadic(node, Some(Binary::Min)))
+        .elementwise()
+        .bounds(bounds::min)
+        .evaluation(evaluate::arithmetic::min),
+    Max = since(1, |node| variadic(node, Some(Binary::Max)))
+        .elementwise()
+        .bounds(bounds::max)
+        .evaluation(evaluate::arithmetic::max),
     Sum = since(1, |node| variadic(node, Some(Binary::Add)))
         .signature("T:number+ -> T")
         .elementwise()
-        .bounds(bounds::add),
+        .bounds(bounds::add)
+        .evaluation(evaluate::arithmetic::sum),
     Mean = since(1, |node| variadic(node, None))
         .signature("T:number+ -> T")
         .elementwise()
         .bounds(bounds::any_operand)
-        .sensitivity(Sensitivity::Sums),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::arithmetic::mean),
     Clip = since(1, clip)
         .elementwise()
         .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
         .moved(&[("min", 1, 11), ("max", 2, 11)])
         .load_check(cpu::math::load_clip)
         .run_check(cpu::math::run_clip)
-        .bounds(bounds::clip),
-    PRelu = since(1, prelu).elementwise().batching(Batching::Lanes(batching::prelu)).bounds(bounds::prelu),
-    Where = since(9, choose).elementwise().bounds(bounds::choose),
+        .bounds(bounds::clip)
+        .evaluation(evaluate::arithmetic::clip),
+    PRelu = since(1, prelu)
+        .elementwise()
+        .batching(Batching::Lanes(batching::prelu))
+        .bounds(bounds::prelu)
+        .evaluation(evaluate::arithmetic::prelu),
+    Where = since(9, choose).elementwise().bounds(bounds::choose).evaluation(evaluate::arithmetic::choose),
 ];
 
 fn binary(node: &Node, operation: Option<Binary>) -> Outputs {
@@ -140,7 +166,10 @@ fn variadic(node: &Node, operation: Option<Binary>) -> Outputs {
 fn clip(node: &Node) -> Outputs {
     let input = node.tensor(0);
     let has_attributes = node.attribute("min").or(node.attribute("max")).is_some();
-    let mut output = if has_attributes { input.like() } else { input.copy() };
+    // A bound that is left out is the last finite number, which clips an infinity.
+    let is_infinite = |element: &Element| element.as_float().is_some_and(f64::is_infinite);
+    let has_infinity = input.elements().is_some_and(|all| all.iter().any(is_infinite));
+    let mut output = if has_attributes || has_infinity { input.like() } else { input.copy() };
     for (at, operation) in [(1, Binary::Max), (2, Binary::Min)].into_iter().filter(|&(at, _)| node.has(at)) {
         let limit = node.tensor(at);
         node.require_one_element(at)?;

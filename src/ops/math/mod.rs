@@ -1,7 +1,7 @@
 //! Arithmetic: element by element, along axes, and products.
 
 mod cast;
-mod einsum;
+pub(super) mod einsum;
 mod elementwise;
 pub(super) mod matmul;
 pub(super) mod reduce;

@@ -17,34 +17,48 @@ const REDUCE: &str = "T:number, int64? -> T";
 operators![
     ReduceSum = reduction(|node| reduce(node, Some(Binary::Add)), AXES_13)
         .bounds(bounds::reduce_sum)
-        .sensitivity(Sensitivity::Sums),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::reduce::sum),
     ReduceProd = reduction(|node| reduce(node, Some(Binary::Mul)), AXES_18)
         .bounds(bounds::reduce_product)
-        .sensitivity(Sensitivity::Steep),
-    ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18).bounds(bounds::reduce_extreme),
-    ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18).bounds(bounds::reduce_extreme),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::reduce::prod),
+    ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18)
+        .bounds(bounds::reduce_extreme)
+        .evaluation(evaluate::reduce::max),
+    ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18)
+        .bounds(bounds::reduce_extreme)
+        .evaluation(evaluate::reduce::min),
     ReduceMean = reduction(|node| reduce(node, None), AXES_18)
         .bounds(bounds::reduce_mean)
-        .sensitivity(Sensitivity::Averages),
+        .sensitivity(Sensitivity::Averages)
+        .evaluation(evaluate::reduce::mean),
     ReduceL1 = reduction(|node| reduce(node, None), AXES_18)
         .bounds(|call| bounds::reduce_powers(call, 1.0))
-        .sensitivity(Sensitivity::Sums),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::reduce::l1),
     ReduceL2 = reduction(|node| reduce(node, None), AXES_18)
         .bounds(bounds::reduce_l2)
-        .sensitivity(Sensitivity::Sums),
-    ReduceLogSum =
-        reduction(|node| reduce(node, None), AXES_18).signature(REDUCE).sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::reduce::l2),
+    ReduceLogSum = reduction(|node| reduce(node, None), AXES_18)
+        .signature(REDUCE)
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::reduce::log_sum),
     ReduceLogSumExp =
         reduction(|node| reduce(node, None), AXES_18).signature(REDUCE).sensitivity(Sensitivity::Exponential),
     ReduceSumSquare = reduction(|node| reduce(node, None), AXES_18)
         .bounds(|call| bounds::reduce_powers(call, 2.0))
-        .sensitivity(Sensitivity::Sums),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::reduce::sum_square),
     ArgMax = since(1, arg_extreme)
         .batching(Batching::Lanes(batching::arg_extreme))
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::indexing::arg_max),
     ArgMin = since(1, arg_extreme)
         .batching(Batching::Lanes(batching::arg_extreme))
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::indexing::arg_min),
 ];
 
 /// ReduceSum takes its axes as an operand from opset 13, and the other reductions from opset 18.

@@ -15,9 +15,15 @@ operators![
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::math::load_stft)
         .run_check(cpu::math::run_stft),
-    BlackmanWindow = since(17, window).load_check(cpu::math::load_signal_window),
-    HammingWindow = since(17, window).load_check(cpu::math::load_signal_window),
-    HannWindow = since(17, window).load_check(cpu::math::load_signal_window),
+    BlackmanWindow = since(17, window)
+        .load_check(cpu::math::load_signal_window)
+        .evaluation(evaluate::generate::blackman_window),
+    HammingWindow = since(17, window)
+        .load_check(cpu::math::load_signal_window)
+        .evaluation(evaluate::generate::hamming_window),
+    HannWindow = since(17, window)
+        .load_check(cpu::math::load_signal_window)
+        .evaluation(evaluate::generate::hann_window),
     MelWeightMatrix = since(17, mel_weight_matrix),
 ];
 

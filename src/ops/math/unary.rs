@@ -12,96 +12,169 @@ use crate::ops::{
 const NUMBER: &str = "T:number -> T";
 
 operators![
-    Abs = since(1, abs).elementwise().bounds(bounds::abs),
-    Neg = since(1, neg).elementwise().bounds(bounds::neg),
-    Relu = since(1, relu).elementwise().bounds(bounds::relu),
-    Sign = since(9, sign).elementwise().bounds(|_| bounds::within(1.0)).sensitivity(Sensitivity::Chooses),
-    Not = since(1, not).elementwise(),
+    Abs = since(1, abs).elementwise().bounds(bounds::abs).evaluation(evaluate::unary::abs),
+    Neg = since(1, neg).elementwise().bounds(bounds::neg).evaluation(evaluate::unary::neg),
+    Relu = since(1, relu).elementwise().bounds(bounds::relu).evaluation(evaluate::unary::relu),
+    Sign = since(9, sign)
+        .elementwise()
+        .bounds(|_| bounds::within(1.0))
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::sign),
+    Not = since(1, not).elementwise().evaluation(evaluate::unary::not),
     Floor = since(1, |node| round(node, Rounding::Down))
         .elementwise()
         .bounds(bounds::round)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::floor),
     Ceil = since(1, |node| round(node, Rounding::Up))
         .elementwise()
         .bounds(bounds::round)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::ceil),
     Round = since(11, |node| on_constants(node, f64::round_ties_even))
         .elementwise()
         .bounds(bounds::round)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::round),
     Sqrt = since(1, |node| on_constants(node, f64::sqrt))
         .elementwise()
         .bounds(bounds::sqrt)
-        .sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::unary::sqrt),
     Reciprocal = since(1, |node| on_constants(node, f64::recip))
         .elementwise()
         .bounds(bounds::reciprocal)
-        .sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::unary::reciprocal),
     Acos = since(7, same_shape)
         .elementwise()
         .bounds(|_| bounds::within(std::f64::consts::PI))
-        .sensitivity(Sensitivity::Steep),
-    Acosh = since(9, same_shape).elementwise().sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::acos)),
+    Acosh = since(9, same_shape)
+        .elementwise()
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::acosh)),
     Asin = since(7, same_shape)
         .elementwise()
         .bounds(|_| bounds::within(std::f64::consts::PI))
-        .sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::asin)),
     Asinh = since(9, same_shape)
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::asinh))
-        .sensitivity(Sensitivity::Steep),
-    Atan = since(7, same_shape).elementwise().bounds(|call| bounds::monotone(call, f64::atan)),
-    Atanh = since(9, same_shape).elementwise().sensitivity(Sensitivity::Steep),
-    BitwiseNot = since(18, same_shape).elementwise(),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::asinh)),
+    Atan = since(7, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::atan))
+        .evaluation(|call| evaluate::unary::library(call, libm::atan)),
+    Atanh = since(9, same_shape)
+        .elementwise()
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::atanh)),
+    BitwiseNot = since(18, same_shape).elementwise().evaluation(evaluate::unary::bitwise_not),
     Celu = since(12, same_shape).elementwise(),
-    Cos =
-        since(7, same_shape).elementwise().bounds(|_| bounds::within(1.0)).sensitivity(Sensitivity::Periodic),
+    Cos = since(7, same_shape)
+        .elementwise()
+        .bounds(|_| bounds::within(1.0))
+        .sensitivity(Sensitivity::Periodic)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::cos),
     Cosh = since(9, same_shape)
         .elementwise()
         .bounds(|call| bounds::even(call, f64::cosh))
-        .sensitivity(Sensitivity::Exponential),
-    Elu = since(1, same_shape).elementwise().bounds(|call| bounds::elu(call, 1.0, 1.0)),
-    Erf = since(9, same_shape).signature(NUMBER).elementwise().bounds(bounds::squashed),
+        .sensitivity(Sensitivity::Exponential)
+        .evaluation(|call| evaluate::unary::library(call, libm::cosh)),
+    Elu = since(1, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::elu(call, 1.0, 1.0))
+        .evaluation(evaluate::unary::elu),
+    Erf = since(9, same_shape)
+        .signature(NUMBER)
+        .elementwise()
+        .bounds(bounds::squashed)
+        .evaluation(evaluate::unary::erf),
     Exp = since(1, same_shape)
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::exp))
-        .sensitivity(Sensitivity::Exponential),
+        .sensitivity(Sensitivity::Exponential)
+        .evaluation(evaluate::unary::exp),
     Expm1 = since(29, same_shape)
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::exp_m1))
-        .sensitivity(Sensitivity::Exponential),
-    Gelu = since(20, gelu).elementwise().load_check(cpu::math::load_gelu).bounds(bounds::gated),
-    HardSigmoid = since(1, same_shape).elementwise().bounds(bounds::hard_sigmoid),
-    HardSwish = since(14, same_shape).elementwise().bounds(bounds::gated),
-    IsInf = since(10, same_shape).elementwise(),
-    IsNaN = since(9, same_shape).elementwise(),
-    LeakyRelu = since(1, same_shape).elementwise().bounds(bounds::leaky_relu),
-    Log = since(1, same_shape).elementwise().bounds(bounds::log).sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Exponential)
+        .evaluation(|call| evaluate::unary::library(call, libm::expm1)),
+    Gelu = since(20, gelu)
+        .elementwise()
+        .load_check(cpu::math::load_gelu)
+        .bounds(bounds::gated)
+        .evaluation(evaluate::unary::gelu),
+    HardSigmoid = since(1, same_shape)
+        .elementwise()
+        .bounds(bounds::hard_sigmoid)
+        .evaluation(evaluate::unary::hard_sigmoid),
+    HardSwish =
+        since(14, same_shape).elementwise().bounds(bounds::gated).evaluation(evaluate::unary::hard_swish),
+    IsInf = since(10, same_shape).elementwise().evaluation(evaluate::unary::is_inf),
+    IsNaN = since(9, same_shape).elementwise().evaluation(evaluate::unary::is_nan),
+    LeakyRelu =
+        since(1, same_shape).elementwise().bounds(bounds::leaky_relu).evaluation(evaluate::unary::leaky_relu),
+    Log = since(1, same_shape)
+        .elementwise()
+        .bounds(bounds::log)
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(evaluate::unary::log),
     Log1p = since(29, same_shape)
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::ln_1p))
-        .sensitivity(Sensitivity::Steep),
+        .sensitivity(Sensitivity::Steep)
+        .evaluation(|call| evaluate::unary::library(call, libm::log1p)),
     Mish = since(18, same_shape).elementwise().bounds(bounds::gated).sensitivity(Sensitivity::Exponential),
     Selu = since(1, same_shape).elementwise().bounds(|call| bounds::elu(call, 1.67327, 1.05071)),
-    Shrink = since(9, same_shape).elementwise().sensitivity(Sensitivity::Chooses),
-    Sigmoid = since(1, same_shape).elementwise().bounds(bounds::sigmoid),
-    Sin = since(7, same_shape).elementwise().bounds(bounds::sin).sensitivity(Sensitivity::Periodic),
+    Shrink =
+        since(9, same_shape).elementwise().sensitivity(Sensitivity::Chooses).traits(&[Traits::MAGNIFIES]),
+    Sigmoid = since(1, same_shape).elementwise().bounds(bounds::sigmoid).evaluation(evaluate::unary::sigmoid),
+    Sin = since(7, same_shape)
+        .elementwise()
+        .bounds(bounds::sin)
+        .sensitivity(Sensitivity::Periodic)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::sin),
     Sinh = since(9, same_shape)
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::sinh))
-        .sensitivity(Sensitivity::Exponential),
-    Softplus =
-        since(1, same_shape).elementwise().bounds(bounds::softplus).sensitivity(Sensitivity::Exponential),
-    Softsign = since(1, same_shape).elementwise().bounds(bounds::squashed),
+        .sensitivity(Sensitivity::Exponential)
+        .evaluation(|call| evaluate::unary::library(call, libm::sinh)),
+    Softplus = since(1, same_shape)
+        .elementwise()
+        .bounds(bounds::softplus)
+        .sensitivity(Sensitivity::Exponential)
+        .evaluation(evaluate::unary::softplus),
+    Softsign =
+        since(1, same_shape).elementwise().bounds(bounds::squashed).evaluation(evaluate::unary::softsign),
     Swish = since(24, same_shape).elementwise().bounds(bounds::gated),
-    Tan = since(7, same_shape).elementwise().sensitivity(Sensitivity::Periodic),
-    Tanh = since(1, same_shape).elementwise().bounds(|call| bounds::monotone(call, f64::tanh)),
-    ThresholdedRelu = since(10, same_shape).elementwise().sensitivity(Sensitivity::Chooses),
+    Tan = since(7, same_shape)
+        .elementwise()
+        .sensitivity(Sensitivity::Periodic)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::unary::tan),
+    Tanh = since(1, same_shape)
+        .elementwise()
+        .bounds(|call| bounds::monotone(call, f64::tanh))
+        .evaluation(evaluate::unary::tanh),
+    ThresholdedRelu =
+        since(10, same_shape).elementwise().sensitivity(Sensitivity::Chooses).traits(&[Traits::MAGNIFIES]),
     Softmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .bounds(bounds::softmax)
-        .sensitivity(Sensitivity::Softmax),
+        .sensitivity(Sensitivity::Softmax)
+        .evaluation(evaluate::reduce::softmax),
     LogSoftmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
@@ -110,7 +183,8 @@ operators![
     Hardmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES]),
     LogCumSumExp = since(29, |node| along_axis(node, 0))
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0])))
         .sensitivity(Sensitivity::Exponential),
@@ -119,7 +193,8 @@ operators![
         .load_check(cpu::math::load_cumulative)
         .run_check(cpu::math::run_with_number)
         .bounds(bounds::cumulative_sum)
-        .sensitivity(Sensitivity::Sums),
+        .sensitivity(Sensitivity::Sums)
+        .evaluation(evaluate::reduce::cumulative_sum),
     CumProd = since(26, |node| running_axis(node).and_then(|_| same_shape(node)))
         .batching(Batching::Lanes(batching::cumulative))
         .load_check(cpu::math::load_cumulative)
@@ -134,7 +209,8 @@ operators![
     Trilu = since(14, triangle)
         .batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0])))
         .run_check(cpu::math::run_with_number)
-        .bounds(bounds::first_or_zero),
+        .bounds(bounds::first_or_zero)
+        .evaluation(evaluate::movement::triangle),
 ];
 
 fn same_shape(node: &Node) -> Outputs {

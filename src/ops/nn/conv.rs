@@ -16,7 +16,8 @@ operators![
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_window)
         .bounds(bounds::conv)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .evaluation(evaluate::products::conv),
     ConvInteger = since(10, conv_integer)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .auxiliary(&[2, 3])

@@ -29,7 +29,8 @@ operators![
         .batching(Batching::Lanes(batching::layer_norm))
         .load_check(cpu::nn::load_layer_norm)
         .bounds(bounds::layer_norm)
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .evaluation(evaluate::reduce::layer_norm),
     RMSNormalization = since(23, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
         .bounds(bounds::layer_norm)

@@ -16,14 +16,17 @@ use itertools::izip;
 operators![
     DepthToSpace = since(1, depth_to_space)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::movement::depth_to_space),
     SpaceToDepth = since(1, space_to_depth)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::movement::space_to_depth),
     GridSample = since(16, grid_sample_16)
         .since(20, grid_sample_20)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
-        .run_check(cpu::nn::run_grid_sample),
+        .run_check(cpu::nn::run_grid_sample)
+        .traits(&[Traits::MAGNIFIES]),
     AffineGrid = since(20, affine_grid)
         .batching(Batching::Lanes(batching::affine_grid))
         .load_check(cpu::nn::load_affine_grid),
@@ -37,7 +40,8 @@ operators![
     MsGridSample = since(1, grid_sample_16)
         .signature("T, T -> T")
         .named("com.microsoft::GridSample")
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
+        .traits(&[Traits::MAGNIFIES]),
 ];
 
 fn block_size(node: &Node) -> Checked<Size> {

@@ -18,7 +18,8 @@ operators![
         .batching(Batching::Resizes(batching::resize))
         .load_check(cpu::nn::load_resize)
         .run_check(cpu::nn::run_resize)
-        .bounds(bounds::resize),
+        .bounds(bounds::resize)
+        .evaluation(evaluate::resize::resize),
     Upsample = since(1, upsample_1)
         .signature("T -> T")
         .since(7, upsample_7)
@@ -28,7 +29,8 @@ operators![
         .batching(Batching::Resizes(batching::resize))
         .moved(&[("scales", 1, 9)])
         .load_check(cpu::nn::load_resize)
-        .bounds(bounds::resize),
+        .bounds(bounds::resize)
+        .evaluation(evaluate::resize::resize),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];

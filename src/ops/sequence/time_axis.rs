@@ -6,7 +6,8 @@ operators![
     ReverseSequence = since(10, reverse)
         .batching(Batching::Lanes(batching::reverse_sequence))
         .load_check(cpu::shape::load_reverse_sequence)
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::movement::reverse_sequence),
     TensorScatter = since(24, update_cache)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2])))
         .load_check(cpu::shape::load_tensor_scatter),

@@ -11,13 +11,16 @@ use crate::{
 operators![
     Gather = since(1, gather)
         .traits(&[Traits::COPIES])
-        .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather)),
+        .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather))
+        .evaluation(evaluate::indexing::gather),
     GatherElements = since(11, gather_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1])))
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::indexing::gather_elements),
     GatherND = since(11, gather_nd)
         .batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd))
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::indexing::gather_nd),
 ];
 
 fn gather(node: &Node) -> Outputs {

@@ -7,23 +7,29 @@ use crate::{
 };
 
 operators![
-    Constant = since(1, constant).signature("_* -> _"),
+    Constant = since(1, constant).signature("_* -> _").evaluation(evaluate::generate::constant),
     ConstantOfShape = since(9, constant_of_shape)
         .shape_operands(&[0])
         .batching(Batching::Fills)
         .load_check(cpu::shape::load_constant_of_shape)
         .run_check(cpu::shape::run_constant_of_shape)
-        .sensitivity(Sensitivity::Generates),
+        .sensitivity(Sensitivity::Generates)
+        .evaluation(evaluate::generate::constant_of_shape),
     Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures),
     Size = since(1, |node| one(Tensor::scalar(node.tensor(0).count())))
         .traits(&[Traits::READS_SHAPE])
         .batching(Batching::Counts),
-    EyeLike = since(9, eye_like).signature("any -> _").sensitivity(Sensitivity::Generates),
+    EyeLike = since(9, eye_like)
+        .signature("any -> _")
+        .sensitivity(Sensitivity::Generates)
+        .evaluation(evaluate::generate::eye_like),
     OneHot = since(9, one_hot)
         .shape_operands(&[1])
         .batching(Batching::Lanes(batching::one_hot))
         .bounds(bounds::one_hot)
-        .sensitivity(Sensitivity::Generates),
+        .sensitivity(Sensitivity::Generates)
+        .traits(&[Traits::MAGNIFIES])
+        .evaluation(evaluate::indexing::one_hot),
     RandomNormal = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     RandomUniform = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     RandomNormalLike = since(1, random_like).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),

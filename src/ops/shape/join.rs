@@ -11,7 +11,8 @@ operators![
         .since(4, |node| concat_inputs(node, node.needs("axis", Node::int)?))
         .traits(&[Traits::COPIES])
         .batching(Batching::Joins(|call| batching::across(call, 1, &Vec::from_iter(0..call.operands.len()))))
-        .bounds(bounds::any_operand),
+        .bounds(bounds::any_operand)
+        .evaluation(evaluate::movement::concat),
     Tile = since(1, tile_one_axis)
         .signature("T, number, number -> T")
         .since(6, tile)
@@ -19,7 +20,8 @@ operators![
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::tile))
         .run_check(cpu::shape::run_with_lists)
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::movement::tile),
     Pad = since(1, |node| pad(node, "paddings"))
         .signature("T -> T")
         .since(2, |node| pad(node, "pads"))
@@ -31,7 +33,8 @@ operators![
         .moved(&[("pads", 1, 11), ("value", 2, 11), ("axes", 3, 18)])
         .load_check(cpu::shape::load_pad)
         .run_check(cpu::shape::run_pad)
-        .bounds(bounds::pad),
+        .bounds(bounds::pad)
+        .evaluation(evaluate::movement::pad),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {

@@ -15,7 +15,8 @@ operators![
         .load_check(cpu::shape::load_range)
         .run_check(cpu::shape::run_range)
         .bounds(bounds::range)
-        .sensitivity(Sensitivity::Generates),
+        .sensitivity(Sensitivity::Generates)
+        .evaluation(evaluate::generate::range),
 ];
 
 fn range(node: &Node) -> Outputs {

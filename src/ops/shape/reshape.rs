@@ -12,10 +12,12 @@ operators![
         .batching(Batching::Regroups(|_| Some(Vec::new())))
         .moved(&[("shape", 1, 5)])
         .load_check(cpu::shape::load_target)
-        .run_check(cpu::shape::run_with_lists),
+        .run_check(cpu::shape::run_with_lists)
+        .evaluation(evaluate::movement::reshape),
     Flatten = since(1, flatten)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
-        .batching(Batching::Regroups(batching::flatten)),
+        .batching(Batching::Regroups(batching::flatten))
+        .evaluation(evaluate::movement::reshape),
 ];
 
 const INFERRED: Size = Size::Int(-1);

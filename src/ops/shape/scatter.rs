@@ -8,15 +8,18 @@ use crate::{
 operators![
     Scatter = since(9, scatter_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2])))
-        .bounds(bounds::scatter),
+        .bounds(bounds::scatter)
+        .evaluation(evaluate::indexing::scatter_elements),
     ScatterElements = since(11, scatter_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2])))
         .run_check(cpu::shape::run_scatter)
-        .bounds(bounds::scatter),
+        .bounds(bounds::scatter)
+        .evaluation(evaluate::indexing::scatter_elements),
     ScatterND = since(11, scatter_nd)
         .batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd))
         .run_check(cpu::shape::run_scatter)
-        .bounds(bounds::scatter),
+        .bounds(bounds::scatter)
+        .evaluation(evaluate::indexing::scatter_nd),
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {

@@ -17,11 +17,16 @@ operators![
         .moved(&[("k", 1, 10)])
         .run_check(cpu::shape::run_top_k)
         .bounds(bounds::first)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::indexing::top_k),
     NonZero = since(9, non_zero)
         .batching(Batching::Forbids("gives each sample a result of another size"))
-        .sensitivity(Sensitivity::Chooses),
-    Compress = since(9, compress).batching(Batching::Lanes(batching::compress)).bounds(bounds::first),
+        .sensitivity(Sensitivity::Chooses)
+        .evaluation(evaluate::indexing::non_zero),
+    Compress = since(9, compress)
+        .batching(Batching::Lanes(batching::compress))
+        .bounds(bounds::first)
+        .evaluation(evaluate::indexing::compress),
     Unique = since(11, unique)
         .batching(Batching::Forbids("gives each sample a result of another size"))
         .sensitivity(Sensitivity::Chooses),

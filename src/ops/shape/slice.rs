@@ -14,7 +14,8 @@ operators![
         .shape_operands(&[1, 2, 3, 4])
         .batching(Batching::Windows(batching::slice))
         .moved(&[("starts", 1, 10), ("ends", 2, 10), ("axes", 3, 10), ("steps", 4, 10)])
-        .run_check(cpu::shape::run_with_lists),
+        .run_check(cpu::shape::run_with_lists)
+        .evaluation(evaluate::movement::slice),
     Step = since(1, step).signature("T -> T").traits(&[Traits::KEEPS_AXES]),
     MigraphxStep = since(1, step).signature("T -> T").named("migraphx::Step"),
     Split = since(1, split)
@@ -24,7 +25,8 @@ operators![
         .batching(Batching::Parts(|call| batching::across(call, 0, &[0])))
         .moved(&[("split", 1, 13)])
         .run_check(cpu::shape::run_with_lists)
-        .load_check(cpu::shape::load_split),
+        .load_check(cpu::shape::load_split)
+        .evaluation(evaluate::movement::split),
 ];
 
 /// No axis is this long, so a bound from here on means "to the end".

@@ -7,27 +7,32 @@ operators![
     Identity = since(1, identity)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
-        .bounds(bounds::same),
+        .bounds(bounds::same)
+        .evaluation(evaluate::movement::reshape),
     Transpose = since(1, transpose)
         .traits(&[Traits::COPIES])
         .batching(Batching::Lanes(batching::transpose))
-        .load_check(cpu::shape::load_transpose),
+        .load_check(cpu::shape::load_transpose)
+        .evaluation(evaluate::movement::transpose),
     Squeeze = since(1, squeeze)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .shape_operands(&[1])
         .batching(Batching::Regroups(batching::squeeze))
         .moved(&[("axes", 1, 13)])
-        .run_check(cpu::shape::run_with_lists),
+        .run_check(cpu::shape::run_with_lists)
+        .evaluation(evaluate::movement::reshape),
     Unsqueeze = since(1, unsqueeze)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .shape_operands(&[1])
         .batching(Batching::Regroups(batching::unsqueeze))
-        .moved(&[("axes", 1, 13)]),
+        .moved(&[("axes", 1, 13)])
+        .evaluation(evaluate::movement::reshape),
     Expand = since(8, expand)
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::expand))
         .load_check(cpu::shape::load_target)
-        .bounds(bounds::expand),
+        .bounds(bounds::expand)
+        .evaluation(evaluate::movement::expand),
 ];
 
 fn identity(node: &Node) -> Outputs {

@@ -1,7 +1,8 @@
-//! Stores the tensors whose elements are numbers, where the file does not grow by it.
+//! Stores the tensors whose elements inference knows, where the file does not grow by it. They may follow from
+//! sizes. [`super::fold`] evaluates the others.
 
 use crate::{
-    model::Data,
+    model::{AttributeValue, Data},
     ops::{Op, Traits},
     rewrite::{
         editor::{Editor, GraphKey, NodeKey, Readers, ValueKey},
@@ -9,41 +10,71 @@ use crate::{
     },
     tensor::{DType, Element, Tensor},
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// About what a node takes in a file, with its names and the type of its output.
 const NODE_BYTES: u64 = 192;
 /// Larger tensors are weights, which keep their names even if they are equal.
 const MAX_SHARED: usize = 1 << 10;
 
-pub fn fold(pass: &mut Pass, readers: &Readers) {
-    pass.editor.graphs().into_iter().for_each(|graph| fold_inputs(pass, graph));
-    // The bytes that leave the file with each value that is computed from constants.
-    let mut savings = HashMap::default();
+pub fn store_known(pass: &mut Pass, readers: &Readers) {
+    for graph in pass.editor.graphs() {
+        store_inputs(pass, graph);
+    }
+    let storable = storable(pass, readers);
+    // Only the ends of chains are stored, since nothing reads the rest afterwards.
+    let (editor, mut ends) = (&pass.editor, HashSet::default());
+    for graph in editor.graphs() {
+        let stays = |&&node: &&NodeKey| !editor[node].outputs.iter().flatten().all(|x| storable.contains(x));
+        let read = editor[graph].nodes.iter().filter(stays).flat_map(|&node| editor.inputs(node)).flatten();
+        let shown = editor[graph].outputs.iter().map(|port| port.value);
+        ends.extend(read.chain(shown).filter(|value| storable.contains(value)));
+    }
     pass.each_node(|pass, node| {
-        let share = |input: ValueKey| {
-            let stored = || bytes(pass.editor.tensor(input)?).filter(|_| pass.editor.is_stored(input));
-            savings.get(&input).copied().or_else(stored).unwrap_or(0) / u64::from(readers.of(input).max(1))
-        };
-        let saved =
-            pass.editor.inputs(node).into_iter().flatten().map(share).fold(NODE_BYTES, u64::saturating_add);
-        for output in pass.editor[node].outputs.clone().into_iter().flatten() {
-            let Some(tensor) = numbers(pass, output).filter(|_| !pass.editor.is_stored(output)) else {
-                continue;
-            };
-            // A list of int64 may decide a shape, and a static model has those stored.
-            let is_list = tensor.dtype == Some(DType::Int64) && readers.decides_shape(output);
-            match is_list || bytes(&tensor)? <= saved {
-                true => store(&mut pass.editor, output, &tensor),
-                false => _ = savings.insert(output, saved),
-            }
+        for output in pass.editor[node].outputs.clone().into_iter().flatten().filter(|x| ends.contains(x)) {
+            let tensor = numbers(pass, output)?;
+            let stored = pass.editor.constant(pass.editor[output].graph, &tensor)?;
+            pass.editor.pass_name(output, stored);
+            pass.editor.forward(output, stored);
         }
+        cast_constant(pass, node);
         reshape_weight(pass, node, readers)
     });
 }
 
-/// The flags may give an input its elements, and a call gives them to a function.
-fn fold_inputs(pass: &mut Pass, graph: GraphKey) {
+fn storable(pass: &mut Pass, readers: &Readers) -> HashSet<ValueKey> {
+    // The bytes that leave the file with each value that is computed from constants.
+    let (mut savings, mut storable) = (HashMap::default(), HashSet::default());
+    pass.each_node(|pass, node| {
+        let editor = &pass.editor;
+        // Only evaluating such a node tells whether it fails.
+        if !pass.is_checked(node) && editor.inputs(node).into_iter().flatten().all(|x| editor.is_stored(x)) {
+            return None;
+        }
+        let share = |input: ValueKey| {
+            let stored = || bytes(editor.tensor(input).filter(|_| editor.is_stored(input))?);
+            savings.get(&input).copied().or_else(stored).unwrap_or(0) / u64::from(readers.of(input).max(1))
+        };
+        let saved =
+            editor.inputs(node).into_iter().flatten().map(share).fold(NODE_BYTES, u64::saturating_add);
+        for &output in editor[node].outputs.iter().flatten().filter(|&&output| !editor.is_stored(output)) {
+            let Some(tensor) = numbers(pass, output).filter(|tensor| Data::of(tensor).is_some()) else {
+                continue;
+            };
+            // A list of int64 may decide a shape, and a static model has those stored.
+            let is_list = tensor.dtype == Some(DType::Int64) && readers.decides_shape(output);
+            if is_list || bytes(&tensor)? <= saved {
+                storable.insert(output);
+            }
+            savings.insert(output, saved);
+        }
+        Some(())
+    });
+    storable
+}
+
+/// An input may have known elements, as when a call gives them to a function.
+fn store_inputs(pass: &mut Pass, graph: GraphKey) {
     let own = &pass.editor[graph];
     let is_shown = |value: ValueKey| own.outputs.iter().any(|port| port.value == value);
     let is_given =
@@ -52,13 +83,13 @@ fn fold_inputs(pass: &mut Pass, graph: GraphKey) {
     let known = inputs.filter_map(|input| Some((input, numbers(pass, input).filter(is_given)?)));
     let known: Vec<_> = known.filter(|(input, _)| pass.can_edit(graph) && !is_shown(*input)).collect();
     for (input, tensor) in known {
-        pass.editor
-            .constant(graph, &tensor)
-            .into_iter()
-            .for_each(|stored| pass.editor.forward(input, stored));
+        if let Some(stored) = pass.editor.constant(graph, &tensor) {
+            pass.editor.forward(input, stored);
+        }
     }
 }
 
+/// The tensor, if all its elements are numbers.
 fn numbers(pass: &Pass, value: ValueKey) -> Option<Tensor> {
     let tensor = pass.editor.tensor(value)?;
     if tensor.small_count()? == 0 {
@@ -77,19 +108,27 @@ fn bytes(tensor: &Tensor) -> Option<u64> {
     Some(u64::try_from(tensor.count().as_int()?).ok()?.checked_mul(tensor.dtype?.bits()?.into())? / 8)
 }
 
-fn store(editor: &mut Editor, value: ValueKey, tensor: &Tensor) {
-    if let Some(stored) = editor.constant(editor[value].graph, tensor) {
-        editor.pass_name(value, stored);
-        editor.forward(value, stored);
+/// A CastLike reads the data for its dtype alone. As a Cast, it can be evaluated.
+fn cast_constant(pass: &mut Pass, node: NodeKey) -> Option<()> {
+    let editor = &mut pass.editor;
+    let operand = editor.input(node, 0).filter(|_| editor.is(node, Op::CastLike))?;
+    // The attributes matter only for the floats of 8 bits.
+    let to = editor[editor.output(node, 0)?].ty.dtype().filter(|to| !to.is_float() || to.bits() > Some(8))?;
+    if !editor.inference[editor[operand].inferred?].from_data {
+        editor.replace(node, Op::Cast, &[operand]);
+        editor.set_attribute(node, "to", AttributeValue::Int(to as i64));
     }
+    Some(())
 }
 
-/// A weight that is only read in another shape is stored in that shape. Its bytes stay.
+/// A weight that is only read in another shape is stored in that shape. Its bytes stay, and may be absent.
 fn reshape_weight(pass: &mut Pass, node: NodeKey, readers: &Readers) -> Option<()> {
     let (weight, output) = (pass.editor.input(node, 0)?, pass.editor.output(node, 0)?);
     let is_regrouped = pass.editor.is(node, Traits::RESHAPES) && !pass.editor.is(node, Op::Identity);
     let is_open = pass.editor.current(output) == output && pass.is_checked(node);
-    (is_regrouped && is_open && readers.of(weight) == 1 && !pass.editor.is_input(weight)).then_some(())?;
+    if !is_regrouped || !is_open || readers.of(weight) != 1 || pass.editor.is_input(weight) {
+        return None;
+    }
     let dims: Vec<i64> = pass.shape(output)?.iter().map(|size| size.as_int()).collect::<Option<_>>()?;
     let (data, tensor) = (pass.editor.data(weight)?.with_dims(&dims)?, pass.editor.tensor(output)?.copy());
     let stored = pass.editor.store(pass.editor[weight].graph, data, tensor);
@@ -104,12 +143,14 @@ pub fn share(pass: &mut Pass) {
         let (editor, mut first) = (&pass.editor, HashMap::default());
         let held = editor[graph].nodes.iter().filter_map(|&node| editor.output(node, 0));
         let stored = editor.initializers(graph).chain(held).filter(|&value| editor.is_stored(value));
-        let shown: foldhash::HashSet<_> = editor[graph].outputs.iter().map(|port| port.value).collect();
+        let shown: HashSet<_> = editor[graph].outputs.iter().map(|port| port.value).collect();
         let mut equal = Vec::new();
         for value in stored.filter(|value| pass.can_edit(graph) && !shown.contains(value)) {
             let content = editor.tensor(value).and_then(Data::of).and_then(|data| data.content(MAX_SHARED));
             equal.extend(content.map(|content| (value, *first.entry(content).or_insert(value))));
         }
-        equal.into_iter().for_each(|(value, first)| pass.editor.forward(value, first));
+        for (value, first) in equal {
+            pass.editor.forward(value, first);
+        }
     }
 }

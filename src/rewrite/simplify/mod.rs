@@ -1,15 +1,19 @@
 //! Writes a model without the work that its shapes make needless. `docs/simplify.md` has the promises.
 //!
 //! Each [`round`] runs the passes, infers their result and compares it with the model before.
-//! Rounds go on while they shrink it.
+//! Rounds go on while they shrink it. Then [`fold`] evaluates the constants that are left.
 
 mod arithmetic;
 pub(super) mod branches;
+mod broadcasts;
 mod chains;
 mod constants;
 mod duplicates;
+mod fold;
+mod fuse;
 mod idle;
 mod round;
+mod sequences;
 mod targets;
 
 use super::{
@@ -29,14 +33,13 @@ use crate::{
 use itertools::Itertools;
 use std::sync::Arc;
 
-/// Real models take three or four. The limit only bounds the time on a graph that is built to need more.
-const MAX_ROUNDS: usize = 64;
-
 #[derive(Clone, Debug, Default)]
 pub struct Simplify {
     /// Initializers that are also inputs become constants.
     pub freeze_defaults: bool,
     pub drop_unused_inputs: bool,
+    /// Arithmetic on data is joined too, which changes the last bits.
+    pub fuse: bool,
     /// Patterns for the inputs that are not frozen.
     spared: Vec<String>,
 }
@@ -78,7 +81,15 @@ impl Transform for Simplify {
         if source.has_errors() {
             return Err(Declined::invalid(source));
         }
-        let simpler = shrink(source, summary)?;
+        let mut simpler = sequences::with_standard_unbinds(source)?;
+        simpler = shrink(simpler.as_ref().unwrap_or(source), summary)?.or(simpler);
+        if self.fuse {
+            simpler = round::repeat(simpler.as_ref().unwrap_or(source), true)?.or(simpler);
+            summary
+                .outcome
+                .push("fused: the results may differ from the original's in their last bits".into());
+        }
+        simpler = fold::fold(simpler.as_ref().unwrap_or(source), self.fuse, summary)?.or(simpler);
         let latest = simpler.as_ref().unwrap_or(source);
         let fewer = self.drop_unused_inputs.then(|| without_unused_inputs(latest, summary)).transpose()?;
         types::store_all(fewer.as_ref().unwrap_or(latest), SizeNames::AsDeclared, &mut summary.notes)
@@ -92,11 +103,7 @@ pub fn shrink(source: &Inference, summary: &mut Summary) -> Result<Option<Infere
     if let Some(repaired) = loadable::repair(latest.as_ref().unwrap_or(source), &mut summary.notes)? {
         latest = Some(repaired);
     }
-    for _ in 0..MAX_ROUNDS {
-        let Some(smaller) = round::improve(latest.as_ref().unwrap_or(source))? else { break };
-        latest = Some(smaller);
-    }
-    Ok(latest)
+    Ok(round::repeat(latest.as_ref().unwrap_or(source), false)?.or(latest))
 }
 
 /// A dead node that refuses some sizes goes before all else, so that no formula rests on it.

@@ -1,6 +1,8 @@
 //! One round: all passes on one inference, and the comparison of what they made with what was there.
 
-use super::{arithmetic, branches, chains, constants, duplicates, idle, targets};
+use super::{
+    arithmetic, branches, broadcasts, chains, constants, duplicates, fuse, idle, sequences, targets,
+};
 use crate::{
     base::scoped::Scoped,
     diagnostic::{Code, NodeId},
@@ -18,33 +20,48 @@ use crate::{
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-/// How often a round is tried with more nodes kept, before it is tried with less boldness.
+/// Real models take three or four. The limit only bounds the time on a graph that is built to need more.
+const MAX_ROUNDS: usize = 64;
+/// How often a round is tried with more nodes kept, before it is tried at the next level.
 const MAX_TRIES: usize = 4;
 
-/// How far a round goes, from far to near.
+/// How much a round attempts, from most to least.
 #[derive(Clone, Copy, PartialEq)]
-enum Boldness {
-    /// It uses what any node enforces, also a later one.
+enum Level {
+    /// The passes use what any node enforces, also a later one.
     AllFacts,
-    /// It takes the formulas as they were inferred.
+    /// They take the formulas as they were inferred.
     EarlierFacts,
-    /// It leaves the shape arithmetic too.
+    /// They also leave the shape arithmetic as it is.
     Tidy,
 }
 
+/// Runs rounds while they shrink the model. `None` if the first does not.
+pub fn repeat(source: &Inference, fuses: bool) -> Result<Option<Inference>, Declined> {
+    let mut latest = None;
+    for _ in 0..MAX_ROUNDS {
+        let Some(smaller) = improve(latest.as_ref().unwrap_or(source), fuses)? else { break };
+        latest = Some(smaller);
+    }
+    Ok(latest)
+}
+
 /// The inference of a smaller model that does the same, if there is one.
-pub fn improve(old: &Inference) -> Result<Option<Inference>, Declined> {
+fn improve(old: &Inference, fuses: bool) -> Result<Option<Inference>, Declined> {
     let (all_facts, no_facts) = (old.facts(), Facts::default());
     let untouchable = untouchable(old);
-    for boldness in [Boldness::AllFacts, Boldness::EarlierFacts, Boldness::Tidy] {
+    for level in [Level::AllFacts, Level::EarlierFacts, Level::Tidy] {
         let mut kept = untouchable.clone();
         for _ in 0..MAX_TRIES {
-            let facts = if boldness == Boldness::AllFacts { &all_facts } else { &no_facts };
+            let facts = if level == Level::AllFacts { &all_facts } else { &no_facts };
             let mut pass = Pass::new(Editor::open(old), facts, &kept);
             let before = Effort::of(&pass.editor);
             pass.editor.settle();
             let live = visits(&pass.editor);
-            run(&mut pass, boldness);
+            // What a fusion has changed is inferred again before another pass looks at it.
+            if !(fuses && fuse_any(&mut pass)?) {
+                run(&mut pass, level);
+            }
             match Effort::of(&pass.editor).cmp(&before) {
                 std::cmp::Ordering::Less => {}
                 std::cmp::Ordering::Equal => return Ok(None),
@@ -76,26 +93,35 @@ pub fn improve(old: &Inference) -> Result<Option<Inference>, Declined> {
 }
 
 /// The nodes that must stay as they are for a runtime to load the model.
-fn untouchable(old: &Inference) -> HashSet<NodeId> {
+pub fn untouchable(old: &Inference) -> HashSet<NodeId> {
     // An If that is decided goes, with its fragile branch.
     let values = fragile::values(old, &fragile::among_walked(old));
     let mut kept = values.into_iter().filter_map(|value| old.producer(value)).collect();
     // A runtime takes some targets only as long as they are computed.
     let disputed = old.diagnostics.iter().filter(|x| x.code == Code::RuntimesDiffer).filter_map(|x| x.node);
-    disputed
-        .filter(|&node| old.is(node, [Op::Reshape, Op::Expand]))
-        .for_each(|node| keep_sizes(old, node, &mut kept));
+    for node in disputed.filter(|&node| old.is(node, [Op::Reshape, Op::Expand])) {
+        keep_sizes(old, node, &mut kept);
+    }
     kept
 }
 
-fn run(pass: &mut Pass, boldness: Boldness) {
+/// Tells whether any nodes were joined.
+fn fuse_any(pass: &mut Pass) -> Result<bool, Declined> {
+    let before = Effort::of(&pass.editor);
+    fuse::fuse(pass)?;
+    pass.editor.settle();
+    Ok(Effort::of(&pass.editor) < before)
+}
+
+fn run(pass: &mut Pass, level: Level) {
     branches::inline(pass, Editor::MAIN);
     let readers = pass.editor.settle();
-    constants::fold(pass, &readers);
+    constants::store_known(pass, &readers);
     pass.each_node(|pass, node| idle::drop_idle(pass, node, &readers));
+    pass.each_node(broadcasts::drop_expands);
     merge(pass);
     pass.each_node(targets::store);
-    if boldness != Boldness::Tidy {
+    if level != Level::Tidy {
         pass.editor.settle();
         arithmetic::rebuild(pass);
     }
@@ -103,6 +129,8 @@ fn run(pass: &mut Pass, boldness: Boldness) {
     let readers = pass.editor.settle();
     pass.each_node(|pass, node| chains::join(pass, node, &readers));
     merge(pass);
+    pass.editor.settle();
+    sequences::unpack(pass);
     pass.editor.settle();
 }
 
@@ -115,6 +143,7 @@ fn merge(pass: &mut Pass) {
 /// What a round must lessen, the first field above all. That ends the rounds, also those of a second `simplify`.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Effort {
+    sequence_nodes: usize,
     nodes: usize,
     computed_shape_operands: usize,
     working_nodes: usize,
@@ -135,6 +164,7 @@ impl Effort {
                     computed.clone().filter(|(at, _)| editor[node].operator.decides_shape(*at)).count();
                 effort.operands += computed.count();
                 effort.constants += usize::from(is_constant);
+                effort.sequence_nodes += usize::from(sequences::is_unpacked(editor, node));
                 effort.nodes += usize::from(!is_constant);
                 effort.working_nodes += usize::from(!editor.is(node, [Op::Constant, Op::Identity]));
             }

@@ -2,8 +2,10 @@
 
 mod arithmetic;
 mod bits;
+mod constants;
 mod cut;
 mod flags;
+mod fusing;
 mod loading;
 mod promises;
 mod subgraphs;

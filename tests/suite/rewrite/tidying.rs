@@ -79,8 +79,8 @@ fn equal_nodes_merge_unless_they_are_random() {
 #[test]
 fn small_constants_are_folded_and_large_ones_stay_computed() {
     becomes(&[("input x: int64[3]; Add(x, Range(1, Add(2, 2), 1))", "Add(x, [1, 2, 3])")]);
-    let large = simplified("input x: float32[32, 32]; Add(x, ConstantOfShape(Shape(x)))", "");
-    assert_eq!(large.program(), "Add(x, ConstantOfShape([32, 32]))");
+    let large = simplified("input x: float32[320, 320]; Add(x, ConstantOfShape(Shape(x)))", "");
+    assert_eq!(large.program(), "Add(x, ConstantOfShape([320, 320]))");
     let quantized = "input x: float32[2]; Add(x, DequantizeLinear(int8[2]{1, 2}, 0.5))";
     assert_eq!(simplified(quantized, "").operators(), "DequantizeLinear Add");
 }

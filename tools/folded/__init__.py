@@ -1,0 +1,1 @@
+"""Compares the evaluation of constants, and `simplify --fuse`, with ONNX Runtime."""
