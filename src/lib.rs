@@ -56,7 +56,8 @@ mod tensor;
 pub use api::browser;
 pub use api::{
     Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Error, Formula, Free,
-    Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Tensor, Text, Verdict,
+    Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target, TargetResult, Tensor,
+    Text, Verdict,
 };
 
 #[cfg(doctest)]

@@ -13,6 +13,7 @@ from ._native import (
     ModelWarning,
     Report,
     Summary,
+    TargetResult,
     Tensor,
     UndecidedError,
     UsageError,
@@ -27,8 +28,10 @@ from ._native import (
     explain,
     free,
     infer,
+    profile,
     show,
     simplify,
+    targets,
 )
 
 __all__ = [
@@ -43,6 +46,7 @@ __all__ = [
     "ModelWarning",
     "Report",
     "Summary",
+    "TargetResult",
     "Tensor",
     "UndecidedError",
     "UsageError",
@@ -57,6 +61,8 @@ __all__ = [
     "explain",
     "free",
     "infer",
+    "profile",
     "show",
     "simplify",
+    "targets",
 ]

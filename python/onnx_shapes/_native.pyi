@@ -16,6 +16,7 @@ __all__ = [
     "ModelWarning",
     "Report",
     "Summary",
+    "TargetResult",
     "Tensor",
     "UndecidedError",
     "UsageError",
@@ -30,9 +31,11 @@ __all__ = [
     "explain",
     "free",
     "infer",
+    "profile",
     "run_command",
     "show",
     "simplify",
+    "targets",
 ]
 __version__: str
 
@@ -68,6 +71,7 @@ def check(
     /,
     *,
     contract: _Path | None = None,
+    targets: _Rules | None = None,
     complete: bool = False,
     deny_warnings: bool = False,
     shapes: _Shapes | None = None,
@@ -80,10 +84,17 @@ def check(
 ) -> Check:
     """Raises unless the model has no error, and the ranges and the contract are proved."""
 
+def targets() -> list[str]:
+    """The names that `check(targets=...)` takes."""
+
+def profile(target: _Path, /) -> str:
+    """A target's profile as TOML."""
+
 def contract(
     model: _Model,
     /,
     *,
+    triton: bool = False,
     shapes: _Shapes | None = None,
     values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
@@ -397,7 +408,24 @@ class Condition:
     def __hash__(self) -> int: ...
 
 @final
+class TargetResult:
+    @property
+    def name(self) -> str: ...
+    @property
+    def verdict(self) -> Literal["ok", "failed", "undecided"]: ...
+    @property
+    def measured(self) -> bool: ...
+    @property
+    def refused(self) -> int: ...
+    @property
+    def undecided(self) -> int: ...
+    @property
+    def pieces(self) -> int | None: ...
+
+@final
 class Check:
+    @property
+    def targets(self) -> list[TargetResult]: ...
     @property
     def diagnostics(self) -> list[Diagnostic]: ...
     def to_json(self) -> str: ...

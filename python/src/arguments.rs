@@ -50,11 +50,7 @@ pub fn options(keywords: Option<&Keywords>) -> PyResult<Options> {
             "values" if size_text(&name, &value).is_err() => by_input(&name, &value)?
                 .into_iter()
                 .try_fold(options, |all, (input, x)| elements(&x).map(|x| all.value(&input, x)))?,
-            "rules" => {
-                let paths = value.extract::<PathBuf>().map(|path| vec![path]).or_else(|_| value.extract());
-                let paths = paths.map_err(|_| wrong_type("`rules`", "a path or a list of paths", &value))?;
-                paths.into_iter().fold(options, Options::rules)
-            }
+            "rules" => paths(&name, &value)?.into_iter().fold(options, Options::rules),
             "allow" => texts(&name, Some(&value))?.iter().fold(options, |all, code| all.allow(code)),
             "deny" => texts(&name, Some(&value))?.iter().fold(options, |all, code| all.deny(code)),
             "ignore_declared" => options.ignore_declared(
@@ -77,6 +73,12 @@ pub fn texts(keyword: &str, value: Option<&Bound<PyAny>>) -> PyResult<Vec<String
     let texts = value.extract::<String>().map(|text| vec![text]);
     let texts = texts.or_else(|_| value.try_iter()?.map(|item| item?.extract()).collect::<PyResult<_>>());
     texts.map_err(|_| wrong_type(&format!("`{keyword}`"), "a text or a list of texts", value))
+}
+
+/// One path, or a list of them.
+pub fn paths(keyword: &str, value: &Bound<PyAny>) -> PyResult<Vec<PathBuf>> {
+    let paths = value.extract::<PathBuf>().map(|path| vec![path]).or_else(|_| value.extract());
+    paths.map_err(|_| wrong_type(&format!("`{keyword}`"), "a path or a list of paths", value))
 }
 
 /// The elements of an input, as `--value` takes them. The library says whether they fit.

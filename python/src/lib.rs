@@ -8,8 +8,9 @@ mod questions;
 mod report;
 mod rewrite;
 mod sizes;
+mod targets;
 
-use arguments::{Keywords, Source, options};
+use arguments::{Keywords, Source, options, paths};
 use diagnostics::{Diagnostic, ModelError, conclude, exception, raise, warn};
 use onnx_shapes::Demands;
 use pyo3::prelude::*;
@@ -40,10 +41,11 @@ fn infer(model: &Bound<PyAny>, strict: bool, keywords: Option<&Keywords>) -> PyR
 /// The arguments are those of `infer`, and the flags of `onnx-shapes check`. Raises `ModelError` if
 /// the check fails, and `UndecidedError` if something can be neither proved nor refuted.
 #[pyfunction]
-#[pyo3(signature = (model, /, *, contract=None, complete=false, deny_warnings=false, **keywords))]
+#[pyo3(signature = (model, /, *, contract=None, targets=None, complete=false, deny_warnings=false, **keywords))]
 fn check(
     model: &Bound<PyAny>,
     contract: Option<PathBuf>,
+    targets: Option<&Bound<PyAny>>,
     complete: bool,
     deny_warnings: bool,
     keywords: Option<&Keywords>,
@@ -51,6 +53,8 @@ fn check(
     let (py, source, options) = (model.py(), Source::of(model)?, options(keywords)?);
     let demands = Demands::default().complete(complete).deny_warnings(deny_warnings);
     let demands = contract.into_iter().fold(demands, Demands::contract);
+    let targets = targets.map_or(Ok(Vec::new()), |value| paths("targets", value))?;
+    let demands = targets.iter().map(|target| target.to_string_lossy()).fold(demands, Demands::target);
     let check = py.detach(|| source.load()?.check(&options, &demands)).map_err(exception)?;
     conclude(py, check.verdict(), check.diagnostics(), &check)?;
     Ok(Check { diagnostics: Diagnostic::all(check.diagnostics()), check })
@@ -75,6 +79,7 @@ mod native {
         rewrite::{Summary, annotate, cut, free, simplify},
         run_command,
         sizes::{Condition, Formula},
+        targets::{TargetResult, profile, targets},
     };
 
     #[pymodule_export]

@@ -6,17 +6,18 @@ use crate::{
     report::text,
     sizes::size,
 };
-use onnx_shapes::{Budget, Report, Rows, Verdict};
+use onnx_shapes::{Budget, Model, Report, Rows, Verdict};
 use pyo3::{prelude::*, types::PyDict};
 
 /// States a model's inputs, outputs and accepted sizes, as the text of a file for `check(contract=...)`.
 ///
-/// The arguments are those of `infer`.
+/// The arguments are those of `infer`. With `triton=True` it is the inputs and outputs of a `config.pbtxt`.
 #[pyfunction]
-#[pyo3(signature = (model, /, **keywords))]
-pub fn contract(model: &Bound<PyAny>, keywords: Option<&Keywords>) -> PyResult<String> {
+#[pyo3(signature = (model, /, *, triton=false, **keywords))]
+pub fn contract(model: &Bound<PyAny>, triton: bool, keywords: Option<&Keywords>) -> PyResult<String> {
     let (py, source, options) = (model.py(), Source::of(model)?, options(keywords)?);
-    let contract = py.detach(|| source.load()?.contract(&options)).map_err(exception)?;
+    let make = if triton { Model::triton_config } else { Model::contract };
+    let contract = py.detach(|| make(&source.load()?, &options)).map_err(exception)?;
     warn(py, &Diagnostic::all(contract.diagnostics()))?;
     Ok(contract.to_string())
 }
@@ -111,7 +112,7 @@ impl Diff {
     }
 }
 
-fn verdict_name(verdict: Verdict) -> &'static str {
+pub fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Ok => "ok",
         Verdict::Undecided => "undecided",

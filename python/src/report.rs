@@ -145,6 +145,12 @@ pub struct Check {
 
 #[pymethods]
 impl Check {
+    /// What each of the `targets` makes of the model.
+    #[getter]
+    fn targets(&self) -> Vec<crate::targets::TargetResult> {
+        self.check.targets().into_iter().map(Into::into).collect()
+    }
+
     /// What `onnx-shapes check --format json` prints.
     fn to_json(&self) -> PyResult<String> {
         text(|out| self.check.write_json(out))

@@ -7,4 +7,5 @@ pub mod flow;
 pub mod gate;
 mod liveness;
 pub mod review;
+pub mod target;
 pub mod unrolled;

@@ -22,9 +22,15 @@ pub fn open(
 
 /// The JSON that the viewer of `show --html` is mounted on.
 pub fn page(model: &Model, options: &Options) -> Result<String, Error> {
+    page_for_targets(model, options, &[])
+}
+
+/// The same, with what each of these built-in targets makes of the model.
+pub fn page_for_targets(model: &Model, options: &Options, targets: &[String]) -> Result<String, Error> {
     model.run(|_| {
-        let options = options.read()?;
-        let data = infer(&model.file, &options).and_then(|graph| page::data(&graph, &options, &model.name));
+        let (options, targets) = (options.read()?, super::targets::read_profiles(targets)?);
+        let data = infer(&model.file, &options)
+            .and_then(|graph| page::data(&graph, &options, &targets, &model.name));
         serde_json::to_string(&data.map_err(|error| model.blame(error))?).map_err(Error::usage)
     })
 }

@@ -1,6 +1,6 @@
 //! The result of a check.
 
-use super::Diagnostic;
+use super::{Diagnostic, TargetResult};
 use crate::{
     analysis::gate,
     report::gate::{Named, human, json},
@@ -42,6 +42,11 @@ impl Check {
     /// The errors and warnings.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.0.checked.diagnostics.iter().cloned().map(Diagnostic).collect()
+    }
+
+    /// What each target that was demanded makes of the model.
+    pub fn targets(&self) -> Vec<TargetResult> {
+        self.0.checked.targets.iter().map(TargetResult::from).collect()
     }
 
     /// Writes what `onnx-shapes check --format json` prints.

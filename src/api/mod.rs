@@ -17,6 +17,7 @@ mod rewritten;
 mod simplify;
 mod size;
 mod stack;
+pub(crate) mod targets;
 mod views;
 
 pub use check::{Check, Verdict};
@@ -36,6 +37,7 @@ pub use simplify::Simplify;
 pub use size::{Condition, Formula, Size};
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use stack::use_own_stack;
+pub use targets::{Target, TargetResult};
 pub use views::{Rows, Text};
 
 /// What a writer of text writes.

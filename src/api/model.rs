@@ -78,7 +78,8 @@ impl Model {
         let checked = self.run(|_| {
             let options = options.read()?;
             let contract = demands.read_contract()?;
-            let demands = gate::Demands { contract: contract.as_ref(), complete, deny_warnings };
+            let targets = &super::targets::read_profiles(&demands.targets)?;
+            let demands = gate::Demands { contract: contract.as_ref(), targets, complete, deny_warnings };
             check(&options, demands).map_err(|error| self.blame(error))
         })?;
         Ok(Check(Named { file: self.name.clone(), checked }))

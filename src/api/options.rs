@@ -146,6 +146,7 @@ impl Setting {
 #[must_use]
 pub struct Demands {
     pub(super) contract: Option<PathBuf>,
+    pub(crate) targets: Vec<String>,
     pub(super) complete: bool,
     pub(super) deny_warnings: bool,
 }
@@ -155,6 +156,13 @@ impl Demands {
     #[cfg(not(target_family = "wasm"))]
     pub fn contract(self, path: impl Into<PathBuf>) -> Self {
         Self { contract: Some(path.into()), ..self }
+    }
+
+    /// All of the model must run on this target, named as for [`Target::new`](super::Target::new). Each call adds
+    /// one. Without any, the target is the newest ONNX Runtime on the CPU.
+    pub fn target(mut self, name_or_path: impl Into<String>) -> Self {
+        self.targets.push(name_or_path.into());
+        self
     }
 
     /// The check is undecided unless every tensor's dtype and shape are inferred.

@@ -65,9 +65,15 @@ impl Report {
 
     /// The graph as one page that works offline, as `onnx-shapes show --html` writes it.
     pub fn html(&self) -> Result<String, Error> {
+        self.html_for_targets(&[])
+    }
+
+    /// The same page, with what each of these targets refuses. They are named as for [`Target::new`](super::Target::new).
+    pub fn html_for_targets(&self, targets: &[String]) -> Result<String, Error> {
         let title = Path::new(&self.model).file_name().unwrap_or_default().to_string_lossy();
         self.read(|inference| {
-            let data = page::data(inference, &inference.options, &title).map_err(Error::usage)?;
+            let targets = super::targets::read_profiles(targets)?;
+            let data = page::data(inference, &inference.options, &targets, &title).map_err(Error::usage)?;
             super::render(|out| page::write(out, &data))
         })
     }

@@ -12,14 +12,29 @@ pub struct Args {
     /// Write the contract to this file
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
+    /// What to print
+    #[arg(long, value_enum, default_value = "toml", ignore_case = true)]
+    format: Format,
     #[command(flatten)]
     flags: model::Flags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A contract
+    Toml,
+    /// The inputs and outputs of a config.pbtxt for Triton Inference Server
+    Triton,
 }
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let (model, options) = (model::open(&self.model)?, self.flags.options());
-        let contract = match model.contract(&options) {
+        let made = match self.format {
+            Format::Toml => model.contract(&options),
+            Format::Triton => model.triton_config(&options),
+        };
+        let contract = match made {
             Ok(contract) => contract,
             Err(error) => return self.flags.refuse(error),
         };

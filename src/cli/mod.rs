@@ -15,6 +15,7 @@ mod output;
 mod rewritten;
 mod show;
 mod simplify;
+mod targets;
 
 use crate::{
     api::{self, Verdict},
@@ -49,6 +50,7 @@ enum Command {
     Cut(cut::Args),
     Free(free::Args),
     Convert(convert::Args),
+    Targets(targets::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  onnx-shapes completions bash > onnx-shapes.bash")]
     Completions {
@@ -135,6 +137,7 @@ impl Command {
             Self::Cut(args) => args.run(),
             Self::Free(args) => args.run(),
             Self::Convert(args) => args.run(),
+            Self::Targets(args) => args.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "onnx-shapes", &mut script);

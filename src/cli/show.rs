@@ -23,6 +23,9 @@ pub struct Args {
     /// Draw the graph as one page that works offline
     #[arg(long, value_name = "FILE", conflicts_with_all = ["name", "op", "fold"])]
     html: Option<PathBuf>,
+    /// Mark what this target refuses on the page; may be repeated
+    #[arg(long, value_name = "TARGET", requires = "html")]
+    target: Vec<String>,
     #[command(flatten)]
     flags: model::Flags,
 }
@@ -32,8 +35,9 @@ impl Args {
         let (model, options) = (model::open(&self.model)?, self.flags.options());
         let report = model.infer(&options)?;
         if let Some(path) = &self.html {
-            let page = report.html()?;
-            output::save(path, &model.inputs(&options), |out| out.write_all(page.as_bytes()))?;
+            let page = report.html_for_targets(&self.target)?;
+            let inputs = model.inputs(&options).and(self.target.iter().map(PathBuf::from));
+            output::save(path, &inputs, |out| out.write_all(page.as_bytes()))?;
         } else {
             let rows = self.name.iter().fold(Rows::default().fold(self.fold), |rows, text| rows.name(text));
             let table = report.table(&self.op.iter().fold(rows, |rows, operator| rows.op(operator)))?;

@@ -84,7 +84,7 @@ codes! {
         "Leave out the flag that leads to it, or mend the node that is named.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.",
         "Look for a wrong constant at the node, unless the input is meant to be empty.";
-    Undecided = "undecided", "A range or a contract could be neither proved nor refuted.",
+    Undecided = "undecided", "A range, a contract or a node on a target could be neither proved nor refuted.",
         "Narrow the range, fix inputs with --value, or describe custom operators with --rules.";
     Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.",
         "`onnx-shapes explain` tells where the type is lost; --rules or --value may supply it.";
@@ -136,6 +136,12 @@ codes! {
         "Ship the model from before ONNX Runtime optimized it, if other runtimes are to load it.";
     NoKernel = "no-kernel", "ONNX Runtime has no kernel on the CPU for an operator at this version or dtype.",
         "Cast to a dtype that has a kernel, or export at another opset. If another execution provider runs the model, pass --allow no-kernel.";
+    TargetRefuses = "target-refuses", "A target refuses a node or leaves it to the CPU, or does not read the model's opset or IR version.",
+        "`onnx-shapes convert --target` rewrites what it can, and `onnx-shapes cut` drops an end of the model.";
+    TargetLimit = "target-limit", "A tensor breaks a target's limit on rank or size, at some of the given sizes.",
+        "Narrow the range, or merge axes; `onnx-shapes convert --target` does the latter.";
+    TargetDynamic = "target-dynamic", "A target needs fixed sizes, and the file leaves those of an input open.",
+        "Fix them with `onnx-shapes convert --target` and --shape. If the session fixes them, pass --allow target-dynamic.";
     KernelRefuses = "kernel-refuses", "ONNX Runtime's kernel on the CPU refuses a node's attributes or operands.",
         "Rewrite the node as the message says. If another execution provider runs the model, pass --allow kernel-refuses.";
 }

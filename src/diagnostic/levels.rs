@@ -54,7 +54,9 @@ impl Levels {
         if self.denies(code) {
             return Some(Severity::Error);
         }
-        let can_be_lifted = usual == Severity::Warning || code.is_of_schema() || code == Code::MissingSize;
+        let can_be_lifted = usual == Severity::Warning
+            || code.is_of_schema()
+            || matches!(code, Code::MissingSize | Code::TargetDynamic);
         if can_be_lifted && self.allowed.contains(&code) { None } else { Some(usual) }
     }
 }
@@ -134,6 +136,8 @@ impl Code {
                 | Undecided
                 | Incomplete
                 | Unusable
+                | TargetRefuses
+                | TargetLimit
                 | Unverified
                 | CannotConvert
         )

@@ -31,6 +31,11 @@ impl Inputs {
         Self { model: path.map(Path::to_path_buf), folder, weights: Usage::of(model), others }
     }
 
+    pub fn and(mut self, others: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.others.extend(others);
+        self
+    }
+
     /// Refuses an output that is any of the files.
     pub fn protect(&self, output: &Path) -> Result<(), Overwritten> {
         if self.is_model(output) {

@@ -1,7 +1,7 @@
-//! Opens rules and contracts by path.
+//! Opens rules, contracts and profiles by path.
 
 use crate::{
-    analysis::gate::Contract,
+    analysis::{gate::Contract, target::Profile},
     base::toml_file::{TomlError, TomlFile},
     ops::custom::Rules,
 };
@@ -17,6 +17,12 @@ impl TomlFile {
 impl Rules {
     pub fn read(&mut self, path: &Path) -> Result<(), TomlError> {
         self.add(TomlFile::open(path)?)
+    }
+}
+
+impl Profile {
+    pub fn read(path: &Path) -> Result<Self, TomlError> {
+        Self::parse(&TomlFile::open(path)?)
     }
 }
 

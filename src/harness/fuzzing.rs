@@ -78,8 +78,11 @@ pub fn model(bytes: &[u8]) {
         }
         _ => {
             Table::of(&inference, &Filter::new(&[], &[], false)).unwrap().write(&mut sink()).unwrap();
-            report::page::write(&mut sink(), &report::page::data(&inference, &options, "model").unwrap())
-                .unwrap();
+            report::page::write(
+                &mut sink(),
+                &report::page::data(&inference, &options, &[], "model").unwrap(),
+            )
+            .unwrap();
         }
     }
 }

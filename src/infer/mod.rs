@@ -31,6 +31,7 @@ mod loader;
 mod missing_weights;
 mod options;
 mod outputs;
+mod readers;
 mod reported;
 mod symbols;
 mod validate;
@@ -42,6 +43,7 @@ pub use inference::{
 };
 pub use inputs::Vocabulary;
 pub use options::{Options, UsageError};
+pub use readers::Reader;
 
 use crate::model::ModelFile;
 use std::sync::Arc;

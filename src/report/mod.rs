@@ -10,4 +10,5 @@ pub mod json;
 pub mod page;
 pub mod rewrite;
 pub mod table;
+pub mod targets;
 pub mod terminal;

@@ -165,6 +165,13 @@ impl<'a> Parser<'a, '_> {
 
     fn comparison(&mut self) -> Parsed<Value> {
         let mut left = self.sum()?;
+        if let Some(word) = self.take(&["in", "not"]) {
+            if word == "not" {
+                self.expect("in")?;
+            }
+            let is_among = self.membership(self.size(left)?)?;
+            return Ok(Value::Cond(if word == "not" { !is_among } else { is_among }));
+        }
         let mut chain = None;
         while let Some(operator) = self.take(&["==", "!=", "<=", ">=", "<", ">"]) {
             let (a, b) = (self.size(left)?, self.parse_as_size(Self::sum)?);
@@ -179,6 +186,16 @@ impl<'a> Parser<'a, '_> {
             (left, chain) = (Value::Size(b), Some(link.and(chain.unwrap_or(Cond::True))));
         }
         Ok(chain.map_or(left, Value::Cond))
+    }
+
+    /// Reads the `(1, 2, 4)` after `in`.
+    fn membership(&mut self, size: Size) -> Parsed<Cond> {
+        self.expect("(")?;
+        let mut is_among = size.equals(self.parse_as_size(Self::sum)?);
+        while self.take(&[","]).is_some() && self.peek() != ")" {
+            is_among = is_among.or(size.equals(self.parse_as_size(Self::sum)?));
+        }
+        self.expect(")").map(|()| is_among)
     }
 
     fn sum(&mut self) -> Parsed<Value> {

@@ -12,5 +12,6 @@ mod loading;
 mod ops;
 mod rewrite;
 mod support;
+mod targets;
 mod uses;
 mod walk;

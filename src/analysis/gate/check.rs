@@ -8,9 +8,10 @@ use super::{
     interface::{Interface, is_inferred},
     obstacle,
     proof::{Proof, failures, prove},
+    targets::{self, TargetSummary},
 };
 use crate::{
-    analysis::unrolled::unrolled_batch,
+    analysis::{target::Profile, unrolled::unrolled_batch},
     diagnostic::{Code, Diagnostic, Severity},
     infer::{Inference, Options, UsageError, Vocabulary, infer},
     model::ModelFile,
@@ -25,6 +26,8 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Default)]
 pub struct Demands<'a> {
     pub contract: Option<&'a Contract>,
+    /// Where it must run. Without any, that is the newest ONNX Runtime on the CPU.
+    pub targets: &'a [Profile],
     /// Every tensor must be known.
     pub complete: bool,
     pub deny_warnings: bool,
@@ -53,6 +56,8 @@ pub struct Checked {
     pub given: Vec<String>,
     pub assumes: Vec<String>,
     pub refuses: Option<Refused>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<TargetSummary>,
     pub diagnostics: Vec<Finding>,
 }
 
@@ -71,7 +76,8 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     let runs = interface.accepts.is_some();
     let pinned = if runs { pinned_sizes(&general) } else { Vec::new() };
     let mut checked = Checked::new(Verdict::Ok);
-    checked.diagnostics = Finding::all(&general, &[general.reported_by_check(), pinned].concat());
+    let (faults, is_loaded) = targets::loading_faults(&general, demands.targets);
+    checked.diagnostics = Finding::all(&general, &[faults, pinned].concat());
     if !runs && options.has_sizes() {
         interface = Interface::of(&infer(model, &options.without_sizes())?);
     }
@@ -92,6 +98,9 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     }
     if runs {
         checked.diagnostics.extend(unrolled_batch(&narrowest).iter().map(|x| Finding::of(&narrowest, x)));
+    }
+    for (target, is_loaded) in demands.targets.iter().zip(is_loaded) {
+        checked.targets.push(targets::check(&narrowest, target, is_loaded, &mut checked.diagnostics));
     }
     if let Some(contract) = demands.contract.filter(|_| is_sound) {
         contract.check(model, options, &mut checked)?;
@@ -185,7 +194,16 @@ fn incomplete(inference: &Inference) -> Option<Finding> {
 impl Checked {
     pub(super) fn new(verdict: Verdict) -> Self {
         let [proved, given, assumes] = Default::default();
-        Self { verdict, interface: None, proved, given, assumes, refuses: None, diagnostics: Vec::new() }
+        Self {
+            verdict,
+            interface: None,
+            proved,
+            given,
+            assumes,
+            refuses: None,
+            targets: Vec::new(),
+            diagnostics: Vec::new(),
+        }
     }
 
     /// The result for a model that cannot be read, or that the flags do not fit.

@@ -39,6 +39,8 @@ pub struct Finding {
     pub condition: Option<String>,
     pub cause: Option<Culprit>,
     pub hint: Option<String>,
+    /// The target that it is about.
+    pub target: Option<String>,
     /// How many more it stands for, where one fault is shown once.
     #[serde(skip)]
     pub repeats: usize,
@@ -123,6 +125,7 @@ impl Finding {
             condition: None,
             cause: None,
             hint: None,
+            target: None,
             repeats: 0,
         }
     }

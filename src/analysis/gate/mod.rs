@@ -18,6 +18,8 @@ mod hint;
 mod interface;
 mod obstacle;
 mod proof;
+mod served;
+mod targets;
 
 pub use check::{Checked, Demands, Verdict, check, check_among_others, describe};
 pub use contract::Contract;
@@ -25,3 +27,5 @@ pub use diff::{Diff, Effect, diff};
 pub use explain::{Explanation, chains::Chains, explain};
 pub use finding::{Finding, Sizes};
 pub use interface::{Condition, Interface, Port, Unchecked};
+pub use served::{ServedPort, served_ports};
+pub use targets::TargetSummary;

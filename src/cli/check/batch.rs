@@ -60,9 +60,11 @@ impl Task {
             .deny_warnings(groups.iter().any(|group| group.deny_warnings));
         let contract = groups.iter().rev().find_map(|group| group.contract.as_deref());
         let demands = contract.into_iter().fold(demands, Demands::contract);
+        let demands = groups.iter().flat_map(|group| &group.targets).fold(demands, Demands::target);
         // A fault in these is one error, and not one for each model.
         options.read()?;
         demands.read_contract()?;
+        api::targets::read_profiles(&demands.targets)?;
         Ok(Self { options, demands })
     }
 

@@ -35,6 +35,10 @@ pub struct Args {
     /// Require the inputs, outputs and sizes in this file; `onnx-shapes contract` writes one
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
+    /// Require that all of it runs there: qnn, onnxruntime:1.17, a profile's path; may be repeated.
+    /// `onnx-shapes targets` lists them
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
     /// How to print the results
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
@@ -68,6 +72,7 @@ impl Args {
             models: self.models.clone(),
             options: self.flags.options(),
             contract: self.contract.clone(),
+            targets: self.target.clone(),
             complete: self.complete,
             deny_warnings: self.deny_warnings,
             place: None,

@@ -1,7 +1,7 @@
 //! `onnx-shapes.toml`: the models of a project, each with what `check` is to ask of it.
 
 use crate::{
-    api::{Options, Setting},
+    api::{Options, Setting, targets},
     base::toml_file::{TomlError, TomlFile},
 };
 use anyhow::{Context, Result};
@@ -21,6 +21,8 @@ pub struct Group {
     pub models: Vec<PathBuf>,
     pub options: Options,
     pub contract: Option<PathBuf>,
+    /// Names, or paths from the current folder.
+    pub targets: Vec<String>,
     pub complete: bool,
     pub deny_warnings: bool,
     /// What an error calls it, unless it is the command line.
@@ -50,6 +52,8 @@ struct Section {
     #[serde(alias = "value")]
     values: Table,
     contract: Option<Spanned<String>>,
+    #[serde(alias = "target")]
+    targets: Option<Spanned<Value>>,
     rules: Option<Spanned<Value>>,
     allow: Option<Spanned<Value>>,
     deny: Option<Spanned<Value>>,
@@ -153,7 +157,29 @@ impl Reader<'_> {
         let contract =
             section.contract.as_ref().map(|x| self.path("contract", x, x.get_ref())).transpose()?;
         let &Section { complete, deny_warnings, .. } = section;
-        Ok(Group { models: Vec::new(), options, contract, complete, deny_warnings, place: Some(place) })
+        let targets = section.targets.as_ref().map_or(Ok(Vec::new()), |value| self.targets(value))?;
+        Ok(Group {
+            models: Vec::new(),
+            options,
+            contract,
+            targets,
+            complete,
+            deny_warnings,
+            place: Some(place),
+        })
+    }
+
+    fn targets(&self, value: &Spanned<Value>) -> Result<Vec<String>, TomlError> {
+        let mut all = Vec::new();
+        for text in self.texts(Some(value))? {
+            if targets::is_path(text) {
+                all.push(self.folder.join(text).to_string_lossy().into_owned());
+            } else {
+                targets::read_profile(text).map_err(|error| self.file.error(value, error))?;
+                all.push(text.into());
+            }
+        }
+        Ok(all)
     }
 
     /// An empty path would name the project's folder.

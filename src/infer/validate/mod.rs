@@ -24,7 +24,7 @@ mod refusals;
 mod scopes;
 mod versions;
 
-pub(super) use refusals::Refusals;
+pub(super) use refusals::{Loaders, Refusals};
 
 use super::Inference;
 use crate::{
@@ -32,7 +32,7 @@ use crate::{
     model::{Attribute, Function, GraphRef, ModelFile, Name},
 };
 use foldhash::{HashMap, HashSet};
-use refusals::{Loaders, Site};
+use refusals::Site;
 
 struct Validator<'a> {
     inference: &'a Inference,

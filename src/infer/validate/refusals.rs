@@ -6,11 +6,11 @@ use crate::{
     model::NodeRef,
 };
 use bitflags::bitflags;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-    pub(super) struct Loaders: u8 {
+    pub struct Loaders: u8 {
         const CHECKER = 1;
         const RUNTIME = 1 << 1;
     }
@@ -35,6 +35,8 @@ impl<'a> From<Context<'a>> for Site<'a> {
 pub struct Refusals {
     /// Each has the severity that `check` gives it, and says who refuses it.
     pub diagnostics: Vec<Diagnostic>,
+    /// Who refuses each of them, by its message.
+    pub loaders: HashMap<String, Loaders>,
     /// A function's nodes are met once for each call, and reported once.
     reported: HashSet<(Option<NodeRef>, String)>,
 }
@@ -51,7 +53,11 @@ impl Validator<'_> {
             _ => return,
         };
         let severity = if by.contains(Loaders::RUNTIME) { Severity::Error } else { Severity::Warning };
+        let count = self.refusals.diagnostics.len();
         self.report(site, severity, code, format!("{message} ({who})"));
+        if let Some(new) = self.refusals.diagnostics.get(count) {
+            self.refusals.loaders.insert(new.message.clone(), by);
+        }
     }
 
     pub(super) fn report(&mut self, site: Site, severity: Severity, code: Code, message: String) {

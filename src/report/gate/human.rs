@@ -8,7 +8,10 @@ use super::{
 use crate::{
     analysis::gate::{Checked, Condition, Explanation, Interface, Unchecked, Verdict},
     diagnostic::Code,
-    report::terminal::{BAD, BOLD, DOUBTFUL, GOOD, aligned, counted, plain, write_rows},
+    report::{
+        targets,
+        terminal::{BAD, BOLD, DOUBTFUL, GOOD, aligned, counted, plain, write_rows},
+    },
 };
 use anstyle::Style;
 use itertools::Itertools;
@@ -39,7 +42,7 @@ pub(in crate::report) fn style(verdict: Verdict) -> Style {
     }
 }
 
-pub(super) fn word(verdict: Verdict) -> &'static str {
+pub(in crate::report) fn word(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Ok => "ok",
         Verdict::Undecided => "undecided",
@@ -91,6 +94,9 @@ pub(super) fn sizes(checked: &Checked, detail: Detail) -> Rows {
         let node = refused.node.as_ref().map(|node| format!(" at {node}")).unwrap_or_default();
         let remark = if refused.smallest { "the smallest that fails" } else { "smaller sizes may fail too" };
         add("refuses", vec![format!("{}{node} ({remark})", refused.sizes)]);
+    }
+    for summary in &checked.targets {
+        add("target", targets::lines(summary));
     }
     let key = |(at, text): &(usize, &String)| (verbose.then_some(*at), alike::without_quoted_numbers(text));
     let assumes = alike::counted_by(checked.assumes.iter().enumerate(), key);

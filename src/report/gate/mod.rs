@@ -7,6 +7,7 @@ pub mod human;
 pub mod json;
 mod ports;
 pub mod sarif;
+pub mod triton;
 
 use super::terminal::{details, plain};
 use crate::analysis::gate::{Checked, Finding};

@@ -52,12 +52,16 @@ fn result(model: &Named, finding: &Finding) -> Value {
     if let Some(node) = &finding.node {
         location["logicalLocations"] = json!([{"name": node, "kind": "element"}]);
     }
-    json!({
+    let mut result = json!({
         "ruleId": finding.code.name(),
         "level": finding.severity,
         "message": {"text": literal(&text_with_model(model, finding))},
         "locations": [location],
-    })
+    });
+    if let Some(target) = &finding.target {
+        result["properties"] = json!({"target": target});
+    }
+    result
 }
 
 /// In a message, `[text](target)` is a link and `{0}` a placeholder.

@@ -13,7 +13,10 @@ mod verdict;
 mod words;
 
 use super::terminal::plain;
-use crate::infer::{Inference, Options, UsageError};
+use crate::{
+    analysis::target::Profile,
+    infer::{Inference, Options, UsageError},
+};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -49,10 +52,15 @@ pub struct Data {
 }
 
 /// The page's data, to be serialized as JSON. `options` are those that the inference was made with.
-pub fn data(inference: &Inference, options: &Options, title: &str) -> Result<Data, UsageError> {
+pub fn data(
+    inference: &Inference,
+    options: &Options,
+    targets: &[Profile],
+    title: &str,
+) -> Result<Data, UsageError> {
     Ok(Data {
         title: plain(title),
-        check: verdict::Verdict::of(inference, options)?,
+        check: verdict::Verdict::of(inference, options, targets)?,
         sizes: sizes::Sizes::of(inference),
         graph: graph::Graph::of(inference),
     })

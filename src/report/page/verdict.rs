@@ -2,7 +2,10 @@
 
 use super::sizes::Need;
 use crate::{
-    analysis::gate::{self, Demands, Finding},
+    analysis::{
+        gate::{self, Demands, Finding, TargetSummary},
+        target::Profile,
+    },
     diagnostic::{Code, Severity},
     infer::{Inference, Options, UsageError},
     report::terminal::{details, plain},
@@ -27,6 +30,8 @@ pub struct Verdict {
     proved: Vec<String>,
     given: Vec<String>,
     refuses: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<TargetSummary>,
     problems: Vec<Problem>,
 }
 
@@ -37,12 +42,13 @@ struct Problem {
     code: &'static str,
     message: String,
     node: Option<usize>,
+    target: Option<String>,
     details: Vec<(String, String)>,
 }
 
 impl Verdict {
-    pub fn of(inference: &Inference, options: &Options) -> Result<Self, UsageError> {
-        let checked = gate::check(&inference.model, options, Demands::default())?;
+    pub fn of(inference: &Inference, options: &Options, targets: &[Profile]) -> Result<Self, UsageError> {
+        let checked = gate::check(&inference.model, options, Demands { targets, ..Demands::default() })?;
         let (nodes, interface) = (Nodes::of(inference), checked.interface.as_ref());
         let need = |x: &gate::Condition| Need {
             condition: x.condition.clone(),
@@ -57,6 +63,7 @@ impl Verdict {
             code: finding.code.name(),
             message: plain(&finding.message),
             node: finding.node.as_ref().and_then(|label| nodes.find(label)),
+            target: finding.target.clone(),
             details: details(finding).into_iter().map(|(label, text)| (label, plain(&text))).collect(),
         };
         Ok(Self {
@@ -70,6 +77,7 @@ impl Verdict {
             proved: checked.proved.iter().map(|text| plain(text)).collect(),
             given: checked.given.clone(),
             refuses: checked.refuses.as_ref().map(|refused| plain(&refused.sizes.to_string())),
+            targets: checked.targets.clone(),
             problems: checked.diagnostics.iter().map(problem).collect(),
         })
     }

@@ -33,6 +33,7 @@ interface Check {
   proved: string[];
   given: string[];
   refuses?: string;
+  targets?: TargetSummary[];
   problems: Problem[];
 }
 
@@ -41,7 +42,23 @@ interface Problem {
   code: string;
   message: string;
   node?: number;
+  /** The name of the target that refuses the node, or of which nothing is known there. */
+  target?: string;
   details: [string, string][];
+}
+
+/** What one target makes of the model. Its nodes are the problems that name it. */
+interface TargetSummary {
+  name: string;
+  verdict: "ok" | "undecided" | "failed";
+  measured: boolean;
+  source: string;
+  fallback: boolean;
+  nodes?: number;
+  refused: number;
+  undecided: number;
+  pieces?: number;
+  given: string[];
 }
 
 interface SizeSymbol {

@@ -1,0 +1,1 @@
+"""Makes the profiles of the targets from small probe models and published tables, and scores them."""
