@@ -98,7 +98,7 @@ impl Walk<'_> {
             for (state, result) in arguments[states.clone()].iter_mut().zip(&results) {
                 has_grown |=
                     result.typical.peak > state.typical.peak || result.typical.rms > state.typical.rms;
-                state.typical = state.typical.join(result.typical);
+                *state = Bounds { varies: true, ..Bounds::unbounded(state.typical.join(result.typical)) };
             }
             trips_left -= 1;
             self.repeats_left = self.repeats_left.saturating_sub(scope.nodes.len() + 1);

@@ -26,6 +26,7 @@ impl Bounds {
             envelope: self.raised_by(other).or(other.raised_by(self)),
             work: Work { offset, ..Work::default() },
             ..Self::new(self.range + other.range, Scale { least, rms, peak: a.peak + b.peak })
+                .likely_within(self.likely + other.likely)
         }
     }
 
@@ -35,11 +36,12 @@ impl Bounds {
             varies: self.varies || other.varies,
             envelope: self.scaled_by(other).or(other.scaled_by(self)),
             ..Self::new(self.range * other.range, self.typical.times(other.typical))
+                .likely_within(self.likely * other.likely)
         }
     }
 
     pub(super) fn negated(self) -> Self {
-        Self { range: -self.range, ..self.shuffled() }
+        Self { range: -self.range, likely: -self.likely, ..self.shuffled() }
     }
 
     pub(super) fn powf(self, power: f64) -> Self {
@@ -72,25 +74,21 @@ impl Bounds {
     }
 
     pub(super) fn max(self, other: Self) -> Self {
-        let range = Range::new(self.range.lo.max(other.range.lo), self.range.hi.max(other.range.hi));
-        Self { envelope: self.lower_envelope().or(other.lower_envelope()), ..self.either(other, range) }
+        let greater =
+            self.either(other, self.range.max(other.range)).likely_within(self.likely.max(other.likely));
+        Self { envelope: self.lower_envelope().or(other.lower_envelope()), ..greater }
     }
 
     pub(super) fn min(self, other: Self) -> Self {
-        let range = Range::new(self.range.lo.min(other.range.lo), self.range.hi.min(other.range.hi));
-        self.either(other, range)
+        self.negated().max(other.negated()).negated()
     }
 
-    /// Elements of either within `range`. The estimate overlooks a limit that is far out, as the lowest float is,
+    /// The greater elements, within `range`. The estimate overlooks a limit that is far out, as the lowest float is,
     /// and one that only guards a steady tensor, as an epsilon under a variance does.
     fn either(self, other: Self, range: Range) -> Self {
         let is_idle = |limit: Self, x: Self| {
-            let is_lower_limit =
-                limit.range.hi < 0.0 && range.lo >= limit.range.lo && range.hi > limit.range.hi;
-            let is_upper_limit =
-                limit.range.lo > 0.0 && range.hi <= limit.range.hi && range.lo < limit.range.lo;
-            let is_far_out = (is_lower_limit || is_upper_limit) && limit.typical.least > x.typical.peak;
-            let is_steady = x.typical.least * STEADY_RATIO >= x.typical.rms;
+            let is_far_out = limit.range.hi < 0.0 && limit.typical.least > x.typical.peak;
+            let is_steady = x.typical.least * STEADY_RATIO >= x.typical.rms && x.likely.hi > 0.0;
             is_far_out || (is_steady && range.lo >= 0.0 && limit.typical.peak < x.typical.least)
         };
         let typical = if is_idle(other, self) {

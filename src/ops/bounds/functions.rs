@@ -8,10 +8,10 @@ const DEEPEST_LOG: f64 = 104.0;
 
 /// The estimate of `function(x)`, from its values where the elements of `x` typically are.
 fn estimate(x: Bounds, function: impl Fn(f64) -> f64) -> Scale {
-    let signs = [(-1.0, x.range.lo < 0.0), (1.0, x.range.hi > 0.0 || x.range.lo >= 0.0)];
+    let signs = [(-1.0, x.likely.lo < 0.0), (1.0, x.likely.hi > 0.0 || x.likely.lo >= 0.0)];
     let signs = signs.into_iter().filter(|&(_, occurs)| occurs).map(|(sign, _)| sign).collect_vec();
     let at = |magnitude: f64| {
-        signs.iter().map(move |sign| (sign * magnitude).max(x.range.lo).min(x.range.hi)).map(&function)
+        signs.iter().map(move |sign| (sign * magnitude).max(x.likely.lo).min(x.likely.hi)).map(&function)
     };
     let ends = at(x.typical.least).chain(at(x.typical.peak)).map(f64::abs).collect_vec();
     Scale {
@@ -53,7 +53,12 @@ pub fn gated(call: &Call) -> Bounds {
 
 pub fn abs(call: &Call) -> Bounds {
     let x = call.bounds(0);
-    Bounds { range: x.range.abs(), envelope: call.envelope_of(0, 1.0), ..x.shuffled() }
+    Bounds {
+        range: x.range.abs(),
+        likely: x.likely.abs(),
+        envelope: call.envelope_of(0, 1.0),
+        ..x.shuffled()
+    }
 }
 
 pub fn neg(call: &Call) -> Bounds {

@@ -29,7 +29,14 @@ fn dot(a: Bounds, b: Bounds, terms: Count, slices: Option<Norms>) -> Bounds {
         sum.range = sum.range.clamp(Range::within(times(a.range.magnitude(), norms.l1)));
         sum.typical.peak = sum.typical.peak.max(PEAK_RATIO * a.typical.rms * norms.l2);
     }
-    Bounds { varies: sum.varies, ..Bounds::new(sum.range, sum.typical) }.with_terms(terms)
+    let mut work = Work { terms: terms.fixed(), ..Work::default() };
+    // A matrix of zeros and ones of any length is there to pick elements, though it may add them all up.
+    let picks = |x: Bounds| x.varies && x.is_integer && x.range.magnitude() <= 1.0;
+    if terms.fixed().is_none() && (picks(a) || picks(b)) {
+        work.peak = sum.typical.peak;
+        sum.typical = if picks(a) { b.typical } else { a.typical };
+    }
+    Bounds { varies: sum.varies, work, ..Bounds::new(sum.range, sum.typical) }
 }
 
 fn slices(weight: Bounds, axis: usize) -> Option<Norms> {
@@ -64,7 +71,7 @@ pub fn gemm(call: &Call) -> Bounds {
     let (b, is_matrix) = (call.bounds(1), call.shape(1).is_some_and(|shape| shape.len() == 2));
     let columns = slices(b, if call.int("transB", 0) == 0 { LAST_AXIS } else { FIRST_AXIS });
     let product = dot(call.bounds(0), b, call.count(terms), columns.filter(|_| is_matrix));
-    let work = Work { peak: product.typical.peak, ..product.work };
+    let work = Work { peak: product.typical.peak.max(product.work.peak), ..product.work };
     let scaled = Bounds { work, ..product.times(Bounds::constant(call.float("alpha", 1.0))) };
     biased(scaled, call.or_zero(2).times(Bounds::constant(call.float("beta", 1.0))))
 }

@@ -44,6 +44,11 @@ impl Range {
         Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi) }
     }
 
+    /// The range of the greater of two numbers.
+    pub fn max(self, other: Self) -> Self {
+        Self { lo: self.lo.max(other.lo), hi: self.hi.max(other.hi) }
+    }
+
     pub fn with_zero(self) -> Self {
         self.hull(Self::point(0.0))
     }

@@ -78,7 +78,7 @@ pub fn reduce_mean(call: &Call) -> Bounds {
 /// The sum of the absolute values to this power.
 pub fn reduce_powers(call: &Call, power: f64) -> Bounds {
     let x = call.bounds(0);
-    let terms = Bounds { range: x.range.abs(), ..x.shuffled() }.powf(power);
+    let terms = Bounds::new(x.range.abs(), x.typical).powf(power);
     Bounds { envelope: spanning(call, call.envelope_of(0, power), 1.0), ..terms.summed(reduced(call)) }
 }
 

@@ -14,6 +14,8 @@ pub struct Bounds {
     pub range: Range,
     /// An estimate, for inputs of about 1. It may warn of an overflow, but never rules one out.
     pub typical: Scale,
+    /// An estimate of the range. It tells the sign where an offset decides that.
+    pub likely: Range,
     pub is_integer: bool,
     /// Whether the elements depend on the inputs or their sizes.
     pub varies: bool,
@@ -99,6 +101,7 @@ impl Bounds {
         Self {
             range,
             typical: Scale { least: inside(typical.least).min(rms), rms, peak },
+            likely: Range::within(peak).clamp(range),
             is_integer: false,
             varies: false,
             slices: None,
@@ -116,13 +119,19 @@ impl Bounds {
         Self::new(Range::point(value), Scale::exactly(value)).integer_if(value.fract() == 0.0)
     }
 
+    /// Moves the estimates into this range.
+    pub(super) fn likely_within(self, likely: Range) -> Self {
+        let likely = likely.clamp(self.likely);
+        Self { likely, typical: Self::new(likely, self.typical).typical, ..self }
+    }
+
     pub fn integer_if(self, is_integer: bool) -> Self {
         Self { is_integer, ..self }
     }
 
     /// What stays known when the elements are moved around, repeated or left out.
     pub fn shuffled(self) -> Self {
-        Self { varies: self.varies, ..Self::new(self.range, self.typical).integer_if(self.is_integer) }
+        Self { slices: None, is_distribution: false, envelope: None, work: Work::default(), ..self }
     }
 
     /// Each element is one of either.

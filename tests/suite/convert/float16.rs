@@ -96,6 +96,13 @@ fn a_product_stays_if_its_weights_make_it_overflow() {
 }
 
 #[test]
+fn a_product_stays_if_its_operand_would_vanish() {
+    for operand in ["Sigmoid(Add(h, -30.0))", "Max(Add(h, -12.0), 0.000000001)"] {
+        assert_eq!(halved(&format!("y = MatMul({operand}, w)")).reason("y"), "underflow", "{operand}");
+    }
+}
+
+#[test]
 fn all_that_decides_a_size_stays() {
     let new = halved(
         "s = Cast(ReduceMax(h, keepdims=0), to=7); r = Range(0, s, 1); y = MatMul(x, w); output r; output y",

@@ -1,7 +1,7 @@
 //! Tells what was converted, what stayed and why, and what only a run can tell.
 
 use super::{
-    flow::{Flow, Use},
+    flow::Use,
     format::Format,
     plan::{Need, Plan},
     reason::Reason,
@@ -54,7 +54,7 @@ pub fn of(plan: &Plan) -> PrecisionChange {
         casts: 0,
         kept: kept.collect(),
         unbounded: unbounded.filter_map(name).unique().collect(),
-        choices: choices(flow, is_narrow).into_iter().filter_map(label).unique().collect(),
+        choices: choices(plan).into_iter().filter_map(label).unique().collect(),
         kept_ports: kept_ports(plan),
         overridable: overridable
             .filter(|&x| flow.is_replaced(x) && !plan.changed.contains(&x))
@@ -64,11 +64,13 @@ pub fn of(plan: &Plan) -> PrecisionChange {
 }
 
 /// The nodes that compare, rank or round something that was computed in the narrow dtype.
-fn choices(flow: &Flow, is_narrow: impl Fn(ValueKey) -> bool) -> Vec<NodeKey> {
-    let is_rounded = |value: ValueKey| flow.is_rounded(value) && is_narrow(value);
-    let (mut inexact, mut choices) = (HashSet::default(), Vec::new());
+fn choices(plan: &Plan) -> Vec<NodeKey> {
+    let flow = plan.flow;
+    let mut inexact: HashSet<_> =
+        plan.changed.iter().copied().filter(|&value| flow.is_rounded(value)).collect();
+    let mut choices = Vec::new();
     for &node in &flow.nodes {
-        if flow.feeders(node).into_iter().any(|value| inexact.contains(&value) || is_rounded(value)) {
+        if flow.feeders(node).iter().any(|value| inexact.contains(value)) {
             inexact.extend(flow.float_results(node));
             choices.extend((flow.sensitivity(node) == Some(Sensitivity::Chooses)).then_some(node));
         }
