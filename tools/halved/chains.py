@@ -11,7 +11,21 @@ from onnx.reference import ReferenceEvaluator
 
 from tools.halved.traps import TOLERANCE, build, feed, relative_error
 
-UNARY = ["Relu", "Abs", "Neg", "Tanh", "Sigmoid", "Exp", "Log", "Sqrt", "Reciprocal", "Sin", "Erf", "Softmax", "Softplus"]
+UNARY = [
+    "Relu",
+    "Abs",
+    "Neg",
+    "Tanh",
+    "Sigmoid",
+    "Exp",
+    "Log",
+    "Sqrt",
+    "Reciprocal",
+    "Sin",
+    "Erf",
+    "Softmax",
+    "Softplus",
+]
 BINARY = ["Add", "Sub", "Mul", "Mul", "Div", "Max", "Min"]
 REDUCTIONS = ["ReduceMean", "ReduceMax", "ReduceL2"]
 CONSTANTS = [1e-9, 1e-6, 1e-4, 0.01, 0.1, 0.5, 1, -1, 2, 7, -12, 30, -30, 300, -3000, 1e5]

@@ -103,6 +103,12 @@ fn a_product_stays_if_its_operand_would_vanish() {
 }
 
 #[test]
+fn a_small_product_stays_before_a_divisor_that_crosses_zero() {
+    assert_eq!(halved("y = Atan(Div(x, h))").reason("h"), "steep");
+    assert_eq!(halved("y = Atan(Div(x, Relu(h)))").reason("h"), "converted");
+}
+
+#[test]
 fn all_that_decides_a_size_stays() {
     let new = halved(
         "s = Cast(ReduceMax(h, keepdims=0), to=7); r = Range(0, s, 1); y = MatMul(x, w); output r; output y",

@@ -121,7 +121,7 @@ pub fn tell(change: PrecisionChange, format: Format, summary: &mut Summary) {
         (&change.choices, "a near tie may fall otherwise after rounding, at"),
         (
             &change.kept_ports,
-            "these inputs and outputs keep their dtypes, since they would not fit or must be exact:",
+            "these inputs and outputs keep their dtypes, since converting them is not safe:",
         ),
         (
             &change.overridable,

@@ -28,6 +28,8 @@ pub struct Demand {
     reason: Reason,
     /// The value may be rounded by a heavy node if its root mean square is under this.
     pub limit: f64,
+    /// Whether any rounding may be magnified without bound, so that what is cheap to keep is kept too.
+    is_singular: bool,
 }
 
 /// Gives the strictest demand on each value.
@@ -48,14 +50,22 @@ pub fn keep_demanded(plan: &mut Plan) -> HashMap<ValueKey, Demand> {
     pending.sort_by(|a, b| b.1.limit.total_cmp(&a.1.limit));
     let mut met = HashMap::<ValueKey, Demand>::default();
     while let Some((value, demand)) = pending.pop() {
-        let is_met = met.get(&value).is_some_and(|earlier| earlier.limit <= 2.0 * demand.limit);
+        let is_met = met.get(&value).is_some_and(|earlier| {
+            earlier.limit <= 2.0 * demand.limit && (earlier.is_singular || !demand.is_singular)
+        });
         if is_met || (demand.limit > 0.0 && !flow.is_replaced(value)) {
             continue;
         }
+        let demand = met.get(&value).map_or(demand, |earlier| Demand {
+            limit: demand.limit.min(earlier.limit),
+            is_singular: demand.is_singular || earlier.is_singular,
+            ..demand
+        });
         met.insert(value, demand);
         let Some(node) = flow.maker(value) else { continue };
         let is_small = flow.bounds(value).typical.rms < demand.limit;
-        if flow.editor.is(node, Traits::READS_SHAPE) || (is_small && flow.is_heavy(node)) {
+        let is_worth_rounding = flow.is_heavy(node) && !(demand.is_singular && flow.has_few_weights(node));
+        if flow.editor.is(node, Traits::READS_SHAPE) || (is_small && is_worth_rounding) {
             continue;
         }
         plan.keep(node, demand.reason);
@@ -68,7 +78,7 @@ pub fn keep_demanded(plan: &mut Plan) -> HashMap<ValueKey, Demand> {
 
 fn demand_of(plan: &Plan, node: NodeKey, at: usize, operand: ValueKey) -> Option<Demand> {
     let (flow, bounds) = (plan.flow, plan.flow.bounds(operand));
-    let exactly = |reason| Some(Demand { reason, limit: 0.0 });
+    let exactly = |reason| Some(Demand { reason, limit: 0.0, is_singular: true });
     let counts_trips = flow.editor.is(node, Op::Loop) && at == 0;
     if flow.editor[node].operator.decides_shape(at) || counts_trips {
         // Widening keeps only the arithmetic on sizes, whose rounding the model may rely on.
@@ -105,7 +115,9 @@ fn demand_of(plan: &Plan, node: NodeKey, at: usize, operand: ValueKey) -> Option
         Some(_) if bounds.varies && magnifies(flow, node, at) => (Reason::Magnified, f64::INFINITY),
         Some(_) => return None,
     };
-    Some(Demand { reason, limit })
+    let crosses_zero = !bounds.likely.has_one_sign();
+    let is_singular = flow.sensitivity(node) == Some(Sensitivity::Divides) && at == 1 && crosses_zero;
+    Some(Demand { reason, limit, is_singular })
 }
 
 /// A large constant factor is there because the operand is smaller than it seems, as after a cancellation.

@@ -144,6 +144,7 @@ impl<'a> Plan<'a> {
         let (flow, bounds) = (self.flow, self.flow.bounds(value));
         let is_demanded = self.demands.get(&value).is_some_and(|demand| demand.limit <= bounds.typical.rms);
         flow.is_replaced(value)
+            && flow.can_edit(flow.editor[value].graph)
             && (flow.editor.tensor(value).is_some() || !self.keeps_containers)
             && (!flow.is_rounded(value) || (flow.format.misfit(&bounds).is_none() && !is_demanded))
     }

@@ -48,6 +48,15 @@ impl Flow<'_> {
         }
     }
 
+    /// Whether the node has weights, but too few for a matrix that is worth a Cast.
+    pub fn has_few_weights(&self, node: NodeKey) -> bool {
+        let weights = self.float_operands(node).filter(|&(_, operand)| !self.bounds(operand).varies);
+        let counts = weights.map(|(_, weight)| {
+            self.editor.tensor(weight).and_then(|x| x.count().as_int()).unwrap_or(i64::MAX)
+        });
+        counts.max().is_some_and(|count| count < LEAST_MATRIX)
+    }
+
     pub fn is_stored_matrix(&self, value: ValueKey) -> bool {
         let Some(tensor) = self.editor.tensor(value).filter(|_| self.editor.is_stored(value)) else {
             return false;
