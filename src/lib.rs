@@ -52,6 +52,7 @@ mod rewrite;
 mod symbolic;
 mod tensor;
 
+pub use api::Weights;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{

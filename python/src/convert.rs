@@ -1,7 +1,11 @@
 //! `convert`, whose keywords are the flags of the command.
 
-use crate::{arguments::Keywords, rewrite::rewrite};
-use onnx_shapes::Convert;
+use crate::{
+    arguments::Keywords,
+    diagnostics::{UsageError, raise},
+    rewrite::rewrite,
+};
+use onnx_shapes::{Convert, Weights};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 
@@ -10,14 +14,31 @@ use std::path::PathBuf;
 /// The keywords are the flags of `onnx-shapes convert`, and they combine. Raises `ModelError` with every
 /// node that is in the way. The rest is as for `simplify`.
 #[pyfunction]
-#[pyo3(signature = (model, /, output=None, *, ir_version=None, **keywords))]
+#[pyo3(signature = (model, /, output=None, *, opset=None, ir_version=None, weights=None, **keywords))]
 pub fn convert<'py>(
     model: &Bound<'py, PyAny>,
     output: Option<PathBuf>,
+    opset: Option<i64>,
     ir_version: Option<i64>,
+    weights: Option<&str>,
     keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let mut how = Convert::default();
+    if let Some(version) = opset {
+        how = how.opset(version);
+    }
+    if let Some(place) = weights {
+        how = how.weights(match &*place.trim().to_lowercase() {
+            "inline" => Weights::Inline,
+            "external" => Weights::External,
+            _ => {
+                return Err(raise::<UsageError>(
+                    Vec::new(),
+                    Some(format!("`weights` is `inline` or `external`, not `{place}`")),
+                ));
+            }
+        });
+    }
     if let Some(version) = ir_version {
         how = how.ir_version(version);
     }

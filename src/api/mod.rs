@@ -22,7 +22,7 @@ mod views;
 
 pub use check::{Check, Verdict};
 pub use contract::Contract;
-pub use convert::Convert;
+pub use convert::{Convert, Weights};
 pub use cost::{Budget, Cost};
 pub use diagnostic::{Diagnostic, Severity};
 pub use diff::Diff;

@@ -56,6 +56,18 @@ impl Model {
 }
 
 impl Rewritten {
+    /// The same model with its weights moved, once it is written.
+    pub(super) fn with_placement(mut self, placement: model::Placement) -> Result<Self, Error> {
+        self.model = self
+            .model
+            .with_placement(placement)
+            .map_err(|error| self.original.blame(infer::UsageError(error.to_string())))?;
+        if let Some(summary) = std::sync::Arc::get_mut(&mut self.summary.0) {
+            summary.describe_placement(&self.model, placement);
+        }
+        Ok(self)
+    }
+
     /// The warnings about the original.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.diagnostics.clone()

@@ -79,7 +79,7 @@ impl Names {
         Self { texts, by_bytes: HashTable::with_capacity(count), hasher: RandomState::default() }
     }
 
-    pub(super) fn add(&mut self, bytes: &[u8]) -> Name {
+    pub fn add(&mut self, bytes: &[u8]) -> Name {
         self.find_bytes(bytes).unwrap_or_else(|hash| {
             let Self { texts, by_bytes, hasher } = self;
             let name = texts.push(bytes);

@@ -30,7 +30,6 @@ const CACHE_LINE: u64 = 64;
 
 /// Where all weights are to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub enum Placement {
     /// In the model's file.
     Inline,
@@ -42,7 +41,6 @@ pub enum Placement {
 impl Rewritten {
     /// The same model with its weights moved, once it is written. It is an error if a data file is absent or
     /// short, or if inline weights would pass 2 GiB. External ones can only be saved to a path.
-    #[allow(dead_code)]
     pub fn with_placement(self, placement: Placement) -> io::Result<Self> {
         let mut new_weights = NewWeights::default();
         let outline = edit_tensors::<io::Error>(&self.model.outline, Kind::Model, &mut |found| {
@@ -61,6 +59,12 @@ impl Rewritten {
             placed.check_size()?;
         }
         Ok(placed)
+    }
+
+    /// The bytes of the weights that [`Placement::External`] moves, equal ones counted each time.
+    pub fn movable_bytes(&self) -> u64 {
+        let large = self.model.stored().filter(|stored| !stored.is_sparse() && is_large(stored));
+        large.filter_map(Stored::raw_length).fold(0, u64::saturating_add)
     }
 
     fn moves_all_out(&self) -> bool {

@@ -7,6 +7,7 @@ mod attention;
 pub mod batching;
 pub mod bounds;
 mod control;
+pub mod convert;
 mod cpu;
 pub mod custom;
 pub mod evaluate;
@@ -39,7 +40,6 @@ pub use traits::Traits;
 /// What nearly every rule needs.
 mod prelude {
     pub(super) use super::cpu;
-    pub(super) use super::operator::operators;
     pub use super::{
         Traits,
         batching::{self, Batching},
@@ -50,6 +50,10 @@ mod prelude {
             packing,
         },
         operator::since,
+    };
+    pub(super) use super::{
+        convert::{lowerings, steps},
+        operator::operators,
     };
     pub use crate::{
         diagnostic::Code,

@@ -6,6 +6,7 @@ use super::{
     KernelCheck, Signature, Traits,
     batching::{self, Batching},
     bounds::{self, Sensitivity},
+    convert::Forms,
     evaluate::Evaluation,
     kit::{
         node::{Node, Outputs},
@@ -53,6 +54,8 @@ pub struct Operator {
     pub bounds: Option<bounds::Rule>,
     /// What a narrow float does to it. `None` is nothing if it has a rule for bounds or only copies, else unknown.
     pub sensitivity: Option<Sensitivity>,
+    /// The steps between its versions, and how it is spelt out in other operators.
+    pub(super) forms: &'static Forms,
     versions: [Option<Version>; MAX_VERSIONS],
     shape_operands: &'static [usize],
     moved: &'static [Moved],
@@ -110,6 +113,7 @@ impl Operator {
         run_check: None,
         bounds: None,
         sensitivity: None,
+        forms: &Forms::NONE,
         versions: [None; MAX_VERSIONS],
         shape_operands: &[],
         moved: &[],
@@ -175,6 +179,10 @@ impl Operator {
 
     pub const fn evaluation(self, evaluation: Evaluation) -> Self {
         Self { evaluation: Some(evaluation), ..self }
+    }
+
+    pub(super) const fn forms(self, forms: &'static Forms) -> Self {
+        Self { forms, ..self }
     }
 
     /// The operands whose elements decide the shape of a result, as a Reshape's target does.

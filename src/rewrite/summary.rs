@@ -3,7 +3,7 @@
 use crate::{
     analysis::gate::Checked,
     infer::{Inference, Outcome, Source, ValueId},
-    model::{ModelFile, Rewritten, Stored},
+    model::{ModelFile, Placement, Rewritten, Stored},
     ops::{self, Op, Requirement, custom::qualified},
 };
 use indexmap::IndexMap;
@@ -134,6 +134,20 @@ impl Summary {
 
     pub(super) fn describe_result(&mut self, rewritten: &Rewritten) {
         self.count(&rewritten.model, rewritten.size(), |change| &mut change.after);
+    }
+
+    /// Once the weights have been moved. A data file is laid out only when it is written.
+    pub fn describe_placement(&mut self, placed: &Rewritten, placement: Placement) {
+        let moved = if placement == Placement::External { placed.movable_bytes() } else { 0 };
+        self.bytes.after = placed.size().saturating_sub(moved);
+        self.external_bytes.after = moved;
+        self.outcome.push(match (placement, moved) {
+            (Placement::Inline, _) => "all weights are in the model's file".into(),
+            (Placement::External, 0) => "no weight is large enough to be external".into(),
+            (Placement::External, _) => {
+                format!("{moved} bytes of weights are external, with equal ones stored once")
+            }
+        });
     }
 
     /// Notes what is not fixed in the result.

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from tools.differential.campaign import Campaign
+from tools.differential.converting import Converting
 from tools.differential.examine import Examination
 from tools.differential.rewriting import Rewriting
 from tools.differential.tool import Tool
@@ -15,6 +16,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.differential", description=__doc__)
     parser.add_argument("--binary", required=True, help="the onnx-shapes to test")
     parser.add_argument("--simplify", action="store_true", help="run each graph before and after `simplify`")
+    parser.add_argument("--convert", action="store_true", help="the same for `convert` to a random opset")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=1000, help="graphs to try")
     parser.add_argument("--start", type=int, default=0, help="the number of the first graph")
@@ -27,7 +29,8 @@ def main() -> int:
     if min(options.jobs, options.count) < 1:
         parser.error("--jobs and --count must be at least 1")
 
-    tool, examination = Tool(options.binary), Rewriting if options.simplify else Examination
+    tool = Tool(options.binary)
+    examination = Converting if options.convert else Rewriting if options.simplify else Examination
     campaign = Campaign(lambda case: examination(tool, case).stages(), options.jobs)
     campaign.explore(f"{options.seed}:{index}" for index in range(options.start, options.start + options.count))
     campaign.save_findings(options.out, options.examples)

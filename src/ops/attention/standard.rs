@@ -14,10 +14,12 @@ operators![
         )))
         .load_check(cpu::nn::load_attention)
         .bounds(bounds::attention)
-        .sensitivity(Sensitivity::Attention(3)),
+        .sensitivity(Sensitivity::Attention(3))
+        .forms(&steps::ATTENTION),
     LinearAttention = since(27, linear)
         .since(29, linear)
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5])))
+        .forms(&steps::LINEAR_ATTENTION),
     FlexAttention = since(1, flex).named("ai.onnx.preview::FlexAttention"),
 ];
 

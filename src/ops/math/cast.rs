@@ -18,16 +18,19 @@ operators![
         .traits(&[Traits::COPIES])
         .load_check(cpu::math::load_cast)
         .bounds(bounds::same)
-        .evaluation(evaluate::cast::cast),
+        .evaluation(evaluate::cast::cast)
+        .forms(&steps::CAST),
     CastLike = since(15, |node| one(convert(node, node.tensor(1).dtype)))
         .batching(Batching::Converts)
         .load_check(cpu::math::load_cast_like)
         .bounds(bounds::same)
-        .evaluation(evaluate::cast::cast),
+        .evaluation(evaluate::cast::cast)
+        .forms(&steps::CAST_LIKE),
     BitCast = since(26, bit_cast)
         .signature("any -> _")
         .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
-        .evaluation(evaluate::cast::bit_cast),
+        .evaluation(evaluate::cast::bit_cast)
+        .forms(&steps::BIT_CAST),
 ];
 
 /// Opset 1 names the dtype, and later ones number it.

@@ -10,7 +10,8 @@ operators![
         .batching(Batching::Lanes(batching::einsum))
         .bounds(bounds::einsum)
         .sensitivity(Sensitivity::Product)
-        .evaluation(evaluate::products::einsum),
+        .evaluation(evaluate::products::einsum)
+        .forms(&lowerings::EINSUM),
 ];
 
 /// The label that stands for `...`. It sorts before all letters.

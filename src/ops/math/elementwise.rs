@@ -10,18 +10,21 @@ operators![
         .elementwise()
         .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ZERO, Traits::BINARY])
         .bounds(bounds::add)
-        .evaluation(evaluate::arithmetic::add),
+        .evaluation(evaluate::arithmetic::add)
+        .forms(&steps::WRAPPING),
     Sub = since(1, |node| binary(node, Some(Binary::Sub)))
         .elementwise()
         .traits(&[Traits::NEUTRAL_ZERO, Traits::BINARY])
         .bounds(bounds::sub)
         .sensitivity(Sensitivity::Cancels)
-        .evaluation(evaluate::arithmetic::sub),
+        .evaluation(evaluate::arithmetic::sub)
+        .forms(&steps::WRAPPING),
     Mul = since(1, |node| binary(node, Some(Binary::Mul)))
         .elementwise()
         .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ONE, Traits::BINARY])
         .bounds(bounds::mul)
-        .evaluation(evaluate::arithmetic::mul),
+        .evaluation(evaluate::arithmetic::mul)
+        .forms(&steps::WRAPPING),
     Div = since(1, |node| binary(node, Some(Binary::Div)))
         .elementwise()
         .traits(&[Traits::NEUTRAL_ONE, Traits::BINARY])
@@ -29,7 +32,8 @@ operators![
         .run_check(cpu::math::divisor)
         .bounds(bounds::div)
         .sensitivity(Sensitivity::Divides)
-        .evaluation(evaluate::arithmetic::div),
+        .evaluation(evaluate::arithmetic::div)
+        .forms(&steps::WRAPPING),
     Mod = since(10, modulo)
         .elementwise()
         .traits(&[Traits::BINARY])
@@ -38,38 +42,45 @@ operators![
         .bounds(bounds::modulo)
         .sensitivity(Sensitivity::Chooses)
         .traits(&[Traits::MAGNIFIES])
-        .evaluation(evaluate::arithmetic::modulo),
+        .evaluation(evaluate::arithmetic::modulo)
+        .forms(&steps::MOD),
     Pow = since(1, |node| binary(node, Some(Binary::Pow)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .bounds(bounds::pow)
         .sensitivity(Sensitivity::Steep)
-        .evaluation(evaluate::arithmetic::pow),
+        .evaluation(evaluate::arithmetic::pow)
+        .forms(&steps::POW),
     Equal = since(1, |node| binary(node, Some(Binary::Equal)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::arithmetic::equal),
+        .evaluation(evaluate::arithmetic::equal)
+        .forms(&lowerings::EQUAL),
     Less = since(1, |node| binary(node, Some(Binary::Less)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::arithmetic::less),
+        .evaluation(evaluate::arithmetic::less)
+        .forms(&steps::COMPARING),
     LessOrEqual = since(12, |node| binary(node, Some(Binary::LessOrEqual)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::arithmetic::less_or_equal),
+        .evaluation(evaluate::arithmetic::less_or_equal)
+        .forms(&lowerings::LESS_OR_EQUAL),
     Greater = since(1, |node| binary(node, Some(Binary::Greater)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::arithmetic::greater),
+        .evaluation(evaluate::arithmetic::greater)
+        .forms(&steps::COMPARING),
     GreaterOrEqual = since(12, |node| binary(node, Some(Binary::GreaterOrEqual)))
         .elementwise()
         .traits(&[Traits::BINARY])
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::arithmetic::greater_or_equal),
+        .evaluation(evaluate::arithmetic::greater_or_equal)
+        .forms(&lowerings::GREATER_OR_EQUAL),
     And = since(1, |node| binary(node, Some(Binary::And)))
         .elementwise()
         .traits(&[Traits::COMMUTATIVE, Traits::NEUTRAL_ONE, Traits::BINARY])
@@ -82,29 +93,45 @@ operators![
         .elementwise()
         .traits(&[Traits::BINARY])
         .evaluation(evaluate::arithmetic::xor),
-    BitShift = since(11, bit_shift).elementwise().evaluation(evaluate::arithmetic::bit_shift),
-    BitwiseAnd = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::and),
-    BitwiseOr = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::or),
-    BitwiseXor = since(18, |node| binary(node, None)).elementwise().evaluation(evaluate::arithmetic::xor),
+    BitShift = since(11, bit_shift)
+        .elementwise()
+        .evaluation(evaluate::arithmetic::bit_shift)
+        .forms(&steps::BIT_SHIFT),
+    BitwiseAnd = since(18, |node| binary(node, None))
+        .elementwise()
+        .evaluation(evaluate::arithmetic::and)
+        .forms(&lowerings::BITWISE_AND),
+    BitwiseOr = since(18, |node| binary(node, None))
+        .elementwise()
+        .evaluation(evaluate::arithmetic::or)
+        .forms(&lowerings::BITWISE_OR),
+    BitwiseXor = since(18, |node| binary(node, None))
+        .elementwise()
+        .evaluation(evaluate::arithmetic::xor)
+        .forms(&lowerings::BITWISE_XOR),
     Min = since(1, |node| variadic(node, Some(Binary::Min)))
         .elementwise()
         .bounds(bounds::min)
-        .evaluation(evaluate::arithmetic::min),
+        .evaluation(evaluate::arithmetic::min)
+        .forms(&steps::MIN),
     Max = since(1, |node| variadic(node, Some(Binary::Max)))
         .elementwise()
         .bounds(bounds::max)
-        .evaluation(evaluate::arithmetic::max),
+        .evaluation(evaluate::arithmetic::max)
+        .forms(&steps::MAX),
     Sum = since(1, |node| variadic(node, Some(Binary::Add)))
         .signature("T:number+ -> T")
         .elementwise()
         .bounds(bounds::add)
-        .evaluation(evaluate::arithmetic::sum),
+        .evaluation(evaluate::arithmetic::sum)
+        .forms(&steps::SUM),
     Mean = since(1, |node| variadic(node, None))
         .signature("T:number+ -> T")
         .elementwise()
         .bounds(bounds::any_operand)
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::arithmetic::mean),
+        .evaluation(evaluate::arithmetic::mean)
+        .forms(&steps::MEAN),
     Clip = since(1, clip)
         .elementwise()
         .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
@@ -112,13 +139,18 @@ operators![
         .load_check(cpu::math::load_clip)
         .run_check(cpu::math::run_clip)
         .bounds(bounds::clip)
-        .evaluation(evaluate::arithmetic::clip),
+        .evaluation(evaluate::arithmetic::clip)
+        .forms(&steps::CLIP),
     PRelu = since(1, prelu)
         .elementwise()
         .batching(Batching::Lanes(batching::prelu))
         .bounds(bounds::prelu)
         .evaluation(evaluate::arithmetic::prelu),
-    Where = since(9, choose).elementwise().bounds(bounds::choose).evaluation(evaluate::arithmetic::choose),
+    Where = since(9, choose)
+        .elementwise()
+        .bounds(bounds::choose)
+        .evaluation(evaluate::arithmetic::choose)
+        .forms(&lowerings::WHERE),
 ];
 
 fn binary(node: &Node, operation: Option<Binary>) -> Outputs {

@@ -8,13 +8,15 @@ operators![
         .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[])))
         .bounds(bounds::matmul)
         .sensitivity(Sensitivity::Product)
-        .evaluation(evaluate::products::matmul),
+        .evaluation(evaluate::products::matmul)
+        .forms(&steps::WRAPPING),
     Gemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
         .since(29, batched_gemm)
         .batching(Batching::Recasts(batching::Recast::Product, |call| batching::gemm(call, 1, 2)))
         .bounds(bounds::gemm)
         .sensitivity(Sensitivity::Product)
-        .evaluation(evaluate::products::gemm),
+        .evaluation(evaluate::products::gemm)
+        .forms(&steps::GEMM),
     Det = since(11, determinant).batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0]))),
 ];
 

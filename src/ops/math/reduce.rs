@@ -18,47 +18,60 @@ operators![
     ReduceSum = reduction(|node| reduce(node, Some(Binary::Add)), AXES_13)
         .bounds(bounds::reduce_sum)
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::reduce::sum),
+        .evaluation(evaluate::reduce::sum)
+        .forms(&steps::REDUCE_SUM),
     ReduceProd = reduction(|node| reduce(node, Some(Binary::Mul)), AXES_18)
         .bounds(bounds::reduce_product)
         .sensitivity(Sensitivity::Steep)
-        .evaluation(evaluate::reduce::prod),
+        .evaluation(evaluate::reduce::prod)
+        .forms(&steps::REDUCE),
     ReduceMax = reduction(|node| reduce(node, Some(Binary::Max)), AXES_18)
         .bounds(bounds::reduce_extreme)
-        .evaluation(evaluate::reduce::max),
+        .evaluation(evaluate::reduce::max)
+        .forms(&steps::REDUCE_EXTREME),
     ReduceMin = reduction(|node| reduce(node, Some(Binary::Min)), AXES_18)
         .bounds(bounds::reduce_extreme)
-        .evaluation(evaluate::reduce::min),
+        .evaluation(evaluate::reduce::min)
+        .forms(&steps::REDUCE_EXTREME),
     ReduceMean = reduction(|node| reduce(node, None), AXES_18)
         .bounds(bounds::reduce_mean)
         .sensitivity(Sensitivity::Averages)
-        .evaluation(evaluate::reduce::mean),
+        .evaluation(evaluate::reduce::mean)
+        .forms(&steps::REDUCE),
     ReduceL1 = reduction(|node| reduce(node, None), AXES_18)
         .bounds(|call| bounds::reduce_powers(call, 1.0))
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::reduce::l1),
+        .evaluation(evaluate::reduce::l1)
+        .forms(&steps::REDUCE),
     ReduceL2 = reduction(|node| reduce(node, None), AXES_18)
         .bounds(bounds::reduce_l2)
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::reduce::l2),
+        .evaluation(evaluate::reduce::l2)
+        .forms(&steps::REDUCE),
     ReduceLogSum = reduction(|node| reduce(node, None), AXES_18)
         .signature(REDUCE)
         .sensitivity(Sensitivity::Steep)
-        .evaluation(evaluate::reduce::log_sum),
-    ReduceLogSumExp =
-        reduction(|node| reduce(node, None), AXES_18).signature(REDUCE).sensitivity(Sensitivity::Exponential),
+        .evaluation(evaluate::reduce::log_sum)
+        .forms(&steps::REDUCE),
+    ReduceLogSumExp = reduction(|node| reduce(node, None), AXES_18)
+        .signature(REDUCE)
+        .sensitivity(Sensitivity::Exponential)
+        .forms(&steps::REDUCE),
     ReduceSumSquare = reduction(|node| reduce(node, None), AXES_18)
         .bounds(|call| bounds::reduce_powers(call, 2.0))
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::reduce::sum_square),
+        .evaluation(evaluate::reduce::sum_square)
+        .forms(&steps::REDUCE),
     ArgMax = since(1, arg_extreme)
         .batching(Batching::Lanes(batching::arg_extreme))
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::indexing::arg_max),
+        .evaluation(evaluate::indexing::arg_max)
+        .forms(&steps::ARG_EXTREME),
     ArgMin = since(1, arg_extreme)
         .batching(Batching::Lanes(batching::arg_extreme))
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::indexing::arg_min),
+        .evaluation(evaluate::indexing::arg_min)
+        .forms(&steps::ARG_EXTREME),
 ];
 
 /// ReduceSum takes its axes as an operand from opset 13, and the other reductions from opset 18.

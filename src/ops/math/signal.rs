@@ -10,20 +10,25 @@ operators![
         .since(20, dft_20)
         .batching(Batching::Lanes(batching::dft))
         .moved(&[("axis", 2, 20)])
-        .load_check(cpu::math::load_dft),
+        .load_check(cpu::math::load_dft)
+        .forms(&steps::DFT),
     STFT = since(17, stft)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::math::load_stft)
-        .run_check(cpu::math::run_stft),
+        .run_check(cpu::math::run_stft)
+        .forms(&lowerings::STFT),
     BlackmanWindow = since(17, window)
         .load_check(cpu::math::load_signal_window)
-        .evaluation(evaluate::generate::blackman_window),
+        .evaluation(evaluate::generate::blackman_window)
+        .forms(&lowerings::BLACKMAN_WINDOW),
     HammingWindow = since(17, window)
         .load_check(cpu::math::load_signal_window)
-        .evaluation(evaluate::generate::hamming_window),
+        .evaluation(evaluate::generate::hamming_window)
+        .forms(&steps::HAMMING_WINDOW),
     HannWindow = since(17, window)
         .load_check(cpu::math::load_signal_window)
-        .evaluation(evaluate::generate::hann_window),
+        .evaluation(evaluate::generate::hann_window)
+        .forms(&lowerings::HANN_WINDOW),
     MelWeightMatrix = since(17, mel_weight_matrix),
 ];
 

@@ -12,15 +12,28 @@ use crate::ops::{
 const NUMBER: &str = "T:number -> T";
 
 operators![
-    Abs = since(1, abs).elementwise().bounds(bounds::abs).evaluation(evaluate::unary::abs),
-    Neg = since(1, neg).elementwise().bounds(bounds::neg).evaluation(evaluate::unary::neg),
-    Relu = since(1, relu).elementwise().bounds(bounds::relu).evaluation(evaluate::unary::relu),
+    Abs = since(1, abs)
+        .elementwise()
+        .bounds(bounds::abs)
+        .evaluation(evaluate::unary::abs)
+        .forms(&steps::WRAPPING),
+    Neg = since(1, neg)
+        .elementwise()
+        .bounds(bounds::neg)
+        .evaluation(evaluate::unary::neg)
+        .forms(&steps::WRAPPING),
+    Relu = since(1, relu)
+        .elementwise()
+        .bounds(bounds::relu)
+        .evaluation(evaluate::unary::relu)
+        .forms(&lowerings::RELU),
     Sign = since(9, sign)
         .elementwise()
         .bounds(|_| bounds::within(1.0))
         .sensitivity(Sensitivity::Chooses)
         .traits(&[Traits::MAGNIFIES])
-        .evaluation(evaluate::unary::sign),
+        .evaluation(evaluate::unary::sign)
+        .forms(&lowerings::SIGN),
     Not = since(1, not).elementwise().evaluation(evaluate::unary::not),
     Floor = since(1, |node| round(node, Rounding::Down))
         .elementwise()
@@ -39,7 +52,8 @@ operators![
         .bounds(bounds::round)
         .sensitivity(Sensitivity::Chooses)
         .traits(&[Traits::MAGNIFIES])
-        .evaluation(evaluate::unary::round),
+        .evaluation(evaluate::unary::round)
+        .forms(&lowerings::ROUND),
     Sqrt = since(1, |node| on_constants(node, f64::sqrt))
         .elementwise()
         .bounds(bounds::sqrt)
@@ -77,8 +91,11 @@ operators![
         .elementwise()
         .sensitivity(Sensitivity::Steep)
         .evaluation(|call| evaluate::unary::library(call, libm::atanh)),
-    BitwiseNot = since(18, same_shape).elementwise().evaluation(evaluate::unary::bitwise_not),
-    Celu = since(12, same_shape).elementwise(),
+    BitwiseNot = since(18, same_shape)
+        .elementwise()
+        .evaluation(evaluate::unary::bitwise_not)
+        .forms(&lowerings::BITWISE_NOT),
+    Celu = since(12, same_shape).elementwise().forms(&lowerings::CELU),
     Cos = since(7, same_shape)
         .elementwise()
         .bounds(|_| bounds::within(1.0))
@@ -108,20 +125,25 @@ operators![
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::exp_m1))
         .sensitivity(Sensitivity::Exponential)
-        .evaluation(|call| evaluate::unary::library(call, libm::expm1)),
+        .evaluation(|call| evaluate::unary::library(call, libm::expm1))
+        .forms(&lowerings::EXPM1),
     Gelu = since(20, gelu)
         .elementwise()
         .load_check(cpu::math::load_gelu)
         .bounds(bounds::gated)
-        .evaluation(evaluate::unary::gelu),
+        .evaluation(evaluate::unary::gelu)
+        .forms(&lowerings::GELU),
     HardSigmoid = since(1, same_shape)
         .elementwise()
         .bounds(bounds::hard_sigmoid)
         .evaluation(evaluate::unary::hard_sigmoid),
-    HardSwish =
-        since(14, same_shape).elementwise().bounds(bounds::gated).evaluation(evaluate::unary::hard_swish),
-    IsInf = since(10, same_shape).elementwise().evaluation(evaluate::unary::is_inf),
-    IsNaN = since(9, same_shape).elementwise().evaluation(evaluate::unary::is_nan),
+    HardSwish = since(14, same_shape)
+        .elementwise()
+        .bounds(bounds::gated)
+        .evaluation(evaluate::unary::hard_swish)
+        .forms(&lowerings::HARD_SWISH),
+    IsInf = since(10, same_shape).elementwise().evaluation(evaluate::unary::is_inf).forms(&lowerings::IS_INF),
+    IsNaN = since(9, same_shape).elementwise().evaluation(evaluate::unary::is_nan).forms(&lowerings::IS_NAN),
     LeakyRelu =
         since(1, same_shape).elementwise().bounds(bounds::leaky_relu).evaluation(evaluate::unary::leaky_relu),
     Log = since(1, same_shape)
@@ -133,11 +155,19 @@ operators![
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::ln_1p))
         .sensitivity(Sensitivity::Steep)
-        .evaluation(|call| evaluate::unary::library(call, libm::log1p)),
-    Mish = since(18, same_shape).elementwise().bounds(bounds::gated).sensitivity(Sensitivity::Exponential),
+        .evaluation(|call| evaluate::unary::library(call, libm::log1p))
+        .forms(&lowerings::LOG1P),
+    Mish = since(18, same_shape)
+        .elementwise()
+        .bounds(bounds::gated)
+        .sensitivity(Sensitivity::Exponential)
+        .forms(&lowerings::MISH),
     Selu = since(1, same_shape).elementwise().bounds(|call| bounds::elu(call, 1.67327, 1.05071)),
-    Shrink =
-        since(9, same_shape).elementwise().sensitivity(Sensitivity::Chooses).traits(&[Traits::MAGNIFIES]),
+    Shrink = since(9, same_shape)
+        .elementwise()
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .forms(&lowerings::SHRINK),
     Sigmoid = since(1, same_shape).elementwise().bounds(bounds::sigmoid).evaluation(evaluate::unary::sigmoid),
     Sin = since(7, same_shape)
         .elementwise()
@@ -157,7 +187,7 @@ operators![
         .evaluation(evaluate::unary::softplus),
     Softsign =
         since(1, same_shape).elementwise().bounds(bounds::squashed).evaluation(evaluate::unary::softsign),
-    Swish = since(24, same_shape).elementwise().bounds(bounds::gated),
+    Swish = since(24, same_shape).elementwise().bounds(bounds::gated).forms(&lowerings::SWISH),
     Tan = since(7, same_shape)
         .elementwise()
         .sensitivity(Sensitivity::Periodic)
@@ -167,50 +197,61 @@ operators![
         .elementwise()
         .bounds(|call| bounds::monotone(call, f64::tanh))
         .evaluation(evaluate::unary::tanh),
-    ThresholdedRelu =
-        since(10, same_shape).elementwise().sensitivity(Sensitivity::Chooses).traits(&[Traits::MAGNIFIES]),
+    ThresholdedRelu = since(10, same_shape)
+        .elementwise()
+        .sensitivity(Sensitivity::Chooses)
+        .traits(&[Traits::MAGNIFIES])
+        .forms(&lowerings::THRESHOLDED_RELU),
     Softmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .bounds(bounds::softmax)
         .sensitivity(Sensitivity::Softmax)
-        .evaluation(evaluate::reduce::softmax),
+        .evaluation(evaluate::reduce::softmax)
+        .forms(&steps::SOFTMAX),
     LogSoftmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .bounds(bounds::log_softmax)
-        .sensitivity(Sensitivity::Exponential),
+        .sensitivity(Sensitivity::Exponential)
+        .forms(&steps::SOFTMAX),
     Hardmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .sensitivity(Sensitivity::Chooses)
-        .traits(&[Traits::MAGNIFIES]),
+        .traits(&[Traits::MAGNIFIES])
+        .forms(&steps::SOFTMAX),
     LogCumSumExp = since(29, |node| along_axis(node, 0))
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0])))
-        .sensitivity(Sensitivity::Exponential),
+        .sensitivity(Sensitivity::Exponential)
+        .forms(&lowerings::LOG_CUM_SUM_EXP),
     CumSum = since(11, cumulative_sum)
         .batching(Batching::Lanes(batching::cumulative))
         .load_check(cpu::math::load_cumulative)
         .run_check(cpu::math::run_with_number)
         .bounds(bounds::cumulative_sum)
         .sensitivity(Sensitivity::Sums)
-        .evaluation(evaluate::reduce::cumulative_sum),
+        .evaluation(evaluate::reduce::cumulative_sum)
+        .forms(&lowerings::CUM_SUM),
     CumProd = since(26, |node| running_axis(node).and_then(|_| same_shape(node)))
         .batching(Batching::Lanes(batching::cumulative))
         .load_check(cpu::math::load_cumulative)
-        .run_check(cpu::math::run_with_number),
+        .run_check(cpu::math::run_with_number)
+        .forms(&lowerings::CUM_PROD),
     Dropout = since(1, dropout)
         .since(10, dropout)
         .batching(Batching::Lanes(batching::dropout))
         .moved(&[("ratio", 1, 12)])
         .load_check(cpu::math::load_dropout)
         .run_check(cpu::math::run_dropout)
-        .bounds(bounds::dropout),
+        .bounds(bounds::dropout)
+        .forms(&steps::DROPOUT),
     Trilu = since(14, triangle)
         .batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0])))
         .run_check(cpu::math::run_with_number)
         .bounds(bounds::first_or_zero)
-        .evaluation(evaluate::movement::triangle),
+        .evaluation(evaluate::movement::triangle)
+        .forms(&lowerings::TRILU),
 ];
 
 fn same_shape(node: &Node) -> Outputs {

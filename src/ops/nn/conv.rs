@@ -39,8 +39,9 @@ operators![
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4])))
         .load_check(cpu::nn::load_window),
-    CausalConvWithState =
-        since(27, causal_conv).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 3]))),
+    CausalConvWithState = since(27, causal_conv)
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 3])))
+        .forms(&steps::CAUSAL_CONV),
     FusedConv = since(1, conv)
         .named("com.microsoft::FusedConv")
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])

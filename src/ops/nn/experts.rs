@@ -3,7 +3,7 @@
 use crate::ops::prelude::*;
 
 operators![
-    GroupedMatMul = since(29, grouped),
+    GroupedMatMul = since(29, grouped).forms(&lowerings::GROUPED_MAT_MUL),
     MoE = since(1, plain).named("com.microsoft::MoE"),
     QMoE = since(1, quantized)
         .signature(

@@ -3,9 +3,10 @@
 use crate::ops::{math::matmul::product_shape, prelude::*};
 
 operators![
-    SwiGLU = since(28, gated).batching(Batching::Lanes(batching::elementwise)),
+    SwiGLU = since(28, gated).batching(Batching::Lanes(batching::elementwise)).forms(&lowerings::SWI_GLU),
     GeGLU = since(29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node)))
-        .batching(Batching::Lanes(batching::elementwise)),
+        .batching(Batching::Lanes(batching::elementwise))
+        .forms(&lowerings::GE_GLU),
     MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise().bounds(bounds::gated),
     QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise().bounds(bounds::gated),
     FastGelu = since(1, fast_gelu)

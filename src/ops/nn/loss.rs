@@ -3,8 +3,10 @@
 use crate::ops::prelude::*;
 
 operators![
-    NegativeLogLikelihoodLoss = since(12, loss).batching(Batching::Lanes(batching::loss)),
-    SoftmaxCrossEntropyLoss = since(12, loss).batching(Batching::Lanes(batching::loss)),
+    NegativeLogLikelihoodLoss =
+        since(12, loss).batching(Batching::Lanes(batching::loss)).forms(&lowerings::NEGATIVE_LOG_LIKELIHOOD),
+    SoftmaxCrossEntropyLoss =
+        since(12, loss).batching(Batching::Lanes(batching::loss)).forms(&lowerings::SOFTMAX_CROSS_ENTROPY),
 ];
 
 /// The second output holds the log-probabilities.

@@ -12,7 +12,8 @@ operators![
         .since(15, batch_norm_14)
         .batching(Batching::Windows(batching::batch_norm))
         .load_check(cpu::nn::load_batch_norm)
-        .bounds(bounds::batch_norm),
+        .bounds(bounds::batch_norm)
+        .forms(&steps::BATCH_NORMALIZATION),
     InstanceNormalization = since(1, instance_norm)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .bounds(|call| bounds::group_norm(call, 2))
@@ -22,7 +23,8 @@ operators![
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_group_norm)
         .bounds(|call| bounds::group_norm(call, 1))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .forms(&steps::GROUP_NORMALIZATION),
     // ONNX Runtime wrote this operator before the standard had it.
     LayerNormalization = since(1, layer_norm)
         .since(17, layer_norm)
@@ -30,11 +32,13 @@ operators![
         .load_check(cpu::nn::load_layer_norm)
         .bounds(bounds::layer_norm)
         .sensitivity(Sensitivity::Normalizes)
-        .evaluation(evaluate::reduce::layer_norm),
+        .evaluation(evaluate::reduce::layer_norm)
+        .forms(&steps::LAYER_NORMALIZATION),
     RMSNormalization = since(23, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
         .bounds(bounds::layer_norm)
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .forms(&lowerings::RMS_NORMALIZATION),
     SimplifiedLayerNormalization = since(1, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
         .bounds(bounds::layer_norm)
@@ -45,7 +49,8 @@ operators![
         .sensitivity(Sensitivity::Normalizes),
     MeanVarianceNormalization = since(9, mean_variance_norm)
         .batching(Batching::Lanes(batching::mean_variance_norm))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .forms(&steps::MEAN_VARIANCE_NORMALIZATION),
     LRN = since(1, local_response_norm)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_lrn)

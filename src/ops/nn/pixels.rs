@@ -17,25 +17,31 @@ operators![
     DepthToSpace = since(1, depth_to_space)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .bounds(bounds::first)
-        .evaluation(evaluate::movement::depth_to_space),
+        .evaluation(evaluate::movement::depth_to_space)
+        .forms(&steps::DEPTH_TO_SPACE),
     SpaceToDepth = since(1, space_to_depth)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .bounds(bounds::first)
-        .evaluation(evaluate::movement::space_to_depth),
+        .evaluation(evaluate::movement::space_to_depth)
+        .forms(&steps::SPACE_TO_DEPTH),
     GridSample = since(16, grid_sample_16)
         .since(20, grid_sample_20)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1])))
         .run_check(cpu::nn::run_grid_sample)
-        .traits(&[Traits::MAGNIFIES]),
+        .traits(&[Traits::MAGNIFIES])
+        .forms(&steps::GRID_SAMPLE),
     AffineGrid = since(20, affine_grid)
         .batching(Batching::Lanes(batching::affine_grid))
-        .load_check(cpu::nn::load_affine_grid),
+        .load_check(cpu::nn::load_affine_grid)
+        .forms(&lowerings::AFFINE_GRID),
     Col2Im = since(18, col_to_im)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_col2im),
+        .load_check(cpu::nn::load_col2im)
+        .forms(&lowerings::COL_TO_IM),
     CenterCropPad = since(18, center_crop_pad)
         .batching(Batching::Lanes(batching::center_crop_pad))
-        .bounds(bounds::first_or_zero),
+        .bounds(bounds::first_or_zero)
+        .forms(&lowerings::CENTER_CROP_PAD),
     ImageDecoder = since(20, image_decoder),
     MsGridSample = since(1, grid_sample_16)
         .signature("T, T -> T")

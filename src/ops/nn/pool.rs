@@ -21,7 +21,8 @@ operators![
         .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool))
         .load_check(cpu::nn::load_pool)
         .run_check(cpu::nn::run_max_pool)
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .forms(&steps::MAX_POOL),
     AveragePool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
@@ -29,13 +30,15 @@ operators![
         .load_check(cpu::nn::load_pool)
         .run_check(cpu::nn::run_average_pool)
         .bounds(bounds::average_pool)
-        .sensitivity(Sensitivity::Averages),
+        .sensitivity(Sensitivity::Averages)
+        .forms(&steps::AVERAGE_POOL),
     LpPool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_pool),
+        .run_check(cpu::nn::run_pool)
+        .forms(&steps::LP_POOL),
     GlobalAveragePool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))

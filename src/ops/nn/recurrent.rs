@@ -8,19 +8,22 @@ operators![
         .load_check(cpu::nn::load_rnn)
         .run_check(cpu::nn::run_recurrent)
         .bounds(bounds::recurrent)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .forms(&steps::RECURRENT),
     GRU = since(1, |node| recurrent(node, GRU))
         .batching(Batching::Lanes(batching::recurrent))
         .load_check(cpu::nn::load_gru)
         .run_check(cpu::nn::run_recurrent)
         .bounds(bounds::recurrent)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .forms(&steps::RECURRENT),
     LSTM = since(1, |node| recurrent(node, LSTM))
         .batching(Batching::Lanes(batching::recurrent))
         .load_check(cpu::nn::load_lstm)
         .run_check(cpu::nn::run_recurrent)
         .bounds(bounds::recurrent)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .forms(&steps::RECURRENT),
     DynamicQuantizeLSTM = since(1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM }))
         .named("com.microsoft::DynamicQuantizeLSTM")
         .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),

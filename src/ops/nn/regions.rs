@@ -5,7 +5,10 @@ use crate::ops::{kit::expect::expect_count, prelude::*};
 
 operators![
     MaxRoiPool = since(1, max_roi_pool).traits(&[Traits::MAGNIFIES]),
-    RoiAlign = since(10, roi_align).load_check(cpu::nn::load_roi_align).traits(&[Traits::MAGNIFIES]),
+    RoiAlign = since(10, roi_align)
+        .load_check(cpu::nn::load_roi_align)
+        .traits(&[Traits::MAGNIFIES])
+        .forms(&steps::ROI_ALIGN),
     NonMaxSuppression = since(10, non_max_suppression)
         .batching(Batching::Forbids("gives each sample a result of another size"))
         .sensitivity(Sensitivity::Chooses)

@@ -19,7 +19,8 @@ operators![
         .load_check(cpu::nn::load_resize)
         .run_check(cpu::nn::run_resize)
         .bounds(bounds::resize)
-        .evaluation(evaluate::resize::resize),
+        .evaluation(evaluate::resize::resize)
+        .forms(&steps::RESIZE),
     Upsample = since(1, upsample_1)
         .signature("T -> T")
         .since(7, upsample_7)
@@ -30,7 +31,8 @@ operators![
         .moved(&[("scales", 1, 9)])
         .load_check(cpu::nn::load_resize)
         .bounds(bounds::resize)
-        .evaluation(evaluate::resize::resize),
+        .evaluation(evaluate::resize::resize)
+        .forms(&steps::UPSAMPLE),
 ];
 
 const MODES: &[&str] = &["nearest", "linear", "cubic"];

@@ -10,7 +10,8 @@ operators![
         .auxiliary(&[1, 2])
         .batching(Batching::Lanes(batching::quantize))
         .load_check(cpu::math::load_quantize)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .forms(&steps::QUANTIZE),
     DequantizeLinear = since(10, dequantize)
         .signature("Q:int8|uint8|int32, float32, Q? -> float32")
         .since(19, dequantize)
@@ -19,11 +20,13 @@ operators![
         .batching(Batching::Lanes(batching::quantize))
         .load_check(cpu::math::load_quantize)
         .bounds(bounds::dequantize)
-        .sensitivity(Sensitivity::Generates),
+        .sensitivity(Sensitivity::Generates)
+        .forms(&steps::DEQUANTIZE),
     DynamicQuantizeLinear = since(11, dynamic_quantize)
         .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share"))
         .bounds(bounds::dynamic_quantize)
-        .sensitivity(Sensitivity::Chooses),
+        .sensitivity(Sensitivity::Chooses)
+        .forms(&lowerings::DYNAMIC_QUANTIZE),
     MsQuantizeLinear = since(1, quantize)
         .named("com.microsoft::QuantizeLinear")
         .auxiliary(&[1, 2])

@@ -2,6 +2,7 @@
 //! dtypes and its attributes. [`table`] has the facts, and [`conform`] holds a node against them.
 
 mod conform;
+mod form;
 mod inference;
 mod kinds;
 mod table;

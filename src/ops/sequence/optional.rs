@@ -4,8 +4,8 @@ use crate::{model::AttributeValue, ops::prelude::*, tensor::Optional};
 
 operators![
     Optional = since(15, wrap),
-    OptionalHasElement = since(15, has_element).since(18, has_element),
-    OptionalGetElement = since(15, element),
+    OptionalHasElement = since(15, has_element).since(18, has_element).forms(&steps::OPTIONAL_HAS_ELEMENT),
+    OptionalGetElement = since(15, element).forms(&steps::OPTIONAL_GET_ELEMENT),
 ];
 
 fn copy(ty: &Type) -> Type {

@@ -10,7 +10,8 @@ operators![
         .evaluation(evaluate::movement::reverse_sequence),
     TensorScatter = since(24, update_cache)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2])))
-        .load_check(cpu::shape::load_tensor_scatter),
+        .load_check(cpu::shape::load_tensor_scatter)
+        .forms(&lowerings::TENSOR_SCATTER),
 ];
 
 fn reverse(node: &Node) -> Outputs {

@@ -12,15 +12,18 @@ operators![
     Gather = since(1, gather)
         .traits(&[Traits::COPIES])
         .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather))
-        .evaluation(evaluate::indexing::gather),
+        .evaluation(evaluate::indexing::gather)
+        .forms(&steps::GATHER),
     GatherElements = since(11, gather_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1])))
         .bounds(bounds::first)
-        .evaluation(evaluate::indexing::gather_elements),
+        .evaluation(evaluate::indexing::gather_elements)
+        .forms(&lowerings::GATHER_ELEMENTS),
     GatherND = since(11, gather_nd)
         .batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd))
         .bounds(bounds::first)
-        .evaluation(evaluate::indexing::gather_nd),
+        .evaluation(evaluate::indexing::gather_nd)
+        .forms(&steps::GATHER_ND),
 ];
 
 fn gather(node: &Node) -> Outputs {

@@ -7,34 +7,41 @@ use crate::{
 };
 
 operators![
-    Constant = since(1, constant).signature("_* -> _").evaluation(evaluate::generate::constant),
+    Constant = since(1, constant)
+        .signature("_* -> _")
+        .evaluation(evaluate::generate::constant)
+        .forms(&steps::CONSTANT),
     ConstantOfShape = since(9, constant_of_shape)
         .shape_operands(&[0])
         .batching(Batching::Fills)
         .load_check(cpu::shape::load_constant_of_shape)
         .run_check(cpu::shape::run_constant_of_shape)
         .sensitivity(Sensitivity::Generates)
-        .evaluation(evaluate::generate::constant_of_shape),
-    Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures),
+        .evaluation(evaluate::generate::constant_of_shape)
+        .forms(&steps::CONSTANT_OF_SHAPE),
+    Shape = since(1, shape).traits(&[Traits::READS_SHAPE]).batching(Batching::Measures).forms(&steps::SHAPE),
     Size = since(1, |node| one(Tensor::scalar(node.tensor(0).count())))
         .traits(&[Traits::READS_SHAPE])
-        .batching(Batching::Counts),
+        .batching(Batching::Counts)
+        .forms(&steps::COMPARING),
     EyeLike = since(9, eye_like)
         .signature("any -> _")
         .sensitivity(Sensitivity::Generates)
-        .evaluation(evaluate::generate::eye_like),
+        .evaluation(evaluate::generate::eye_like)
+        .forms(&lowerings::EYE_LIKE),
     OneHot = since(9, one_hot)
         .shape_operands(&[1])
         .batching(Batching::Lanes(batching::one_hot))
         .bounds(bounds::one_hot)
         .sensitivity(Sensitivity::Generates)
         .traits(&[Traits::MAGNIFIES])
-        .evaluation(evaluate::indexing::one_hot),
+        .evaluation(evaluate::indexing::one_hot)
+        .forms(&steps::ONE_HOT),
     RandomNormal = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     RandomUniform = since(1, random).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     RandomNormalLike = since(1, random_like).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
     RandomUniformLike = since(1, random_like).traits(&[Traits::RANDOM]).sensitivity(Sensitivity::Generates),
-    Bernoulli = since(15, random_like).traits(&[Traits::RANDOM]),
+    Bernoulli = since(15, random_like).traits(&[Traits::RANDOM]).forms(&lowerings::BERNOULLI),
     Multinomial = since(7, multinomial).traits(&[Traits::RANDOM]),
 ];
 

@@ -12,7 +12,8 @@ operators![
         .traits(&[Traits::COPIES])
         .batching(Batching::Joins(|call| batching::across(call, 1, &Vec::from_iter(0..call.operands.len()))))
         .bounds(bounds::any_operand)
-        .evaluation(evaluate::movement::concat),
+        .evaluation(evaluate::movement::concat)
+        .forms(&steps::ALONG_AXIS),
     Tile = since(1, tile_one_axis)
         .signature("T, number, number -> T")
         .since(6, tile)
@@ -34,7 +35,8 @@ operators![
         .load_check(cpu::shape::load_pad)
         .run_check(cpu::shape::run_pad)
         .bounds(bounds::pad)
-        .evaluation(evaluate::movement::pad),
+        .evaluation(evaluate::movement::pad)
+        .forms(&steps::PAD),
 ];
 
 fn concat_inputs(node: &Node, axis: i64) -> Outputs {

@@ -4,7 +4,7 @@ mod gather;
 mod generate;
 pub(super) mod join;
 mod range;
-mod reshape;
+pub(super) mod reshape;
 mod scatter;
 mod select;
 mod slice;

@@ -16,7 +16,8 @@ operators![
         .run_check(cpu::shape::run_range)
         .bounds(bounds::range)
         .sensitivity(Sensitivity::Generates)
-        .evaluation(evaluate::generate::range),
+        .evaluation(evaluate::generate::range)
+        .forms(&steps::RANGE),
 ];
 
 fn range(node: &Node) -> Outputs {

@@ -13,11 +13,13 @@ operators![
         .moved(&[("shape", 1, 5)])
         .load_check(cpu::shape::load_target)
         .run_check(cpu::shape::run_with_lists)
-        .evaluation(evaluate::movement::reshape),
+        .evaluation(evaluate::movement::reshape)
+        .forms(&steps::RESHAPE),
     Flatten = since(1, flatten)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .batching(Batching::Regroups(batching::flatten))
-        .evaluation(evaluate::movement::reshape),
+        .evaluation(evaluate::movement::reshape)
+        .forms(&steps::FLATTEN),
 ];
 
 const INFERRED: Size = Size::Int(-1);
@@ -116,7 +118,7 @@ fn copy_zeros(
 
 /// The product of the sizes that both shapes have, and of the rest of each. Multiplying everything
 /// out would hide that they cancel.
-fn cancel(a: &[Size], b: &[Size]) -> (Shape, Size, Size) {
+pub fn cancel(a: &[Size], b: &[Size]) -> (Shape, Size, Size) {
     let (mut shared, mut rest_of_a, mut rest_of_b) = (Shape::new(), Size::ONE, Shape::from(b));
     for &size in a {
         match rest_of_b.iter().position(|&other| other == size) {

@@ -9,17 +9,20 @@ operators![
     Scatter = since(9, scatter_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2])))
         .bounds(bounds::scatter)
-        .evaluation(evaluate::indexing::scatter_elements),
+        .evaluation(evaluate::indexing::scatter_elements)
+        .forms(&steps::SCATTER),
     ScatterElements = since(11, scatter_elements)
         .batching(Batching::Lanes(|call| batching::across(call, 0, &[0, 1, 2])))
         .run_check(cpu::shape::run_scatter)
         .bounds(bounds::scatter)
-        .evaluation(evaluate::indexing::scatter_elements),
+        .evaluation(evaluate::indexing::scatter_elements)
+        .forms(&steps::SCATTER_ELEMENTS),
     ScatterND = since(11, scatter_nd)
         .batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd))
         .run_check(cpu::shape::run_scatter)
         .bounds(bounds::scatter)
-        .evaluation(evaluate::indexing::scatter_nd),
+        .evaluation(evaluate::indexing::scatter_nd)
+        .forms(&steps::SCATTER_ND),
 ];
 
 fn scatter_elements(node: &Node) -> Outputs {

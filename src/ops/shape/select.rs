@@ -18,15 +18,18 @@ operators![
         .run_check(cpu::shape::run_top_k)
         .bounds(bounds::first)
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::indexing::top_k),
+        .evaluation(evaluate::indexing::top_k)
+        .forms(&steps::TOP_K),
     NonZero = since(9, non_zero)
         .batching(Batching::Forbids("gives each sample a result of another size"))
         .sensitivity(Sensitivity::Chooses)
-        .evaluation(evaluate::indexing::non_zero),
+        .evaluation(evaluate::indexing::non_zero)
+        .forms(&steps::COMPARING),
     Compress = since(9, compress)
         .batching(Batching::Lanes(batching::compress))
         .bounds(bounds::first)
-        .evaluation(evaluate::indexing::compress),
+        .evaluation(evaluate::indexing::compress)
+        .forms(&steps::ALONG_AXIS),
     Unique = since(11, unique)
         .batching(Batching::Forbids("gives each sample a result of another size"))
         .sensitivity(Sensitivity::Chooses),

@@ -15,7 +15,8 @@ operators![
         .batching(Batching::Windows(batching::slice))
         .moved(&[("starts", 1, 10), ("ends", 2, 10), ("axes", 3, 10), ("steps", 4, 10)])
         .run_check(cpu::shape::run_with_lists)
-        .evaluation(evaluate::movement::slice),
+        .evaluation(evaluate::movement::slice)
+        .forms(&steps::SLICE),
     Step = since(1, step).signature("T -> T").traits(&[Traits::KEEPS_AXES]),
     MigraphxStep = since(1, step).signature("T -> T").named("migraphx::Step"),
     Split = since(1, split)
@@ -26,7 +27,8 @@ operators![
         .moved(&[("split", 1, 13)])
         .run_check(cpu::shape::run_with_lists)
         .load_check(cpu::shape::load_split)
-        .evaluation(evaluate::movement::split),
+        .evaluation(evaluate::movement::split)
+        .forms(&steps::SPLIT),
 ];
 
 /// No axis is this long, so a bound from here on means "to the end".

@@ -8,7 +8,8 @@ operators![
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .batching(Batching::Lanes(|call| batching::before_last(call, 0, &[0])))
         .bounds(bounds::same)
-        .evaluation(evaluate::movement::reshape),
+        .evaluation(evaluate::movement::reshape)
+        .forms(&steps::IDENTITY),
     Transpose = since(1, transpose)
         .traits(&[Traits::COPIES])
         .batching(Batching::Lanes(batching::transpose))
@@ -20,19 +21,22 @@ operators![
         .batching(Batching::Regroups(batching::squeeze))
         .moved(&[("axes", 1, 13)])
         .run_check(cpu::shape::run_with_lists)
-        .evaluation(evaluate::movement::reshape),
+        .evaluation(evaluate::movement::reshape)
+        .forms(&steps::SQUEEZE),
     Unsqueeze = since(1, unsqueeze)
         .traits(&[Traits::RESHAPES, Traits::COPIES])
         .shape_operands(&[1])
         .batching(Batching::Regroups(batching::unsqueeze))
         .moved(&[("axes", 1, 13)])
-        .evaluation(evaluate::movement::reshape),
+        .evaluation(evaluate::movement::reshape)
+        .forms(&steps::UNSQUEEZE),
     Expand = since(8, expand)
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::expand))
         .load_check(cpu::shape::load_target)
         .bounds(bounds::expand)
-        .evaluation(evaluate::movement::expand),
+        .evaluation(evaluate::movement::expand)
+        .forms(&steps::EXPAND),
 ];
 
 fn identity(node: &Node) -> Outputs {

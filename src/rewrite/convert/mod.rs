@@ -1,7 +1,11 @@
 //! `convert`: the same function in another form. Each setting is a [`Transform`](super::driver::Transform).
 
+mod functions;
 mod ir_version;
+mod opset;
 mod precision;
+mod site;
 
 pub use ir_version::IrVersion;
+pub use opset::Opset;
 pub use precision::Precision;

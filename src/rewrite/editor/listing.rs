@@ -18,10 +18,10 @@ impl Editor<'_> {
         }
         for graph in &mut self.graphs {
             graph.inputs.retain(|port| self.values[port.value.0].maker != Maker::Stored);
+            graph.takes_initializers = !graph.is_function();
         }
         for value in self.values.iter_mut().filter(|value| value.maker == Maker::Stored) {
             value.is_listed = false;
         }
-        self.graphs[0].takes_initializers = true;
     }
 }

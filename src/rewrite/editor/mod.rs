@@ -7,8 +7,10 @@
 
 mod attributes;
 mod changes;
+mod drafts;
 mod dtypes;
 mod finish;
+mod functions;
 mod header;
 mod interface;
 mod listing;

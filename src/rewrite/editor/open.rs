@@ -16,6 +16,15 @@ const MAX_COPIED: u64 = 1 << 16;
 
 impl<'a> Editor<'a> {
     pub fn open(inference: &'a Inference) -> Self {
+        Self::open_copying(inference, MAX_COPIED)
+    }
+
+    /// Gives the calls of large functions bodies too, for a change that must reach every node.
+    pub fn open_with_all_calls(inference: &'a Inference) -> Self {
+        Self::open_copying(inference, u64::MAX)
+    }
+
+    fn open_copying(inference: &'a Inference, most_copied: u64) -> Self {
         let model = &inference.model;
         let (nodes, values) =
             (Vec::with_capacity(inference.nodes.len()), Vec::with_capacity(inference.values.len()));
@@ -28,8 +37,11 @@ impl<'a> Editor<'a> {
             nodes,
             values,
         };
-        let mut opener =
-            Opener { editor, bindings: vec![None; model.names.count()], functions: editable(inference) };
+        let mut opener = Opener {
+            editor,
+            bindings: vec![None; model.names.count()],
+            functions: editable(inference, most_copied),
+        };
         let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
         let context = Context { opset, role: None, function: None, arguments: None };
         opener.graph(model.main, model.main_parts(), Some(inference.main()), &context);
@@ -38,7 +50,7 @@ impl<'a> Editor<'a> {
 }
 
 /// The functions whose calls each get a body of their own.
-fn editable(inference: &Inference) -> HashMap<(Name, Name, Name), FunctionMessage> {
+fn editable(inference: &Inference, most_copied: u64) -> HashMap<(Name, Name, Name), FunctionMessage> {
     let model = &inference.model;
     let key = |node: NodeRef| (model[node].domain, model[node].op, model[node].overload);
     let mut functions = model.function_messages();
@@ -51,7 +63,7 @@ fn editable(inference: &Inference) -> HashMap<(Name, Name, Name), FunctionMessag
     let disputed: HashSet<_> = disputed.filter_map(|x| Some(key(inference[x.node?].node))).collect();
     let has_graph = |x: &model::Attribute| matches!(x.value, AttributeValue::Graph(_));
     functions.retain(|key, message| {
-        (calls.get(key) == Some(&1) || message.size() <= MAX_COPIED)
+        (calls.get(key) == Some(&1) || message.size() <= most_copied)
             && !disputed.contains(key)
             && model.functions.get(key).is_some_and(|function| !function.defaults.iter().any(has_graph))
     });

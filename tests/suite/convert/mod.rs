@@ -2,3 +2,4 @@
 
 mod float16;
 mod ir_version;
+mod opset;

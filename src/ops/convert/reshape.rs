@@ -1,0 +1,106 @@
+//! Reshape to sizes that may be 0. Without `allowzero`, a 0 in the target copies the input's size on that axis.
+
+use super::{Attempt, Value, obstacle, sizes::sizes};
+use crate::{
+    ops::{Op, shape::reshape::cancel},
+    symbolic::{Cond, Size},
+    tensor::{DType, Shape},
+};
+use itertools::Itertools;
+
+const INFERRED: Size = Size::Int(-1);
+
+impl<'b> Value<'b> {
+    /// A 0 in the target is a size of 0.
+    pub(super) fn reshape(self, target: Self) -> Self {
+        match self.copying_target(target) {
+            Some(target) => self.node(Op::Reshape, &[target]).make(),
+            None => self.node(Op::Reshape, &[target]).with("allowzero", 1).make(),
+        }
+    }
+
+    /// The operands of a Reshape without `allowzero` that gives what this one gives with it.
+    pub(super) fn without_allowzero(self, target: Self) -> Attempt<[Self; 2]> {
+        if let Some(target) = self.copying_target(target) {
+            return Ok([self, target]);
+        }
+        let builder = self.builder;
+        let entries =
+            target.formulas().ok_or_else(|| obstacle("has `allowzero` and a target of unknown length"))?;
+        let rank = entries.len();
+        // Each axis before the last is 1, or 0 where the target is. So a copied size is 0.
+        let flat = self.node(Op::Reshape, &[sizes![builder; builder.ints(&vec![1; rank]), -1]]).make();
+        let is_nonnegative = entries.iter().all(|entry| builder.proves(entry.at_least(0)));
+        let ends = if is_nonnegative { target } else { target.apply(Op::Abs) };
+        let sliced = flat.node(Op::Slice, &[builder.ints(&vec![0; rank]), ends]).make();
+        let has_zero = Cond::any(entries.iter().map(|entry| entry.equals(0)));
+        if builder.proves((!has_zero).or(self.tensor().is_empty())) {
+            return Ok([sliced, target]);
+        }
+        // A 0 must still fail if there are elements, and any entry below -1 does.
+        let invalid = self.apply(Op::Size) * -2;
+        Ok([sliced, target + target.equals(0).cast(DType::Int64) * invalid])
+    }
+
+    /// A target that does the same where a 0 is copied, if that takes no change of the input.
+    fn copying_target(self, target: Self) -> Option<Self> {
+        let (builder, given) = (self.builder, target.formulas()?);
+        let old = self.shape().unwrap_or_default();
+        let entries = self.with_inferred_entry(&given);
+        if let Some(constant) = self.constant_target(&entries) {
+            return Some(if target.numbers().as_ref() == Some(&constant) {
+                target
+            } else {
+                builder.ints(&constant)
+            });
+        }
+        let copies_zero = |(axis, entry): (usize, &Size)| {
+            let is_empty_there = old.get(axis).map_or(Cond::False, |size| size.equals(0));
+            builder.proves((!entry.equals(0)).or(is_empty_there))
+        };
+        if !entries.iter().enumerate().all(copies_zero) {
+            return None;
+        }
+        let has_room = given.iter().all(|entry| builder.proves(!entry.equals(0)));
+        if entries == given || has_room {
+            return Some(target);
+        }
+        let change: Option<Vec<i64>> =
+            entries.iter().zip(&given).map(|(&new, &old)| (new - old).as_int()).collect();
+        Some(target + builder.ints(&change?))
+    }
+
+    /// Puts in the number that a -1 stands for, if there is one. Beside a 0, a -1 could not be worked out.
+    fn with_inferred_entry(self, entries: &[Size]) -> Shape {
+        let others: Shape = entries.iter().copied().filter(|&entry| entry != INFERRED).collect();
+        let number = || {
+            let (_, count, divisor) = cancel(&self.shape().ok()?, &others);
+            let (count, divisor) = (count.as_int()?, divisor.as_int()?);
+            let is_whole = count > 0 && divisor > 0 && count % divisor == 0;
+            let is_sole = others.len() + 1 == entries.len() && others.iter().all(|size| size.is_known());
+            (is_whole && is_sole).then(|| Size::Int(count / divisor))
+        };
+        let has_symbols = others.iter().any(|entry| entry.as_int().is_none_or(|number| number == 0));
+        let inferred = number().filter(|_| has_symbols).unwrap_or(INFERRED);
+        entries.iter().map(|&entry| if entry == INFERRED { inferred } else { entry }).collect()
+    }
+
+    /// Numbers, a 0 for each size that stays in its place, and at most one -1.
+    fn constant_target(self, entries: &[Size]) -> Option<Vec<i64>> {
+        let old = self.shape().unwrap_or_default();
+        let constant = |(axis, &entry): (usize, &Size)| match entry.as_int() {
+            Some(number) if number != 0 => Some(number),
+            _ => (entry.is_known() && old.get(axis) == Some(&entry)).then_some(0),
+        };
+        let constants = entries.iter().enumerate().map(constant).collect_vec();
+        if let Some(open) = constants.iter().positions(Option::is_none).at_most_one().ok()? {
+            let has_room =
+                (0..entries.len()).all(|axis| axis == open || self.builder.proves(entries[axis].at_least(1)));
+            let count = self.tensor().count();
+            if !has_room || !count.is_known() || count != entries.iter().product::<Size>() {
+                return None;
+            }
+        }
+        Some(constants.into_iter().map(|constant| constant.unwrap_or(-1)).collect())
+    }
+}
