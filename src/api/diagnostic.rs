@@ -22,7 +22,7 @@ impl Diagnostic {
         Finding::all(inference, &inference.reported()).into_iter().map(Self).collect()
     }
 
-    /// Whether it fails the model.
+    /// Whether the diagnostic fails the model.
     pub fn severity(&self) -> Severity {
         if self.0.is_error() { Severity::Error } else { Severity::Warning }
     }

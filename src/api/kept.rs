@@ -3,7 +3,7 @@
 use crate::symbolic::{Arena, Cond, Size, Symbol};
 use std::{collections::BTreeSet, fmt};
 
-/// It keeps its arena alive, and so can outlive its report and go to any thread.
+/// A formula that keeps its arena alive, and so can outlive its report and go to any thread.
 #[derive(Clone)]
 pub(super) struct Kept<T> {
     formula: T,

@@ -24,7 +24,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tensor {
-    /// Its name in the file.
+    /// The tensor's name in the file.
     pub name: String,
     /// The lower-case ONNX name, except for `float32` and `float64`.
     pub dtype: Option<&'static str>,

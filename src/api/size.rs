@@ -13,9 +13,9 @@ use std::fmt;
 pub enum Size {
     /// The same on every run.
     Fixed(i64),
-    /// It depends on other sizes.
+    /// A size that depends on other sizes.
     Formula(Formula),
-    /// It could not be inferred.
+    /// A size that could not be inferred.
     Unknown,
 }
 
@@ -39,7 +39,7 @@ impl Size {
         }
     }
 
-    /// Its value, as by [`Formula::evaluate`]. An unknown size is an error.
+    /// The size's value, as by [`Formula::evaluate`]. An unknown size is an error.
     pub fn evaluate(&self, sizes: &[(impl AsRef<str>, i64)]) -> Result<i64, Error> {
         match self {
             Self::Fixed(value) => Ok(*value),
@@ -55,7 +55,7 @@ impl Formula {
         self.0.names()
     }
 
-    /// Its value at these sizes. Each of its symbols needs a value within the range that it was
+    /// The formula's value at these sizes. Each of its symbols needs a value within the range that it was
     /// inferred for. Other names are ignored, so that one list serves a whole model.
     pub fn evaluate(&self, sizes: &[(impl AsRef<str>, i64)]) -> Result<i64, Error> {
         self.0.read(|size| size.evaluate(&bind(size, sizes)?).ok_or_else(|| no_value(size)))
@@ -77,7 +77,7 @@ impl Condition {
         self.cond.names()
     }
 
-    /// Whether it holds at these sizes, which are taken as by [`Formula::evaluate`].
+    /// Whether the condition holds at these sizes, which are taken as by [`Formula::evaluate`].
     pub fn evaluate(&self, sizes: &[(impl AsRef<str>, i64)]) -> Result<bool, Error> {
         self.cond.read(|cond| cond.evaluate(&bind(cond, sizes)?).ok_or_else(|| no_value(cond)))
     }

@@ -109,21 +109,23 @@ fn renamed_symbols(
     let mut renamed = HashMap::default();
     for (before, after) in pairs.iter().filter_map(|&(a, b)| old[a].ty.shape().zip(new[b].ty.shape())) {
         for (&before, after) in before.iter().zip(after) {
-            after
-                .as_symbol()
-                .filter(|x| x.is_derived())
-                .into_iter()
-                .for_each(|x| _ = renamed.entry(x).or_insert(before));
+            if let Some(symbol) = after.as_symbol().filter(|symbol| symbol.is_derived()) {
+                renamed.entry(symbol).or_insert(before);
+            }
         }
     }
     // The number of a loop's trip is the size of no tensor, but the first symbol of its node.
     let mut first = HashMap::default();
     for info in &old.symbols {
-        info.source.node().into_iter().for_each(|node| _ = first.entry(node).or_insert(info.symbol));
+        if let Some(node) = info.source.node() {
+            first.entry(node).or_insert(info.symbol);
+        }
     }
     for info in new.symbols.iter().filter(|info| matches!(info.source, Source::Data { .. })) {
         let namesake = info.source.node().and_then(|node| first.remove(&lineage[node.index()].same?));
-        namesake.into_iter().for_each(|namesake| _ = renamed.entry(info.symbol).or_insert(namesake.into()));
+        if let Some(namesake) = namesake {
+            renamed.entry(info.symbol).or_insert(namesake.into());
+        }
     }
     renamed
 }

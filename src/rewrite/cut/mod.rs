@@ -63,7 +63,7 @@ impl Transform for Cut {
     }
 }
 
-/// The model up to the ends, and those with the outputs named.
+/// The model up to the ends, and the ends with the outputs filled in.
 /// The rest goes first, so that no size in the part rests on what only the rest needs.
 fn head(whole: &Inference, ends: &Cut, summary: &mut Summary) -> Result<(Arc<ModelFile>, Cut), Declined> {
     let (facts, none) = (whole.facts(), HashSet::default());
@@ -121,7 +121,7 @@ struct Cutter<'a> {
     pass: Pass<'a>,
     /// What the tensors of the cut come from, and what is made along with that.
     before: HashSet<ValueKey>,
-    /// Those of the part, as far as they are found.
+    /// The part's inputs, as far as they are found.
     inputs: HashSet<ValueKey>,
     dependences: HashMap<ValueKey, Dependence>,
     builder: SizeBuilder,
@@ -209,12 +209,12 @@ impl<'a> Cutter<'a> {
             |output: &ValueKey| after.contains(output) && !from.contains(output) && !self.is_before(*output);
         let (kept, dropped): (Vec<_>, Vec<_>) = outputs.partition(is_in_part);
         summary.dropped_outputs = dropped.iter().filter_map(|&x| editor.name(x)).map(String::from).collect();
-        match kept.is_empty() {
-            true => Err(UsageError(
+        if kept.is_empty() {
+            return Err(UsageError(
                 "no output of the model comes after the tensors that the part starts from".into(),
-            )),
-            false => Ok(kept),
+            ));
         }
+        Ok(kept)
     }
 
     /// Goes back from the outputs, and gives the further inputs in the model's order.

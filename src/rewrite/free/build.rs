@@ -4,7 +4,7 @@ use super::rewriter::Rewriter;
 use crate::{
     model::AttributeValue,
     ops::Op,
-    rewrite::editor::ValueKey,
+    rewrite::{editor::ValueKey, sizes::emit},
     symbolic::Size,
     tensor::{DType, Element, Tensor},
 };
@@ -54,20 +54,15 @@ impl Rewriter<'_> {
     }
 
     pub fn scalar(&mut self, number: i64) -> ValueKey {
-        let tensor = Tensor::scalar(number.into());
-        self.editor.constant(self.graph, &tensor).unwrap_or_else(|| self.ints(&[number]))
+        emit::scalar(&mut self.editor, self.graph, number)
     }
 
     /// The size that an axis has as the new model runs.
     pub fn size(&mut self, tensor: ValueKey, axis: usize) -> Extent {
-        let key = (self.graph, tensor, axis);
-        let known = self.sizes.get(&key).copied();
-        let size = known.unwrap_or_else(|| {
-            let (shape, at) = (self.add(Op::Shape, &[tensor]), self.ints(&[axis as i64]));
-            self.add(Op::Gather, &[shape, at])
-        });
-        self.sizes.insert(key, size);
-        Extent::computed(size)
+        let size = self.sizes.entry((self.graph, tensor, axis));
+        Extent::computed(
+            *size.or_insert_with(|| emit::axis_size(&mut self.editor, self.graph, tensor, axis as i64)),
+        )
     }
 
     /// An element of a list of the original.
@@ -81,8 +76,7 @@ impl Rewriter<'_> {
     /// An element of a list, as the new model runs.
     pub fn read_element(&mut self, list: ValueKey, at: usize) -> Extent {
         let is_wide = self.tensor(list).dtype == Some(DType::Int64);
-        let at = self.ints(&[at as i64]);
-        let element = self.add(Op::Gather, &[list, at]);
+        let element = emit::element(&mut self.editor, self.graph, list, at as i64);
         Extent::computed(if is_wide {
             element
         } else {
@@ -112,11 +106,7 @@ impl Rewriter<'_> {
             let number = (factors.is_empty() || numbers != [1]).then(|| self.ints(&numbers));
             parts.extend(factors.into_iter().chain(number).reduce(|a, b| self.add(Op::Mul, &[a, b])));
         }
-        match parts[..] {
-            [] => self.ints(&[]),
-            [only] => only,
-            _ => self.add_with(Op::Concat, &parts, "axis", 0),
-        }
+        emit::joined(&mut self.editor, self.graph, &parts)
     }
 
     pub fn plus(&mut self, extent: Extent, number: i64) -> Extent {

@@ -11,7 +11,9 @@ use crate::{
 pub fn inline(pass: &mut Pass, graph: GraphKey) {
     let mut nodes = Vec::new();
     for node in pass.editor[graph].nodes.clone() {
-        pass.editor[node].bodies.clone().into_iter().for_each(|body| inline(pass, body));
+        for body in pass.editor[node].bodies.clone() {
+            inline(pass, body);
+        }
         match taken(pass, node).filter(|_| pass.can_edit(graph)) {
             Some(branch) => {
                 pass.absorb(node);

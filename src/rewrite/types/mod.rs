@@ -147,7 +147,7 @@ impl Planner<'_> {
                 edit.added.extend((!has_entry).then_some(value.name));
                 edit.types.insert(value.name, ty);
             } else if has_entry && !self.options.ignore_declared {
-                // Its dtype or kind may be newer than ours.
+                // The entry's dtype or kind may be newer than ours.
                 edit.types.insert(value.name, Declared::Nothing);
             }
         }

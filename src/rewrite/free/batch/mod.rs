@@ -30,14 +30,12 @@ use crate::{
         batching::{Batching, Placement},
     },
     rewrite::editor::{Editor, GraphKey, NodeKey, Operands, ValueKey},
+    rewrite::pass::FIRST_OPSET,
     symbolic::Size,
     tensor::Shape,
 };
 use foldhash::{HashMap, HashSet};
 pub use outputs::Expected;
-
-/// The first opset that broadcasts as NumPy does.
-const FIRST_OPSET: i64 = 7;
 
 /// A tensor that depends on the samples.
 #[derive(Clone)]

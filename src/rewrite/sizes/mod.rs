@@ -3,17 +3,18 @@
 //! A formula is taken from the earliest tensor that has it as a size. Failing that, it is one step
 //! away from such a size, or is computed as the model did. Each is made once.
 
+pub mod emit;
+
 use super::{
-    editor::{Editor, GraphKey, NodeKey, ValueKey},
+    editor::{GraphKey, NodeKey, ValueKey},
     pass::Pass,
 };
 use crate::{
     base::{limits::MAX_RANK, scoped::Scoped},
     infer::ValueId,
-    model::AttributeValue,
     ops::{Op, Traits},
     symbolic::Size,
-    tensor::{DType, Shape, Tensor},
+    tensor::{DType, Shape},
 };
 use itertools::Itertools;
 
@@ -21,8 +22,6 @@ use itertools::Itertools;
 const MAX_DEPTH: usize = 48;
 /// How many of the sizes available are tried as operands for one that is not.
 const MAX_OPERANDS: usize = 24;
-/// Shape takes `start` and `end` from this opset on.
-const SHAPE_WINDOWS: i64 = 15;
 
 /// An int64 scalar or list.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -32,7 +31,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// Of a value that a node computes, if each element has a formula.
+    /// The sizes in a value that a node computes, if each element has a formula.
     pub fn of(pass: &Pass, value: ValueKey) -> Option<Self> {
         let (editor, node) = (&pass.editor, pass.editor.producer(value)?);
         let is_plain = editor[node].bodies.is_empty() && editor[node].outputs.len() == 1;
@@ -106,7 +105,7 @@ impl SizeBuilder {
         }
         let whole = self.shapes.get(&sizes.elements).filter(|_| !sizes.is_scalar);
         let made = match (&sizes.elements[..], whole) {
-            (&[Size::Int(number)], _) if sizes.is_scalar => scalar(&mut pass.editor, graph, number)?,
+            (&[Size::Int(number)], _) if sizes.is_scalar => emit::scalar(&mut pass.editor, graph, number),
             (all, _) if all.iter().all(|size| size.as_int().is_some()) => {
                 pass.editor.ints(graph, &all.iter().filter_map(|size| size.as_int()).collect_vec())
             }
@@ -123,8 +122,7 @@ impl SizeBuilder {
                 let part =
                     |run: &[Size]| self.make(pass, graph, &Sizes { elements: run.into(), is_scalar: false });
                 let parts: Vec<_> = runs.map(part).collect::<Option<_>>()?;
-                let joined = pass.editor.add(graph, Op::Concat, &parts);
-                pass.editor.with(joined, "axis", AttributeValue::Int(0))
+                emit::joined(&mut pass.editor, graph, &parts)
             }
         };
         Some(self.made.or_insert(sizes.clone(), made))
@@ -132,7 +130,7 @@ impl SizeBuilder {
 
     fn single(&mut self, pass: &mut Pass, graph: GraphKey, size: Size, is_scalar: bool) -> Option<ValueKey> {
         if let Some(other) = self.made.get(&Sizes::one(size, !is_scalar)) {
-            return with_rank(&mut pass.editor, graph, other, is_scalar);
+            return Some(emit::with_rank(&mut pass.editor, graph, other, is_scalar));
         }
         if let Some((tensor, axis)) = self.axes.get(&size) {
             return self.axis(pass, graph, tensor, axis as i64, is_scalar);
@@ -150,7 +148,11 @@ impl SizeBuilder {
         }
         let (copy, was_scalar) = (self.copy(pass, graph, holder), Sizes::listed(pass, holder)?.is_scalar);
         let copy = self.made.or_insert(Sizes::one(size, was_scalar), copy);
-        if was_scalar == is_scalar { Some(copy) } else { with_rank(&mut pass.editor, graph, copy, is_scalar) }
+        Some(if was_scalar == is_scalar {
+            copy
+        } else {
+            emit::with_rank(&mut pass.editor, graph, copy, is_scalar)
+        })
     }
 
     fn singles(
@@ -171,10 +173,8 @@ impl SizeBuilder {
         axis: i64,
         is_scalar: bool,
     ) -> Option<ValueKey> {
-        if !is_scalar && pass.editor[graph].opset >= SHAPE_WINDOWS {
-            let size = pass.editor.add(graph, Op::Shape, &[tensor]);
-            pass.editor.with(size, "start", AttributeValue::Int(axis));
-            return Some(pass.editor.with(size, "end", AttributeValue::Int(axis + 1)));
+        if !is_scalar && emit::reads_one_axis(&pass.editor, graph) {
+            return Some(emit::axis_size(&mut pass.editor, graph, tensor, axis));
         }
         let whole = Sizes { elements: pass.shape(tensor)?, is_scalar: false };
         let shape = self.made.get(&whole).unwrap_or_else(|| pass.editor.add(graph, Op::Shape, &[tensor]));
@@ -226,19 +226,4 @@ fn single_operands(pass: &Pass, node: NodeKey) -> Option<Vec<Size>> {
     };
     let takes_lists = pass.editor.is(node, Traits::ELEMENTWISE) && !pass.editor.is(node, Op::Clip);
     visit.inputs.iter().map(single).collect::<Option<_>>().filter(|_| takes_lists)
-}
-
-fn scalar(editor: &mut Editor, graph: GraphKey, number: i64) -> Option<ValueKey> {
-    editor.constant(graph, &Tensor::scalar(number.into()))
-}
-
-/// A list of one as a scalar, or the other way round.
-fn with_rank(editor: &mut Editor, graph: GraphKey, value: ValueKey, is_scalar: bool) -> Option<ValueKey> {
-    if is_scalar {
-        let first = scalar(editor, graph, 0)?;
-        return Some(editor.add(graph, Op::Gather, &[value, first]));
-    }
-    let list = editor.add(graph, Op::Unsqueeze, &[value]);
-    editor.set_list(editor.producer(list)?, "axes", &[0]);
-    Some(list)
 }
