@@ -113,6 +113,14 @@ fn a_rounded_result_is_stored_only_where_it_decides_nothing() {
 }
 
 #[test]
+fn a_rounded_result_is_followed_through_functions() {
+    let function = |op| format!("function local::F(a) {{ b = {op}(a); output b }}; input x: float32[2]");
+    let graph = |op| format!("{}; local::F(Mul(x, Sin(float32[2]{{1.0, 2.0}})))", function(op));
+    assert_eq!(simplified(&graph("Neg"), "").operators(), "Mul F");
+    assert_eq!(simplified(&graph("Floor"), "").operators(), "Sin Mul F");
+}
+
+#[test]
 fn float16_that_a_runtime_may_not_round_stays() {
     let graph =
         format!("{COUNTED}; input x: float16[2000]; Add(x, Mul(Cast(counted, to=10), Cast(3.0, to=10)))");

@@ -2,10 +2,10 @@
 
 use crate::{
     ops::{Op, Traits},
-    rewrite::editor::{Editor, NodeKey, ValueKey},
+    rewrite::editor::{Editor, Maker, NodeKey, ValueKey},
     tensor::DType,
 };
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 /// The floats whose last bits can change a later result by much more: an index, a truth, a shape or a Floor.
 /// With `ignores_data`, results that are computed from the model's inputs do not count.
@@ -22,19 +22,24 @@ pub fn values(editor: &Editor, ignores_data: bool) -> HashSet<ValueKey> {
         let chosen = operands.filter(|&(at, _)| reacts || editor[node].operator.decides_shape(at));
         pending.extend(chosen.filter_map(|(_, operand)| operand).filter(|&x| may_be_float(editor, x)));
     }
-    // Values are not followed into and out of subgraphs and functions, so all that cross count.
-    if !pending.is_empty() && !ignores_data {
-        for &node in graphs.iter().flat_map(|&graph| &editor[graph].nodes) {
-            for &body in &editor[node].bodies {
-                pending.extend(editor.inputs(node).into_iter().flatten());
-                pending.extend(editor[body].outputs.iter().map(|port| port.value));
-            }
-        }
-    }
-    let mut found = HashSet::default();
+    let nodes = graphs.iter().flat_map(|&graph| &editor[graph].nodes);
+    let parents: HashMap<_, _> =
+        nodes.flat_map(|&node| editor[node].bodies.iter().map(move |&body| (body, node))).collect();
+    let (mut found, mut visited) = (HashSet::default(), HashSet::default());
     while let Some(value) = pending.pop() {
-        if may_be_float(editor, value) && found.insert(value) {
-            pending.extend(editor.producer(value).into_iter().flat_map(|node| editor.inputs(node)).flatten());
+        if !may_be_float(editor, value) || !found.insert(value) {
+            continue;
+        }
+        // The inputs of a body come from those of its node, or from its own outputs on the trip before.
+        let maker = match editor[value].maker {
+            Maker::Input => parents.get(&editor[value].graph).copied(),
+            _ => editor.producer(value),
+        };
+        if let Some(node) = maker.filter(|&node| visited.insert(node)) {
+            pending.extend(editor.inputs(node).into_iter().flatten());
+            pending.extend(
+                editor[node].bodies.iter().flat_map(|&body| &editor[body].outputs).map(|port| port.value),
+            );
         }
     }
     found
