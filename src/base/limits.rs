@@ -14,6 +14,8 @@ pub const MAX_RANK: usize = 64;
 pub const MAX_ELEMENTS: usize = 1024;
 /// Elements that are read from one stored tensor of floats or bytes. Larger ones are weights.
 pub const MAX_WEIGHT_ELEMENTS: usize = 64;
+/// A tensor of more elements than this is rarely a shape, and a rewrite follows only so many of them.
+pub const MAX_SHORT_LIST: usize = 16;
 /// Items of one sequence that are followed one by one.
 pub const MAX_SEQUENCE_ITEMS: usize = 256;
 /// Work that any walk may do beyond what its file spells out. `infer/budget.rs` has the unit.

@@ -5,7 +5,7 @@
 
 use super::callees::function_of;
 use crate::{
-    base::limits::{MAX_EXTRA_WORK, MAX_NESTING, MAX_REPEATED_WORK},
+    base::limits::{MAX_EXTRA_WORK, MAX_NESTING, MAX_REPEATED_WORK, MAX_SHORT_LIST},
     model::{Attribute, AttributeValue, GraphRef, ModelFile, Node},
     tensor::{Type, Values},
 };
@@ -17,9 +17,7 @@ const BASE_COST: usize = 8;
 const BYTES_PER_UNIT: usize = 32;
 /// How often the work that is written in the file may be done, as it is in passes over loop bodies.
 const REPEATS: usize = 8;
-/// A tensor of more elements than this is rarely a shape.
-const SHORT_LIST: usize = 16;
-/// How many elements of longer ones the inference of a rewrite keeps.
+/// How many elements of long lists the inference of a rewrite keeps.
 const MAX_IN_LONG_LISTS: usize = 500_000;
 
 pub(super) struct Budget<'a> {
@@ -72,8 +70,8 @@ impl<'a> Budget<'a> {
     pub fn limit_long_lists(&mut self, ty: &mut Type) {
         let count = followed_elements(ty);
         if let Type::Tensor(tensor) = ty
-            && count > SHORT_LIST
-            && tensor.small_count().is_some_and(|count| count > SHORT_LIST)
+            && count > MAX_SHORT_LIST
+            && tensor.small_count().is_some_and(|count| count > MAX_SHORT_LIST)
         {
             self.in_long_lists += count;
             if self.in_long_lists > MAX_IN_LONG_LISTS {

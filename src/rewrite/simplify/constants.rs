@@ -2,6 +2,7 @@
 //! sizes. [`super::fold`] evaluates the others.
 
 use crate::{
+    base::limits::MAX_SHORT_LIST,
     model::{AttributeValue, Data},
     ops::{Op, Traits},
     rewrite::{
@@ -16,6 +17,9 @@ use foldhash::{HashMap, HashSet};
 const NODE_BYTES: u64 = 192;
 /// Larger tensors are weights, which keep their names even if they are equal.
 const MAX_SHARED: usize = 1 << 10;
+/// A long list at the end of more nodes of constants than this is left to [`super::fold`]. Inference stops following
+/// such lists at some point, so each round would fold only a part of the chain.
+const MAX_DEPTH: u32 = 64;
 
 pub fn store_known(pass: &mut Pass, readers: &Readers) {
     for graph in pass.editor.graphs() {
@@ -30,6 +34,11 @@ pub fn store_known(pass: &mut Pass, readers: &Readers) {
         let shown = editor[graph].outputs.iter().map(|port| port.value);
         ends.extend(read.chain(shown).filter(|value| storable.contains(value)));
     }
+    let depths = depths(editor);
+    ends.retain(|end| {
+        let is_long = editor.tensor(*end).and_then(Tensor::small_count) > Some(MAX_SHORT_LIST);
+        !is_long || depths.get(end).is_none_or(|&depth| depth <= MAX_DEPTH)
+    });
     pass.each_node(|pass, node| {
         for output in pass.editor[node].outputs.clone().into_iter().flatten().filter(|x| ends.contains(x)) {
             let tensor = numbers(pass, output)?;
@@ -40,6 +49,23 @@ pub fn store_known(pass: &mut Pass, readers: &Readers) {
         cast_constant(pass, node);
         reshape_weight(pass, node, readers)
     });
+}
+
+/// For each value that can be evaluated from stored tensors alone, the most nodes in a row that it takes.
+fn depths(editor: &Editor) -> HashMap<ValueKey, u32> {
+    let mut depths = HashMap::default();
+    for &node in editor.graphs().iter().flat_map(|&graph| &editor[graph].nodes) {
+        let depth_of = |input| if editor.is_stored(input) { Some(0) } else { depths.get(&input).copied() };
+        let deepest = editor
+            .inputs(node)
+            .into_iter()
+            .flatten()
+            .try_fold(0, |most: u32, x| Some(most.max(depth_of(x)?)));
+        if let Some(deepest) = deepest.filter(|_| editor[node].operator.evaluation.is_some()) {
+            depths.extend(editor[node].outputs.iter().flatten().map(|&output| (output, deepest + 1)));
+        }
+    }
+    depths
 }
 
 fn storable(pass: &mut Pass, readers: &Readers) -> HashSet<ValueKey> {

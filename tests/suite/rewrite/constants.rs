@@ -69,6 +69,12 @@ fn floats_have_the_bits_that_onnx_runtime_gives() {
 }
 
 #[test]
+fn a_chain_of_more_elements_than_inference_keeps_is_folded() {
+    let steps: String = (0..700).map(|at| format!("c{} = Add(c{at}, 1); ", at + 1)).collect();
+    becomes(&[(&format!("c0 = Range(0, 1000, 1); {steps} Slice(c700, [1], [3])"), "[701, 702]")]);
+}
+
+#[test]
 fn a_weight_is_transposed_and_scaled() {
     let graph = format!(
         "{COUNTED}; input x: float32[n, 40]; MatMul(x, Mul(Transpose(Reshape(counted, [50, 40])), 2.0))"
