@@ -1,7 +1,7 @@
 //! `convert`, whose keywords are the flags of the command.
 
 use crate::{
-    arguments::Keywords,
+    arguments::{Keywords, texts},
     diagnostics::{UsageError, raise},
     rewrite::rewrite,
 };
@@ -14,11 +14,15 @@ use std::path::PathBuf;
 /// The keywords are the flags of `onnx-shapes convert`, and they combine. Raises `ModelError` with every
 /// node that is in the way. The rest is as for `simplify`.
 #[pyfunction]
-#[pyo3(signature = (model, /, output=None, *, opset=None, ir_version=None, weights=None, **keywords))]
+#[pyo3(signature = (model, /, output=None, *, opset=None, dtype=None, keep=None, convert_io=false, ir_version=None, weights=None, **keywords))]
+#[allow(clippy::too_many_arguments, reason = "each is a keyword in Python")]
 pub fn convert<'py>(
     model: &Bound<'py, PyAny>,
     output: Option<PathBuf>,
     opset: Option<i64>,
+    dtype: Option<&str>,
+    keep: Option<&Bound<PyAny>>,
+    convert_io: bool,
     ir_version: Option<i64>,
     weights: Option<&str>,
     keywords: Option<&Keywords>,
@@ -27,6 +31,10 @@ pub fn convert<'py>(
     if let Some(version) = opset {
         how = how.opset(version);
     }
+    if let Some(name) = dtype {
+        how = how.dtype(name);
+    }
+    how = texts("keep", keep)?.into_iter().fold(how, Convert::keep).convert_io(convert_io);
     if let Some(place) = weights {
         how = how.weights(match &*place.trim().to_lowercase() {
             "inline" => Weights::Inline,

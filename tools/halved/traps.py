@@ -22,7 +22,7 @@ LITERAL = re.compile(r"(?<=[(,]) ?(\[[-\d, ]+\]|-?\d[\d.e-]*)(?=[,)])(?![^<>]*>\
 
 def build(trap: dict[str, Any]) -> onnx.ModelProto:
     rng = np.random.default_rng(0)
-    stored = {name: rng.standard_normal((64, 64), np.float32) / 8 for name in "wv"}
+    stored: Arrays = {name: rng.standard_normal((64, 64), np.float32) / 8 for name in "wv"}
     # The last row is all masked.
     stored["keep"] = np.arange(64) < np.array([[64], [40], [1], [0]])
 
