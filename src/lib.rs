@@ -52,13 +52,12 @@ mod rewrite;
 mod symbolic;
 mod tensor;
 
-pub use api::Weights;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
     Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Error, Formula, Free,
     Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target, TargetResult, Tensor,
-    Text, Verdict,
+    Text, Verdict, Weights,
 };
 
 #[cfg(doctest)]

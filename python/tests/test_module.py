@@ -99,6 +99,19 @@ def test_simplify_gives_bytes_or_a_file_and_a_summary(tmp_path):
         onnx_shapes.simplify(BROKEN)
 
 
+def test_convert_changes_the_opset_and_moves_the_weights(tmp_path):
+    model = parse("g(float[n, 512] x) => (float[n, 512] y) { h = HardSwish(x) y = Add(h, w) }")
+    model.graph.initializer.append(onnx.helper.make_tensor("w", onnx.TensorProto.FLOAT, [512], [1.0] * 512))
+    assert operators(onnx_shapes.convert(model, opset=13)) == ["HardSigmoid", "Mul", "Add"]
+    onnx_shapes.convert(model, tmp_path / "split.onnx", weights="external", ir_version=7)
+    assert (tmp_path / "split.onnx.data").stat().st_size == 2048
+    assert onnx.load(tmp_path / "split.onnx").ir_version == 7
+    with pytest.raises(onnx_shapes.ModelError, match="lowest opset that would work is 9"):
+        onnx_shapes.convert(parse("g(float[n] x) => (float[n] y) { y = Erf(x) }"), opset=8)
+    with pytest.raises(onnx_shapes.UsageError, match="`inline` or `external`"):
+        onnx_shapes.convert(model, weights="outside")
+
+
 def test_cut_takes_a_name_or_several():
     model = parse("g(float[n] x) => (float[n] y) { a = Relu(x) b = Neg(a) c = Abs(b) y = Exp(c) }")
     assert operators(onnx_shapes.cut(model, from_="a", to=["b", "c"])) == ["Neg", "Abs"]

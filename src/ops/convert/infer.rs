@@ -117,12 +117,17 @@ impl Draft<'_> {
         outputs.resize(self.outputs.len(), Type::Unknown);
         let is_doubted = knowledge.borrow().diagnostics.iter().any(|x| x.code == Code::RuntimesDiffer);
         let has_open_sizes = is_doubted || !node.trace.borrow().data_sizes.is_empty();
+        // A node that can fail must not give way to a constant.
+        let can_fail = node.trace.borrow().unchecked || !knowledge.borrow().requirements.is_empty();
         let bindings = bindings.unwrap_or_default();
         for (at, ty) in outputs.iter_mut().enumerate() {
             signature.complete(&bindings, at, ty);
             *ty = match ty.as_tensor() {
                 Some(tensor) if has_open_sizes => {
                     tensor.rank().map_or(Tensor::UNKNOWN, Tensor::of_rank).of(tensor.dtype).into()
+                }
+                Some(tensor) if can_fail && tensor.elements().is_some() => {
+                    tensor.like().of(tensor.dtype).into()
                 }
                 Some(tensor) => tensor.copy().into(),
                 None if has_open_sizes => ty.map_sizes(&|_| Size::Unknown),

@@ -10,6 +10,15 @@ use itertools::Itertools;
 
 const INFERRED: Size = Size::Int(-1);
 
+/// Axes of size 1 that are put into a Reshape's input and target, so that sizes come to stand on the same axis.
+#[derive(Default)]
+struct Alignment {
+    /// The new axes of the input.
+    input_ones: Vec<i64>,
+    /// For each axis of the new target, the entry of the old one. The entry after the last is a 1.
+    sources: Vec<i64>,
+}
+
 impl<'b> Value<'b> {
     /// A 0 in the target is a size of 0.
     pub(super) fn reshape(self, target: Self) -> Self {
@@ -19,27 +28,71 @@ impl<'b> Value<'b> {
         }
     }
 
-    /// The operands of a Reshape without `allowzero` that gives what this one gives with it.
-    pub(super) fn without_allowzero(self, target: Self) -> Attempt<[Self; 2]> {
+    /// What Reshape gives with `allowzero`. `reshape` makes one without it, of an input and a target.
+    pub(super) fn without_allowzero(
+        self,
+        target: Self,
+        reshape: impl FnOnce(Self, Self) -> Attempt<Self>,
+    ) -> Attempt<Self> {
         if let Some(target) = self.copying_target(target) {
-            return Ok([self, target]);
+            return reshape(self, target);
         }
-        let builder = self.builder;
         let entries =
             target.formulas().ok_or_else(|| obstacle("has `allowzero` and a target of unknown length"))?;
+        if let Some(Alignment { input_ones, sources }) = self.alignment(&entries) {
+            let (x, one) = (self.unsqueeze(input_ones), entries.len() as i64);
+            let spare =
+                sources.iter().positions(|&source| source == one).map(|axis| axis as i64).collect_vec();
+            let builder = self.builder;
+            let padded = if spare.is_empty() {
+                target
+            } else {
+                sizes![builder; target, 1].gather(builder.ints(&sources), 0)
+            };
+            if let Some(target) = x.copying_target(padded) {
+                return Ok(reshape(x, target)?.squeeze(spare));
+            }
+        }
+        let [emptied, target] = self.emptied_like(target, &entries);
+        reshape(emptied, target)
+    }
+
+    /// Lines up each entry that may be 0 with an axis of the input that is then empty too.
+    fn alignment(self, entries: &[Size]) -> Option<Alignment> {
+        let (old, builder) = (self.shape().ok()?, self.builder);
+        let (mut alignment, mut first_free) = (Alignment::default(), 0);
+        for (source, entry) in (0..).zip(entries) {
+            if !builder.proves(!entry.equals(0)) {
+                let is_empty_too = |&axis: &usize| builder.proves((!entry.equals(0)).or(old[axis].equals(0)));
+                let axis = (first_free..old.len()).find(is_empty_too)?;
+                first_free = axis + 1;
+                while axis + alignment.input_ones.len() < alignment.sources.len() {
+                    alignment.input_ones.push((axis + alignment.input_ones.len()) as i64);
+                }
+                alignment.sources.resize(axis + alignment.input_ones.len(), entries.len() as i64);
+            }
+            alignment.sources.push(source);
+        }
+        Some(alignment)
+    }
+
+    /// The same elements, with an empty axis wherever the target has a 0, and the target for them. It costs a copy.
+    fn emptied_like(self, target: Self, entries: &[Size]) -> [Self; 2] {
+        let builder = self.builder;
         let rank = entries.len();
         // Each axis before the last is 1, or 0 where the target is. So a copied size is 0.
         let flat = self.node(Op::Reshape, &[sizes![builder; builder.ints(&vec![1; rank]), -1]]).make();
         let is_nonnegative = entries.iter().all(|entry| builder.proves(entry.at_least(0)));
         let ends = if is_nonnegative { target } else { target.apply(Op::Abs) };
-        let sliced = flat.node(Op::Slice, &[builder.ints(&vec![0; rank]), ends]).make();
+        let axes = builder.ints(&(0..rank as i64).collect_vec());
+        let sliced = flat.node(Op::Slice, &[builder.ints(&vec![0; rank]), ends, axes]).make();
         let has_zero = Cond::any(entries.iter().map(|entry| entry.equals(0)));
         if builder.proves((!has_zero).or(self.tensor().is_empty())) {
-            return Ok([sliced, target]);
+            return [sliced, target];
         }
         // A 0 must still fail if there are elements, and any entry below -1 does.
         let invalid = self.apply(Op::Size) * -2;
-        Ok([sliced, target + target.equals(0).cast(DType::Int64) * invalid])
+        [sliced, target + target.equals(0).cast(DType::Int64) * invalid]
     }
 
     /// A target that does the same where a 0 is copied, if that takes no change of the input.

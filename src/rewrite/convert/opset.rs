@@ -117,11 +117,17 @@ impl<'a> Conversion<'a> {
             }
             let place = self.editor[node].visit.or(holder);
             self.learn_before(node);
+            // A subgraph that never runs gets its types by being converted, and its node may need them.
+            let (inferred, others): (Vec<GraphKey>, Vec<GraphKey>) =
+                self.editor[node].bodies.iter().partition(|&&body| self.editor[body].is_inferred);
+            for body in others {
+                self.graph(body, place);
+            }
             match self.node(node) {
                 Ok(nodes) => listed.extend(nodes),
                 Err(obstacle) => self.obstacles.push(self.describe(node, &obstacle).at(place)),
             }
-            for body in self.editor[node].bodies.clone() {
+            for body in inferred {
                 self.graph(body, place);
             }
         }

@@ -148,12 +148,14 @@ impl Graph for Site<'_, '_> {
 
     fn subgraph_outputs(&self) -> Vec<Vec<Type>> {
         let editor = self.editor.borrow();
-        let bodies = editor[self.request.node].bodies.iter().filter(|&&body| editor[body].is_inferred);
-        bodies
-            .map(|&body| {
-                editor[body].outputs.iter().map(|port| Type::clone(&editor[port.value].ty)).collect()
-            })
-            .collect()
+        let types = |&body: &GraphKey| {
+            editor[body]
+                .outputs
+                .iter()
+                .map(|port| Type::clone(&editor[editor.current(port.value)].ty))
+                .collect()
+        };
+        editor[self.request.node].bodies.iter().map(types).collect()
     }
 
     fn proves(&self, cond: Cond) -> bool {

@@ -3,3 +3,4 @@
 mod float16;
 mod ir_version;
 mod opset;
+mod weights;

@@ -113,6 +113,8 @@ fn a_zero_in_a_target_stays_a_size() {
     };
     becomes(&[
         (&reshape("float32[n, 6]", "Concat(Gather(s, [0]), [-1, 2], axis=0)"), 13, "Reshape"),
+        (&reshape("float32[2, 2, n]", "Concat([4], Gather(s, [2]), axis=0)"), 13, "Reshape Squeeze"),
+        (&reshape("float32[4, n]", "Concat([2, 2], Gather(s, [1]), axis=0)"), 13, "Unsqueeze Reshape"),
         (&reshape("float32[n, m]", "Gather(s, [1, 0])"), 13, "Shape Gather Reshape Slice Reshape"),
     ]);
 }
@@ -132,6 +134,19 @@ fn subgraphs_are_converted_also_where_they_never_run() {
     for condition in ["bool[]", "true", "false"] {
         becomes(&[(&format!("opset 14; input x: float32[n]; If({condition}, {branches})"), 11, expected)]);
     }
+}
+
+#[test]
+fn branches_need_one_shape_before_opset_11() {
+    let graph = "opset 13; input x: float32[n]
+        If(true, then_branch={ a = Relu(x); output a }, else_branch={ b = Unsqueeze(x, [0]); output b })";
+    declines(graph, 10, &["other shapes in its two branches", "would work is 11"]);
+}
+
+#[test]
+fn parts_that_do_not_fit_still_fail() {
+    let graph = "opset 13; input x: float32[n]; a, b = Split(x, Concat(Sub(Shape(x), [2]), [2], axis=0))";
+    assert!(operators(&fields(&converted(graph, 11), 7).concat(), 1).contains("ReduceSum(axes)"));
 }
 
 #[test]

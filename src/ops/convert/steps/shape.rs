@@ -71,8 +71,8 @@ fn copy_zeros(draft: Draft) -> Converted {
     if !allows_zero {
         return draft.proceed();
     }
-    let [x, target] = draft.input(0)?.without_allowzero(draft.input(1)?)?;
-    draft.with_input(0, x).with_input(1, target).proceed()
+    let [x, target] = draft.operands()?;
+    one(x.without_allowzero(target, |x, target| draft.with_input(0, x).with_input(1, target).proceed_one())?)
 }
 
 /// Slice clamps its bounds as Shape does.

@@ -1,0 +1,1 @@
+"""Holds `convert --opset` against published models, an old runtime, and onnx's converter."""
