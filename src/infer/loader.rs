@@ -10,9 +10,12 @@ use super::{
     walk::{Argument, Walk},
 };
 use crate::{
-    diagnostic::{Code, Diagnostic, NodeId},
+    diagnostic::{Code, Diagnostic, NodeId, Severity},
     model::{Attribute, AttributeValue, Declared, Dim, Name, NodeRef},
-    ops::{Op, Outputs, Traits, schema},
+    ops::{
+        KernelCheck, Op, Outputs, Traits,
+        schema::{self, Known},
+    },
     symbolic::Size,
     tensor::{DType, Tensor, Type, Values},
 };
@@ -35,7 +38,8 @@ pub(super) fn refusals(inference: &Inference) -> Vec<Diagnostic> {
     for fault in uncounted.chain(loaded.diagnostics.iter().filter(|x| stops_loading(&loaded, x)).cloned()) {
         let Some(node) = fault.node.filter(|&node| reported.insert(loaded[node].node)) else { continue };
         let (code, position) = if !walked.contains_key(&loaded[node].node) {
-            (Code::UnloadableSubgraph, format!("at `{}` in a branch that is not taken: ", loaded.label(node)))
+            let code = if fault.code.is_of_cpu_kernel() { fault.code } else { Code::UnloadableSubgraph };
+            (code, format!("at `{}` in a branch that is not taken: ", loaded.label(node)))
         } else if fault.code.is_of_schema() {
             (fault.code, String::new())
         } else {
@@ -48,6 +52,32 @@ pub(super) fn refusals(inference: &Inference) -> Vec<Diagnostic> {
     refusals
 }
 
+/// The nodes whose first operand has sizes that the runtime knows as numbers.
+pub(super) fn with_fixed_operand(inference: &Inference) -> HashSet<NodeRef> {
+    let Some(loaded) = as_loaded(inference) else { return HashSet::default() };
+    let is_fixed = |visit: &&Visit| {
+        let shape = visit.inputs.first().and_then(|&first| loaded[first?].ty.shape());
+        shape.is_some_and(|shape| shape.iter().all(|size| size.as_int().is_some()))
+    };
+    loaded.nodes.iter().filter(is_fixed).map(|visit| visit.node).collect()
+}
+
+/// Runs a load check in the second walk. What it finds is an error, which tells it from what only a run finds.
+pub(super) fn load_check(walk: &Walk, site: &Site, check: KernelCheck) {
+    let before = walk.knowledge.borrow().diagnostics.len();
+    // The validation tells of a check's faults, which need no operands.
+    _ = walk.inspect(site, check);
+    for found in &mut walk.knowledge.borrow_mut().diagnostics[before..] {
+        if is_of_load_check(found.code) {
+            found.severity = Severity::Error;
+        }
+    }
+}
+
+fn is_of_load_check(code: Code) -> bool {
+    matches!(code, Code::SchemaShape | Code::KernelRefuses)
+}
+
 /// The node, and then each node whose subgraph or function it is in.
 fn enclosing(inference: &Inference, node: NodeId) -> impl Iterator<Item = NodeRef> {
     successors(Some(node), |&inner| inference[inner].parent).map(|id| inference[id].node)
@@ -57,7 +87,8 @@ fn enclosing(inference: &Inference, node: NodeId) -> impl Iterator<Item = NodeRe
 fn stops_loading(loaded: &Inference, fault: &Diagnostic) -> bool {
     let Some(node) = fault.node else { return false };
     enclosing(loaded, node).skip(1).any(|owner| loaded.model[owner].subgraphs().next().is_some())
-        && (fault.code == Code::SchemaShape || (fault.is_error() && is_found(loaded, node, fault.code)))
+        && fault.is_error()
+        && (is_of_load_check(fault.code) || is_found(loaded, node, fault.code))
 }
 
 fn is_split_without_count(inference: &Inference, node: NodeId) -> bool {
@@ -104,11 +135,19 @@ fn is_found(loaded: &Inference, node: NodeId, fault: Code) -> bool {
         model[loaded[node].node].attributes.iter().any(|x| test(&model[x.name], &x.value, rank))
     };
     let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or_default();
-    let is_checked = schema::loader_finds(loaded.op_type(node), opset, fault)
-        || (loaded.is(node, Traits::SLIDES) && any_attribute(schema::loader_refuses));
-    is_checked
-        && (is_informed(loaded, node) || loaded.is(node, [Op::Cast, Op::CastLike]))
-        && !any_attribute(schema::loader_overlooks)
+    let has_rank = |&operand: &ValueId| loaded[operand].ty.shape().is_some();
+    let known = if is_informed(loaded, node) {
+        Known::Elements
+    } else if loaded[node].inputs.iter().flatten().all(has_rank) {
+        Known::Ranks
+    } else {
+        Known::Nothing
+    };
+    let is_checked = schema::loader_finds(loaded.op_type(node), opset, fault, known)
+        || (known >= Known::Ranks
+            && loaded.is(node, Traits::SLIDES)
+            && any_attribute(schema::loader_refuses));
+    is_checked && model[loaded[node].node].domain.is_empty() && !any_attribute(schema::loader_overlooks)
 }
 
 /// Whether the node is a standard one whose operands have ranks, and elements where those decide a shape.
@@ -127,11 +166,13 @@ fn is_informed(loaded: &Inference, node: NodeId) -> bool {
     loaded.model[loaded[node].node].domain.is_empty() && loaded[node].inputs.iter().enumerate().all(is_known)
 }
 
-/// Walks each subgraph of a node, whether it runs or not. Nothing is known of what goes in or comes out.
+/// Walks each subgraph of a node, whether it runs or not. What goes in is as declared, and what comes out unknown.
 pub(super) fn walk_subgraphs(walk: &mut Walk, site: &Site) -> Outputs {
     for attribute in site.attributes {
         if let AttributeValue::Graph(graph) = attribute.value {
-            let arguments = vec![Some(Argument::of(Type::Unknown)); walk.model[graph].inputs.len()];
+            let declared =
+                walk.model[graph].inputs.iter().map(|input| input.declared.to_type(&|_| Size::Unknown));
+            let arguments = declared.map(|ty| Some(Argument::of(ty))).collect();
             walk.subgraph(site.id, graph, arguments);
         }
     }
@@ -146,7 +187,8 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
         Origin::Initializer => (true, true),
         Origin::Node(node) => (
             is_informed(loaded, node)
-                && schema::loader_follows(loaded.op_type(node), loaded[node].operator.traits),
+                && schema::loader_follows(loaded.op_type(node), loaded[node].operator.traits)
+                && !is_empty_slice(loaded, node, tensor),
             loaded.is(node, Op::Constant),
         ),
     };
@@ -168,4 +210,9 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
     });
     let values = if is_stored { tensor.values.clone() } else { Values::Unknown };
     Tensor { dtype: tensor.dtype, shape, values, ..Tensor::unranked() }.into()
+}
+
+/// A Slice can be empty at any size of its axis, which the runtime does not work out.
+fn is_empty_slice(loaded: &Inference, node: NodeId, output: &Tensor) -> bool {
+    loaded.is(node, Op::Slice) && output.shape.iter().flatten().any(|&size| size == Size::ZERO)
 }

@@ -8,6 +8,7 @@ use super::{
     control,
     declared::Declarations,
     duplicates::Computation,
+    loader,
     outputs::NodeOutputs,
     walk::{TOO_MUCH_WORK, Walk},
 };
@@ -224,7 +225,7 @@ fn warn_of_unknown_operator(walk: &Walk, site: &Site) {
 fn apply(walk: &mut Walk, site: &Site, rule: Rule, signature: &Signature) -> (Outputs, Trace) {
     let &Operator { load_check, run_check, .. } = walk.out[site.id].operator;
     if let Some(check) = load_check.filter(|_| walk.options.as_loader) {
-        _ = walk.inspect(site, check);
+        loader::load_check(walk, site, check);
     }
     let control = match rule {
         Rule::Control(control) => control,

@@ -21,7 +21,6 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
     parser.add_argument("--out", type=Path, default=Path("target/loading"), help="the folder for findings")
     parser.add_argument("--show", action="append", default=[], metavar="OUTCOME", help="also list the models of this")
-    parser.add_argument("--max-faults", type=int, default=0, help="verdicts that may differ")
     options = parser.parse_args()
     if not shutil.which(options.binary):
         parser.error(f"cannot run {options.binary}")
@@ -44,7 +43,7 @@ def main() -> int:
             print(f"{outcome}: {path}\n{trial.summary()}", flush=True)
     for outcome in sorted(counts.keys() | FAULTS):
         print(f"{counts[outcome]:>7} {outcome}")
-    return 1 if sum(counts[fault] for fault in FAULTS) > options.max_faults else 0
+    return 1 if any(counts[fault] for fault in FAULTS) else 0
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ impl Validator<'_> {
                 None if model.ir_version < 4 && !model.oddities.lacks_ir_version && !stored.is_sparse() => {
                     let message =
                         "before IR version 4, each initializer must also be an input; raise `ir_version`";
-                    let is_read = self.scopes.get(stored.name).is_some_and(|binding| binding.is_read);
+                    let is_read = self.scopes.get(stored.name).is_some_and(|binding| binding.is_read_nearby);
                     let by = if is_read { context.strict() } else { Loaders::all() };
                     self.refuse(context, by, Code::IrVersion, message.into());
                 }
@@ -152,7 +152,7 @@ impl Validator<'_> {
     fn stored(&mut self, stored: &Stored, name: Name, site: Site) {
         self.dtype_in_ir_version(stored.dtype, site.context);
         let (model, fault) = (self.model, stored.data_fault());
-        if fault.is_none() && !stored.has_spare_data() {
+        if fault.is_none() && !stored.has_spare_data() && !stored.has_empty_raw_data() {
             return;
         }
         // ONNX Runtime drops an initializer that nothing reads before it looks at its data.
@@ -174,6 +174,9 @@ impl Validator<'_> {
                     format!("{has} {unit} of data, where its dtype and shape need {needs}"),
                     if is_only_long { runtime } else { checker | runtime },
                 )
+            }
+            None if stored.has_empty_raw_data() => {
+                ("an empty `raw_data` beside its data; remove that".into(), runtime)
             }
             None => ("data in two fields; keep `raw_data` alone".into(), checker),
         };

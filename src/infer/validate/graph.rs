@@ -110,8 +110,10 @@ impl Validator<'_> {
     }
 
     fn read(&mut self, name: Name, site: Site, is_walked: bool) -> Option<Kind> {
+        let is_outer = self.scopes.is_outer(name);
         if let Some(binding) = self.scopes.get(name) {
             binding.is_read = true;
+            binding.is_read_nearby |= !is_outer;
             return binding.kind;
         }
         // The walk tells of an undefined name, but lets a function see those of its caller.

@@ -1,10 +1,10 @@
 //! What ONNX Runtime's kernels on the CPU refuse, when they are made and when they run.
 
-use super::{Loaders, Site, Validator};
+use super::{Loaders, Site, Validator, surroundings};
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, Outcome, Role, ScopeId, Value},
-    model::{Attribute, Declared, Name},
+    model::{Attribute, Name},
     ops::{self, KernelCheck, Op, Operand, Stop, schema::Kind},
     symbolic::{Cond, Facts},
     tensor::{Tensor, Type},
@@ -63,8 +63,7 @@ impl Validator<'_> {
         let inference = self.inference;
         let mut refused =
             inference.diagnostics.iter().filter(|x| x.code == Code::KernelRefuses).cloned().collect_vec();
-        let scans = inference.node_ids().filter(|&node| inference.is(node, Op::Scan));
-        refused.extend(scans.filter_map(|scan| misdeclared_body_output(inference, scan)));
+        refused.extend(surroundings::run_failures(inference));
         if refused.is_empty() {
             return;
         }
@@ -89,19 +88,6 @@ fn without_computed_elements(inference: &Inference, value: &Value) -> Type {
         Type::Tensor(tensor) if !is_stored => tensor.like().of(tensor.dtype).into(),
         other => other.clone(),
     }
-}
-
-/// Scan's kernel makes room for its results by the ranks that the body declares.
-fn misdeclared_body_output(inference: &Inference, scan: NodeId) -> Option<Diagnostic> {
-    let body = &inference[inference[scan].subgraphs.last()?.1];
-    inference.model[body.graph].outputs.iter().zip(&body.outputs).find_map(|(output, &value)| {
-        let Declared::Tensor(_, Some(dims)) = &output.declared else { return None };
-        let rank = inference[value?].ty.shape()?.len();
-        let (name, declared) = (&inference.model[output.name], dims.len());
-        let message =
-            format!("Scan has a body that declares rank {declared} for `{name}`, which has rank {rank}");
-        (rank != declared).then(|| Diagnostic::warning(Code::KernelRefuses, message).at(scan))
-    })
 }
 
 /// For each node, whether it fails whenever it runs: by itself, or in each subgraph that it can run.

@@ -10,6 +10,7 @@
 //! | [`versions`] | whether the imports have a node's operator |
 //! | [`node`] | a node against its operator's schema |
 //! | [`kernels`] | the checks of ONNX Runtime's kernels on the CPU |
+//! | [`surroundings`] | the runs that fail for how a node is wired |
 //! | [`nested`] | calls and branches |
 //! | [`declarations`] | declared types and stored tensors |
 //! | [`refusals`] | who refuses what, and whether that is an error |
@@ -22,6 +23,7 @@ mod nested;
 mod node;
 mod refusals;
 mod scopes;
+mod surroundings;
 mod versions;
 
 pub(super) use refusals::{Loaders, Refusals};

@@ -134,7 +134,9 @@ impl Validator<'_> {
             [_] => return,
             // A repeated attribute has been told of.
             ref several if several.iter().map(|x| x.name).all_equal() => return,
-            _ if site.context.function.is_some() => (Loaders::all(), "Constant has several values; keep one"),
+            _ if site.context.function.is_some() && !site.context.is_subgraph => {
+                (Loaders::all(), "Constant has several values; keep one")
+            }
             _ => (Loaders::CHECKER, "Constant has several values; keep one"),
         };
         self.refuse(site, by, Code::SchemaAttribute, message.into());

@@ -10,6 +10,8 @@ pub(super) struct Binding {
     pub kind: Option<Kind>,
     pub definer: Definer,
     pub is_read: bool,
+    /// Whether its own graph reads it, and not only a subgraph.
+    pub is_read_nearby: bool,
     /// Whether a declaration of it has been looked at. Only the last one counts.
     pub is_declared: bool,
     /// That of its graph. The main graph's is 1.

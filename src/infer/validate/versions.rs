@@ -154,7 +154,8 @@ impl Validator<'_> {
         let name = qualified(domain, op);
         let has_rule =
             self.inference.options.rules.find(domain, op).is_some() || !ops::find(domain, op).is(Op::Other);
-        if has_rule || node.op.is_empty() || Schema::history(&name).next().is_some() {
+        // ONNX Runtime takes a Constant of any domain for one.
+        if has_rule || is_constant("", op) || node.op.is_empty() || Schema::history(&name).next().is_some() {
             return;
         }
         if schema::runtime_opset(domain).is_none() {

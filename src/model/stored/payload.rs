@@ -67,6 +67,14 @@ impl Stored {
         }
     }
 
+    /// Whether `raw_data` is there but empty, although there are elements. ONNX Runtime then reads no other field.
+    pub fn has_empty_raw_data(&self) -> bool {
+        let last_raw = || payloads(&self.data.message).filter(|(number, _)| *number == DATA_RAW).last();
+        matches!(self.content, Content::Fields)
+            && self.count() != Some(0)
+            && last_raw().is_some_and(|(_, raw)| raw.length() == 0)
+    }
+
     fn raw_fault(&self, has: u64) -> Option<DataFault> {
         match self.raw_length() {
             Some(needs) => (has != needs).then_some(DataFault::Length { has, needs, unit: "bytes" }),

@@ -15,7 +15,8 @@ operators![
         .load_check(cpu::nn::load_attention)
         .bounds(bounds::attention)
         .sensitivity(Sensitivity::Attention(3))
-        .forms(&steps::ATTENTION),
+        .forms(&steps::ATTENTION)
+        .run_check(cpu::nn::run_attention),
     LinearAttention = since(27, linear)
         .since(29, linear)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2, 3, 4, 5])))

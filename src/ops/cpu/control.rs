@@ -15,25 +15,34 @@ pub fn load_loop(node: &Node) -> Checked<()> {
 }
 
 pub fn load_scan(node: &Node) -> Checked<()> {
-    // At opset 8 every operand has a batch axis.
-    let Some(body) = node.graph("body")?.filter(|_| node.opset >= 9) else { return Ok(()) };
-    let scanned = usize::try_from(node.int_or("num_scan_inputs", 0)?).unwrap_or(0);
-    let states = node.input_count().saturating_sub(scanned);
+    let Some(body) = node.graph("body")? else { return Ok(()) };
+    let scanned = usize::try_from(node.positive("num_scan_inputs", None)?).unwrap_or(usize::MAX);
+    // Opset 8 starts with the lengths of the sequences, and gives everything a batch axis.
+    let skipped = usize::from(node.opset < 9);
+    let operands = node.input_count().saturating_sub(skipped);
+    let states = operands.saturating_sub(scanned);
     let axes = node.ints("scan_input_axes")?.unwrap_or_default();
-    for (at, input) in node.model[body].fed_inputs(node.input_count()).into_iter().enumerate() {
-        let Some(mut shape) = node.ty(at).shape().map(Shape::from) else { continue };
+    for (at, input) in node.model[body].fed_inputs(operands).into_iter().enumerate() {
+        let Some(mut shape) =
+            node.ty(skipped + at).shape().and_then(|shape| shape.get(skipped..)).map(Shape::from)
+        else {
+            continue;
+        };
         if at >= states {
             shape.remove(node.axis(axes.get(at - states).copied().unwrap_or(0), shape.len())?);
         }
         expect_declared(node, input, &shape);
     }
-    for name in ["scan_input_directions", "scan_output_directions"] {
+    let stacked = node.output_count().saturating_sub(states);
+    for (name, count) in [("scan_input_axes", scanned), ("scan_output_axes", stacked)] {
+        if let Some(axes) = node.ints(name)? {
+            node.standard_needs(axes.len() == count, || {
+                format!("lists {} axes in `{name}` for {count} tensors", axes.len())
+            });
+        }
+    }
+    for (name, count) in [("scan_input_directions", scanned), ("scan_output_directions", stacked)] {
         let directions = node.ints(name)?.unwrap_or_default();
-        let count = if name == "scan_input_directions" {
-            scanned
-        } else {
-            node.output_count().saturating_sub(states)
-        };
         let fits = directions.len() == count && directions.iter().all(|direction| matches!(direction, 0 | 1));
         node.kernel_needs(fits || node.attribute(name).is_none(), || {
             format!("needs a 0 or 1 for each of {count} tensors in `{name}`, but has {}", show(directions))

@@ -3,7 +3,8 @@
 use crate::ops::prelude::*;
 
 pub fn load_mod(node: &Node) -> Checked<()> {
-    node.kernel_needs_flag("fmod")
+    node.kernel_needs_flag("fmod")?;
+    divisor(node)
 }
 
 pub fn run_mod(node: &Node) -> Checked<()> {
@@ -125,8 +126,11 @@ pub fn load_dft(node: &Node) -> Checked<()> {
 
 pub fn load_stft(node: &Node) -> Checked<()> {
     // ONNX's inference reads the frame length only once it has the step.
-    if node.is_stored(1) && node.is_stored(3) {
-        node.standard_needs_rank(3, 0, "the frame length");
+    if node.is_stored(1) && node.tensor(0).rank().is_some() {
+        node.standard_needs_rank(2, 1, "the window");
+        if node.is_stored(3) {
+            node.standard_needs_rank(3, 0, "the frame length");
+        }
     }
     Ok(())
 }
@@ -141,6 +145,42 @@ pub fn load_signal_window(node: &Node) -> Checked<()> {
 pub fn run_stft(node: &Node) -> Checked<()> {
     node.kernel_needs(node.has(2) || node.has(3), || "has neither a window nor a frame length".into());
     Ok(())
+}
+
+/// Each edge must fall into one of the spectrum's bins.
+pub fn run_mel_weight_matrix(node: &Node) -> Checked<()> {
+    let integer = |input| node.tensor(input).sole_element()?.size().as_int();
+    let (Some(length), Some(rate @ 1..)) = (integer(1), integer(2)) else { return Ok(()) };
+    for edge in [3, 4].into_iter().filter_map(|input| node.tensor(input).sole_element()?.as_float()) {
+        let bin = ((length as f32 + 1.0) * edge as f32 / rate as f32).floor();
+        node.kernel_needs((0.0..=(length / 2) as f32).contains(&bin), || {
+            format!("has an edge at {edge} Hz, outside the spectrum for a sample rate of {rate}")
+        });
+    }
+    Ok(())
+}
+
+pub fn load_gemm(node: &Node) -> Checked<()> {
+    if node.tensor(0).rank().is_some() && node.tensor(1).rank().is_some() {
+        node.standard_needs_rank(0, 2, "the first operand");
+        node.standard_needs_rank(1, 2, "the second operand");
+    }
+    Ok(())
+}
+
+pub fn load_matmul_integer(node: &Node) -> Checked<()> {
+    expect_inner_sizes(node, 1);
+    Ok(())
+}
+
+pub fn load_qlinear_matmul(node: &Node) -> Checked<()> {
+    expect_inner_sizes(node, 3);
+    Ok(())
+}
+
+fn expect_inner_sizes(node: &Node, second: usize) {
+    let rows = node.size_on(second, -2).or(node.size_on(second, 0));
+    node.standard_needs_same(node.size_on(0, -1), rows, "numbers of columns and rows");
 }
 
 pub fn load_quantize(node: &Node) -> Checked<()> {
@@ -162,9 +202,19 @@ pub fn run_qlinear_matmul(node: &Node) -> Checked<()> {
     Ok(())
 }
 
-/// Beyond a scalar or a list, the second operand's scale or zero point needs that operand's rank.
+/// Beyond a scalar or a list, the second operand's scale or zero point needs that operand's shape, with one row.
 fn expect_column_parameters(node: &Node, matrix: usize, parameters: usize) {
-    if let Some(rank) = node.tensor(matrix).rank() {
-        node.kernel_needs_rank(parameters, &[0, 1, rank], "the second operand's scale or zero point");
+    let (Some(shape), Some(given @ [_, _, ..])) = (node.ty(matrix).shape(), node.ty(parameters).shape())
+    else {
+        return;
+    };
+    let what = "the second operand's scale or zero point";
+    node.kernel_needs_rank(parameters, &[0, 1, shape.len()], what);
+    if given.len() == shape.len() {
+        let mut needed = Shape::from(shape);
+        needed[shape.len() - 2] = Size::ONE;
+        node.kernel_needs(Cond::all(given.iter().zip(&needed).map(|(a, &b)| a.equals(b))), || {
+            format!("needs {} for {what}, but gets {}", show(&needed), show(given))
+        });
     }
 }

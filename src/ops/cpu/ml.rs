@@ -43,26 +43,61 @@ pub fn load_label_encoder(node: &Node) -> Checked<()> {
     Ok(())
 }
 
-pub fn load_tree_ensemble(node: &Node) -> Checked<()> {
-    let node_count = node.ints("nodes_featureids")?.unwrap_or_default().len() as i64;
-    for (name, count) in [("tree_roots", node_count), ("leaf_targetids", node.int_or("n_targets", i64::MAX)?)]
-    {
-        let are_within = node.ints(name)?.unwrap_or_default().iter().all(|index| (0..count).contains(index));
-        node.kernel_needs(are_within, || format!("needs each of its `{name}` to be from 0 to below {count}"));
-    }
-    for (name, most) in [("aggregate_function", 3), ("post_transform", 4)] {
-        let value = node.int_or(name, 0)?;
-        node.kernel_needs((0..=most).contains(&value), || {
-            format!("needs `{name}` from 0 to {most}, but has {value}")
-        });
-    }
-    for name in ["nodes_modes", "nodes_splits", "leaf_weights"] {
-        let Some(tensor) = node.stored(name)? else { continue };
-        node.standard_needs(tensor.rank() == Some(1), || format!("needs rank 1 for `{name}`"));
-        let needed = if name == "nodes_modes" { Some(DType::Uint8) } else { node.tensor(0).dtype };
-        if let Some((dtype, needed)) = tensor.dtype.zip(needed) {
-            node.standard_needs(dtype == needed, || format!("needs {needed} for `{name}`, but has {dtype}"));
-        }
+pub fn load_linear_classifier(node: &Node) -> Checked<()> {
+    node.kernel_needs(float_count(node, "intercepts")? > 0, || "has no `intercepts`".into());
+    Ok(())
+}
+
+pub fn load_svm_regressor(node: &Node) -> Checked<()> {
+    load_svm(node, node.int_or("n_supports", 0)?)
+}
+
+pub fn load_svm_classifier(node: &Node) -> Checked<()> {
+    node.kernel_needs(float_count(node, "prob_a")? == float_count(node, "prob_b")?, || {
+        "needs as many `prob_a` as `prob_b`".into()
+    });
+    let per_class = node.ints("vectors_per_class")?.unwrap_or_default();
+    let vectors = per_class.iter().copied().fold(0, i64::saturating_add);
+    load_svm(node, vectors.saturating_mul(per_class.len() as i64 - 1))
+}
+
+fn load_svm(node: &Node, least_coefficients: i64) -> Checked<()> {
+    node.needs("rho", Node::floats)?;
+    let parameters = node.needs("kernel_params", Node::floats)?.len();
+    node.kernel_needs(matches!(parameters, 0 | 3), || {
+        format!("needs 3 `kernel_params`, but has {parameters}")
+    });
+    let coefficients = node.needs("coefficients", Node::floats)?.len();
+    node.kernel_needs(coefficients as i64 >= least_coefficients, || {
+        format!("needs {least_coefficients} `coefficients`, but has {coefficients}")
+    });
+    Ok(())
+}
+
+pub fn load_scaler(node: &Node) -> Checked<()> {
+    let (scales, offsets) = (float_count(node, "scale")?, float_count(node, "offset")?);
+    node.kernel_needs(scales > 0 && scales == offsets, || {
+        format!("needs as many values of `scale` as of `offset`, and some, but has {scales} and {offsets}")
+    });
+    Ok(())
+}
+
+pub fn run_imputer(node: &Node) -> Checked<()> {
+    if let Some(dtype) = node.tensor(0).dtype {
+        let has_floats = float_count(node, "imputed_value_floats")? > 0;
+        node.kernel_needs(has_floats == dtype.is_float(), || format!("has no values to impute into {dtype}"));
     }
     Ok(())
+}
+
+pub fn run_feature_extractor(node: &Node) -> Checked<()> {
+    node.kernel_needs(node.tensor(1).count() != Size::ZERO, || "gets no index".into());
+    if let Some((least, _)) = node.tensor(1).extremes() {
+        node.kernel_needs(least.at_least(0), || format!("gets the negative index {least}"));
+    }
+    Ok(())
+}
+
+pub(super) fn float_count(node: &Node, name: &str) -> Checked<usize> {
+    Ok(node.floats(name)?.unwrap_or_default().len())
 }

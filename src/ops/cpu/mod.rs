@@ -13,10 +13,13 @@
 //! No check changes a shape or a requirement. Each was confirmed by running; `tools/loading` keeps them true.
 
 pub mod control;
+pub mod fused;
 pub mod math;
 pub mod ml;
 pub mod nn;
 pub mod shape;
+pub mod trees;
+pub mod windows;
 
 use super::prelude::*;
 
@@ -93,6 +96,40 @@ impl Node<'_> {
         if let Some(dtype) = self.tensor(input).dtype {
             self.kernel_needs(!lacking.contains(&dtype), || format!("does not take {dtype}{case}"));
         }
+    }
+
+    /// The kernel needs each element of an operand, as far as they are known, to be `spared` or from `least` to `most`.
+    fn kernel_needs_within(&self, input: usize, least: Size, most: Size, spared: Option<i64>, what: &str) {
+        let tensor = self.tensor(input);
+        let known: Vec<Size> = match tensor.elements() {
+            Some(elements) => elements.iter().map(|element| element.size()).collect(),
+            None => tensor.extremes().map(|(low, high)| vec![low, high]).unwrap_or_default(),
+        };
+        for element in known.into_iter().filter(|element| element.is_known()) {
+            let is_spared = spared.map_or(Cond::False, |spared| element.equals(spared));
+            let is_within = element.at_least(least).and(element.at_most(most));
+            self.kernel_needs(Cond::any([is_within, is_spared, tensor.is_empty()]), || {
+                format!("needs each {what} to be from {least} to {most}, but gets {element}")
+            });
+        }
+    }
+
+    /// ONNX's shape inference needs two sizes, if both are numbers, to be equal.
+    fn standard_needs_same(&self, a: Option<Size>, b: Option<Size>, what: &str) {
+        if let (Some(Size::Int(a)), Some(Size::Int(b))) = (a, b) {
+            self.standard_needs(a == b, || format!("needs equal {what}, but gets {a} and {b}"));
+        }
+    }
+
+    /// The size of an operand's axis, if it has that axis. A negative one counts from the end.
+    fn size_on(&self, input: usize, axis: i64) -> Option<Size> {
+        let shape = self.ty(input).shape()?;
+        Some(shape[self.axis(axis, shape.len()).ok()?])
+    }
+
+    /// In a load check: the integers of an initializer or a Constant.
+    fn stored_ints(&self, input: usize) -> Option<Vec<i64>> {
+        self.tensor(input).elements()?.iter().map(|element| element.size().as_int()).collect()
     }
 
     /// In a load check: whether the operand is an initializer or a Constant.

@@ -1,4 +1,4 @@
-//! Convolutions, pools, normalizations, recurrent layers, attention and resampling.
+//! Normalizations, recurrent layers, attention, losses and resampling.
 
 use crate::ops::prelude::*;
 
@@ -15,89 +15,6 @@ const ACTIVATIONS: &[&str] = &[
     "Softsign",
     "Softplus",
 ];
-
-/// The attributes of any window that slides.
-pub fn load_window(node: &Node) -> Checked<()> {
-    node.choice("auto_pad", &["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])?;
-    let Some(axes) = node.tensor(0).rank().and_then(|rank| rank.checked_sub(2)) else { return Ok(()) };
-    for (name, length) in [("kernel_shape", axes), ("strides", axes), ("dilations", axes), ("pads", 2 * axes)]
-    {
-        if let Some(list) = node.ints(name)? {
-            node.standard_needs(list.len() == length, || {
-                format!("needs `{name}` of length {length}, but has {}", show(list))
-            });
-        }
-    }
-    let pads = node.ints("pads")?.unwrap_or_default();
-    node.standard_needs(pads.iter().all(|&pad| pad >= 0), || {
-        format!("has the negative `pads` {}", show(pads))
-    });
-    Ok(())
-}
-
-pub fn run_conv_integer(node: &Node) -> Checked<()> {
-    node.kernel_needs_single(2, "the input's zero point");
-    node.kernel_needs_single(3, "the weights' zero point");
-    Ok(())
-}
-
-pub fn load_pool(node: &Node) -> Checked<()> {
-    load_window(node)?;
-    load_pool_pads(node)?;
-    node.kernel_needs_flag("storage_order")
-}
-
-pub fn load_pool_pads(node: &Node) -> Checked<()> {
-    let kernel = node.ints("kernel_shape")?.unwrap_or_default();
-    node.kernel_needs(kernel.iter().all(|&size| size >= 1), || {
-        format!("has the empty window {}", show(kernel))
-    });
-    let pads = node.ints("pads")?.unwrap_or_default();
-    let are_smaller = pads.iter().zip(kernel.iter().cycle()).all(|(pad, window)| pad < window);
-    node.kernel_needs(are_smaller, || {
-        format!("has `pads` {} that are not smaller than its window {}; use a Pad", show(pads), show(kernel))
-    });
-    Ok(())
-}
-
-pub fn run_pool(node: &Node) -> Checked<()> {
-    node.kernel_needs_rank(0, &[3, 4, 5], "its input");
-    Ok(())
-}
-
-pub fn run_max_pool(node: &Node) -> Checked<()> {
-    let is_dilated = node.ints("dilations")?.is_some_and(|dilations| dilations.iter().any(|&step| step != 1));
-    if node.output_count() == 1 && !is_dilated && !node.flag("storage_order", false)? {
-        expect_no_negative_padding(node)?;
-    }
-    run_pool(node)
-}
-
-pub fn run_average_pool(node: &Node) -> Checked<()> {
-    if node.opset < 19 && !(node.flag("ceil_mode", false)? && node.flag("count_include_pad", false)?) {
-        expect_no_negative_padding(node)?;
-    }
-    run_pool(node)
-}
-
-/// The fast kernel for float32, which also serves float16, refuses a last window that ends before its axis.
-fn expect_no_negative_padding(node: &Node) -> Checked<()> {
-    let is_same = node.text("auto_pad")?.is_some_and(|padding| padding.starts_with("SAME"));
-    if !is_same || !matches!(node.tensor(0).dtype, Some(DType::Float32 | DType::Float16)) {
-        return Ok(());
-    }
-    let (kernel, strides) =
-        (node.needs("kernel_shape", Node::ints)?, node.ints("strides")?.unwrap_or_default());
-    for (&size, &window, &stride) in itertools::izip!(node.shape(0)?.iter().skip(2), kernel, strides) {
-        if window < stride {
-            let covered = (size.ceil_div(stride) - 1) * stride + window;
-            node.kernel_needs(covered.at_least(size), || {
-                format!("has `SAME` padding, and its last window ends before the axis of {size} does")
-            });
-        }
-    }
-    Ok(())
-}
 
 pub fn load_lrn(node: &Node) -> Checked<()> {
     let size = node.positive("size", None)?;
@@ -117,7 +34,14 @@ pub fn load_batch_norm(node: &Node) -> Checked<()> {
         format!("needs 3 outputs in training, but has {outputs}")
     });
     if node.opset >= 14 {
-        (1..5).for_each(|input| node.standard_needs_rank(input, 1, "its parameters"));
+        for input in 1..5 {
+            node.standard_needs_rank(input, 1, "its parameters");
+            node.standard_needs_same(
+                node.size_on(0, 1),
+                node.size_on(input, 0),
+                "numbers of channels and parameters",
+            );
+        }
     }
     node.kernel_needs_flag("training_mode")
 }
@@ -165,6 +89,7 @@ fn load_gated(node: &Node, activations: usize) -> Checked<()> {
     if let Some(listed) = node.texts("activations")?.filter(|listed| !listed.is_empty()) {
         expect_activations(node, listed, directions * activations, str::eq_ignore_ascii_case);
     }
+    node.kernel_needs_at_least("hidden_size", 1)?;
     node.kernel_needs_positive("clip")
 }
 
@@ -172,7 +97,8 @@ fn load_gated(node: &Node, activations: usize) -> Checked<()> {
 fn recurrent_directions(node: &Node) -> Checked<usize> {
     let layout = node.int_or("layout", 0)?;
     node.kernel_needs(layout == 0, || format!("has `layout` {layout}; transpose the steps to the front"));
-    node.positive("hidden_size", None)?;
+    node.standard_needs_rank(0, 3, "its input");
+    node.needs("hidden_size", Node::int)?;
     let direction = node.choice("direction", &["forward", "reverse", "bidirectional"])?;
     Ok(if direction == "bidirectional" { 2 } else { 1 })
 }
@@ -195,6 +121,11 @@ pub fn run_recurrent(node: &Node) -> Checked<()> {
 
 pub fn load_attention(node: &Node) -> Checked<()> {
     node.kernel_needs_positive("scale")?;
+    // Without a kernel the node is expanded into others, which lack bfloat16 too.
+    node.kernel_lacks_dtypes(0, &[DType::Bfloat16], "");
+    if node.tensor(0).rank().is_some() {
+        (0..3).for_each(|input| expect_rank_of_heads(node, input));
+    }
     if let Some((query, value)) = node.tensor(0).dtype.zip(node.tensor(2).dtype) {
         node.kernel_needs(query == value, || {
             format!("gets queries of {query} and values of {value}; cast one")
@@ -217,6 +148,41 @@ pub fn load_attention(node: &Node) -> Checked<()> {
     Ok(())
 }
 
+fn expect_rank_of_heads(node: &Node, input: usize) {
+    if let Some(rank) = node.tensor(input).rank() {
+        node.standard_needs(matches!(rank, 3 | 4), || {
+            format!("needs rank 3 or 4 for input {input}, but gets {rank}")
+        });
+    }
+}
+
+pub fn run_attention(node: &Node) -> Checked<()> {
+    for (input, name) in [(0, "q_num_heads"), (1, "kv_num_heads")] {
+        if let (Some(&[_, heads, _, _]), Some(stated @ 1..)) = (node.ty(input).shape(), node.int(name)?) {
+            node.kernel_needs(heads.equals(stated), || {
+                format!("has `{name}` {stated}, but gets {heads} heads")
+            });
+        }
+    }
+    Ok(())
+}
+
+pub fn load_loss(node: &Node) -> Checked<()> {
+    if node.opset >= 22 && node.tensor(1).rank().is_some() {
+        node.standard_needs_same(node.size_on(0, 1), node.size_on(2, 0), "numbers of classes and weights");
+    }
+    Ok(())
+}
+
+/// A loss is expanded into Gathers, which look the scores and the weights up by label.
+pub fn run_loss(node: &Node) -> Checked<()> {
+    let ignored = node.int("ignore_index")?;
+    for count in [node.size_on(0, 1), node.size_on(2, 0)].into_iter().flatten() {
+        node.kernel_needs_within(1, -count, count - 1, ignored, "label");
+    }
+    Ok(())
+}
+
 pub fn load_resize(node: &Node) -> Checked<()> {
     let mode = node.choice("mode", &["nearest", "linear", "cubic"])?;
     let antialias = node.flag("antialias", false)?;
@@ -232,6 +198,15 @@ pub fn load_resize(node: &Node) -> Checked<()> {
     });
     if !node.is_stored(3) {
         node.standard_needs_rank(3, 1, "the sizes");
+    }
+    let scales = if node.opset < 11 { 1 } else { 2 };
+    if let Some(rank) = node.tensor(0).rank() {
+        let axes = node.ints("axes")?.map_or(rank, <[i64]>::len);
+        for listed in [scales, 3].into_iter().filter_map(|input| node.tensor(input).elements()) {
+            node.standard_needs(listed.is_empty() || listed.len() == axes, || {
+                format!("has {} scales or sizes for {axes} axes", listed.len())
+            });
+        }
     }
     Ok(())
 }
@@ -258,17 +233,40 @@ pub fn run_grid_sample(node: &Node) -> Checked<()> {
 }
 
 pub fn load_roi_align(node: &Node) -> Checked<()> {
-    node.choice("mode", &["avg", "max"])?;
+    let mode = node.text("mode")?.unwrap_or("avg");
+    node.kernel_needs(["avg", "max"].iter().any(|known| known.eq_ignore_ascii_case(mode)), || {
+        format!("has `mode` \"{mode}\", which is none of avg, max")
+    });
     node.kernel_needs_at_least("sampling_ratio", 0)
 }
 
 pub fn load_rotary(node: &Node) -> Checked<()> {
+    expect_rank_of_heads(node, 0);
     node.kernel_needs_at_least("num_heads", 0)?;
     node.kernel_needs_at_least("rotary_embedding_dim", 0)
 }
 
+pub fn run_rotary(node: &Node) -> Checked<()> {
+    if let rotated @ 1.. = node.int_or("rotary_embedding_dim", 0)? {
+        for pairs in [1, 2].into_iter().filter_map(|table| node.size_on(table, -1)) {
+            node.kernel_needs(pairs.equals(rotated / 2), || {
+                format!("cannot rotate {rotated} elements by {pairs} angles")
+            });
+        }
+    }
+    if let Some((least, _)) = node.tensor(3).extremes() {
+        node.kernel_needs(least.at_least(0).or(node.tensor(3).is_empty()), || {
+            format!("gets the negative position {least}")
+        });
+    }
+    Ok(())
+}
+
 pub fn load_affine_grid(node: &Node) -> Checked<()> {
     node.standard_needs_rank(1, 1, "the size");
+    if let Some(count) = node.tensor(1).count().as_int() {
+        node.standard_needs(matches!(count, 4 | 5), || format!("needs 4 or 5 sizes, but gets {count}"));
+    }
     Ok(())
 }
 

@@ -18,9 +18,45 @@ pub fn run_constant_of_shape(node: &Node) -> Checked<()> {
     Ok(())
 }
 
-/// For Reshape and Expand.
-pub fn load_target(node: &Node) -> Checked<()> {
+pub fn load_reshape(node: &Node) -> Checked<()> {
     expect_computed_list(node, 1);
+    // ONNX's inference compares the element counts only to find a -1.
+    let (Some(target), Some(count)) = (node.stored_ints(1), node.tensor(0).count().as_int()) else {
+        return Ok(());
+    };
+    let others = target.iter().filter(|&&size| size != -1).try_fold(1i64, |all, &size| all.checked_mul(size));
+    if let Some(others @ 1..) = others.filter(|_| target.contains(&-1)) {
+        node.standard_needs(count % others == 0, || {
+            format!("cannot make {} of {count} elements", show(&target))
+        });
+    }
+    Ok(())
+}
+
+pub fn load_expand(node: &Node) -> Checked<()> {
+    if node.opset >= 13 {
+        expect_computed_list(node, 1);
+    } else if node.tensor(0).rank().is_some() {
+        node.standard_needs_rank(1, 1, "the shape");
+    }
+    Ok(())
+}
+
+pub fn load_tile(node: &Node) -> Checked<()> {
+    if let (6.., Some(rank), Some(repeats)) = (node.opset, node.tensor(0).rank(), node.stored_ints(1)) {
+        node.standard_needs_rank(1, 1, "the repeats");
+        node.standard_needs(repeats.len() == rank, || {
+            format!("has {} repeats for rank {rank}", repeats.len())
+        });
+    }
+    Ok(())
+}
+
+pub fn load_center_crop_pad(node: &Node) -> Checked<()> {
+    if let (Some(rank), Some(sizes)) = (node.tensor(0).rank(), node.stored_ints(1)) {
+        let axes = node.ints("axes")?.map_or(rank, <[i64]>::len);
+        node.standard_needs(sizes.len() == axes, || format!("has {} sizes for {axes} axes", sizes.len()));
+    }
     Ok(())
 }
 
@@ -41,8 +77,12 @@ pub fn run_with_lists(node: &Node) -> Checked<()> {
 
 pub fn load_pad(node: &Node) -> Checked<()> {
     node.choice("mode", &["constant", "reflect", "edge", "wrap"])?;
-    if node.is_stored(1) && node.tensor(0).rank().is_some() {
+    if let (Some(amounts), Some(rank)) = (node.stored_ints(1), node.tensor(0).rank()) {
         node.standard_needs_rank(1, 1, "stored amounts");
+        let axes = if node.has(3) { node.stored_ints(3).map(|axes| axes.len()) } else { Some(rank) };
+        node.standard_needs(axes.is_none_or(|axes| amounts.len() == 2 * axes), || {
+            format!("needs two amounts for each axis, but gets {}", amounts.len())
+        });
     }
     Ok(())
 }
@@ -59,13 +99,13 @@ pub fn run_pad(node: &Node) -> Checked<()> {
 }
 
 pub fn load_range(node: &Node) -> Checked<()> {
-    // For these dtypes the node is expanded into a Loop.
-    let is_expanded = matches!(node.tensor(0).dtype, Some(DType::Float16 | DType::Bfloat16));
-    if is_expanded || (0..3).all(|input| node.is_stored(input)) {
+    // Where it can be, the node is expanded into a Loop. Otherwise float16 is cast, and bfloat16 has no kernel.
+    let (dtype, stash) = (node.tensor(0).dtype, node.int_or("stash_type", 1)?);
+    let is_expanded = matches!(dtype, Some(DType::Float16 | DType::Bfloat16)) && matches!(stash, 1 | 11);
+    if is_expanded || (dtype != Some(DType::Float16) && (0..3).all(|input| node.is_stored(input))) {
         (0..3).for_each(|input| node.standard_needs_rank(input, 0, "its start, limit and delta"));
     }
-    let stash = node.int_or("stash_type", 1)?;
-    node.kernel_needs(!is_expanded || matches!(stash, 0 | 1 | 11), || {
+    node.kernel_needs(is_expanded || dtype != Some(DType::Bfloat16), || {
         format!("has `stash_type` {stash}; use 1, for float32")
     });
     Ok(())
@@ -84,12 +124,23 @@ pub fn load_transpose(node: &Node) -> Checked<()> {
     Ok(())
 }
 
+pub fn load_top_k(node: &Node) -> Checked<()> {
+    let size = node.size_on(0, node.int_or("axis", -1)?);
+    if let (Some(counts), Some(Size::Int(size))) = (node.stored_ints(1), size) {
+        node.standard_needs(counts.iter().all(|&count| count <= size), || {
+            format!("cannot take {} of {size} elements", show(&counts))
+        });
+        node.kernel_needs_rank(1, &[1], "K");
+    }
+    Ok(())
+}
+
 pub fn run_top_k(node: &Node) -> Checked<()> {
     node.kernel_needs_rank(1, &[1], "K");
     Ok(())
 }
 
-/// float16 lacks some reductions too, but between other nodes the runtime may cast it to float32.
+/// Whether float16 gets to the kernel depends on the node's neighbours, so the validation looks at that dtype.
 pub fn run_scatter(node: &Node) -> Checked<()> {
     let lacking: &[DType] = match node.text("reduction")? {
         Some("add") => &[DType::Bfloat16],
@@ -110,7 +161,20 @@ pub fn load_reverse_sequence(node: &Node) -> Checked<()> {
 }
 
 pub fn load_tensor_scatter(node: &Node) -> Checked<()> {
-    node.choice("mode", &["linear", "circular"]).map(drop)
+    node.choice("mode", &["linear", "circular"])?;
+    let Some(rank) = node.tensor(0).rank() else { return Ok(()) };
+    let Ok(time) = node.axis(node.int_or("axis", -2)?, rank) else { return Ok(()) };
+    for axis in (0..rank).filter(|&axis| axis != time).map(|axis| axis as i64) {
+        node.standard_needs_same(node.size_on(0, axis), node.size_on(1, axis), "sizes of cache and update");
+    }
+    Ok(())
+}
+
+pub fn run_tensor_scatter(node: &Node) -> Checked<()> {
+    if let Some((least, _)) = node.tensor(2).extremes() {
+        node.kernel_needs(least.at_least(0), || format!("has the negative write index {least}"));
+    }
+    Ok(())
 }
 
 pub fn load_concat_from_sequence(node: &Node) -> Checked<()> {
@@ -124,5 +188,9 @@ pub fn load_concat_from_sequence(node: &Node) -> Checked<()> {
 pub fn load_split(node: &Node) -> Checked<()> {
     let has_both = node.has(1) && node.attribute("num_outputs").is_some();
     node.kernel_needs(!has_both, || "has both sizes and `num_outputs`; keep one".into());
-    Ok(())
+    let total = node.stored_ints(1).map(|parts| parts.into_iter().map(Size::Int).sum());
+    if node.opset >= 13 && node.tensor(1).count() != Size::ZERO {
+        node.standard_needs_same(node.size_on(0, node.int_or("axis", 0)?), total, "sizes of axis and parts");
+    }
+    node.kernel_needs_at_least("num_outputs", 1)
 }

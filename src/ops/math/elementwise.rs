@@ -219,6 +219,16 @@ fn prelu(node: &Node) -> Outputs {
     // Before opset 7 the slope could also be one value for each channel.
     match (&node.tensor(0).shape, &node.tensor(1).shape) {
         (Some(shape), Some(slope)) if node.opset >= 7 => {
+            let stretches =
+                |(&size, slope): (&Size, &Size)| size == Size::ONE && matches!(slope, Size::Int(2..));
+            if slope.len() > shape.len() || shape.iter().rev().zip(slope.iter().rev()).any(stretches) {
+                let stretched = node.broadcast(shape, slope)?;
+                node.warn(
+                    Code::RuntimesDiffer,
+                    "has a slope that stretches its input, which only ONNX Runtime takes",
+                );
+                return one(Tensor::new(stretched));
+            }
             node.broadcasts_to(1, shape, "the slope")?;
             let class = node.classify_broadcast(shape, slope, shape);
             node.trace.borrow_mut().broadcast = Some(class);

@@ -16,7 +16,8 @@ operators![
         .bounds(bounds::gemm)
         .sensitivity(Sensitivity::Product)
         .evaluation(evaluate::products::gemm)
-        .forms(&steps::GEMM),
+        .forms(&steps::GEMM)
+        .load_check(cpu::math::load_gemm),
     Det = since(11, determinant).batching(Batching::Lanes(|call| batching::before_last(call, 2, &[0]))),
 ];
 

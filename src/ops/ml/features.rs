@@ -6,7 +6,8 @@ operators![
     ArrayFeatureExtractor = since(1, extract)
         .named("ai.onnx.ml::ArrayFeatureExtractor")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .run_check(cpu::ml::run_feature_extractor),
     Binarizer = since(1, |node| one(node.tensor(0).like()))
         .named("ai.onnx.ml::Binarizer")
         .traits(&[Traits::HOLDS_WEIGHTS])
@@ -26,7 +27,8 @@ operators![
     Imputer = since(1, impute)
         .named("ai.onnx.ml::Imputer")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .run_check(cpu::ml::run_imputer),
     LabelEncoder = since(1, swap_strings_and_integers)
         .since(2, encode_labels)
         .since(4, encode_labels)
@@ -45,7 +47,8 @@ operators![
     Scaler = since(1, scale)
         .named("ai.onnx.ml::Scaler")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_scaler),
     ZipMap = since(1, zip_map)
         .named("ai.onnx.ml::ZipMap")
         .traits(&[Traits::HOLDS_WEIGHTS])

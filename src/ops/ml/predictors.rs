@@ -8,7 +8,8 @@ operators![
     LinearClassifier = since(1, linear_classifier)
         .named("ai.onnx.ml::LinearClassifier")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_linear_classifier),
     LinearRegressor = since(1, linear_regressor)
         .named("ai.onnx.ml::LinearRegressor")
         .traits(&[Traits::HOLDS_WEIGHTS])
@@ -16,27 +17,32 @@ operators![
     SVMClassifier = since(1, svm_classifier)
         .named("ai.onnx.ml::SVMClassifier")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_svm_classifier),
     SVMRegressor = since(1, svm_regressor)
         .named("ai.onnx.ml::SVMRegressor")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::ml::load_svm_regressor),
     TreeEnsembleClassifier = since(1, tree_classifier)
         .named("ai.onnx.ml::TreeEnsembleClassifier")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::trees::load_classifier),
     TreeEnsembleRegressor = since(1, tree_regressor)
         .named("ai.onnx.ml::TreeEnsembleRegressor")
         .traits(&[Traits::HOLDS_WEIGHTS])
-        .batching(Batching::Lanes(|call| batching::rows(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
+        .load_check(cpu::trees::load_regressor),
     TreeEnsemble = since(5, tree_ensemble)
         .named("ai.onnx.ml::TreeEnsemble")
         .traits(&[Traits::HOLDS_WEIGHTS])
         .batching(Batching::Lanes(|call| batching::rows(call, &[0])))
-        .load_check(cpu::ml::load_tree_ensemble),
+        .load_check(cpu::trees::load_tree_ensemble),
     CDist = since(1, distances)
         .named("com.microsoft::CDist")
-        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0]))),
+        .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
+        .load_check(cpu::fused::load_distances),
 ];
 
 fn count_floats(node: &Node, name: &str) -> Checked<Size> {

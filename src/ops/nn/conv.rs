@@ -14,7 +14,7 @@ operators![
     Conv = since(1, conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window)
+        .load_check(cpu::windows::load_conv)
         .bounds(bounds::conv)
         .sensitivity(Sensitivity::Product)
         .evaluation(evaluate::products::conv),
@@ -22,23 +22,24 @@ operators![
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .auxiliary(&[2, 3])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window)
-        .run_check(cpu::nn::run_conv_integer),
+        .load_check(cpu::windows::load_conv)
+        .run_check(cpu::windows::run_conv_integer),
     QLinearConv = since(10, qlinear_conv)
         .traits(&[Traits::SLIDES])
         .auxiliary(&[1, 2, 4, 5, 6, 7])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window),
+        .load_check(cpu::windows::load_qlinear_conv)
+        .run_check(cpu::windows::run_qlinear_conv),
     ConvTranspose = since(1, conv_transpose)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_window)
+        .load_check(cpu::windows::load_conv_transpose)
         .bounds(bounds::conv_transpose)
         .sensitivity(Sensitivity::Product),
     DeformConv = since(19, deform_conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4])))
-        .load_check(cpu::nn::load_window),
+        .load_check(cpu::windows::load_window),
     CausalConvWithState = since(27, causal_conv)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 3])))
         .forms(&steps::CAUSAL_CONV),
@@ -47,7 +48,8 @@ operators![
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3])))
         .bounds(|call| bounds::activated(call, bounds::conv(call)))
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .load_check(cpu::fused::load_conv),
     NhwcConv = since(1, nhwc_conv)
         .named("com.microsoft::NhwcConv")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))

@@ -3,10 +3,16 @@
 use crate::ops::prelude::*;
 
 operators![
-    NegativeLogLikelihoodLoss =
-        since(12, loss).batching(Batching::Lanes(batching::loss)).forms(&lowerings::NEGATIVE_LOG_LIKELIHOOD),
-    SoftmaxCrossEntropyLoss =
-        since(12, loss).batching(Batching::Lanes(batching::loss)).forms(&lowerings::SOFTMAX_CROSS_ENTROPY),
+    NegativeLogLikelihoodLoss = since(12, loss)
+        .batching(Batching::Lanes(batching::loss))
+        .forms(&lowerings::NEGATIVE_LOG_LIKELIHOOD)
+        .load_check(cpu::nn::load_loss)
+        .run_check(cpu::nn::run_loss),
+    SoftmaxCrossEntropyLoss = since(12, loss)
+        .batching(Batching::Lanes(batching::loss))
+        .forms(&lowerings::SOFTMAX_CROSS_ENTROPY)
+        .load_check(cpu::nn::load_loss)
+        .run_check(cpu::nn::run_loss),
 ];
 
 /// The second output holds the log-probabilities.

@@ -67,12 +67,14 @@ operators![
         .named("com.microsoft::SkipLayerNormalization")
         .batching(Batching::Lanes(batching::skip_layer_norm))
         .bounds(|call| bounds::skip_layer_norm(call, Some(3)))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .load_check(cpu::fused::load_normalization),
     SkipSimplifiedLayerNormalization = since(1, skip_layer_norm)
         .named("com.microsoft::SkipSimplifiedLayerNormalization")
         .batching(Batching::Lanes(batching::skip_layer_norm))
         .bounds(|call| bounds::skip_layer_norm(call, None))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .load_check(cpu::fused::load_normalization),
 ];
 
 /// The size of axis 1, in an input that needs at least `rank` axes.

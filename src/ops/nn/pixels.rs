@@ -41,7 +41,9 @@ operators![
     CenterCropPad = since(18, center_crop_pad)
         .batching(Batching::Lanes(batching::center_crop_pad))
         .bounds(bounds::first_or_zero)
-        .forms(&lowerings::CENTER_CROP_PAD),
+        .forms(&lowerings::CENTER_CROP_PAD)
+        .load_check(cpu::shape::load_center_crop_pad)
+        .run_check(cpu::shape::run_with_lists),
     ImageDecoder = since(20, image_decoder),
     MsGridSample = since(1, grid_sample_16)
         .signature("T, T -> T")

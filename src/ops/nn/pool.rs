@@ -19,16 +19,16 @@ operators![
         .since(22, pool)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool))
-        .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_max_pool)
+        .load_check(cpu::windows::load_pool)
+        .run_check(cpu::windows::run_max_pool)
         .bounds(bounds::first)
         .forms(&steps::MAX_POOL),
     AveragePool = since(1, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Averages(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_average_pool)
+        .load_check(cpu::windows::load_pool)
+        .run_check(cpu::windows::run_average_pool)
         .bounds(bounds::average_pool)
         .sensitivity(Sensitivity::Averages)
         .forms(&steps::AVERAGE_POOL),
@@ -36,34 +36,35 @@ operators![
         .since(22, pool)
         .traits(&[Traits::SLIDES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_pool)
-        .run_check(cpu::nn::run_pool)
+        .load_check(cpu::windows::load_pool)
+        .run_check(cpu::windows::run_pool)
         .forms(&steps::LP_POOL),
     GlobalAveragePool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .run_check(cpu::nn::run_pool)
+        .run_check(cpu::windows::run_pool)
         .bounds(bounds::global_average_pool)
         .sensitivity(Sensitivity::Averages),
     GlobalMaxPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .run_check(cpu::nn::run_pool)
+        .run_check(cpu::windows::run_pool)
         .bounds(bounds::first),
     GlobalLpPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
-        .run_check(cpu::nn::run_pool),
-    MaxUnpool = since(9, max_unpool).load_check(cpu::nn::load_pool_pads).run_check(cpu::nn::run_pool),
+        .run_check(cpu::windows::run_pool),
+    MaxUnpool =
+        since(9, max_unpool).load_check(cpu::windows::load_max_unpool).run_check(cpu::windows::run_pool),
     NhwcMaxPool = since(1, nhwc_pool)
         .signature("T:float16|int8|uint8 -> T")
         .named("com.microsoft::NhwcMaxPool")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_pool_pads),
+        .load_check(cpu::windows::load_pool_pads),
     QLinearAveragePool = since(1, qlinear_pool)
         .named("com.microsoft::QLinearAveragePool")
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
-        .load_check(cpu::nn::load_pool_pads),
+        .load_check(cpu::windows::load_pool_pads),
     QLinearGlobalAveragePool = since(1, global_pool)
         .signature(QUANTIZED)
         .named("com.microsoft::QLinearGlobalAveragePool")
@@ -212,12 +213,21 @@ fn max_unpool(node: &Node) -> Outputs {
         node.kernel_needs(is_large_enough, || {
             format!("cannot unpool {} into {}", show(&shape), show(&target))
         });
-        return one(Tensor::new(target));
+        return unpooled(node, target);
     }
     for size in &shape {
         node.require(size.at_least(0), Code::ShapeMismatch, || {
             format!("cannot make an axis of size {size}")
         })?;
     }
-    one(Tensor::new(shape))
+    unpooled(node, shape)
+}
+
+/// The indices count through all elements of the output.
+fn unpooled(node: &Node, shape: Shape) -> Outputs {
+    let output = Tensor::new(shape);
+    if node.tensor(1).extremes().is_some() {
+        node.elements_within(1, Size::ZERO, output.count() - 1, "index")?;
+    }
+    one(output)
 }

@@ -26,7 +26,8 @@ operators![
         .forms(&steps::RECURRENT),
     DynamicQuantizeLSTM = since(1, |node| recurrent(node, Cell { is_quantized: true, ..LSTM }))
         .named("com.microsoft::DynamicQuantizeLSTM")
-        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share")),
+        .batching(Batching::Forbids("takes one scale from the whole tensor, which all samples would share"))
+        .load_check(cpu::nn::load_lstm),
 ];
 
 #[derive(Clone, Copy)]

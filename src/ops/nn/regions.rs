@@ -44,7 +44,16 @@ fn non_max_suppression(node: &Node) -> Outputs {
     let ([batch, boxes, _], [_, classes, _]) = (node.dims(0)?, node.dims(1)?);
     node.expect(0, &[batch, boxes, 4.into()], "the boxes")?;
     node.expect(1, &[batch, classes, boxes], "the scores")?;
-    (3..5).try_for_each(|input| expect_count(node, input, &[Size::ONE], "a threshold"))?;
+    for input in (3..5).filter(|&input| node.has(input)) {
+        if node.proves(node.tensor(input).count().at_least(2)) {
+            node.warn(
+                Code::RuntimesDiffer,
+                "has several values for a threshold, of which ONNX Runtime takes the first",
+            );
+        } else {
+            expect_count(node, input, &[Size::ONE], "a threshold")?;
+        }
+    }
     if let format @ (..0 | 2..) = node.int_or("center_point_box", 0)? {
         return fail(Code::BadAttribute, format!("needs `center_point_box` of 0 or 1, but has {format}"));
     }

@@ -16,7 +16,8 @@ operators![
         .named("com.microsoft::GatherBlockQuantized")
         .auxiliary(&[2, 3])
         .packed(packing::table)
-        .batching(Batching::Lanes(|call| batching::by_indices(call, call.axis("gather_axis", 0)?, 0))),
+        .batching(Batching::Lanes(|call| batching::by_indices(call, call.axis("gather_axis", 0)?, 0)))
+        .load_check(cpu::fused::load_gather_block_quantized),
 ];
 
 /// The block formats of GGUF: name, elements per block and bytes per block.

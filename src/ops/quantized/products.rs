@@ -11,12 +11,14 @@ operators![
         .auxiliary(&[2, 3])
         .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2])))
         .run_check(cpu::math::run_matmul_integer)
-        .bounds(bounds::matmul_integer),
+        .bounds(bounds::matmul_integer)
+        .load_check(cpu::math::load_matmul_integer),
     QLinearMatMul = since(10, qlinear_matmul)
         .signature("A:number, S:float, A, B:number, S, B, S, Y:number -> Y")
         .auxiliary(&[1, 2, 4, 5, 6, 7])
         .batching(Batching::Lanes(|call| batching::matmul(call, 3, &[1, 2, 6, 7])))
-        .run_check(cpu::math::run_qlinear_matmul),
+        .run_check(cpu::math::run_qlinear_matmul)
+        .load_check(cpu::math::load_qlinear_matmul),
     MatMulIntegerToFloat = since(1, |node| {
         with_bias(node, scaled(node, quantized_product(node, [0, 4], [1, 5])?, &[2, 3])?, 6)
     })
@@ -45,7 +47,8 @@ operators![
         .packed(packing::matrix)
         .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0])))
         .bounds(bounds::matmul_n_bits)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .load_check(cpu::fused::load_matmul_n_bits),
     MatMulBnb4 = since(1, matmul_bnb4)
         .named("com.microsoft::MatMulBnb4")
         .auxiliary(&[2])
@@ -55,7 +58,8 @@ operators![
         .named("com.microsoft::FusedGemm")
         .batching(Batching::Lanes(|call| batching::gemm(call, 1, 2)))
         .bounds(|call| bounds::activated(call, bounds::gemm(call)))
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .load_check(cpu::fused::load_gemm),
     FusedMatMul = since(1, fused_matmul)
         .named("com.microsoft::FusedMatMul")
         .batching(Batching::Lanes(batching::fused_matmul))

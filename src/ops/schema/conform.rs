@@ -170,8 +170,10 @@ impl Usage<'_> {
             ("value_float" | "value_floats", _) => Some(DType::Float32),
             _ => None,
         };
-        let by_attribute =
-            || allowed.tensors_alone().and(self.attributes.iter().find_map(chosen)).map(Kind::tensor);
+        let default = self.schema.attribute(b"output_datatype").map(|_| DType::Float32);
+        let is_given = self.attributes.iter().any(|given| &self.model[given.name] == "output_datatype");
+        let dtype = || self.attributes.iter().find_map(chosen).or(default.filter(|_| !is_given));
+        let by_attribute = || allowed.tensors_alone().and(dtype()).map(Kind::tensor);
         bound[variable].map(|(kind, _)| kind).or_else(|| allowed.sole()).or_else(by_attribute)
     }
 

@@ -8,7 +8,7 @@ mod kinds;
 mod table;
 
 pub use conform::Usage;
-pub use inference::{loader_finds, loader_follows, loader_overlooks, loader_refuses};
+pub use inference::{Known, loader_finds, loader_follows, loader_overlooks, loader_refuses};
 pub use kinds::{Kind, Kinds};
 
 use smallvec::SmallVec;

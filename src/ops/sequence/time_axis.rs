@@ -11,7 +11,8 @@ operators![
     TensorScatter = since(24, update_cache)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 2])))
         .load_check(cpu::shape::load_tensor_scatter)
-        .forms(&lowerings::TENSOR_SCATTER),
+        .forms(&lowerings::TENSOR_SCATTER)
+        .run_check(cpu::shape::run_tensor_scatter),
 ];
 
 fn reverse(node: &Node) -> Outputs {

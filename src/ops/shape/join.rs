@@ -22,7 +22,8 @@ operators![
         .batching(Batching::Repeats(batching::tile))
         .run_check(cpu::shape::run_with_lists)
         .bounds(bounds::first)
-        .evaluation(evaluate::movement::tile),
+        .evaluation(evaluate::movement::tile)
+        .load_check(cpu::shape::load_tile),
     Pad = since(1, |node| pad(node, "paddings"))
         .signature("T -> T")
         .since(2, |node| pad(node, "pads"))

@@ -11,7 +11,7 @@ operators![
         .shape_operands(&[1])
         .batching(Batching::Regroups(|_| Some(Vec::new())))
         .moved(&[("shape", 1, 5)])
-        .load_check(cpu::shape::load_target)
+        .load_check(cpu::shape::load_reshape)
         .run_check(cpu::shape::run_with_lists)
         .evaluation(evaluate::movement::reshape)
         .forms(&steps::RESHAPE),

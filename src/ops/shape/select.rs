@@ -19,7 +19,8 @@ operators![
         .bounds(bounds::first)
         .sensitivity(Sensitivity::Chooses)
         .evaluation(evaluate::indexing::top_k)
-        .forms(&steps::TOP_K),
+        .forms(&steps::TOP_K)
+        .load_check(cpu::shape::load_top_k),
     NonZero = since(9, non_zero)
         .batching(Batching::Forbids("gives each sample a result of another size"))
         .sensitivity(Sensitivity::Chooses)
@@ -103,7 +104,13 @@ fn along_optional_axis(node: &Node) -> Checked<(Shape, usize)> {
 }
 
 fn compress(node: &Node) -> Outputs {
-    let ([flags], (mut shape, axis)) = (node.dims(1)?, along_optional_axis(node)?);
+    if let Some(rank @ (0 | 2..)) = node.tensor(1).rank() {
+        node.warn(
+            Code::RuntimesDiffer,
+            format!("has a condition of rank {rank}, which only ONNX Runtime reads as a list"),
+        );
+    }
+    let (flags, (mut shape, axis)) = (node.tensor(1).count(), along_optional_axis(node)?);
     // Flags past the end of the axis select nothing.
     let count = count_set(node, node.tensor(1)).filter(|_| node.proves(flags.at_most(shape[axis])));
     node.note_read(1, true);

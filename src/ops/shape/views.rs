@@ -33,7 +33,7 @@ operators![
     Expand = since(8, expand)
         .shape_operands(&[1])
         .batching(Batching::Repeats(batching::expand))
-        .load_check(cpu::shape::load_target)
+        .load_check(cpu::shape::load_expand)
         .bounds(bounds::expand)
         .evaluation(evaluate::movement::expand)
         .forms(&steps::EXPAND),

@@ -154,3 +154,10 @@ fn a_data_file_that_is_cut_off_fails_and_an_absent_one_does_not() {
     assert_eq!(folder.run("check m.onnx --allow external-data").exit, 0);
     folder.run("infer m.onnx").assert_says(0, "warning[external-data]");
 }
+
+#[test]
+fn an_empty_raw_data_hides_the_typed_data() {
+    let weight = message().int(1, 1).int(2, 1).bytes(4, 1f32.to_le_bytes()).bytes(8, "w").bytes(9, "");
+    let graph = message().bytes(1, message().bytes(1, "w").bytes(2, "z").bytes(4, "Neg")).bytes(5, weight);
+    checks_bytes(with_in_graph(model(RELU), graph), "1 error[malformed-tensor]: ..an empty `raw_data`");
+}

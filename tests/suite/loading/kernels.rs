@@ -5,6 +5,7 @@ use super::*;
 const KERNEL: &str = "1 error[kernel-refuses]: ";
 const SHAPE: &str = "1 error[schema-shape]: ";
 const NO_KERNEL: &str = "1 error[no-kernel]: ";
+const DIFFERS: &str = "0 warning[runtimes-differ]: ";
 const PASS: &str = "0";
 
 #[test]
@@ -56,6 +57,22 @@ fn kernels_check_their_operands() {
         (r#"MaxPool(uint8[1, 1, 12], kernel_shape=[1], strides=[4], auto_pad="SAME_UPPER")"#, PASS),
         ("Expand(float32[2], int64[])", SHAPE),
         ("Dropout(float32[2], [0.5])", SHAPE),
+        (
+            "opset 12; Expand(float32[2], int64[1, 2]{3, 1})",
+            "1 error[schema-shape]: .. warning[runtimes-differ]: ",
+        ),
+        ("Concat(float32[2], float32[2], _, axis=0)", KERNEL),
+        ("NegativeLogLikelihoodLoss(float32[2, 5], [0, 5])", KERNEL),
+        ("NegativeLogLikelihoodLoss(float32[2, 5], [0, 7], ignore_index=7)", PASS),
+        ("opset 18; CenterCropPad(float32[4, 4], int64[1, 2]{2, 2})", KERNEL),
+        ("MatMulInteger(uint8[4, 3], uint8[3, 2], _, uint8[1, 1])", KERNEL),
+        ("MatMulInteger(uint8[4, 3], uint8[3, 2], _, uint8[1, 2])", PASS),
+        ("MelWeightMatrix(8, 16, 8192, 0.0, 4330.0)", PASS),
+        ("MelWeightMatrix(8, 16, 8192, 0.0, 4340.0)", KERNEL),
+        (
+            "MaxUnpool(float32[1, 1, 2], int64[1, 1, 2]{0, 4}, kernel_shape=[2], strides=[2])",
+            "1 error[index-out-of-range]: ",
+        ),
     ]);
 }
 
@@ -65,7 +82,17 @@ fn what_the_runtime_takes_passes() {
         ("com.microsoft::SkipLayerNormalization(float32[6, 2, 4], float32[3, 2, 4], float32[4])", PASS),
         ("com.microsoft::FastGelu(float16[2, 4], float16[2, 4])", PASS),
         ("com.microsoft::FastGelu(float32[2, 4], float32[2, 4])", "1 error[rank-mismatch]: "),
-        ("NegativeLogLikelihoodLoss(float32[3, 5], int64[3], float32[6])", "0 warning[runtimes-differ]: "),
+        ("opset 21; NegativeLogLikelihoodLoss(float32[3, 5], int64[3], float32[6])", DIFFERS),
+        (
+            "opset 22; NegativeLogLikelihoodLoss(float32[3, 5], int64[3], float32[6])",
+            "1 error[schema-shape]: .. warning[runtimes-differ]: ",
+        ),
+        ("Compress(float32[3, 2], bool[3, 1], axis=0)", DIFFERS),
+        ("PRelu(float32[3, 1], float32[5])", DIFFERS),
+        ("NonMaxSuppression(float32[1, 2, 4], float32[1, 1, 2], [2], float32[1], float32[3])", DIFFERS),
+        (r#"RoiAlign(float32[1, 1, 4, 4], float32[1, 4], [0], mode="AVG")"#, PASS),
+        ("opset 27; Range(float16[], float16[], float16[], stash_type=3)", PASS),
+        ("opset 27; Range(bfloat16[], bfloat16[], bfloat16[], stash_type=3)", KERNEL),
         ("opset 18; a, b = Split(float32[n])", PASS),
         ("opset 18; a, b = Split(float32[6])", "1 error[schema-attribute]: "),
     ]);
@@ -121,4 +148,27 @@ fn an_unknown_operator_is_an_error_unless_a_plugin_may_supply_it() {
         ("com.acme::Rleu(float32[2])", "0 warning[unknown-operator]: "),
     ]);
     assert_eq!(told(&model("Rleu(float32[2])"), &["--allow", "unknown-operator"]), "0");
+}
+
+#[test]
+fn a_float16_scatter_reduces_only_where_the_runtime_casts_around_it() {
+    checks(&[
+        (r#"ScatterElements(float16[2], [0], float16[1], reduction="add")"#, KERNEL),
+        (r#"ScatterElements(float16[2], [0], float16[1], reduction="max")"#, PASS),
+        (r#"ScatterND(float16[2], int64[1, 1]{0}, float16[1], reduction="max")"#, KERNEL),
+        (r#"Sqrt(ScatterElements(Sqrt(float16[2]), [0], Sqrt(float16[1]), reduction="add"))"#, PASS),
+    ]);
+}
+
+#[test]
+fn a_branch_must_give_the_size_that_was_planned() {
+    let choose = |size: &str| {
+        let pool = r#"AveragePool(x, kernel_shape=[3], dilations=[2], auto_pad="SAME_UPPER")"#;
+        let branches = format!("then_branch={{ a = Neg({pool}) }}, else_branch={{ b = Neg(x) }}");
+        format!("opset 22; input x: float32[1, 1, {size}]; If(true, {branches})")
+    };
+    checks(&[
+        (&choose("6"), "1 error[kernel-refuses]: .. warning[runtimes-differ]: "),
+        (&choose("n"), DIFFERS),
+    ]);
 }

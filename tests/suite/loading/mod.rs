@@ -1,5 +1,6 @@
 //! What `onnx.checker` and ONNX Runtime refuse. Who refuses each model was seen by loading its like.
 
+mod domains;
 mod file;
 mod kernels;
 mod levels;

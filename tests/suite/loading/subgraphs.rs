@@ -92,3 +92,19 @@ fn a_dtype_is_followed_through_containers() {
         (&of_integers("Sqrt(ConcatFromSequence(SequenceConstruct(x, x), axis=0))"), refused),
     ]);
 }
+
+#[test]
+fn kernels_and_inference_look_at_a_branch_that_is_not_taken() {
+    let untaken = |fault: &str| choice("opset 22; input x: float32[1, 1, 4, 4]", "false", fault);
+    let refused = "1 error[unloadable-subgraph]: at `a`";
+    checks(&[
+        (&untaken(r#"GridSample(x, float32[1, 1, 1, 2]{0, 0}, padding_mode="other")"#), refused),
+        (&untaken("GridSample(x, float32[1, 1, 2]{0, 0})"), refused),
+        (&untaken("ConvTranspose(x, x, group=-1)"), refused),
+        (&untaken("ConvTranspose(x, x, output_padding=[1, 1])"), "0"),
+        (&untaken("Gemm(x, x)"), refused),
+        (&untaken("Tile(x, [1, 2])"), refused),
+        (&untaken("Reshape(x, [-1, 3])"), refused),
+        (&untaken("Cast(Div([4], [0]), to=1)"), "1 error[kernel-refuses]: "),
+    ]);
+}

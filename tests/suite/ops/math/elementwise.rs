@@ -89,7 +89,7 @@ fn prelu_broadcasts_only_its_slope() {
         ("PRelu(float32[n, 3, h], float32[3, 1])", "float32[n, 3, h]"),
         ("opset 6; PRelu(float32[n, 3, 5], float32[3])", "float32[n, 3, 5]"),
     ]);
-    refuses(&[("PRelu(float32[1, 3], float32[2, 3])", "cannot broadcast the slope [2, 3] to [1, 3]")]);
+    refuses(&[("PRelu(float32[4, 3], float32[2, 3])", "cannot broadcast the slope [2, 3] to [4, 3]")]);
 }
 
 #[test]

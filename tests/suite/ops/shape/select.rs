@@ -56,7 +56,7 @@ fn non_zero_of_a_scalar_has_no_rows() {
 
 #[test]
 fn bad_axes_and_masks_are_refused() {
-    refuses(&[("Compress(int8[2], bool[2, 1])", "needs rank 1"), ("Unique(int8[2], axis=1)", "bad-axis")]);
+    refuses(&[("Unique(int8[2], axis=1)", "bad-axis")]);
 }
 
 #[test]
