@@ -72,7 +72,7 @@ fuzzer: build venv
 
 schemas: build venv
 	python -m tools.schemas --check
-	python -m tools.loading --binary $(binary) --seed 1 --count 500 --max-faults 3
+	python -m tools.loading --binary $(binary) --seed 1 --count 500
 
 yardstick: build
 	.ci/yardstick $(binary) shapes

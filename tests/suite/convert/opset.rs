@@ -113,8 +113,9 @@ fn a_zero_in_a_target_stays_a_size() {
     };
     becomes(&[
         (&reshape("float32[n, 6]", "Concat(Gather(s, [0]), [-1, 2], axis=0)"), 13, "Reshape"),
-        (&reshape("float32[2, 2, n]", "Concat([4], Gather(s, [2]), axis=0)"), 13, "Reshape Squeeze"),
-        (&reshape("float32[4, n]", "Concat([2, 2], Gather(s, [1]), axis=0)"), 13, "Unsqueeze Reshape"),
+        (&reshape("float32[2, 2, n]", "Concat([4], Gather(s, [2]), axis=0)"), 13, "Reshape"),
+        (&reshape("float32[2, 2, n, m]", "Concat([4], Gather(s, [2, 3]), axis=0)"), 13, "Reshape Squeeze"),
+        (&reshape("float32[4, n, m]", "Concat([2, 2], Gather(s, [1, 2]), axis=0)"), 13, "Unsqueeze Reshape"),
         (&reshape("float32[n, m]", "Gather(s, [1, 0])"), 13, "Shape Gather Reshape Slice Reshape"),
     ]);
 }
