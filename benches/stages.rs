@@ -1,9 +1,9 @@
-//! Criterion benchmarks of decoding, inference and printing: `cargo bench --features bench`.
+//! Criterion benchmarks of decoding, inference, printing and proofs: `cargo bench --features bench`.
 //!
 //! `ONNX_SHAPES_BENCH` lists other models to use, separated as in `PATH`.
 
 use criterion::Criterion;
-use onnx_shapes::bench::Decoded;
+use onnx_shapes::{Demands, Model, Options, bench::Decoded};
 use std::{env, path::PathBuf};
 
 const FIXTURES: [&str; 2] = ["fixtures/models/resnet18.onnx", "fixtures/models/bert.onnx"];
@@ -29,6 +29,23 @@ fn main() -> anyhow::Result<()> {
         });
         group.finish();
     }
+    proofs(&mut criterion)?;
     criterion.final_summary();
+    Ok(())
+}
+
+/// A proof of independence should take at most three times a plain check.
+fn proofs(criterion: &mut Criterion) -> anyhow::Result<()> {
+    let (model, plain) = (Model::open(FIXTURES[1])?, Demands::default());
+    let all = [
+        ("plain", plain.clone()),
+        ("independent", plain.clone().independent("batch")),
+        ("padding", plain.padding("sequence", "attention_mask")),
+    ];
+    let mut group = criterion.benchmark_group("check");
+    for (name, demands) in all {
+        group.bench_function(name, |bencher| bencher.iter(|| model.check(&Options::default(), &demands)));
+    }
+    group.finish();
     Ok(())
 }

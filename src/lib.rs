@@ -56,8 +56,8 @@ mod tensor;
 pub use api::browser;
 pub use api::{
     Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Error, Formula, Free,
-    Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target, TargetResult, Tensor,
-    Text, Verdict, Weights,
+    Independence, Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target,
+    TargetResult, Tensor, Text, Verdict, Weights,
 };
 
 #[cfg(doctest)]

@@ -12,6 +12,7 @@ __all__ = [
     "Diff",
     "Error",
     "Formula",
+    "Independence",
     "ModelError",
     "ModelWarning",
     "Report",
@@ -72,6 +73,9 @@ def check(
     *,
     contract: _Path | None = None,
     targets: _Rules | None = None,
+    independent: str | None = None,
+    padding: str | None = None,
+    mask: str | None = None,
     complete: bool = False,
     deny_warnings: bool = False,
     shapes: _Shapes | None = None,
@@ -111,6 +115,9 @@ def diff(
     /,
     *,
     strict: bool = True,
+    independent: str | None = None,
+    padding: str | None = None,
+    mask: str | None = None,
     shapes: _Shapes | None = None,
     values: _Elements | _Values | None = None,
     rules: _Rules | None = None,
@@ -433,7 +440,26 @@ class TargetResult:
     def pieces(self) -> int | None: ...
 
 @final
+class Independence:
+    @property
+    def size(self) -> str: ...
+    @property
+    def mask(self) -> str | None: ...
+    @property
+    def verdict(self) -> Literal["ok", "failed", "undecided"]: ...
+    @property
+    def node(self) -> str | None: ...
+    @property
+    def reason(self) -> str | None: ...
+    @property
+    def outputs(self) -> list[str]: ...
+    @property
+    def assumes(self) -> list[str]: ...
+
+@final
 class Check:
+    @property
+    def independence(self) -> list[Independence]: ...
     @property
     def targets(self) -> list[TargetResult]: ...
     @property

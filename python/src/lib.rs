@@ -4,6 +4,7 @@
 mod arguments;
 mod convert;
 mod diagnostics;
+mod independence;
 mod questions;
 mod report;
 mod rewrite;
@@ -41,17 +42,22 @@ fn infer(model: &Bound<PyAny>, strict: bool, keywords: Option<&Keywords>) -> PyR
 /// The arguments are those of `infer`, and the flags of `onnx-shapes check`. Raises `ModelError` if
 /// the check fails, and `UndecidedError` if something can be neither proved nor refuted.
 #[pyfunction]
-#[pyo3(signature = (model, /, *, contract=None, targets=None, complete=false, deny_warnings=false, **keywords))]
+#[pyo3(signature = (model, /, *, contract=None, targets=None, independent=None, padding=None, mask=None, complete=false, deny_warnings=false, **keywords))]
+#[allow(clippy::too_many_arguments, reason = "Python's keywords")]
 fn check(
     model: &Bound<PyAny>,
     contract: Option<PathBuf>,
     targets: Option<&Bound<PyAny>>,
+    independent: Option<&str>,
+    padding: Option<&str>,
+    mask: Option<&str>,
     complete: bool,
     deny_warnings: bool,
     keywords: Option<&Keywords>,
 ) -> PyResult<Check> {
     let (py, source, options) = (model.py(), Source::of(model)?, options(keywords)?);
-    let demands = Demands::default().complete(complete).deny_warnings(deny_warnings);
+    let demands =
+        independence::demands(independent, padding, mask)?.complete(complete).deny_warnings(deny_warnings);
     let demands = contract.into_iter().fold(demands, Demands::contract);
     let targets = targets.map_or(Ok(Vec::new()), |value| paths("targets", value))?;
     let demands = targets.iter().map(|target| target.to_string_lossy()).fold(demands, Demands::target);
@@ -73,6 +79,7 @@ mod native {
         check,
         convert::convert,
         diagnostics::{Diagnostic, Error, ModelError, ModelWarning, UndecidedError, UsageError},
+        independence::Independence,
         infer,
         questions::{Cost, Diff, contract, cost, diff, explain, show},
         report::{Check, Report, Tensor},

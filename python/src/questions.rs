@@ -66,15 +66,21 @@ fn inferred(model: &Bound<PyAny>, keywords: Option<&Keywords>) -> PyResult<Repor
 /// Raises `ModelError` if a call that worked can break, and `UndecidedError` if that cannot be told,
 /// unless `strict` is false.
 #[pyfunction]
-#[pyo3(signature = (old, new, /, *, strict=true, **keywords))]
+#[pyo3(signature = (old, new, /, *, strict=true, independent=None, padding=None, mask=None, **keywords))]
 pub fn diff(
     old: &Bound<PyAny>,
     new: &Bound<PyAny>,
     strict: bool,
+    independent: Option<&str>,
+    padding: Option<&str>,
+    mask: Option<&str>,
     keywords: Option<&Keywords>,
 ) -> PyResult<Diff> {
     let (py, sources, options) = (old.py(), (Source::of(old)?, Source::of(new)?), options(keywords)?);
-    let diff = py.detach(|| sources.0.load()?.diff(&sources.1.load()?, &options)).map_err(exception)?;
+    let demands = crate::independence::demands(independent, padding, mask)?;
+    let diff = py
+        .detach(|| sources.0.load()?.diff_demanding(&sources.1.load()?, &options, &demands))
+        .map_err(exception)?;
     conclude(py, if strict { diff.verdict() } else { Verdict::Ok }, diff.diagnostics(), &diff)?;
     Ok(Diff(diff))
 }

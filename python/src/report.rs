@@ -151,6 +151,12 @@ impl Check {
         self.check.targets().into_iter().map(Into::into).collect()
     }
 
+    /// The answers to `independent` and `padding`.
+    #[getter]
+    fn independence(&self) -> Vec<crate::independence::Independence> {
+        self.check.independence().into_iter().map(Into::into).collect()
+    }
+
     /// What `onnx-shapes check --format json` prints.
     fn to_json(&self) -> PyResult<String> {
         text(|out| self.check.write_json(out))

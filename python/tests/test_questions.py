@@ -38,3 +38,15 @@ def test_explain_and_show_give_text():
     assert "<html" in onnx_shapes.show(BERT, html=True)
     with pytest.raises(onnx_shapes.UsageError, match="nearest"):
         onnx_shapes.explain(BERT, "last_hiden_state")
+
+
+def test_check_and_diff_ask_about_batching_and_padding():
+    demands = {"independent": "batch", "padding": "sequence", "mask": "attention_mask"}
+    answers = onnx_shapes.check(BERT, **demands).independence
+    assert [(x.size, x.mask, x.verdict) for x in answers] == [
+        ("batch", None, "ok"),
+        ("sequence", "attention_mask", "ok"),
+    ]
+    assert "in both models" in str(onnx_shapes.diff(BERT, BERT, **demands))
+    with pytest.raises(onnx_shapes.UsageError, match="nearest"):
+        onnx_shapes.check(BERT, independent="bach")

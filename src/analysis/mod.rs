@@ -5,6 +5,7 @@ pub mod choice;
 pub mod cost;
 pub mod flow;
 pub mod gate;
+mod independence;
 mod liveness;
 pub mod review;
 pub mod target;

@@ -1,6 +1,6 @@
 //! The result of a check.
 
-use super::{Diagnostic, TargetResult};
+use super::{Diagnostic, Independence, TargetResult};
 use crate::{
     analysis::gate,
     report::gate::{Named, human, json},
@@ -47,6 +47,11 @@ impl Check {
     /// What each target that was demanded makes of the model.
     pub fn targets(&self) -> Vec<TargetResult> {
         self.0.checked.targets.iter().map(TargetResult::from).collect()
+    }
+
+    /// The answer to each demand on batching and padding.
+    pub fn independence(&self) -> Vec<Independence> {
+        self.0.checked.independence.iter().map(Independence::from).collect()
     }
 
     /// Writes what `onnx-shapes check --format json` prints.

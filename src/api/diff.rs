@@ -1,6 +1,6 @@
 //! What changed between two models.
 
-use super::{Diagnostic, Error, Model, Options, Verdict};
+use super::{Demands, Diagnostic, Error, Model, Options, Verdict};
 use crate::{
     analysis::gate::{self, Effect},
     report::diff::{Compared, human, json, markdown},
@@ -15,9 +15,16 @@ impl Model {
     /// Tells what changes for the callers of this model if `new` replaces it.
     /// The options take this model's names, and narrow the calls that count.
     pub fn diff(&self, new: &Model, options: &Options) -> Result<Diff, Error> {
+        self.diff_demanding(new, options, &Demands::default())
+    }
+
+    /// [`Self::diff`], which also fails if `new` loses a demand that this model keeps.
+    /// Of the demands, [`Demands::independent`] and [`Demands::padding`] count.
+    pub fn diff_demanding(&self, new: &Model, options: &Options, demands: &Demands) -> Result<Diff, Error> {
         self.run(|_| {
             let options = options.read()?;
-            let diff = gate::diff(&self.file, &new.file, &options).map_err(|error| self.blame(error))?;
+            let diff = gate::diff(&self.file, &new.file, &options, &demands.questions)
+                .map_err(|error| self.blame(error))?;
             Ok(Diff(Compared {
                 old: self.name.clone(),
                 new: new.name.clone(),

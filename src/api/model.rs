@@ -79,7 +79,9 @@ impl Model {
             let options = options.read()?;
             let contract = demands.read_contract()?;
             let targets = &super::targets::read_profiles(&demands.targets)?;
-            let demands = gate::Demands { contract: contract.as_ref(), targets, complete, deny_warnings };
+            let questions = &demands.questions;
+            let demands =
+                gate::Demands { contract: contract.as_ref(), targets, questions, complete, deny_warnings };
             check(&options, demands).map_err(|error| self.blame(error))
         })?;
         Ok(Check(Named { file: self.name.clone(), checked }))

@@ -147,6 +147,7 @@ impl Setting {
 pub struct Demands {
     pub(super) contract: Option<PathBuf>,
     pub(crate) targets: Vec<String>,
+    pub(super) questions: Vec<crate::analysis::gate::Question>,
     pub(super) complete: bool,
     pub(super) deny_warnings: bool,
 }

@@ -1,7 +1,10 @@
 //! `onnx-shapes diff`
 
-use super::{Exit, check, model, output};
-use crate::report::diff::{github, human};
+use super::{Exit, check, independence, model, output};
+use crate::{
+    api::Demands,
+    report::diff::{github, human},
+};
 use std::path::PathBuf;
 
 /// Tell what changed for callers between two models, and in what a run takes
@@ -17,6 +20,8 @@ pub struct Args {
     /// How to print the changes
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    demands: independence::Flags,
     #[command(flatten)]
     flags: model::Flags,
 }
@@ -34,7 +39,9 @@ enum Format {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         check::refuse_stdin_twice([&self.old, &self.new])?;
-        let diff = model::open(&self.old)?.diff(&model::open(&self.new)?, &self.flags.options())?;
+        let (old, new) = (model::open(&self.old)?, model::open(&self.new)?);
+        let demands = self.demands.questions().into_iter().fold(Demands::default(), Demands::asking);
+        let diff = old.diff_demanding(&new, &self.flags.options(), &demands)?;
         match self.format {
             Format::Json => output::print(|out| diff.write_json(out))?,
             Format::Github => output::print(|out| github::write(out, &diff.0))?,

@@ -9,6 +9,7 @@ mod cut;
 mod diff;
 mod explain;
 mod free;
+mod independence;
 mod infer;
 mod model;
 mod output;

@@ -72,8 +72,10 @@ codes! {
         "Compute the size from the input's shape at export, or run `onnx-shapes free`.";
     UnrolledBatch = "unrolled-batch", "The batch is dynamic, but an output is made from a fixed number of its samples.",
         "Replace the Python loop over the samples by batched operators, and export again.";
-    MixedSamples = "mixed-samples", "`free` meets a node that mixes the samples, treats them differently, or gives them different shapes.",
+    MixedSamples = "mixed-samples", "`free` or `check --independent` meets a node that mixes the samples, treats them differently, or gives them different shapes.",
         "Keep the batch fixed, or change the model so that each sample is treated alone.";
+    PaddingLeak = "padding-leak", "`check --padding` meets a node that lets masked positions change a real result.",
+        "Apply the mask just before the node, or batch only inputs of one length.";
     StoredSize = "stored-size", "`free` meets stored data that pins a size, or a constant that can be read in two ways.",
         "Export with that axis dynamic, or say how the constant is to be read.";
     CannotFree = "cannot-free", "`free` cannot tell what a node does to a batch or at other sizes.",
@@ -84,7 +86,7 @@ codes! {
         "Leave out the flag that leads to it, or mend the node that is named.";
     OnlyEmpty = "only-empty", "A node works only if an input is empty, so input sizes are not assumed to be at least 1.",
         "Look for a wrong constant at the node, unless the input is meant to be empty.";
-    Undecided = "undecided", "A range, a contract or a node on a target could be neither proved nor refuted.",
+    Undecided = "undecided", "A range, a contract, a node on a target or an independence could be neither proved nor refuted.",
         "Narrow the range, fix inputs with --value, or describe custom operators with --rules.";
     Incomplete = "incomplete", "`--complete` is given, and a tensor's dtype or shape is not inferred.",
         "`onnx-shapes explain` tells where the type is lost; --rules or --value may supply it.";

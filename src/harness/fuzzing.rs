@@ -69,7 +69,11 @@ pub fn model(bytes: &[u8]) {
                 check_and_print(&model, &options, Demands { contract: Some(&own), ..Demands::default() });
             assert_eq!(verdict, Verdict::Ok, "it does not pass its own contract");
         }
-        2 => assert_ne!(diff(&model, &model, &options).unwrap().verdict, Verdict::Failed, "it breaks itself"),
+        2 => assert_ne!(
+            diff(&model, &model, &options, &[]).unwrap().verdict,
+            Verdict::Failed,
+            "it breaks itself"
+        ),
         3 => {
             for &output in inference.main().outputs.iter().flatten().take(4) {
                 let explanation = explain(&inference, inference.name(output)).unwrap();

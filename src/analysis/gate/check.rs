@@ -1,7 +1,7 @@
 //! `check` for one model: its interface, the sizes that it accepts, and a verdict.
 
 use super::{
-    Contract, Finding, Sizes,
+    Contract, Finding, Independence, Question, Sizes,
     accepted::pinned_sizes,
     cause,
     claim::Claim,
@@ -28,6 +28,8 @@ pub struct Demands<'a> {
     pub contract: Option<&'a Contract>,
     /// Where it must run. Without any, that is the newest ONNX Runtime on the CPU.
     pub targets: &'a [Profile],
+    /// Batching and padding must change no result.
+    pub questions: &'a [Question],
     /// Every tensor must be known.
     pub complete: bool,
     pub deny_warnings: bool,
@@ -58,6 +60,8 @@ pub struct Checked {
     pub refuses: Option<Refused>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<TargetSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub independence: Vec<Independence>,
     pub diagnostics: Vec<Finding>,
 }
 
@@ -84,6 +88,8 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     // Nothing is proved of a model that does not load.
     let is_sound = runs && !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema());
     let is_as_declared = !general.diagnostics.iter().any(Diagnostic::is_error);
+    let questions = demands.questions.iter().filter(|_| runs);
+    let answers: Vec<_> = questions.map(|question| question.answer(&general)).try_collect()?;
     let narrowest = if options.ranged.is_empty() {
         general
     } else {
@@ -101,6 +107,9 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     }
     for (target, is_loaded) in demands.targets.iter().zip(is_loaded) {
         checked.targets.push(targets::check(&narrowest, target, is_loaded, &mut checked.diagnostics));
+    }
+    for answer in answers {
+        checked.add_answer(answer);
     }
     if let Some(contract) = demands.contract.filter(|_| is_sound) {
         contract.check(model, options, &mut checked)?;
@@ -202,6 +211,7 @@ impl Checked {
             assumes,
             refuses: None,
             targets: Vec::new(),
+            independence: Vec::new(),
             diagnostics: Vec::new(),
         }
     }

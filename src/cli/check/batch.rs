@@ -61,6 +61,7 @@ impl Task {
         let contract = groups.iter().rev().find_map(|group| group.contract.as_deref());
         let demands = contract.into_iter().fold(demands, Demands::contract);
         let demands = groups.iter().flat_map(|group| &group.targets).fold(demands, Demands::target);
+        let demands = groups.iter().flat_map(|group| group.questions.clone()).fold(demands, Demands::asking);
         // A fault in these is one error, and not one for each model.
         options.read()?;
         demands.read_contract()?;

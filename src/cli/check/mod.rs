@@ -3,7 +3,7 @@
 mod batch;
 mod project;
 
-use super::{Exit, model, output};
+use super::{Exit, independence, model, output};
 use crate::{
     analysis::gate::{Finding, Verdict},
     report::{
@@ -39,6 +39,8 @@ pub struct Args {
     /// `onnx-shapes targets` lists them
     #[arg(long, value_name = "TARGET")]
     target: Vec<String>,
+    #[command(flatten)]
+    demands: independence::Flags,
     /// How to print the results
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
@@ -73,6 +75,7 @@ impl Args {
             options: self.flags.options(),
             contract: self.contract.clone(),
             targets: self.target.clone(),
+            questions: self.demands.questions(),
             complete: self.complete,
             deny_warnings: self.deny_warnings,
             place: None,

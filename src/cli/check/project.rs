@@ -1,6 +1,7 @@
 //! `onnx-shapes.toml`: the models of a project, each with what `check` is to ask of it.
 
 use crate::{
+    analysis::gate::Question,
     api::{Options, Setting, targets},
     base::toml_file::{TomlError, TomlFile},
 };
@@ -23,6 +24,7 @@ pub struct Group {
     pub contract: Option<PathBuf>,
     /// Names, or paths from the current folder.
     pub targets: Vec<String>,
+    pub questions: Vec<Question>,
     pub complete: bool,
     pub deny_warnings: bool,
     /// What an error calls it, unless it is the command line.
@@ -54,6 +56,9 @@ struct Section {
     contract: Option<Spanned<String>>,
     #[serde(alias = "target")]
     targets: Option<Spanned<Value>>,
+    independent: Option<Spanned<String>>,
+    padding: Option<Spanned<String>>,
+    mask: Option<Spanned<String>>,
     rules: Option<Spanned<Value>>,
     allow: Option<Spanned<Value>>,
     deny: Option<Spanned<Value>>,
@@ -158,8 +163,10 @@ impl Reader<'_> {
             section.contract.as_ref().map(|x| self.path("contract", x, x.get_ref())).transpose()?;
         let &Section { complete, deny_warnings, .. } = section;
         let targets = section.targets.as_ref().map_or(Ok(Vec::new()), |value| self.targets(value))?;
+        let questions = Question::read(&self.file, [&section.independent, &section.padding, &section.mask])?;
         Ok(Group {
             models: Vec::new(),
+            questions: questions.into_iter().map(|(question, _)| question).collect(),
             options,
             contract,
             targets,

@@ -8,6 +8,8 @@ mod diff;
 mod docs;
 mod explain;
 mod formats;
+mod independence;
+mod independence_rules;
 mod people;
 mod project;
 mod ranges;

@@ -103,6 +103,7 @@ impl Contract {
         Self {
             format: FORMAT,
             file: None,
+            questions: Vec::new(),
             inputs: main
                 .inputs
                 .iter()

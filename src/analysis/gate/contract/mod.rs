@@ -1,6 +1,7 @@
 //! A contract: the inputs and outputs that callers rely on, and the sizes that must work.
 
 mod compare;
+mod demands;
 mod derive;
 mod patterns;
 mod read;
@@ -8,7 +9,7 @@ mod read;
 pub(super) use compare::{Breach, Fault, Side};
 
 use super::{
-    Checked, Finding, Sizes,
+    Checked, Finding, Question, Sizes, Verdict,
     check::describe,
     claim::Claim,
     finding::Line,
@@ -37,6 +38,8 @@ pub struct Contract {
     pub narrowing: Vec<Cond>,
     /// How many inputs or outputs a name with a `*` must stand for.
     pub counts: Vec<(String, usize)>,
+    /// The demands on batching and padding.
+    questions: Vec<Question>,
     /// What a contract that was made from a model leaves out, and why.
     pub remark: Option<&'static str>,
 }
@@ -110,11 +113,13 @@ impl Contract {
         let outputs = model[model.main].outputs.iter().map(|output| output.name);
         let declared_outputs = outputs.filter(|&name| !listed.contains(&model[name])).collect();
         let claim = Claim { declared_outputs, ..self.claim() };
-        let Standing { mut breaches, inference, proof } = spelt.judge(declared, options, claim)?;
+        let Standing { mut breaches, inference, proof } = spelt.judge(declared, options.clone(), claim)?;
         breaches.extend(miscounted);
         let is_kept = breaches.iter().all(Breach::is_harmless);
         checked.diagnostics.extend(breaches.iter().map(|breach| self.finding(breach)));
         let Some(mut proof) = proof else { return Ok(()) };
+        let answers = spelt.ask(model, &options)?;
+        let is_kept = is_kept && answers.iter().all(|answer| answer.verdict == Verdict::Ok);
         if self.ranges.is_empty() && self.narrowing.is_empty() {
             // Such a contract claims no sizes, so only sizes that surely fail count against it.
             (proof.obstacles, proof.given) = (Vec::new(), Vec::new());
@@ -123,6 +128,9 @@ impl Contract {
         }
         let name = format!("the contract {}", self.file.as_deref().unwrap_or_default());
         checked.take(&inference, proof, is_kept.then_some(name).into_iter().collect());
+        for answer in answers {
+            checked.add_answer(answer);
+        }
         Ok(())
     }
 

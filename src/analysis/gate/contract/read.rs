@@ -2,7 +2,7 @@
 
 use super::{Contract, Term};
 use crate::{
-    analysis::gate::claim::FUEL,
+    analysis::gate::{Question, claim::FUEL},
     base::limits::MAX_RANK,
     base::toml_file::{FORMAT, TomlError, TomlFile},
     infer::Options,
@@ -28,6 +28,9 @@ type Table<T> = BTreeMap<Spanned<String>, T>;
 struct Written {
     #[serde(rename = "format")]
     _format: Option<i64>,
+    independent: Option<Spanned<String>>,
+    padding: Option<Spanned<String>>,
+    mask: Option<Spanned<String>>,
     inputs: Table<Value>,
     #[serde(default)]
     outputs: Table<Value>,
@@ -91,9 +94,29 @@ impl Contract {
         if let Some(key) = written.counts.keys().find(|key| !is_listed(key.get_ref())) {
             return Err(file.error(key, format!("no input or output is listed as `{key}`")));
         }
+        let mut questions = Vec::new();
+        for (question, key) in Question::read(&file, [&written.independent, &written.padding, &written.mask])?
+        {
+            if names.sizes.get(&question.size).is_none_or(|size| size.as_symbol().is_none()) {
+                let problem = format!("no input has a dynamic size `{}`{}", question.size, names.known());
+                return Err(file.error(key, problem));
+            }
+            questions.push(question);
+        }
         let counts = written.counts.into_iter().map(|(key, count)| (key.into_inner(), count)).collect();
         let (file, symbols) = (Some(file.name().into()), names.symbols);
-        Ok(Self { format: FORMAT, file, inputs, outputs, symbols, ranges, narrowing, counts, remark: None })
+        Ok(Self {
+            format: FORMAT,
+            file,
+            inputs,
+            outputs,
+            symbols,
+            ranges,
+            narrowing,
+            counts,
+            questions,
+            remark: None,
+        })
     }
 }
 

@@ -3,10 +3,11 @@
 //! The old model is turned into a contract that the new one has to keep. The other way round shows
 //! what the new one accepts besides.
 
+mod demands;
 mod version;
 
 use super::{
-    Finding, Verdict,
+    Finding, Question, Verdict,
     contract::{Breach, Fault, Side, Standing},
     obstacle::{self, Obstacle},
 };
@@ -54,8 +55,14 @@ pub struct Change {
 }
 
 /// Sizes in the options narrow the calls that count. Those that only the new model has apply to it.
-pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Result<Diff, UsageError> {
+pub fn diff(
+    old: &Arc<ModelFile>,
+    new: &Arc<ModelFile>,
+    options: &Options,
+    questions: &[Question],
+) -> Result<Diff, UsageError> {
     let [for_old, for_new] = divide([old, new], options)?;
+    let models = [(old, &for_old), (new, &for_new)];
     let (old, new) = (Version::of(old, &for_old)?, Version::of(new, &for_new)?);
     let review = Review::of(&old.subject, &new.subject);
     let mut diff = Diff { verdict: Verdict::Ok, changes: Vec::new(), diagnostics: Vec::new(), review };
@@ -77,6 +84,7 @@ pub fn diff(old: &Arc<ModelFile>, new: &Arc<ModelFile>, options: &Options) -> Re
         diff.order(&old, &new);
         diff.forwards(&old, &new, new.under(&old.contract)?, &shared_unknowns);
         diff.backwards(&old, &new, old.under(&new.contract)?);
+        diff.demands(models, questions)?;
     }
     diff.changes.sort_by_key(|change| change.effect);
     diff.verdict = match diff.changes.first().map(|change| change.effect) {

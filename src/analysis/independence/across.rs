@@ -1,0 +1,239 @@
+//! Operators that combine the elements along the size: they keep a proof only if the padding is neutral.
+
+use super::{
+    arithmetic::{self, is_less},
+    fill::{Fill, LARGE, LOW, Sign},
+    leak::{Extent, Form},
+    routes::Mapping,
+    rules::{self, along},
+    site::{Results, Site},
+    state::{Place, Region},
+};
+use crate::{ops::Op, symbolic::Size};
+
+const SUMS: [Op; 5] = [Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
+const MEANS: [Op; 2] = [Op::ReduceMean, Op::GlobalAveragePool];
+const MAXIMA: [Op; 2] = [Op::ReduceMax, Op::GlobalMaxPool];
+
+pub const NOT_NEUTRAL: &str = "works across the size, and it is not known what the rest of it holds";
+
+pub fn reduces(site: &Site) -> bool {
+    site.is(SUMS)
+        || site.is(MEANS)
+        || site.is(MAXIMA)
+        || site.is([Op::ReduceMin, Op::ReduceProd, Op::ReduceLogSumExp, Op::ArgMax, Op::ArgMin])
+}
+
+/// Without a list of axes that is known, every place looks crossed.
+fn knows_axes(site: &Site) -> bool {
+    !site.has(1) || site.call.numbers(1).is_some()
+}
+
+pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
+    if !knows_axes(site) || mapping.crossed.iter().any(|&(at, _)| at != 0) {
+        return None;
+    }
+    let place = mapping.crossed[0].1;
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    let is_constant = real == padding && matches!(real, Fill::Exact(_));
+    let is_uniform = is_constant || mapping.crossed.iter().all(|(_, place)| place.is_uniform);
+    if site.is([Op::ArgMax, Op::ArgMin]) && place.outer != Size::ONE {
+        return None;
+    }
+    let is_picking = site.is(MAXIMA) || site.op == Op::ReduceMin;
+    if (is_uniform && (is_picking || site.is(MEANS))) || is_neutral(site, real, padding) {
+        let count = count_of_ones(site, place).filter(|_| real == Fill::ONE && padding == Fill::ZERO);
+        return mapping.results(site, |region| match (count, mapping.parts(site, region)) {
+            (Some(count), parts) if parts == (real, padding) => count.stored_as(site.result_dtype()),
+            (_, (real, rest)) if rest == padding => along(site, &|_| real),
+            (_, (real, rest)) => along(site, &|_| real.or(rest)),
+        });
+    }
+    let is_set = matches!(padding, Fill::Exact(value) if value.abs() < LARGE) && real.is_free();
+    let is_shown = if is_picking {
+        // A maximum of booleans or of positive numbers may not feel a constant.
+        (site.is_exposed(place, padding) && padding != Fill::BOOL) || (is_set && real == Fill::FREE)
+    } else {
+        site.is_exposed(place, padding) || (site.is([Op::ReduceSum, Op::ReduceMean]) && is_set)
+    };
+    if site.is(MEANS)
+        && padding == Fill::ZERO
+        && site.sizes.is_padding
+        && (real.is_free() || real == Fill::ONE)
+    {
+        let reason = "divides by a length that counts the padding";
+        site.gives(site.leak([reason; 2], Form::Scaled, Extent::All))
+    } else if site.op == Op::ReduceSum && is_constant {
+        site.gives(site.leak(["counts the samples", "counts the padding too"], Form::Size, Extent::All))
+    } else if is_shown && !site.is([Op::ArgMax, Op::ArgMin]) {
+        let reasons =
+            ["reduces over the samples", "reduces over the padding too, which is not neutral to it"];
+        site.gives(site.leak(reasons, Form::Statistic, Extent::All))
+    } else if is_shown && padding.is_free() {
+        let reasons = ["picks among the samples", "may pick a padded position"];
+        site.gives(site.leak(reasons, Form::Statistic, Extent::All))
+    } else {
+        site.gives(site.unknown(NOT_NEUTRAL))
+    }
+}
+
+fn is_neutral(site: &Site, real: Fill, padding: Fill) -> bool {
+    if !site.sizes.is_padding {
+        return site.is(SUMS) && padding == Fill::ZERO;
+    }
+    let takes_first = site.call.int("select_last_index", 0) == 0;
+    match site.op {
+        _ if site.is(SUMS) => padding == Fill::ZERO,
+        Op::ReduceProd => padding == Fill::ONE,
+        Op::ReduceLogSumExp => real.is_ordinary() && site.drops(padding),
+        Op::ReduceMax | Op::GlobalMaxPool | Op::ArgMax => {
+            let is_below = (padding == Fill::ZERO && real.sign() != Sign::Any)
+                || is_less(site, real, padding) == Some(false);
+            (is_below && takes_first) || (real.is_ordinary() && site.drops(padding))
+        }
+        Op::ReduceMin | Op::ArgMin => match padding {
+            _ if takes_first && is_less(site, padding, real) == Some(false) => true,
+            Fill::Exact(high) if high >= -LOW && real.is_ordinary() => {
+                site.assume(format!("values stay below the {high:e} that masks the padding"));
+                true
+            }
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// The real length, if the node sums over just that.
+fn count_of_ones(site: &Site, place: Place) -> Option<Fill> {
+    let (before, after): (Size, Size) =
+        (site.shape(0)?.iter().product(), site.result_shape(0)?.iter().product());
+    (site.op == Op::ReduceSum && before == after * place.length)
+        .then(|| Fill::between(place.length, place.length))
+}
+
+/// Whether each real query keeps a real key. If all were low, the padding would weigh as much as they do.
+pub fn keeps_a_key(site: &Site, real: Fill, diagonal: Fill) -> bool {
+    if real == Fill::Wild || real.low().is_some() || diagonal.low().is_some() {
+        return false;
+    }
+    if !real.is_ordinary() && !diagonal.is_ordinary() {
+        site.assume("the other masks leave each real position a real one to attend to");
+    }
+    true
+}
+
+pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    let diagonal = site.apart(0)?.fill(Region::Diagonal);
+    if !(padding.low().is_some() && keeps_a_key(site, real, diagonal) && site.drops(padding)) {
+        let is_set = matches!(padding, Fill::Exact(value) if value.abs() < LARGE);
+        let is_shown = if site.sizes.is_padding {
+            (real.is_free() && (padding.is_free() || is_set)) || (real.low().is_some() && padding.is_free())
+        } else {
+            real.lowest().is_none()
+        };
+        if !is_shown {
+            return site.gives(site.unknown(NOT_NEUTRAL));
+        }
+        let reasons =
+            ["normalizes over the samples", "gives weight to the padding, which no mask hides from it"];
+        // The real weights are all off by one factor, which a second normalization would take out.
+        let form = if site.op == Op::Softmax { Form::Scaled } else { Form::Shifted };
+        return site.gives(site.leak(reasons, form, Extent::All));
+    }
+    let own = mapping.add(Place { is_uniform: false, ..place });
+    mapping.results(site, |region| {
+        let (row, rest) = mapping.parts(site, region);
+        let has_key = row.is_ordinary() || (row, rest) == (real, padding) && !is_padded_row(region, own);
+        if site.op != Op::Softmax || row == Fill::Wild || rest == Fill::Wild || !(has_key || row.is_finite())
+        {
+            Fill::Wild
+        } else if region.is_padded_at(own) && has_key && rest.low().is_some() {
+            Fill::ZERO
+        } else if !region.is_padded_at(own) && (row.is_free() || matches!(row, Fill::MaybeLow(_))) {
+            Fill::Free(Sign::NonNegative)
+        } else {
+            Fill::Unsure(Sign::NonNegative)
+        }
+    })
+}
+
+/// Whether the region is padding at a place before the last, `own`.
+fn is_padded_row(region: Region, own: usize) -> bool {
+    (0..own).any(|place| region.is_padded_at(place))
+}
+
+/// A product of two matrices whose shared axis has the size.
+pub fn product(site: &Site, mapping: Mapping) -> Results {
+    let [(0, left), (1, right)] = mapping.crossed[..] else { return None };
+    if !left.matches(right) || !is_shared(site, left.axis, right.axis)? {
+        return None;
+    }
+    let factors = |region, is_padded| [0, 1].map(|at| mapping.fill(site, at, region, is_padded));
+    let sum = |region, is_padded| {
+        let [left, right] = factors(region, is_padded);
+        rules::product(left, right)
+    };
+    if sum(Region::REAL, true) == Fill::ZERO {
+        return mapping.results(site, |region| {
+            let total = arithmetic::add(sum(region, false), sum(region, true));
+            rules::with_bias(site, total, mapping.fill(site, 2, region, false))
+        });
+    }
+    let [a, b] = factors(Region::REAL, true);
+    let is_exposed = site.is_exposed(left, a) || site.is_exposed(right, b);
+    let is_shown = is_exposed && (!site.sizes.is_padding || sum(Region::REAL, true).is_free());
+    if !is_shown {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons = ["sums over the samples", "sums over the padding, which is 0 in neither factor"];
+    site.gives(site.leak(reasons, Form::Statistic, Extent::All))
+}
+
+/// Whether the node sums over these axes of its two factors together.
+fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
+    if site.op == Op::Einsum {
+        let equation = site.call.text("equation")?.replace(' ', "");
+        let (first, second) = equation.split_once("->")?.0.split_once(',')?;
+        let label = first.chars().nth(left)?;
+        let is_plain = !equation.contains('.') && site.operands.len() == 2;
+        return Some(is_plain && second.chars().nth(right)? == label && equation.matches(label).count() == 2);
+    }
+    let flag = |name| site.call.int(name, 0) != 0;
+    let from_end = |at, axis: usize| site.call.rank(at)?.checked_sub(axis + 1);
+    let is_vector = site.call.rank(1)? == 1;
+    Some(
+        !flag("transBatchA")
+            && !flag("transBatchB")
+            && from_end(0, left)? == usize::from(flag("transA"))
+            && (is_vector || from_end(1, right)? == usize::from(!flag("transB"))),
+    )
+}
+
+/// TopK ranks the other samples or the padding among the real elements.
+pub fn rank(site: &Site, mapping: &Mapping) -> Results {
+    let (place, (_, padding)) = (mapping.sole_crossing()?, mapping.parts(site, Region::REAL));
+    let leak = site.leak(["ranks the samples", "may pick a padded position"], Form::Moved, Extent::Positions);
+    site.gives(leak).filter(|_| site.is_exposed(place, padding))
+}
+
+/// A running sum never looks ahead, unless it runs backwards.
+pub fn cumulate(site: &Site, mut mapping: Mapping) -> Results {
+    let place = mapping.sole_crossing().filter(|_| knows_axes(site))?;
+    let (_, padding) = mapping.parts(site, Region::REAL);
+    let is_forward = site.call.int("reverse", 0) == 0 && place.outer == Size::ONE;
+    if site.sizes.is_padding && (is_forward || padding == Fill::ZERO) {
+        let own = mapping.add(Place { is_uniform: false, ..place });
+        return mapping.results(site, |region| {
+            let (real, rest) = mapping.parts(site, region);
+            let is_real = !region.is_padded_at(own) && is_forward;
+            along(site, &|_| if is_real { real } else { real.or(rest) })
+        });
+    }
+    if !site.is_exposed(place, padding) {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons = ["sums along the samples", "starts its sums in the padding"];
+    site.gives(site.leak(reasons, Form::Shifted, Extent::Positions))
+}

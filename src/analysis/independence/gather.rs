@@ -1,0 +1,130 @@
+//! Reading at indices along the size.
+
+use super::{
+    across::NOT_NEUTRAL,
+    fill::{Fill, Sign},
+    leak::{Extent, Form},
+    routes::Mapping,
+    site::{Results, Site},
+    slice::{PICKS, is_told_apart},
+    state::{Apart, Place, Region, State},
+};
+use crate::{infer::ValueId, ops::Op, symbolic::Size, tensor::Strided};
+
+/// Exports index a mask with counts of the samples and the positions, so that each reads its own element.
+pub fn by_own_index(site: &Site) -> Results {
+    if !site.is([Op::Gather, Op::GatherND]) || site.call.int("batch_dims", 0) != 0 {
+        return None;
+    }
+    let (data, shape) = (site.apart(0).filter(|data| !data.places.is_empty())?, site.shape(0)?);
+    let mut listed = site.shape(1)?;
+    let (first, coordinates) = match site.op {
+        Op::Gather => (site.call.axis("axis", 0)?, vec![site.input(1)?]),
+        _ => (0, columns(site, listed.pop()?)?),
+    };
+    let indexed = first..first + coordinates.len();
+    if !data.places.iter().any(|place| indexed.contains(&place.axis)) {
+        return None;
+    }
+    // The data's places come first, then those along which the result only repeats it.
+    let moved = data.moved(|place| {
+        if place.axis < first {
+            return Some(place);
+        }
+        if place.axis >= indexed.end {
+            return Some(place.on(place.axis + listed.len() - coordinates.len()));
+        }
+        let ramp = site.sizes.ramp(coordinates[place.axis - first])?;
+        let axis = own_axis(site, place, *shape.get(place.axis)?, &ramp, &listed)?;
+        Some(Place { axis: first + axis, outer: Size::ONE, ..place })
+    })?;
+    let mut places = moved.places;
+    for (axis, &size) in listed.iter().enumerate().filter(|&(_, &size)| !site.sizes.is_steady(size)) {
+        if places.iter().all(|place| place.axis != first + axis) {
+            places.push(site.sizes.place(first + axis, size).filter(|place| place.length == size)?);
+        }
+    }
+    for (nth, &coordinate) in coordinates.iter().enumerate() {
+        if data.places.iter().all(|place| place.axis != first + nth) {
+            let is_whole = |place: &Place| place.is_whole(&listed);
+            (site.state_of)(coordinate).apart().filter(|apart| apart.places.iter().all(is_whole))?;
+        }
+    }
+    let own = data.places.len();
+    site.gives(Apart::new(places, |region| match region {
+        Region::Diagonal => data.real(),
+        _ => data.fill(region.of_first(own)),
+    })?)
+}
+
+/// The tensors that hold each coordinate of GatherND's indices.
+fn columns(site: &Site, count: Size) -> Option<Vec<ValueId>> {
+    if count == Size::ONE {
+        return Some(vec![site.input(1)?]);
+    }
+    let join = site.producer(1).filter(|&node| site.inference.is(node, Op::Concat))?;
+    let columns: Vec<ValueId> = site.inference[join].inputs.iter().flatten().copied().collect();
+    let is_column = |&value: &ValueId| site.sizes.shape(value).is_some_and(|x| x.last() == Some(&Size::ONE));
+    (count == Size::of(columns.len()) && columns.iter().all(is_column)).then_some(columns)
+}
+
+/// The axis of the indices that counts along a place of the data, if nothing else moves them along it.
+fn own_axis(site: &Site, place: Place, size: Size, ramp: &Strided, listed: &[Size]) -> Option<usize> {
+    let block = size.exact_div(place.outer)?;
+    let inner = block.exact_div(place.length).filter(|&inner| site.sizes.is_steady(inner))?;
+    let axes = || listed.iter().copied().zip(ramp.strides.iter().copied()).enumerate();
+    let (own, _) = axes().find(|&(_, (length, stride))| length == place.length && stride == inner)?;
+    let mut greatest = ramp.offset;
+    for (_, (length, stride)) in axes().filter(|&(axis, (_, stride))| axis != own && stride != Size::ZERO) {
+        if length == Size::ONE {
+            continue;
+        }
+        if !site.sizes.is_steady(length) || !site.sizes.proves(stride.at_least(0)) {
+            return None;
+        }
+        if !stride.exact_div(block).is_some_and(|blocks| site.sizes.is_steady(blocks)) {
+            greatest = greatest + stride * (length - 1);
+        }
+    }
+    let is_within =
+        site.sizes.proves(ramp.offset.at_least(0)) && site.sizes.proves(greatest.less_than(inner));
+    (site.sizes.is_steady(greatest) && is_within).then_some(own)
+}
+
+/// An index that is computed from the size, as `x[:, length - 1]` has.
+pub fn from_the_end(site: &Site) -> Results {
+    if site.op != Op::Gather || !matches!(site.state(1)?, State::Measured) {
+        return None;
+    }
+    let (data, axis) = (site.apart(0)?, site.call.axis("axis", 0)?);
+    let at = data.places.iter().position(|place| place.axis == axis)?;
+    let place = data.places[at];
+    let is_last = site.list(1, "")? == [place.length - 1] && place.is_whole(&site.shape(0)?);
+    let is_shown = is_last && is_told_apart(site, place, data.fill(Region::Padded(1 << at)));
+    site.gives(site.leak(PICKS, Form::Statistic, Extent::All)).filter(|_| is_shown)
+}
+
+/// An index from the front that the unpadded run takes is one of a real position.
+pub fn pick(site: &Site, mapping: &Mapping) -> Results {
+    let place = mapping.sole_crossing().filter(|place| place.outer == Size::ONE)?;
+    if place.axis != site.call.axis("axis", 0)? {
+        return None;
+    }
+    let (indices, (_, padding)) = (site.apart(1)?, mapping.parts(site, Region::REAL));
+    let is_from_front = site.sizes.is_padding && indices.real().sign() != Sign::Any;
+    if is_from_front || (place.is_uniform && place.is_whole(&site.shape(0)?)) {
+        return mapping.results(site, |region| {
+            let (real, rest) = mapping.parts(site, region);
+            if region == Region::REAL { real } else { real.or(rest) }
+        });
+    }
+    let is_fixed = matches!(indices.real(), Fill::Exact(_)) && indices.places.is_empty();
+    if is_fixed && place.is_whole(&site.shape(0)?) && is_told_apart(site, place, padding) {
+        return site.gives(site.leak(PICKS, Form::Statistic, Extent::All));
+    }
+    site.gives(site.unknown(if is_fixed {
+        NOT_NEUTRAL
+    } else {
+        "reads along the size at indices that are not known"
+    }))
+}

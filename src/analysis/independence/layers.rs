@@ -1,0 +1,175 @@
+//! Layers of networks that work along the size: windows, recurrence, normalization and dynamic quantization.
+
+use super::{
+    across::NOT_NEUTRAL,
+    fill::{Fill, Sign},
+    leak::{Extent, Form},
+    routes::Mapping,
+    rules::along,
+    site::{Results, Site},
+    state::{Apart, Place, Region, State},
+};
+use crate::ops::Op;
+
+/// A window that stays within the real positions, or reads 0 past them in both runs, is safe.
+pub fn window(site: &Site, mut mapping: Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let (shape, result) = (site.shape(0)?, site.result_shape(0)?);
+    let spatial = place.axis.checked_sub(2)?;
+    let is_known = site.is([Op::Conv, Op::FusedConv, Op::MaxPool, Op::AveragePool, Op::LpPool]);
+    if !is_known || !place.is_whole(&shape) || site.call.int("ceil_mode", 0) != 0 || site.output(1).is_some()
+    {
+        return None;
+    }
+    let listed =
+        |name, at: usize, default| site.call.ints(name).map_or(Some(default), |x| x.get(at).copied());
+    let kernel = match site.call.ints("kernel_shape") {
+        Some(kernel) => *kernel.get(spatial)?,
+        None => site.shape(1)?.get(place.axis)?.as_int()?,
+    };
+    let stride = listed("strides", spatial, 1)?;
+    let overhang = match site.call.text("auto_pad").as_deref() {
+        None | Some("NOTSET" | "") => listed("pads", spatial + shape.len() - 2, 0)?,
+        Some("VALID") => 0,
+        // With a longer stride, the padding in front depends on the length.
+        _ if stride != 1 => return None,
+        Some("SAME_UPPER") => kernel / 2,
+        _ => (kernel - 1).checked_mul(listed("dilations", spatial, 1)?)? / 2,
+    };
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    let is_neutral = match site.op {
+        Op::MaxPool => {
+            let is_dense = listed("dilations", spatial, 1)? == 1;
+            is_dense && ((padding == Fill::ZERO && real.sign() != Sign::Any) || site.drops(padding))
+        }
+        Op::AveragePool => padding == Fill::ZERO && site.call.int("count_include_pad", 0) != 0,
+        _ => padding == Fill::ZERO,
+    };
+    if site.sizes.is_padding && (overhang == 0 || is_neutral) {
+        let length = *result.get(place.axis)?;
+        if site.sizes.is_steady(length) {
+            return None;
+        }
+        // Any window's result grows with its operand.
+        let own = mapping.add(Place::whole(place.axis, length));
+        let is_pointwise = kernel == 1 && stride == 1 && length == place.length;
+        return mapping.results(site, |region| {
+            let (real, rest) = mapping.parts(site, region);
+            let read = match region.is_padded_at(own) {
+                true if is_pointwise => rest,
+                false if overhang == 0 => real,
+                _ if real.is_free() && rest.is_ordinary() => Fill::Free(real.sign().max(rest.sign())),
+                _ => real.or(rest),
+            };
+            along(site, &|at| if at == 0 { read } else { mapping.fill(site, at, region, false) })
+        });
+    }
+    let is_set = matches!(padding, Fill::Exact(_)) && padding.is_ordinary() && site.op != Op::MaxPool;
+    let is_shown = site.is_exposed(place, padding) || (site.sizes.is_padding && is_set && real.is_free());
+    if !is_shown || kernel == 1 {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons = [
+        "slides over the samples",
+        "reads past the last real position, where the padding is not neutral to it",
+    ];
+    site.gives(site.leak(reasons, Form::Entangled, Extent::Positions))
+}
+
+/// Going forwards, only the last state sees the padding. With the real lengths, nothing does.
+pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let time = usize::from(site.call.int("layout", 0) != 0);
+    let apart = site.apart(0)?;
+    if place.axis != time || apart.places.len() != 1 || !place.is_whole(&site.shape(0)?) {
+        return None;
+    }
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    let steps = |rest: Fill| {
+        let fill = |region: Region| if region.is_padded_at(0) { rest } else { real.mapped(Sign::Any) };
+        Apart::new(vec![Place::whole(time, place.length)], fill).map(State::from)
+    };
+    let with_states = |first: State, last: State| Some(vec![first, last.clone(), last]);
+    if site.has(4) {
+        let has_lengths = site.apart(4)?.real() == Fill::between(place.length, place.length);
+        if !has_lengths || !site.sizes.is_padding {
+            return site.gives(site.unknown("takes lengths that are not known to be the real ones"));
+        }
+        return with_states(steps(Fill::UNSURE)?, Apart::same(real.mapped(Sign::Any)).into());
+    }
+    let direction = site.call.text("direction").unwrap_or("forward".into());
+    let leak = |is_shown: bool, reason, extent| {
+        if !is_shown {
+            return site.unknown(NOT_NEUTRAL);
+        }
+        site.leak(["carries its state from sample to sample", reason], Form::Entangled, extent)
+    };
+    let is_exposed = site.is_exposed(place, padding);
+    if direction == "forward" && site.sizes.is_padding {
+        let last = leak(real.is_free(), "takes its last state after the padding", Extent::All);
+        return with_states(
+            steps(if padding.is_ordinary() { real.mapped(Sign::Any) } else { Fill::Wild })?,
+            last,
+        );
+    }
+    let has_bias = site.apart(3).is_some_and(|bias| bias.real().is_free()) && site.sizes.is_padding;
+    let extent = if direction == "bidirectional" { Extent::Part } else { Extent::Positions };
+    site.gives(leak(
+        is_exposed || has_bias,
+        "runs backwards from the padding, for lack of the real lengths",
+        extent,
+    ))
+}
+
+pub fn normalize(site: &Site, mapping: &Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    let rank = site.call.rank(0)?;
+    let is_within = match site.op {
+        Op::InstanceNormalization | Op::GroupNormalization => place.axis >= 2,
+        Op::BatchNormalization => site.call.int("training_mode", 0) != 0 && place.axis != 1,
+        Op::LpNormalization => place.axis == site.call.axis("axis", -1)?,
+        Op::LayerNormalization | Op::RMSNormalization | Op::SimplifiedLayerNormalization => {
+            place.axis >= site.call.axis("axis", -1)?
+        }
+        Op::MeanVarianceNormalization => {
+            site.call.axes(usize::MAX, rank)?.unwrap_or(vec![0, 2, 3]).contains(&place.axis)
+        }
+        _ => false,
+    };
+    if !is_within {
+        return None;
+    }
+    if site.op == Op::LpNormalization && padding == Fill::ZERO && site.places(0).len() == 1 {
+        let fill =
+            |region: Region| if region.is_padded_at(0) { Fill::UNSURE } else { real.mapped(Sign::Any) };
+        return site.gives(Apart::new(vec![place], fill)?);
+    }
+    let counts =
+        site.sizes.is_padding && padding == Fill::ZERO && real.is_free() && site.op != Op::LpNormalization;
+    if !site.is_exposed(place, padding) && !counts {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons = ["takes its statistics from all samples", "takes its statistics from the padding too"];
+    site.gives(site.leak(reasons, Form::Entangled, Extent::All))
+}
+
+/// The range that gives the scale always has 0 in it, so zeros change nothing.
+pub fn quantize(site: &Site, mapping: &Mapping) -> Results {
+    if mapping.crossed.iter().any(|&(at, _)| at != 0) {
+        return None;
+    }
+    let (place, (_, padding)) = (mapping.crossed[0].1, mapping.parts(site, Region::REAL));
+    let is_uniform = mapping.crossed.iter().all(|(_, place)| place.is_uniform);
+    if site.op == Op::DynamicQuantizeLinear && (padding == Fill::ZERO || is_uniform) {
+        let numbers = Apart::new(site.places(0).to_vec(), |_| Fill::UNSURE)?;
+        let scale = Apart::same(Fill::Free(Sign::Positive));
+        return Some(vec![numbers.into(), scale.into(), Apart::same(Fill::UNSURE).into()]);
+    }
+    if !site.is_exposed(place, padding) {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons =
+        ["takes one scale from all samples", "takes one scale from all positions, the padding included"];
+    site.gives(site.leak(reasons, Form::Entangled, Extent::All))
+}

@@ -1,0 +1,225 @@
+//! Follows a dependence on other samples or on the padding, for as long as nothing can cancel it.
+
+use super::{
+    across,
+    fill::Fill,
+    site::Site,
+    state::{Apart, Cause, State},
+};
+use crate::{
+    ops::{Op, Traits},
+    symbolic::Size,
+    tensor::DType,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Leak {
+    pub cause: Cause,
+    pub form: Form,
+    pub extent: Extent,
+}
+
+/// How a value depends on the rest, which tells what could undo that.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// It is computed from the size alone.
+    Size,
+    /// It is computed from a reduction over the size.
+    Statistic,
+    /// It is right but for a term, which Softmax or a difference would take out.
+    Shifted,
+    /// It is right but for a factor, which a normalization or a quotient would take out.
+    Scaled,
+    /// It has the right elements in another order.
+    Moved,
+    Entangled,
+}
+
+/// Which of the real elements are affected, from most to least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    All,
+    /// All that belong to some samples or positions.
+    Positions,
+    Part,
+}
+
+pub fn normalizes(site: &Site) -> bool {
+    site.is(NORMALIZATIONS)
+}
+
+const NORMALIZATIONS: [Op; 13] = [
+    Op::Softmax,
+    Op::LogSoftmax,
+    Op::LayerNormalization,
+    Op::RMSNormalization,
+    Op::SimplifiedLayerNormalization,
+    Op::SkipLayerNormalization,
+    Op::SkipSimplifiedLayerNormalization,
+    Op::InstanceNormalization,
+    Op::GroupNormalization,
+    Op::BatchNormalization,
+    Op::LpNormalization,
+    Op::MeanVarianceNormalization,
+    Op::Normalizer,
+];
+
+/// The state of the results of a node whose operands leak, are sizes, or are apart.
+pub fn follow(site: &Site) -> Option<State> {
+    let mut leaks = Vec::new();
+    for at in site.present() {
+        match site.state(at)? {
+            State::Leaks(leak) => leaks.push((at, *leak)),
+            State::Measured => leaks.push((at, size_as_number(site, at)?)),
+            _ => {}
+        }
+    }
+    let cause = leaks.iter().map(|(_, leak)| leak.cause).min_by_key(|cause| cause.node)?;
+    let passed = || {
+        if !leaks.iter().all(|&(at, leak)| passes(site, at, leak)) {
+            return None;
+        }
+        Some(Leak { cause, form: form(site, &leaks)?, extent: extent(site, &leaks)? })
+    };
+    Some(passed().map_or(State::Unknown(Cause { lost_at: Some(site.id), ..cause }), State::Leaks))
+}
+
+fn size_as_number(site: &Site, at: usize) -> Option<Leak> {
+    let formulas = site.sizes.formulas(site.input(at)?)?;
+    let extent = if site.call.is_single(at) { Extent::All } else { Extent::Part };
+    let leak = Leak { cause: Cause::new(site.id, "uses the size as a number"), form: Form::Size, extent };
+    formulas.into_iter().any(|size| site.sizes.differs(size)).then_some(leak)
+}
+
+/// Whether a change of this operand shows in the result, for weights that are not special.
+fn passes(site: &Site, at: usize, leak: Leak) -> bool {
+    let operator = site.inference[site.id].operator;
+    let others = || site.present().filter(move |&other| other != at);
+    let has_zero = others().any(|other| site.apart(other).is_some_and(|x| x.real() == Fill::ZERO));
+    let is_float = site.result_dtype().is_some_and(DType::is_float);
+    let is_coarse = site.result_dtype() == Some(DType::Bool) && !site.is(Traits::RESHAPES);
+    if operator.batching.is_none() || operator.decides_shape(at) || site.is(Traits::READS_SHAPE) || is_coarse
+    {
+        return false;
+    }
+    if site.is(Traits::HOLDS_WEIGHTS) {
+        return false;
+    }
+    match site.op {
+        Op::Sub | Op::Div if site.input(0) == site.input(1) => false,
+        Op::Div if !is_float => false,
+        Op::Mul | Op::Div | Op::Pow | Op::MatMul | Op::Einsum => !has_zero,
+        Op::Gemm | Op::Conv => {
+            at == 2 || !others().any(|x| x < 2 && site.apart(x).is_some_and(|x| x.real() == Fill::ZERO))
+        }
+        Op::Cast | Op::CastLike => is_float || !site.dtype(0).is_some_and(DType::is_float),
+        Op::Where => at > 0 && site.apart(0).and_then(|x| x.real().truth()) == Some(at == 1),
+        Op::Min | Op::Max | Op::Clip => {
+            matches!(leak.form, Form::Entangled | Form::Statistic) && others().all(|x| !site.is_from_data(x))
+        }
+        Op::Gather | Op::GatherND | Op::GatherElements => at == 0,
+        Op::ArgMax | Op::ArgMin | Op::TopK | Op::Hardmax | Op::OneHot | Op::Compress | Op::Trilu => false,
+        Op::Sign | Op::Floor | Op::Ceil | Op::Round | Op::Mod | Op::NonZero | Op::Unique => false,
+        Op::ScatterND | Op::ScatterElements | Op::Scatter | Op::ReverseSequence | Op::NonMaxSuppression => {
+            false
+        }
+        Op::SequenceAt | Op::SequenceErase | Op::SequenceLength | Op::ConstantOfShape => false,
+        // What is normalized has a fixed sum, mean or norm, and a single element a fixed value.
+        _ if across::reduces(site) => {
+            let is_normalized = site.producer(0).is_some_and(|node| site.inference.is(node, NORMALIZATIONS));
+            let last = site.call.rank(0).and_then(|rank| rank.checked_sub(1));
+            let axes = site.call.rank(0).and_then(|rank| site.call.axes(1, rank)).flatten();
+            let spares_last =
+                axes.zip(last).is_some_and(|(axes, last)| !axes.is_empty() && !axes.contains(&last));
+            at == 0
+                && (!is_normalized || (spares_last && !site.is_softmax(0) && leak.form == Form::Entangled))
+        }
+        _ if normalizes(site) => {
+            let axis = site.call.axis("axis", -1);
+            site.shape(0).zip(axis).is_some_and(|(shape, axis)| shape[axis] != Size::ONE)
+        }
+        _ => true,
+    }
+}
+
+fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
+    use Form::{Entangled, Moved, Scaled, Shifted, Size, Statistic};
+    let has = |form| leaks.iter().any(|(_, leak)| leak.form == form);
+    let is_clean = |at: &usize| leaks.iter().all(|(other, _)| other != at);
+    let meets_data = site.present().filter(is_clean).any(|at| site.is_from_data(at));
+    let has_places = site.present().any(|at| site.apart(at).is_some_and(|x: &Apart| !x.places.is_empty()));
+    let only_moves = site.is(Traits::RESHAPES) || site.is([Op::Transpose, Op::Cast, Op::CastLike]);
+    if has(Moved) {
+        let is_alone = leaks.len() == 1 && (site.is(Traits::ELEMENTWISE) || only_moves);
+        return is_alone.then_some(Moved);
+    }
+    if has(Entangled) {
+        return Some(Entangled);
+    }
+    let own = leaks[0].1.form;
+    let is_alike = leaks.iter().all(|(_, leak)| leak.form == own);
+    let is_sum = site.is([Op::Add, Op::Sub, Op::Sum]);
+    if leaks.len() > 1 {
+        // Two sizes, two terms or two factors may cancel.
+        return match own {
+            Statistic if is_alike => Some(Statistic),
+            Scaled if is_alike && (site.op == Op::Add || site.op == Op::Concat) => Some(Scaled),
+            _ => None,
+        };
+    }
+    Some(match own {
+        _ if only_moves => own,
+        Size | Statistic if is_sum && meets_data && (has_places || own == Size) => Shifted,
+        Size | Statistic if site.is([Op::Mul, Op::Div]) && meets_data && (has_places || own == Size) => {
+            Scaled
+        }
+        Size | Statistic if site.is([Op::Expand, Op::Tile]) && repeats_along_size(site) => Shifted,
+        Size if normalizes(site) => return None,
+        Size | Statistic => own,
+        Scaled if site.is([Op::Softmax, Op::LogSoftmax]) => Entangled,
+        _ if normalizes(site) => return None,
+        Scaled if is_sum && meets_data => Entangled,
+        // Weights that are off by a factor also let the values of the rest in.
+        Scaled if site.is([Op::MatMul, Op::Einsum]) && sums_exposed_values(site, leaks[0].0) => Entangled,
+        Scaled if site.op == Op::Log => Shifted,
+        Shifted if site.op == Op::Exp => Scaled,
+        Scaled | Shifted if site.is([Op::Tanh, Op::Sigmoid, Op::Erf, Op::Gelu]) => Entangled,
+        Shifted if site.is([Op::Pow, Op::Relu, Op::Abs]) => Entangled,
+        // Deviations from a mean sum to 0.
+        Shifted if across::reduces(site) => return None,
+        _ => own,
+    })
+}
+
+fn repeats_along_size(site: &Site) -> bool {
+    site.result_shape(0).is_none_or(|shape| shape.iter().any(|&size| !site.sizes.is_steady(size)))
+}
+
+/// Whether the other factor of a product has numbers of its own in the other samples or the padding.
+fn sums_exposed_values(site: &Site, leaking: usize) -> bool {
+    let Some(other) = site.apart(usize::from(leaking == 0)) else { return false };
+    let is_weights =
+        site.is_softmax(leaking) || site.producer(leaking).is_some_and(|x| site.inference.is(x, Op::Where));
+    is_weights && other.places.iter().any(|&place| site.is_exposed(place, other.anywhere()))
+}
+
+fn extent(site: &Site, leaks: &[(usize, Leak)]) -> Option<Extent> {
+    let widest = leaks.iter().map(|(_, leak)| leak.extent).min()?;
+    if site.is([Op::Concat, Op::Pad, Op::SequenceConstruct, Op::SequenceInsert]) {
+        let narrowest = leaks.iter().map(|(_, leak)| leak.extent).max()?;
+        let is_all = site.op == Op::Concat && leaks.len() == site.operands.len();
+        return Some(if is_all { narrowest } else { Extent::Part });
+    }
+    if !site.is([Op::Slice, Op::Split, Op::Gather, Op::GatherND, Op::GatherElements, Op::Resize]) {
+        return Some(widest);
+    }
+    let growing =
+        |shape: &[Size]| shape.iter().copied().filter(|&x| !site.sizes.is_steady(x)).collect::<Vec<_>>();
+    let keeps_positions = || Some(growing(&site.shape(0)?) == growing(&site.result_shape(0)?));
+    let is_kept = match widest {
+        Extent::All => true,
+        Extent::Positions => site.is([Op::Slice, Op::Split]) && keeps_positions()?,
+        Extent::Part => false,
+    };
+    is_kept.then_some(widest)
+}

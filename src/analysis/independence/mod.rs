@@ -1,0 +1,77 @@
+//! Whether batching or padding can change a result.
+//!
+//! Both questions compare a large run with a small one: a batch with one of its samples, or a padded input
+//! with its real positions. The walk gives each value a [`State`](state::State). A proof shows that the small
+//! run's tensor is a part of the large run's, and [`Place`](state::Place)s say which part. A node keeps that
+//! along its lanes ([`routes`]). Across them it keeps it only if the padding is neutral to it, which
+//! [`Fill`](fill::Fill)s tell. A failed proof is no refutation: [`leak`] follows a dependence to the outputs,
+//! and gives it up wherever it might cancel.
+
+mod across;
+mod arithmetic;
+mod attention;
+mod control;
+mod fill;
+mod gather;
+mod layers;
+mod leak;
+mod regroup;
+mod routes;
+mod rules;
+mod site;
+mod sizes;
+mod slice;
+mod state;
+mod walk;
+
+pub use state::Cause;
+
+use crate::{
+    infer::{Inference, ValueId},
+    symbolic::Size,
+};
+use itertools::Itertools;
+use sizes::Sizes;
+use state::State;
+use walk::Walk;
+
+pub enum Answer {
+    /// With what the proof assumes.
+    Proved(Vec<String>),
+    /// The first node that lets other samples or the padding through, and the outputs that it reaches.
+    Refuted(Cause, Vec<ValueId>),
+    /// The first node that no rule sees through, and the outputs that it reaches.
+    Undecided(Cause, Vec<ValueId>),
+}
+
+/// Asks whether samples along `size` are independent, or with a `mask`, whether padding along it is harmless.
+pub fn ask(inference: &Inference, size: Size, mask: Option<ValueId>) -> Answer {
+    let outputs = inference.main().outputs.iter().flatten().copied().collect_vec();
+    let sizes = match Sizes::new(inference, size, mask.is_some()) {
+        Ok(sizes) => sizes,
+        Err(cause) => return Answer::Undecided(cause, outputs),
+    };
+    let mut walk = Walk::new(inference, sizes);
+    walk.main(mask);
+    let (mut leaks, mut doubts) = (Vec::new(), Vec::new());
+    for output in outputs {
+        match walk.output(output) {
+            State::Leaks(leak) => leaks.push((leak.cause, output)),
+            State::Unknown(cause) => doubts.push((cause, output)),
+            _ => {}
+        }
+    }
+    if let Some((cause, outputs)) = first(&leaks) {
+        Answer::Refuted(cause, outputs)
+    } else if let Some((cause, outputs)) = first(&doubts) {
+        Answer::Undecided(cause, outputs)
+    } else {
+        Answer::Proved(walk.assumptions.take().into_iter().collect())
+    }
+}
+
+fn first(found: &[(Cause, ValueId)]) -> Option<(Cause, Vec<ValueId>)> {
+    let cause = found.iter().map(|&(cause, _)| cause).min_by_key(|cause| cause.node)?;
+    let reached = found.iter().filter(|(other, _)| other.node == cause.node);
+    Some((cause, reached.map(|&(_, output)| output).collect()))
+}

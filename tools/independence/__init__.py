@@ -1,0 +1,1 @@
+"""Holds the verdicts on batching and padding against runs."""
