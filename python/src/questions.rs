@@ -3,11 +3,12 @@
 use crate::{
     arguments::{Keywords, Source, options, texts},
     diagnostics::{Diagnostic, conclude, exception, warn},
+    independence,
     report::text,
     sizes::size,
 };
 use onnx_shapes::{Budget, Model, Report, Rows, Verdict};
-use pyo3::{prelude::*, types::PyDict};
+use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
 
 /// States a model's inputs, outputs and accepted sizes, as the text of a file for `check(contract=...)`.
 ///
@@ -37,19 +38,33 @@ pub fn explain(
 
 /// Gives the table of nodes, shapes, strides and views, or with `html=True` the page that draws the graph.
 #[pyfunction]
-#[pyo3(signature = (model, /, *, html=false, name=None, op=None, fold=false, **keywords))]
+#[pyo3(signature = (model, /, *, html=false, name=None, op=None, fold=false, independent=None, padding=None, mask=None, **keywords))]
+#[allow(clippy::too_many_arguments, reason = "Python's keywords")]
 pub fn show(
     model: &Bound<PyAny>,
     html: bool,
     name: Option<&Bound<PyAny>>,
     op: Option<&Bound<PyAny>>,
     fold: bool,
+    independent: Option<&str>,
+    padding: Option<&str>,
+    mask: Option<&str>,
     keywords: Option<&Keywords>,
 ) -> PyResult<String> {
     let rows = texts("name", name)?.iter().fold(Rows::default().fold(fold), |rows, text| rows.name(text));
     let rows = texts("op", op)?.iter().fold(rows, |rows, operator| rows.op(operator));
     let report = inferred(model, keywords)?;
-    let shown = || if html { report.html() } else { report.table(&rows).map(|table| table.to_string()) };
+    if !html && independent.or(padding).is_some() {
+        return Err(PyTypeError::new_err("`independent` and `padding` need `html=True`"));
+    }
+    let demands = independence::demands(independent, padding, mask)?;
+    let shown = || {
+        if html {
+            report.html_demanding(&demands)
+        } else {
+            report.table(&rows).map(|table| table.to_string())
+        }
+    };
     model.py().detach(shown).map_err(exception)
 }
 
@@ -77,7 +92,7 @@ pub fn diff(
     keywords: Option<&Keywords>,
 ) -> PyResult<Diff> {
     let (py, sources, options) = (old.py(), (Source::of(old)?, Source::of(new)?), options(keywords)?);
-    let demands = crate::independence::demands(independent, padding, mask)?;
+    let demands = independence::demands(independent, padding, mask)?;
     let diff = py
         .detach(|| sources.0.load()?.diff_demanding(&sources.1.load()?, &options, &demands))
         .map_err(exception)?;

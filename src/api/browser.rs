@@ -3,6 +3,7 @@
 use super::{Error, Model, Options, Rewritten};
 pub use crate::model::{Piece, Source};
 use crate::{
+    analysis::gate,
     infer::infer,
     model::ModelFile,
     report::{page, rewrite::WEIGHTS_LEFT, terminal::listed},
@@ -29,8 +30,9 @@ pub fn page(model: &Model, options: &Options) -> Result<String, Error> {
 pub fn page_for_targets(model: &Model, options: &Options, targets: &[String]) -> Result<String, Error> {
     model.run(|_| {
         let (options, targets) = (options.read()?, super::targets::read_profiles(targets)?);
-        let data = infer(&model.file, &options)
-            .and_then(|graph| page::data(&graph, &options, &targets, &model.name));
+        let demands = gate::Demands { targets: &targets, ..gate::Demands::default() };
+        let data =
+            infer(&model.file, &options).and_then(|graph| page::data(&graph, &options, demands, &model.name));
         serde_json::to_string(&data.map_err(|error| model.blame(error))?).map_err(Error::usage)
     })
 }

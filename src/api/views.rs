@@ -1,8 +1,8 @@
 //! An inferred model as people read it: an explanation, a table or a page.
 
-use super::{Error, Report};
+use super::{Demands, Error, Report};
 use crate::{
-    analysis::gate::explain,
+    analysis::gate::{self, explain},
     infer::UsageError,
     report::{
         gate::human::write_explanations,
@@ -65,15 +65,18 @@ impl Report {
 
     /// The graph as one page that works offline, as `onnx-shapes show --html` writes it.
     pub fn html(&self) -> Result<String, Error> {
-        self.html_for_targets(&[])
+        self.html_demanding(&Demands::default())
     }
 
-    /// The same page, with what each of these targets refuses. They are named as for [`Target::new`](super::Target::new).
-    pub fn html_for_targets(&self, targets: &[String]) -> Result<String, Error> {
+    /// The same page, with the verdicts on [`Demands::target`], [`Demands::independent`] and [`Demands::padding`].
+    pub fn html_demanding(&self, demands: &Demands) -> Result<String, Error> {
         let title = Path::new(&self.model).file_name().unwrap_or_default().to_string_lossy();
         self.read(|inference| {
-            let targets = super::targets::read_profiles(targets)?;
-            let data = page::data(inference, &inference.options, &targets, &title).map_err(Error::usage)?;
+            let targets = &super::targets::read_profiles(&demands.targets)?;
+            let demands =
+                gate::Demands { targets, questions: &demands.questions, ..gate::Demands::default() };
+            let data =
+                page::data(inference, &inference.options, demands, &title).map_err(|x| self.blame(x))?;
             super::render(|out| page::write(out, &data))
         })
     }

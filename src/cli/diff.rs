@@ -1,10 +1,7 @@
 //! `onnx-shapes diff`
 
 use super::{Exit, check, independence, model, output};
-use crate::{
-    api::Demands,
-    report::diff::{github, human},
-};
+use crate::report::diff::{github, human};
 use std::path::PathBuf;
 
 /// Tell what changed for callers between two models, and in what a run takes
@@ -40,8 +37,7 @@ impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         check::refuse_stdin_twice([&self.old, &self.new])?;
         let (old, new) = (model::open(&self.old)?, model::open(&self.new)?);
-        let demands = self.demands.questions().into_iter().fold(Demands::default(), Demands::asking);
-        let diff = old.diff_demanding(&new, &self.flags.options(), &demands)?;
+        let diff = old.diff_demanding(&new, &self.flags.options(), &self.demands.demands())?;
         match self.format {
             Format::Json => output::print(|out| diff.write_json(out))?,
             Format::Github => output::print(|out| github::write(out, &diff.0))?,

@@ -1,6 +1,6 @@
-//! The flags that ask about batching and padding, which `check` and `diff` share.
+//! The flags that ask about batching and padding, which `check`, `diff` and `show` share.
 
-use crate::analysis::gate::Question;
+use crate::{analysis::gate::Question, api::Demands};
 
 #[derive(clap::Args)]
 #[group(id = "independence")]
@@ -20,5 +20,9 @@ impl Flags {
     pub fn questions(&self) -> Vec<Question> {
         let padding = self.padding.iter().map(|size| Question::new(size, self.mask.as_deref()));
         self.independent.iter().map(|size| Question::new(size, None)).chain(padding).collect()
+    }
+
+    pub fn demands(&self) -> Demands {
+        self.questions().into_iter().fold(Demands::default(), Demands::asking)
     }
 }

@@ -1,13 +1,14 @@
 //! `onnx-shapes show`
 
-use super::{Exit, model, output};
-use crate::api::Rows;
+use super::{Exit, independence, model, output};
+use crate::api::{Demands, Rows};
 use std::{io::Write, path::PathBuf};
 
 /// Print a table of nodes, shapes, strides and views, or draw the graph as a page
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  onnx-shapes show model.onnx --op MatMul --name layer.0\n  \
     onnx-shapes show model.onnx --html model.html")]
+#[command(mut_group("independence", |group| group.requires("html")))]
 pub struct Args {
     /// The .onnx file, or - for standard input
     model: PathBuf,
@@ -27,6 +28,8 @@ pub struct Args {
     #[arg(long, value_name = "TARGET", requires = "html")]
     target: Vec<String>,
     #[command(flatten)]
+    demands: independence::Flags,
+    #[command(flatten)]
     flags: model::Flags,
 }
 
@@ -35,7 +38,8 @@ impl Args {
         let (model, options) = (model::open(&self.model)?, self.flags.options());
         let report = model.infer(&options)?;
         if let Some(path) = &self.html {
-            let page = report.html_for_targets(&self.target)?;
+            let demands = self.target.iter().fold(self.demands.demands(), Demands::target);
+            let page = report.html_demanding(&demands)?;
             let inputs = model.inputs(&options).and(self.target.iter().map(PathBuf::from));
             output::save(path, &inputs, |out| out.write_all(page.as_bytes()))?;
         } else {

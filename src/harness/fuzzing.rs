@@ -84,7 +84,7 @@ pub fn model(bytes: &[u8]) {
             Table::of(&inference, &Filter::new(&[], &[], false)).unwrap().write(&mut sink()).unwrap();
             report::page::write(
                 &mut sink(),
-                &report::page::data(&inference, &options, &[], "model").unwrap(),
+                &report::page::data(&inference, &options, Demands::default(), "model").unwrap(),
             )
             .unwrap();
         }

@@ -14,7 +14,7 @@ mod words;
 
 use super::terminal::plain;
 use crate::{
-    analysis::target::Profile,
+    analysis::gate::Demands,
     infer::{Inference, Options, UsageError},
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -55,12 +55,12 @@ pub struct Data {
 pub fn data(
     inference: &Inference,
     options: &Options,
-    targets: &[Profile],
+    demands: Demands,
     title: &str,
 ) -> Result<Data, UsageError> {
     Ok(Data {
         title: plain(title),
-        check: verdict::Verdict::of(inference, options, targets)?,
+        check: verdict::Verdict::of(inference, options, demands)?,
         sizes: sizes::Sizes::of(inference),
         graph: graph::Graph::of(inference),
     })

@@ -2,10 +2,7 @@
 
 use super::sizes::Need;
 use crate::{
-    analysis::{
-        gate::{self, Demands, Finding, TargetSummary},
-        target::Profile,
-    },
+    analysis::gate::{self, Demands, Finding, TargetSummary},
     diagnostic::{Code, Severity},
     infer::{Inference, Options, UsageError},
     report::terminal::{details, plain},
@@ -47,8 +44,8 @@ struct Problem {
 }
 
 impl Verdict {
-    pub fn of(inference: &Inference, options: &Options, targets: &[Profile]) -> Result<Self, UsageError> {
-        let checked = gate::check(&inference.model, options, Demands { targets, ..Demands::default() })?;
+    pub fn of(inference: &Inference, options: &Options, demands: Demands) -> Result<Self, UsageError> {
+        let checked = gate::check(&inference.model, options, demands)?;
         let (nodes, interface) = (Nodes::of(inference), checked.interface.as_ref());
         let need = |x: &gate::Condition| Need {
             condition: x.condition.clone(),
@@ -74,12 +71,20 @@ impl Verdict {
             loads: !checked.diagnostics.iter().any(|x| x.is_error() && x.code.is_of_schema()),
             fails: stops_runs || accepts.is_none(),
             accepts,
-            proved: checked.proved.iter().map(|text| plain(text)).collect(),
+            proved: checked.proved.iter().map(|claim| plain(&with_assumptions(claim, &checked))).collect(),
             given: checked.given.clone(),
             refuses: checked.refuses.as_ref().map(|refused| plain(&refused.sizes.to_string())),
             targets: checked.targets.clone(),
             problems: checked.diagnostics.iter().map(problem).collect(),
         })
+    }
+}
+
+/// The page lists only the assumptions of inference, so a proof of independence brings its own.
+fn with_assumptions(claim: &str, checked: &gate::Checked) -> String {
+    match checked.independence.iter().find(|answer| answer.question.claim() == claim) {
+        Some(answer) if !answer.assumes.is_empty() => format!("{claim} (if {})", answer.assumes.join("; ")),
+        _ => claim.into(),
     }
 }
 

@@ -93,6 +93,18 @@ fn a_project_file_asks_too() {
 }
 
 #[test]
+fn the_page_has_the_proofs_and_the_faults() {
+    let folder = Folder::with(&[("good.onnx", MASKED), ("bad.onnx", UNMASKED)]);
+    let page = |model: &str| {
+        folder.run(&format!("show {model} --html m.html --padding tokens --mask mask")).assert_says(0, "");
+        String::from_utf8(folder.read("m.html")).unwrap()
+    };
+    assert!(page("good.onnx").contains("masks changes no result (if nothing overflows"));
+    assert!(page("bad.onnx").contains(r#""code":"padding-leak""#));
+    folder.run("show good.onnx --independent batch").assert_says(2, "--html");
+}
+
+#[test]
 fn diff_tells_when_a_demand_is_lost() {
     let folder = Folder::with(&[("old.onnx", MASKED), ("new.onnx", &UNMASKED.replace("tokens", "length"))]);
     assert_eq!(folder.run("diff old.onnx new.onnx --independent batch").exit, 0);
