@@ -55,7 +55,7 @@ mod tensor;
 #[doc(hidden)]
 pub use api::browser;
 pub use api::{
-    Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Error, Formula, Free,
+    Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Edit, Error, Formula, Free,
     Independence, Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target,
     TargetResult, Tensor, Text, Verdict, Weights,
 };

@@ -29,7 +29,9 @@ __all__ = [
     "cost",
     "cut",
     "diff",
+    "edit",
     "explain",
+    "fix",
     "free",
     "infer",
     "profile",
@@ -76,6 +78,7 @@ def check(
     independent: str | None = None,
     padding: str | None = None,
     mask: str | None = None,
+    scan_weights: bool = False,
     complete: bool = False,
     deny_warnings: bool = False,
     shapes: _Shapes | None = None,
@@ -115,6 +118,7 @@ def diff(
     /,
     *,
     strict: bool = True,
+    identical: bool = False,
     independent: str | None = None,
     padding: str | None = None,
     mask: str | None = None,
@@ -287,6 +291,82 @@ def cut(
     **sizes: _Values,
 ) -> Summary:
     """Writes the part of the model between these tensors."""
+
+@overload
+def fix(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the repaired model."""
+
+@overload
+def fix(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the repaired model."""
+
+@overload
+def edit(
+    model: _Model,
+    /,
+    output: None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    add_outputs: _Texts | None = None,
+    drop_outputs: _Texts | None = None,
+    dtypes: Mapping[str, str] | None = None,
+    layouts: Mapping[str, str] | None = None,
+    metadata: Mapping[str, str] | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> bytes:
+    """Returns the model with another interface."""
+
+@overload
+def edit(
+    model: _Model,
+    /,
+    output: _Path,
+    *,
+    rename: Mapping[str, str] | None = None,
+    add_outputs: _Texts | None = None,
+    drop_outputs: _Texts | None = None,
+    dtypes: Mapping[str, str] | None = None,
+    layouts: Mapping[str, str] | None = None,
+    metadata: Mapping[str, str] | None = None,
+    shapes: _Shapes | None = None,
+    values: _Elements | _Values | None = None,
+    rules: _Rules | None = None,
+    allow: _Texts | None = None,
+    deny: _Texts | None = None,
+    ignore_declared: bool = False,
+    **sizes: _Values,
+) -> Summary:
+    """Writes the model with another interface."""
 
 @overload
 def free(
@@ -462,6 +542,8 @@ class Independence:
 @final
 class Check:
     @property
+    def value_limits(self) -> list[str]: ...
+    @property
     def independence(self) -> list[Independence]: ...
     @property
     def targets(self) -> list[TargetResult]: ...
@@ -475,6 +557,10 @@ class Diff:
     def verdict(self) -> Literal["ok", "failed", "undecided"]: ...
     @property
     def breaking(self) -> list[str]: ...
+    @property
+    def identical(self) -> bool | None: ...
+    @property
+    def changes_inside(self) -> list[str]: ...
     def to_json(self) -> str: ...
     def to_markdown(self) -> str: ...
 
@@ -504,6 +590,8 @@ class Diagnostic:
     def message(self) -> str: ...
     @property
     def node(self) -> str | None: ...
+    @property
+    def fixable(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 

@@ -40,10 +40,13 @@ pub struct Diagnostic {
     /// The node that it is about.
     #[pyo3(get)]
     node: Option<String>,
+    /// Whether `fix` writes a model without it. Only those of `check` are marked.
+    #[pyo3(get)]
+    fixable: bool,
     text: String,
 }
 
-type State = (String, String, String, Option<String>, String);
+type State = (String, String, String, Option<String>, bool, String);
 
 #[pymethods]
 impl Diagnostic {
@@ -56,14 +59,14 @@ impl Diagnostic {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (State,))> {
-        let Self { severity, code, message, node, text } = self.clone();
-        Ok((py.get_type::<Self>().getattr("_restore")?, ((severity, code, message, node, text),)))
+        let Self { severity, code, message, node, fixable, text } = self.clone();
+        Ok((py.get_type::<Self>().getattr("_restore")?, ((severity, code, message, node, fixable, text),)))
     }
 
     #[classmethod]
     fn _restore(_class: &Bound<pyo3::types::PyType>, state: State) -> Self {
-        let (severity, code, message, node, text) = state;
-        Self { severity, code, message, node, text }
+        let (severity, code, message, node, fixable, text) = state;
+        Self { severity, code, message, node, fixable, text }
     }
 }
 
@@ -74,6 +77,7 @@ impl Diagnostic {
             code: diagnostic.code().into(),
             message: diagnostic.message().into(),
             node: diagnostic.node().map(String::from),
+            fixable: diagnostic.is_fixable(),
             text: diagnostic.to_string(),
         };
         diagnostics.iter().map(convert).collect()

@@ -4,6 +4,7 @@
 mod arguments;
 mod convert;
 mod diagnostics;
+mod edit;
 mod independence;
 mod questions;
 mod report;
@@ -42,7 +43,7 @@ fn infer(model: &Bound<PyAny>, strict: bool, keywords: Option<&Keywords>) -> PyR
 /// The arguments are those of `infer`, and the flags of `onnx-shapes check`. Raises `ModelError` if
 /// the check fails, and `UndecidedError` if something can be neither proved nor refuted.
 #[pyfunction]
-#[pyo3(signature = (model, /, *, contract=None, targets=None, independent=None, padding=None, mask=None, complete=false, deny_warnings=false, **keywords))]
+#[pyo3(signature = (model, /, *, contract=None, targets=None, independent=None, padding=None, mask=None, scan_weights=false, complete=false, deny_warnings=false, **keywords))]
 #[allow(clippy::too_many_arguments, reason = "Python's keywords")]
 fn check(
     model: &Bound<PyAny>,
@@ -51,13 +52,16 @@ fn check(
     independent: Option<&str>,
     padding: Option<&str>,
     mask: Option<&str>,
+    scan_weights: bool,
     complete: bool,
     deny_warnings: bool,
     keywords: Option<&Keywords>,
 ) -> PyResult<Check> {
     let (py, source, options) = (model.py(), Source::of(model)?, options(keywords)?);
-    let demands =
-        independence::demands(independent, padding, mask)?.complete(complete).deny_warnings(deny_warnings);
+    let demands = independence::demands(independent, padding, mask)?
+        .scan_weights(scan_weights)
+        .complete(complete)
+        .deny_warnings(deny_warnings);
     let demands = contract.into_iter().fold(demands, Demands::contract);
     let targets = targets.map_or(Ok(Vec::new()), |value| paths("targets", value))?;
     let demands = targets.iter().map(|target| target.to_string_lossy()).fold(demands, Demands::target);
@@ -79,6 +83,7 @@ mod native {
         check,
         convert::convert,
         diagnostics::{Diagnostic, Error, ModelError, ModelWarning, UndecidedError, UsageError},
+        edit::{edit, fix},
         independence::Independence,
         infer,
         questions::{Cost, Diff, contract, cost, diff, explain, show},

@@ -76,16 +76,18 @@ fn inferred(model: &Bound<PyAny>, keywords: Option<&Keywords>) -> PyResult<Repor
     Ok(report)
 }
 
-/// Tells what changes for the callers of `old` if `new` replaces it.
+/// Tells what changes for the callers of `old` if `new` replaces it, and where it computes something else.
 ///
 /// Raises `ModelError` if a call that worked can break, and `UndecidedError` if that cannot be told,
-/// unless `strict` is false.
+/// unless `strict` is false. With `identical`, any change of what is computed raises too.
 #[pyfunction]
-#[pyo3(signature = (old, new, /, *, strict=true, independent=None, padding=None, mask=None, **keywords))]
+#[allow(clippy::too_many_arguments, reason = "Python's keywords")]
+#[pyo3(signature = (old, new, /, *, strict=true, identical=false, independent=None, padding=None, mask=None, **keywords))]
 pub fn diff(
     old: &Bound<PyAny>,
     new: &Bound<PyAny>,
     strict: bool,
+    identical: bool,
     independent: Option<&str>,
     padding: Option<&str>,
     mask: Option<&str>,
@@ -95,7 +97,8 @@ pub fn diff(
     let demands = independence::demands(independent, padding, mask)?;
     let diff = py
         .detach(|| sources.0.load()?.diff_demanding(&sources.1.load()?, &options, &demands))
-        .map_err(exception)?;
+        .map_err(exception)?
+        .require_identical(identical);
     conclude(py, if strict { diff.verdict() } else { Verdict::Ok }, diff.diagnostics(), &diff)?;
     Ok(Diff(diff))
 }
@@ -116,6 +119,18 @@ impl Diff {
     #[getter]
     fn breaking(&self) -> Vec<String> {
         self.0.breaking()
+    }
+
+    /// Whether the two compute the same. `None` if no change is found, but not all could be compared.
+    #[getter]
+    fn identical(&self) -> Option<bool> {
+        self.0.is_identical()
+    }
+
+    /// The changes of what is computed, in graph order and in a sentence each.
+    #[getter]
+    fn changes_inside(&self) -> Vec<String> {
+        self.0.changes_inside()
     }
 
     /// What the command prints with `--format json`.

@@ -145,6 +145,12 @@ pub struct Check {
 
 #[pymethods]
 impl Check {
+    /// What tables ask of the elements of inputs, such as `input_ids < 30522`.
+    #[getter]
+    fn value_limits(&self) -> Vec<String> {
+        self.check.value_limits()
+    }
+
     /// What each of the `targets` makes of the model.
     #[getter]
     fn targets(&self) -> Vec<crate::targets::TargetResult> {

@@ -44,6 +44,11 @@ impl Check {
         self.0.checked.diagnostics.iter().cloned().map(Diagnostic).collect()
     }
 
+    /// What tables ask of the elements of inputs, such as `input_ids < 30522`.
+    pub fn value_limits(&self) -> Vec<String> {
+        self.0.checked.interface.iter().flat_map(|interface| interface.value_limits.clone()).collect()
+    }
+
     /// What each target that was demanded makes of the model.
     pub fn targets(&self) -> Vec<TargetResult> {
         self.0.checked.targets.iter().map(TargetResult::from).collect()

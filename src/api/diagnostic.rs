@@ -37,6 +37,11 @@ impl Diagnostic {
         &self.0.message
     }
 
+    /// Whether [`Model::fix`](super::Model::fix) writes a model without it. Only those of a check are marked.
+    pub fn is_fixable(&self) -> bool {
+        self.0.fixable
+    }
+
     /// The node that it is about.
     pub fn node(&self) -> Option<&str> {
         self.0.node.as_deref()

@@ -2,8 +2,11 @@
 
 use super::{Demands, Diagnostic, Error, Model, Options, Verdict};
 use crate::{
-    analysis::gate::{self, Effect},
-    report::diff::{Compared, human, json, markdown},
+    analysis::{
+        gate::{self, Effect},
+        inside::Inside,
+    },
+    report::diff::{Compared, human, inside, json, markdown},
 };
 use std::{fmt, io};
 
@@ -12,7 +15,8 @@ use std::{fmt, io};
 pub struct Diff(pub(crate) Compared);
 
 impl Model {
-    /// Tells what changes for the callers of this model if `new` replaces it.
+    /// Tells what changes for the callers of this model if `new` replaces it, and where it computes something else.
+    /// That reads the weights of both, a chunk at a time.
     /// The options take this model's names, and narrow the calls that count.
     pub fn diff(&self, new: &Model, options: &Options) -> Result<Diff, Error> {
         self.diff_demanding(new, options, &Demands::default())
@@ -29,6 +33,8 @@ impl Model {
                 old: self.name.clone(),
                 new: new.name.clone(),
                 diff,
+                inside: Inside::of(&self.file, &new.file),
+                must_be_identical: false,
                 in_full: options.verbose,
             }))
         })
@@ -38,7 +44,23 @@ impl Model {
 impl Diff {
     /// [`Verdict::Failed`] if a call that worked can now fail, or get another shape or order of outputs.
     pub fn verdict(&self) -> Verdict {
-        self.0.diff.verdict.into()
+        self.0.verdict().into()
+    }
+
+    /// Lets any change of what is computed fail, like `--identical`. Absent weights then leave it undecided.
+    pub fn require_identical(mut self, require_identical: bool) -> Self {
+        self.0.must_be_identical = require_identical;
+        self
+    }
+
+    /// Whether the two compute the same. `None` if no change is found, but not all could be compared.
+    pub fn is_identical(&self) -> Option<bool> {
+        self.0.inside.is_identical()
+    }
+
+    /// The changes of what is computed, in graph order and in a sentence each.
+    pub fn changes_inside(&self) -> Vec<String> {
+        self.0.inside.changes.iter().map(inside::describe).collect()
     }
 
     /// The changes that break callers, in a sentence each.
@@ -54,7 +76,7 @@ impl Diff {
 
     /// Writes what `onnx-shapes diff --format json` prints.
     pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
-        json::write(&mut out, &self.0.diff)
+        json::write(&mut out, &self.0)
     }
 
     /// Writes a comment for a pull request, as `--format markdown` does.

@@ -6,6 +6,7 @@ use crate::{
     infer::{self, UsageError, Vocabulary, infer},
     model::{LoadError, ModelFile, Source},
     report::gate::Named,
+    rewrite::fix::mark_fixable,
     symbolic::Arena,
 };
 use std::{
@@ -74,15 +75,23 @@ impl Model {
         demands: &Demands,
         check: impl FnOnce(&infer::Options, gate::Demands) -> Result<gate::Checked, UsageError> + Send,
     ) -> Result<Check, Error> {
-        let &Demands { complete, deny_warnings, .. } = demands;
+        let &Demands { scan_weights, complete, deny_warnings, .. } = demands;
         let checked = self.run(|_| {
             let options = options.read()?;
             let contract = demands.read_contract()?;
             let targets = &super::targets::read_profiles(&demands.targets)?;
             let questions = &demands.questions;
-            let demands =
-                gate::Demands { contract: contract.as_ref(), targets, questions, complete, deny_warnings };
-            check(&options, demands).map_err(|error| self.blame(error))
+            let demands = gate::Demands {
+                contract: contract.as_ref(),
+                targets,
+                questions,
+                scan_weights,
+                complete,
+                deny_warnings,
+            };
+            let mut checked = check(&options, demands).map_err(|error| self.blame(error))?;
+            mark_fixable(&self.file, &options, &mut checked.diagnostics);
+            Ok(checked)
         })?;
         Ok(Check(Named { file: self.name.clone(), checked }))
     }

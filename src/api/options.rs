@@ -148,6 +148,7 @@ pub struct Demands {
     pub(super) contract: Option<PathBuf>,
     pub(crate) targets: Vec<String>,
     pub(super) questions: Vec<crate::analysis::gate::Question>,
+    pub(super) scan_weights: bool,
     pub(super) complete: bool,
     pub(super) deny_warnings: bool,
 }
@@ -164,6 +165,11 @@ impl Demands {
     pub fn target(mut self, name_or_path: impl Into<String>) -> Self {
         self.targets.push(name_or_path.into());
         self
+    }
+
+    /// No weight may hold a NaN. This reads all of them, and is undecided if some are absent.
+    pub fn scan_weights(self, scan_weights: bool) -> Self {
+        Self { scan_weights, ..self }
     }
 
     /// The check is undecided unless every tensor's dtype and shape are inferred.

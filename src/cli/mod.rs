@@ -7,7 +7,9 @@ mod convert;
 mod cost;
 mod cut;
 mod diff;
+mod edit;
 mod explain;
+mod fix;
 mod free;
 mod independence;
 mod infer;
@@ -51,6 +53,8 @@ enum Command {
     Cut(cut::Args),
     Free(free::Args),
     Convert(convert::Args),
+    Fix(fix::Args),
+    Edit(edit::Args),
     Targets(targets::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  onnx-shapes completions bash > onnx-shapes.bash")]
@@ -138,6 +142,8 @@ impl Command {
             Self::Cut(args) => args.run(),
             Self::Free(args) => args.run(),
             Self::Convert(args) => args.run(),
+            Self::Fix(args) => args.run(),
+            Self::Edit(args) => args.run(),
             Self::Targets(args) => args.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -106,6 +106,8 @@ codes! {
         "Put the whole data file beside the model, under the name that the model gives.";
     MissingWeights = "missing-weights", "A file of external data is absent, so its weights are not checked and the model does not load.",
         "Put the data file beside the model. Where only the graph is checked, allow this warning.";
+    NanWeight = "nan-weight", "`check --scan-weights` finds a NaN in a stored tensor.",
+        "Export again from a checkpoint without NaN. If the NaN is meant, pass --allow nan-weight.";
     LimitReached = "limit-reached", "A part of the model is past a stated limit and was not followed.",
         "Split the model with `onnx-shapes cut`, and check the parts.";
     IrVersion = "ir-version", "The IR version is missing or newer than any known, or too old for what the model has.",

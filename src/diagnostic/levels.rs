@@ -56,7 +56,7 @@ impl Levels {
         }
         let can_be_lifted = usual == Severity::Warning
             || code.is_of_schema()
-            || matches!(code, Code::MissingSize | Code::TargetDynamic);
+            || matches!(code, Code::MissingSize | Code::TargetDynamic | Code::NanWeight);
         if can_be_lifted && self.allowed.contains(&code) { None } else { Some(usual) }
     }
 }

@@ -159,6 +159,11 @@ impl Options {
         Self { values: Vec::new(), conservative: true, ignore_labels: true, ..self.without_sizes() }
     }
 
+    /// What whoever gets a written model infers it with: no flag on sizes, values or declarations.
+    pub(crate) fn for_next_user(&self) -> Self {
+        Self { rules: self.rules.clone(), levels: self.levels.clone(), ..Self::default() }
+    }
+
     /// The same options without the limits of each range. A range that starts at 0 still does.
     pub(crate) fn without_ranges(&self) -> Self {
         let mut options = Self { ranged: Vec::new(), ..self.clone() };

@@ -9,6 +9,7 @@
 //! | nodes, graphs and functions | [`parts`], [`attribute`], [`assemble`] |
 //! | declared types | [`retype`] |
 //! | the IR version, opset imports and metadata | [`header`] |
+//! | the names of tensors and sizes | [`rename`] |
 //! | the elements of a weight | [`weight`] |
 //! | the file that weights are in | [`placement`] |
 
@@ -29,6 +30,8 @@ mod parts;
 mod placement;
 mod proto;
 mod read;
+mod rename;
+mod repair;
 mod retype;
 mod source;
 mod splice;
@@ -49,6 +52,7 @@ pub use header::{HeaderEdit, Import};
 pub use names::{Name, Names};
 pub use parts::{FunctionMessage, GraphParts, Info, Rest};
 pub use placement::{OwnDataFile, Placement};
+pub use rename::NewNames;
 pub use retype::GraphEdit;
 pub use source::{Source, copy_range};
 pub use stored::{DataFault, Stored};

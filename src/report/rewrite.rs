@@ -26,6 +26,11 @@ pub fn write_human(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     if has_changed || summary.is_simplified {
         write_table(out, summary)?;
     }
+    if let Some(before) = &summary.before {
+        writeln!(out, "before:")?;
+        write_interface(out, before, Detail::default())?;
+        writeln!(out, "after:")?;
+    }
     if let Some(checked) = &summary.check {
         write_interface(out, checked, Detail::default())?;
     }

@@ -72,6 +72,7 @@ pub fn details(finding: &Finding) -> Vec<(String, String)> {
         row("needs", finding.condition.clone().filter(|_| finding.is_error())),
         row("cause", finding.cause.as_ref().map(|cause| cause.text.clone())),
         row("hint", finding.hint.clone()),
+        row("fix", finding.fixable.then(|| "`onnx-shapes fix` repairs it".into())),
     ];
     let operands = finding.operands.iter().map(|operand| operand.role.clone()).zip(operands);
     location.into_iter().flatten().chain(operands).chain(advice.into_iter().flatten()).collect()

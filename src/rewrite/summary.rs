@@ -41,6 +41,9 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<PrecisionChange>,
     pub notes: Vec<String>,
+    /// What `check` finds in the original, for a command that shows the interface before and after.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Checked>,
     /// What `check` finds in the new model, if its interface or its sizes have changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Checked>,

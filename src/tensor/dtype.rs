@@ -117,6 +117,18 @@ impl DType {
         }
     }
 
+    /// Whether it has every value of `other`, so that a Cast from that loses nothing.
+    pub(crate) fn holds(self, other: Self) -> bool {
+        let exact = self.exact_integers().map(|most| Interval::new((-most).into(), most.into()));
+        match other.range() {
+            Some(values) => self.range().or(exact).is_some_and(|own| own.covers(values)),
+            None if other.is_float() && matches!(self, Self::Float32 | Self::Float64) => {
+                other.bits() <= self.bits()
+            }
+            None => self == other,
+        }
+    }
+
     /// The nearest value of a float type, for the types whose values are followed.
     /// ONNX Runtime rounds to the 16-bit floats by way of float32.
     pub(crate) fn round(self, value: f64) -> Option<f64> {

@@ -16,12 +16,14 @@ const WEIGHTS: &str = "12345678";
 const RULES: &str = "[ops]\n";
 /// Each is followed by the output.
 const REPORTERS: [&str; 3] = ["infer MODEL -o", "contract MODEL -o", "show MODEL --html"];
-const REWRITERS: [&str; 5] = [
+const REWRITERS: [&str; 7] = [
     "annotate MODEL -o",
     "simplify MODEL -o",
     "cut MODEL --to y -o",
     "free MODEL -o",
     "convert MODEL --ir-version 9 -o",
+    "fix MODEL --allow external-data -o",
+    "edit MODEL --add-output * -o",
 ];
 
 fn external(tensor: Message, location: &str, offset: u64) -> Message {

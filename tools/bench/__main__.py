@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import peers, programs, scaling, strain
+from tools.bench import inside, peers, programs, scaling, strain
 from tools.bench.process import FailedError
 
-TABLES = ("processes", "stages", "strain", "python")
+TABLES = ("processes", "stages", "strain", "inside", "python")
 # Of the calls under strain, which take long.
 MAX_LONG_RUNS = 3
 
@@ -51,6 +51,8 @@ def print_tables(options: argparse.Namespace, folder: Path) -> bool:
         peers.compare_inference(peers.download(), programs.time_stages(), options.runs)
     if "strain" in options.tables:
         strain.compare_calls(binary, folder, min(options.runs, MAX_LONG_RUNS))
+    if "inside" in options.tables:
+        inside.compare_models(binary, folder, min(options.runs, MAX_LONG_RUNS))
     if "python" in options.tables:
         strain.compare_growth(options.python, folder)
     return True

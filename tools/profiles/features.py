@@ -14,7 +14,9 @@ WORDS = {word: word for word in (*DTYPE_CODES, *CONTAINERS.values())}
 # Only so many elements of a constant are followed.
 MAX_ELEMENTS = 1024
 # Integer attributes that count or measure something. Any other chooses among a few ways.
-QUANTITIES = re.compile(r"axis|.*_axis|.*_size|.*heads|.*_dim|num_.*|size|group|to|dtype|[KNk]|seed|.*_index|output_\w+")
+QUANTITIES = re.compile(
+    r"axis|.*_axis|.*_size|.*heads|.*_dim|num_.*|size|group|to|dtype|[KNk]|seed|.*_index|output_\w+"
+)
 
 ON_LAST_AXIS = "attr.axis == -1 or attr.axis == input0.rank - 1"
 # Conditions that a vendor may well have. One enters a profile only where it explains the probes.
@@ -37,9 +39,18 @@ HYPOTHESES = {
     "QuantizeLinear": ["input1.elements == 1"],
     "DequantizeLinear": ["input1.elements == 1"],
     "QLinearConv": ["input4.elements == 1"],
-    "Attention": ["input0.shape.1 == input1.shape.1", "attr.q_num_heads == attr.kv_num_heads", "input0.shape.last == input2.shape.last"],
+    "Attention": [
+        "input0.shape.1 == input1.shape.1",
+        "attr.q_num_heads == attr.kv_num_heads",
+        "input0.shape.last == input2.shape.last",
+    ],
     "Cast": ["input0.dtype == output0.dtype"],
-    "com.microsoft::MatMulNBits": ["attr.block_size == 16", "attr.block_size == 32", "attr.block_size == 64", "attr.block_size == 128"],
+    "com.microsoft::MatMulNBits": [
+        "attr.block_size == 16",
+        "attr.block_size == 32",
+        "attr.block_size == 64",
+        "attr.block_size == 128",
+    ],
 }
 
 

@@ -27,18 +27,29 @@ def entry(schema: Schema, kernels: list[Kernel]) -> Entry | None:
     """`None` if there is no kernel."""
     if not kernels:
         return None
-    named = [(f"{side}{at}.dtype", slot) for side, slots in (("input", schema.inputs), ("output", schema.outputs)) for at, slot in enumerate(slots)]
+    named = [
+        (f"{side}{at}.dtype", slot)
+        for side, slots in (("input", schema.inputs), ("output", schema.outputs))
+        for at, slot in enumerate(slots)
+    ]
     firsts = {slot.variable: (name, slot) for name, slot in sorted(named, key=lambda x: x[1].option == OPTIONAL)[::-1]}
     slots = dict(sorted(firsts.values(), key=lambda x: x[0]))
     served = [
-        {name: slot.dtypes & kernel.dtypes.get(slot.variable, kernel.dtypes.get(slot.name, slot.dtypes)) for name, slot in slots.items()}
+        {
+            name: slot.dtypes & kernel.dtypes.get(slot.variable, kernel.dtypes.get(slot.name, slot.dtypes))
+            for name, slot in slots.items()
+        }
         for kernel in kernels
     ]
     if not (served := [x for x in served if all(x.values())]):
         return None
     unions = {name: frozenset().union(*(x[name] for x in served)) for name in slots}
-    requires = [shortest(name, unions[name], slot.dtypes) for name, slot in slots.items() if unions[name] != slot.dtypes]
-    varying = [name for name, slot in slots.items() if slot.option != OPTIONAL and any(x[name] != unions[name] for x in served)]
+    requires = [
+        shortest(name, unions[name], slot.dtypes) for name, slot in slots.items() if unions[name] != slot.dtypes
+    ]
+    varying = [
+        name for name, slot in slots.items() if slot.option != OPTIONAL and any(x[name] != unions[name] for x in served)
+    ]
     combinations = {each for x in served for each in itertools.product(*(x[name] for name in varying))}
     if len(combinations) < math.prod(len(unions[name]) for name in varying):
         requires.append(" or ".join(sorted({" and ".join(among(name, x[name]) for name in varying) for x in served})))

@@ -150,7 +150,11 @@ class Learner:
                 # A node whose only input is constant is folded, and elsewhere a constant does no harm.
                 if not (feature.endswith(".constant") and 0 in seen) and set(seen) != {0, 1}:
                     rest = self.possible(feature) - seen
-                    yield min(among(feature, seen), among(feature, rest, False), key=len) if rest else among(feature, seen)
+                    yield (
+                        min(among(feature, seen), among(feature, rest, False), key=len)
+                        if rest
+                        else among(feature, seen)
+                    )
 
     def requires(self) -> list[str]:
         texts = []

@@ -25,7 +25,9 @@ class Trial:
         self.features = candidates(self.name, seeds)
         self.results: dict[tuple[Any, ...], tuple[Probe, str]] = {}
         self.newest_opset = newest_opset
-        self.seeds = [x for seed in seeds if (x := seed if seed.opset <= newest_opset else vary.at_opset(seed, newest_opset))]
+        self.seeds = [
+            x for seed in seeds if (x := seed if seed.opset <= newest_opset else vary.at_opset(seed, newest_opset))
+        ]
 
     def takes(self, probe: Probe) -> bool:
         """Probes that no condition could tell apart are tried once."""
@@ -67,7 +69,9 @@ class Trial:
         varied += [*vary.constants(first), *vary.constants(widest), *vary.dtypes(widest)]
         if newest and newest.opset <= self.newest_opset:
             # The dtypes that only the newest version allows.
-            varied += [vary.with_dtype(newest, *x) for x in vary.dtype_choices(newest) if x not in vary.dtype_choices(first)]
+            varied += [
+                vary.with_dtype(newest, *x) for x in vary.dtype_choices(newest) if x not in vary.dtype_choices(first)
+            ]
         self.taken(varied)
         if self.takes_dynamic:
             self.taken(map(vary.dynamic, bases[:: max(len(bases) // PATIENCE, 1)]))

@@ -67,7 +67,12 @@ def schemas() -> dict[str, list[Schema]]:
         is_standard = isinstance(x, onnx.defs.OpSchema)
         inputs, outputs = (
             [
-                Slot(y.name, getattr(y, "type_str" if is_standard else "typeStr"), frozenset(map(dtype_of, y.types)), int(y.option))
+                Slot(
+                    y.name,
+                    getattr(y, "type_str" if is_standard else "typeStr"),
+                    frozenset(map(dtype_of, y.types)),
+                    int(y.option),
+                )
                 for y in side
             ]
             for side in (x.inputs, x.outputs)

@@ -44,7 +44,10 @@ class Release:
         self.version, self.vendor, self.newest = version, Vendor("onnxruntime", version, cache), newest
         self.kernels: dict[str, list[Kernel]] = {}
         for domain, op, first, last, constraints in self.vendor.description["kernels"]:
-            dtypes = {key: frozenset(dtype_of(x) for x in types if not x.startswith(("sparse", "opaque"))) for key, types in constraints.items()}
+            dtypes = {
+                key: frozenset(dtype_of(x) for x in types if not x.startswith(("sparse", "opaque")))
+                for key, types in constraints.items()
+            }
             # The runtime casts float16 to float32 and back where it must.
             widened = {key: x | {"float16"} if "float32" in x else x for key, x in dtypes.items()}
             self.kernels.setdefault(qualified(domain, op), []).append(Kernel(first, last, widened))
@@ -79,7 +82,9 @@ class Release:
         """The dtypes without a kernel at which the operator runs, since the runtime expands it into others."""
         found = []
         for variable, dtype, forms in probes.by_dtype(opset):
-            if not any(dtype in kernel.dtypes.get(variable, {dtype}) for kernel in serving) and any(map(self.takes, forms)):
+            if not any(dtype in kernel.dtypes.get(variable, {dtype}) for kernel in serving) and any(
+                map(self.takes, forms)
+            ):
                 found.append(dtype)
         return [Kernel(opset, opset, {variable: frozenset(found)})] if found else []
 
@@ -97,7 +102,9 @@ class Release:
                 by_opset[opset] = toml.UNDECIDED if is_unknown else kernels.entry(schema, serving)
         checks = self.checks(name, probes, by_opset)
         extra = {"defaults": defaults_for(name, checks)}
-        return toml.by_opsets({opset: x and replace(x, requires=(*x.requires, *checks), **extra) for opset, x in by_opset.items()})  # type: ignore[arg-type]
+        return toml.by_opsets(
+            {opset: x and replace(x, requires=(*x.requires, *checks), **extra) for opset, x in by_opset.items()}
+        )  # type: ignore[arg-type]
 
     def checks(self, name: str, probes: "Probes", by_opset: dict[int, toml.Entry | None]) -> list[str]:
         """What its kernels refuse and the newest release's take. Plain `check` knows what those refuse."""
@@ -129,7 +136,11 @@ class Probes:
         names = features.candidates(name, seeds)
         forms = [form for probe in seeds for form in (probe, vary.stored_after_first(probe)) if form.feed()]
         self.seeds = list({features.describe(form, names): form for form in reversed(forms)}.values())[::-1]
-        self.name, self.moved, self.typed = name, dict[int, list[Probe]](), dict[int, list[tuple[str, str, list[Probe]]]]()
+        self.name, self.moved, self.typed = (
+            name,
+            dict[int, list[Probe]](),
+            dict[int, list[tuple[str, str, list[Probe]]]](),
+        )
 
     def up_to(self, opset: int) -> list[Probe]:
         """The seeds, each at its own opset, or at the operator's version at this one if that is older."""
@@ -137,7 +148,9 @@ class Probes:
         if schema is None:
             return []
         if schema.since not in self.moved:
-            moved = (x if x.opset <= schema.since else vary.at_opset(x, max(schema.since, min(opset, 7))) for x in self.seeds)
+            moved = (
+                x if x.opset <= schema.since else vary.at_opset(x, max(schema.since, min(opset, 7))) for x in self.seeds
+            )
             self.moved[schema.since] = list(filter(None, moved))
         return self.moved[schema.since]
 
@@ -146,7 +159,9 @@ class Probes:
         if opset not in self.typed:
             moved = (vary.at_opset(x, opset) for x in self.seeds if can_be_sent(x.feed()))
             forms = [x for _, x in zip(range(2), filter(None, moved), strict=False)]
-            choices = [x for x in vary.dtype_choices(forms[0]) if x[0] == forms[0].schema.inputs[0].variable] if forms else []
+            choices = (
+                [x for x in vary.dtype_choices(forms[0]) if x[0] == forms[0].schema.inputs[0].variable] if forms else []
+            )
             self.typed[opset] = [(*x, [y for form in forms if (y := vary.with_dtype(form, *x))]) for x in choices]
         return self.typed[opset]
 

@@ -48,7 +48,9 @@ def fill_weights(graph: onnx.GraphProto) -> None:
     for tensor in (*graph.initializer, *(x.t for x in attributes)):
         if tensor.data_location == tensor.EXTERNAL:
             dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
-            values = np.random.default_rng(0).random(tuple(tensor.dims), np.float32) * (0.02 if dtype.kind == "f" else 2)
+            values = np.random.default_rng(0).random(tuple(tensor.dims), np.float32) * (
+                0.02 if dtype.kind == "f" else 2
+            )
             tensor.CopyFrom(numpy_helper.from_array(values.astype(dtype), tensor.name))
     for attribute in attributes:
         if attribute.HasField("g"):
@@ -73,7 +75,9 @@ def our_verdicts(binary: str, target: str, paths: list[Path]) -> Iterator[tuple[
     for start in range(0, len(paths), MODELS_PER_CALL):
         call = [binary, "check", "--format=json", "--target", target, *map(str, paths[start : start + MODELS_PER_CALL])]
         for model in json.loads(subprocess.run(call, capture_output=True, check=False).stdout)["models"]:
-            reasons = [x["message"] for x in model["diagnostics"] if x["severity"] == "error" or x["code"] == "undecided"]
+            reasons = [
+                x["message"] for x in model["diagnostics"] if x["severity"] == "error" or x["code"] == "undecided"
+            ]
             yield model["verdict"], next(iter(reasons), "")
 
 
@@ -93,7 +97,9 @@ def main() -> int:
     tally: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         errors = {}
-        for name, model, feed in (x for cases in [*map(real_models, options.folders)] or [tests(options.cache)] for x in cases):
+        for name, model, feed in (
+            x for cases in [*map(real_models, options.folders)] or [tests(options.cache)] for x in cases
+        ):
             model = restamped(model, release) if release else model
             onnx.save(model, path := Path(scratch, f"{name}.onnx"))
             errors[path] = vendor.ask(model, feed).get("error", "")
@@ -106,7 +112,10 @@ def main() -> int:
                 print(f"{path.stem}: {outcome}; we: {reason or 'ok'}; it: {error[-200:] or 'ok'}")
     differing = tally["false passes"] + tally["false alarms"] + tally["undecided"]
     share = 100 * differing / tally.total()
-    print(f"{differing} of {tally.total()} differ ({share:.2f}%):", ", ".join(f"{x} {n}" for x, n in sorted(tally.items())))
+    print(
+        f"{differing} of {tally.total()} differ ({share:.2f}%):",
+        ", ".join(f"{x} {n}" for x, n in sorted(tally.items())),
+    )
     return int(tally["false passes"] > 0 if options.folders else share >= options.max_differing)
 
 

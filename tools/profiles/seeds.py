@@ -61,7 +61,9 @@ def of_rank(rank: int) -> Iterator[Probe]:
         yield seed("Where", data(*shape, dtype=bool), x, other)
         yield from (seed(name, x, other) for name in ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Equal", "Less"))
     for step in (1, 2, -1):
-        yield seed("Slice", x, const([1 if step < 0 else 0]), const([-9 if step < 0 else -1]), const([-1]), const([step]))
+        yield seed(
+            "Slice", x, const([1 if step < 0 else 0]), const([-9 if step < 0 else -1]), const([-1]), const([step])
+        )
     for mode, amount in (("constant", 1), ("constant", -1), ("reflect", 1), ("edge", 1)):
         yield seed("Pad", x, const([0] * (2 * rank - 1) + [amount]), mode=mode)
     for axis in sorted({0, rank // 2, max(rank - 1, 0)}):
@@ -115,7 +117,11 @@ def spatial(count: int) -> Iterator[Probe]:
         yield seed("QLinearConv", quantized, scale, zero, *weights, scale, zero, weight(4, dtype=np.int32), **padded)  # type: ignore[arg-type]
     transforms = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
     roundings = ("floor", "ceil", "round_prefer_floor", "round_prefer_ceil")
-    modes = [{"mode": "linear"}, {"mode": "linear", "nearest_mode": "floor"}, {"mode": "cubic", "nearest_mode": "floor"}]
+    modes = [
+        {"mode": "linear"},
+        {"mode": "linear", "nearest_mode": "floor"},
+        {"mode": "cubic", "nearest_mode": "floor"},
+    ]
     modes += [{"mode": "cubic"}, *({"mode": "nearest", "nearest_mode": x} for x in roundings)]
     for transform, mode in itertools.product(transforms, modes):
         how: dict[str, Any] = {"coordinate_transformation_mode": transform, **mode}
@@ -185,7 +191,17 @@ def fused(x: Operand, hidden: Operand) -> Iterator[Probe]:
         yield own("SkipSimplifiedLayerNormalization", x, x, hidden, *more, epsilon=1e-5)
     tokens, mask = data(2, 3, dtype=np.int32), Operand.of(np.ones((2, 3), np.int32))
     for more in ([], [mask]):
-        yield own("EmbedLayerNormalization", tokens, tokens, *[weight(5, 8)] * 3, hidden, hidden, *more, outputs=2, epsilon=1e-5)
+        yield own(
+            "EmbedLayerNormalization",
+            tokens,
+            tokens,
+            *[weight(5, 8)] * 3,
+            hidden,
+            hidden,
+            *more,
+            outputs=2,
+            epsilon=1e-5,
+        )
     for more in ([], [mask], [Operand.of(np.full(2, 3, np.int32))]):
         yield own("Attention", x, weight(8, 24), weight(24), *more, num_heads=2)
         yield own("MultiHeadAttention", x, x, x, weight(24), *more, num_heads=2)

@@ -84,7 +84,9 @@ def cuda(table: str, release: str) -> None:
             dtypes = {key: frozenset(map(dtype_of, re.split(r"(?<=\)), ", x))) for key, x in constraints}
             registry.setdefault(name, []).append(Kernel(*opsets(cells[2]), dtypes))
     source = f"docs/OperatorKernels.md of ONNX Runtime {release}"
-    toml.write("cuda", HEADER.format(name="cuda", title="ONNX Runtime's CUDA provider", source=source), operators(registry))
+    toml.write(
+        "cuda", HEADER.format(name="cuda", title="ONNX Runtime's CUDA provider", source=source), operators(registry)
+    )
 
 
 def webgpu(table: str, release: str) -> None:
@@ -93,7 +95,13 @@ def webgpu(table: str, release: str) -> None:
         dtypes = next((dtypes for dtypes, names in WEBGPU_DTYPES if op in names.split()), FLOATS)
         for domain, ranges in re.findall(r"([\w.]+)\(([^)]*)\)", listed):
             name = qualified(domain, op)
-            variables = {"T": dtypes} | ({"T1": dtypes, "T2": dtypes} if op == "Cast" else {"T1": dtypes} if op in ("Resize", "GridSample", "MatMulNBits") else {})
+            variables = {"T": dtypes} | (
+                {"T1": dtypes, "T2": dtypes}
+                if op == "Cast"
+                else {"T1": dtypes}
+                if op in ("Resize", "GridSample", "MatMulNBits")
+                else {}
+            )
             registry[name] = [Kernel(*opsets(x), {} if name in WEBGPU_OPEN else variables) for x in ranges.split(",")]
     found = operators(registry)
     for name, entries in found.items():

@@ -92,7 +92,9 @@ def ranks(probe: Probe) -> Iterator[Probe]:
         return
     for rank in range(MAX_RANK + 1):
 
-        def change(x: Operand | None, more: int = rank - first.value.ndim, rank: int = first.value.ndim) -> Operand | None:
+        def change(
+            x: Operand | None, more: int = rank - first.value.ndim, rank: int = first.value.ndim
+        ) -> Operand | None:
             if not x or x.value is None or x.value.ndim != rank or x.value.size == 0:
                 return x
             value = np.broadcast_to(x.value, (2,) * more + x.value.shape) if more > 0 else x.value[(0,) * -more]

@@ -36,7 +36,9 @@ def installed(cache: Path, requirement: str) -> str:
 
 def can_be_sent(feed: Feed) -> bool:
     """Whether it has only the dtypes that NumPy has by itself. A model with others is only loaded."""
-    return feed is not None and all(isinstance(x, np.ndarray) and x.dtype.isbuiltin == 1 and x.dtype.kind in "biuf" for x in feed.values())
+    return feed is not None and all(
+        isinstance(x, np.ndarray) and x.dtype.isbuiltin == 1 and x.dtype.kind in "biuf" for x in feed.values()
+    )
 
 
 class Vendor:

@@ -11,7 +11,7 @@ use super::{
     targets::{self, TargetSummary},
 };
 use crate::{
-    analysis::{target::Profile, unrolled::unrolled_batch},
+    analysis::{nan, tables, target::Profile, unrolled::unrolled_batch},
     diagnostic::{Code, Diagnostic, Severity},
     infer::{Inference, Options, UsageError, Vocabulary, infer},
     model::ModelFile,
@@ -30,6 +30,8 @@ pub struct Demands<'a> {
     pub targets: &'a [Profile],
     /// Batching and padding must change no result.
     pub questions: &'a [Question],
+    /// No weight may hold a NaN.
+    pub scan_weights: bool,
     /// Every tensor must be known.
     pub complete: bool,
     pub deny_warnings: bool,
@@ -81,7 +83,11 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
     let pinned = if runs { pinned_sizes(&general) } else { Vec::new() };
     let mut checked = Checked::new(Verdict::Ok);
     let (faults, is_loaded) = targets::loading_faults(&general, demands.targets);
-    checked.diagnostics = Finding::all(&general, &[faults, pinned].concat());
+    let breaches = tables::breaches(&general);
+    checked.diagnostics = Finding::all(&general, &[faults, pinned, breaches].concat());
+    if demands.scan_weights {
+        checked.diagnostics.extend(nan::scan(model));
+    }
     if !runs && options.has_sizes() {
         interface = Interface::of(&infer(model, &options.without_sizes())?);
     }

@@ -41,6 +41,9 @@ pub struct Finding {
     pub hint: Option<String>,
     /// The target that it is about.
     pub target: Option<String>,
+    /// Whether `fix` writes a model without it. Only `check` finds that out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fixable: bool,
     /// How many more it stands for, where one fault is shown once.
     #[serde(skip)]
     pub repeats: usize,
@@ -126,6 +129,7 @@ impl Finding {
             cause: None,
             hint: None,
             target: None,
+            fixable: false,
             repeats: 0,
         }
     }

@@ -1,7 +1,10 @@
 //! What a caller sees of a model: its inputs and outputs, and the sizes that it accepts.
 
 use super::{accepted::is_on_inputs, obstacle, proof::failures};
-use crate::infer::{Basis, Inference, Origin, ValueId};
+use crate::{
+    analysis::tables,
+    infer::{Basis, Inference, Origin, ValueId},
+};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -14,6 +17,9 @@ pub struct Interface {
     pub outputs: Vec<Port>,
     /// `None` if the model fails at every size.
     pub accepts: Option<Vec<Condition>>,
+    /// What tables ask of the elements of inputs, such as `input_ids < 30522`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub value_limits: Vec<String>,
     pub unchecked_nodes: usize,
     /// Nodes that may refuse further sizes, because they are unchecked or the data has a say.
     pub unchecked: Vec<Unchecked>,
@@ -70,6 +76,7 @@ impl Interface {
             inputs: main.inputs.iter().map(|&input| port(inference.name(input), Some(input))).collect(),
             outputs: outputs.map(|(output, &value)| port(&model[output.name], value)).collect(),
             accepts: failures(inference).next().is_none().then(|| accepts.collect()),
+            value_limits: tables::limits(inference).iter().map(|limit| limit.describe(inference)).collect(),
             unchecked_nodes: unchecked.len(),
             unchecked,
         }

@@ -56,6 +56,7 @@ impl Task {
     fn of(groups: &[&Group]) -> Result<Self> {
         let options = groups.iter().map(|group| group.options.clone()).fold(Options::default(), Options::and);
         let demands = Demands::default()
+            .scan_weights(groups.iter().any(|group| group.scan_weights))
             .complete(groups.iter().any(|group| group.complete))
             .deny_warnings(groups.iter().any(|group| group.deny_warnings));
         let contract = groups.iter().rev().find_map(|group| group.contract.as_deref());

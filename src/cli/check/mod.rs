@@ -41,6 +41,9 @@ pub struct Args {
     target: Vec<String>,
     #[command(flatten)]
     demands: independence::Flags,
+    /// Read the weights, and fail if one holds a NaN
+    #[arg(long)]
+    scan_weights: bool,
     /// How to print the results
     #[arg(long, value_enum, default_value = "human", ignore_case = true)]
     format: Format,
@@ -76,6 +79,7 @@ impl Args {
             contract: self.contract.clone(),
             targets: self.target.clone(),
             questions: self.demands.questions(),
+            scan_weights: self.scan_weights,
             complete: self.complete,
             deny_warnings: self.deny_warnings,
             place: None,

@@ -25,6 +25,7 @@ pub struct Group {
     /// Names, or paths from the current folder.
     pub targets: Vec<String>,
     pub questions: Vec<Question>,
+    pub scan_weights: bool,
     pub complete: bool,
     pub deny_warnings: bool,
     /// What an error calls it, unless it is the command line.
@@ -62,6 +63,8 @@ struct Section {
     rules: Option<Spanned<Value>>,
     allow: Option<Spanned<Value>>,
     deny: Option<Spanned<Value>>,
+    #[serde(alias = "scan-weights")]
+    scan_weights: bool,
     complete: bool,
     #[serde(alias = "deny-warnings")]
     deny_warnings: bool,
@@ -161,7 +164,7 @@ impl Reader<'_> {
         };
         let contract =
             section.contract.as_ref().map(|x| self.path("contract", x, x.get_ref())).transpose()?;
-        let &Section { complete, deny_warnings, .. } = section;
+        let &Section { scan_weights, complete, deny_warnings, .. } = section;
         let targets = section.targets.as_ref().map_or(Ok(Vec::new()), |value| self.targets(value))?;
         let questions = Question::read(&self.file, [&section.independent, &section.padding, &section.mask])?;
         Ok(Group {
@@ -170,6 +173,7 @@ impl Reader<'_> {
             options,
             contract,
             targets,
+            scan_weights,
             complete,
             deny_warnings,
             place: Some(place),

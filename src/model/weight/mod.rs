@@ -18,6 +18,7 @@
 mod chunks;
 mod floats;
 mod locate;
+mod numbers;
 
 pub use chunks::Chunk;
 

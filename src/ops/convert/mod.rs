@@ -99,6 +99,13 @@ const fn step(opset: i64) -> Step {
     Step { opset, up: None, down: None }
 }
 
+impl super::Operator {
+    /// Whether a version after the lower opset, up to the higher one, may change what a node means.
+    pub fn has_step_between(&self, one: i64, other: i64) -> bool {
+        self.forms.steps.iter().any(|step| one.min(other) < step.opset && step.opset <= one.max(other))
+    }
+}
+
 impl Step {
     const fn up(self, up: Conversion) -> Self {
         Self { up: Some(up), ..self }

@@ -260,7 +260,7 @@ impl Usage<'_> {
     }
 }
 
-fn type_number(value: &AttributeValue) -> Option<u8> {
+pub(super) fn type_number(value: &AttributeValue) -> Option<u8> {
     Some(match value {
         AttributeValue::Float(_) => 1,
         AttributeValue::Int(_) => 2,

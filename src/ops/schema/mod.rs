@@ -5,11 +5,13 @@ mod conform;
 mod form;
 mod inference;
 mod kinds;
+mod mend;
 mod table;
 
 pub use conform::Usage;
 pub use inference::{Known, loader_finds, loader_follows, loader_overlooks, loader_refuses};
 pub use kinds::{Kind, Kinds};
+pub use mend::{AttributeFit, is_inert};
 
 use smallvec::SmallVec;
 use std::ops::{Range, RangeInclusive};

@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows as annotations on the new model.
 
-use super::{Compared, figures, headline, label, lines};
+use super::{Compared, figures, headline, inside, label, lines};
 use crate::{
     analysis::gate::Effect,
     report::{
@@ -30,11 +30,18 @@ pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
             line.example.map(|flags| format!("\nfor example {}", plain(&flags))).unwrap_or_default();
         all.push(annotation(level, label(line.effect), plain(&line.text) + &example));
     }
+    let level = if compared.must_be_identical { Level::Error } else { Level::Notice };
+    for (label, text) in inside::rows(compared) {
+        let level =
+            if label == inside::NOT_COMPARED && compared.must_be_identical { Level::Warning } else { level };
+        all.push(annotation(level, label, plain(&text)));
+    }
     annotations::write(out, &all)
 }
 
-fn summary(Compared { old, new, diff, .. }: &Compared) -> String {
-    let mut lines = vec![format!("{old} -> {new}: {}", headline(diff))];
+fn summary(compared: &Compared) -> String {
+    let Compared { old, new, diff, .. } = compared;
+    let mut lines = vec![format!("{old} -> {new}: {}", headline(compared))];
     for [label, old, new, change] in figures::table(&diff.review) {
         let change = if change.is_empty() { change } else { format!(" ({change})") };
         lines.push(format!("{label}: {old} -> {new}{change}"));

@@ -1,6 +1,6 @@
 //! For a terminal.
 
-use super::{Compared, figures, headline, label, lines};
+use super::{Compared, figures, headline, inside, label, lines};
 use crate::report::{
     gate::human::style,
     terminal::{BOLD, plain, write_rows},
@@ -11,13 +11,15 @@ use unicode_width::UnicodeWidthStr;
 
 pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
     let Compared { old, new, diff, .. } = compared;
-    let (style, headline) = (style(diff.verdict), headline(diff));
+    let (style, headline) = (style(compared.verdict()), headline(compared));
     writeln!(out, "{BOLD}{} -> {}{BOLD:#}: {style}{headline}{style:#}", plain(old), plain(new))?;
     let rows = lines(compared).into_iter().flat_map(|line| {
         let example = line.example.map(|flags| (String::new(), format!("for example {flags}")));
         [(label(line.effect).into(), line.text)].into_iter().chain(example)
     });
     write_rows(out, &rows.collect_vec())?;
+    let inside = inside::rows(compared).into_iter().map(|(label, text)| (label.into(), text));
+    write_rows(out, &inside.collect_vec())?;
 
     writeln!(out)?;
     let table = [figures::HEADING.map(String::from)].into_iter().chain(figures::table(&diff.review));

@@ -1,8 +1,10 @@
 //! For programs. Nothing is grouped or left out.
 
+use super::Compared;
 use crate::{
     analysis::{
-        gate::Diff,
+        gate::{Diff, Verdict},
+        inside::Inside,
         review::{Amount, Figures},
     },
     report::{gate, json::FORMAT},
@@ -17,8 +19,12 @@ use std::{
 #[derive(Serialize)]
 struct DiffJson<'a> {
     format: u32,
+    verdict: Verdict,
     #[serde(flatten)]
     diff: &'a Diff,
+    /// Null if no change is found inside, but not all is compared.
+    identical: Option<bool>,
+    inside: &'a Inside,
     old: FiguresJson<'a>,
     new: FiguresJson<'a>,
     added_operators: Vec<&'a str>,
@@ -61,11 +67,15 @@ impl<'a> FiguresJson<'a> {
     }
 }
 
-pub fn write(out: &mut impl Write, diff: &Diff) -> io::Result<()> {
+pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
+    let Compared { diff, inside, .. } = compared;
     let review = &diff.review;
     let json = DiffJson {
         format: FORMAT,
+        verdict: compared.verdict(),
         diff,
+        identical: inside.is_identical(),
+        inside,
         old: FiguresJson::of(&review.old),
         new: FiguresJson::of(&review.new),
         added_operators: review.added_operators().map(|(name, _)| name).collect(),

@@ -3,20 +3,21 @@
 //! Escapes do not stop GitHub from making links and mentions of a text, so whatever may hold a name
 //! from a model goes into a code span or block.
 
-use super::{Compared, figures, headline, label, lines};
+use super::{Compared, figures, headline, inside, label, lines};
 use crate::report::{gate::full_text, terminal::plain};
 use itertools::Itertools;
 use std::io::{self, Write};
 
 /// With these, a comment stays below GitHub's limit of 65,536 characters.
 const MAX_CHANGES: usize = 40;
+const MAX_INSIDE: usize = 12;
 const MAX_FINDINGS: usize = 3;
 const MAX_FINDING_LINES: usize = 16;
 const MAX_CHARS: usize = 300;
 
 pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
     let Compared { old, new, diff, .. } = compared;
-    writeln!(out, "### {} → {}: {}\n", code(old), code(new), headline(diff))?;
+    writeln!(out, "### {} → {}: {}\n", code(old), code(new), headline(compared))?;
     let lines = lines(compared);
     for line in lines.iter().take(MAX_CHANGES) {
         let example = line.example.as_ref().map(|flags| format!(", for example {}", code(flags)));
@@ -32,6 +33,16 @@ pub fn write(out: &mut impl Write, compared: &Compared) -> io::Result<()> {
         writeln!(out, "- and {} more, which `--format json` has", lines.len() - MAX_CHANGES)?;
     }
     if !lines.is_empty() {
+        writeln!(out)?;
+    }
+    let inside = inside::rows(compared);
+    for (label, text) in inside.iter().take(MAX_INSIDE) {
+        writeln!(out, "- **{label}**: {}", code(text))?;
+    }
+    if inside.len() > MAX_INSIDE {
+        writeln!(out, "- and more inside, which `--format json` has")?;
+    }
+    if !inside.is_empty() {
         writeln!(out)?;
     }
     for finding in diff.diagnostics.iter().take(MAX_FINDINGS) {

@@ -1,14 +1,18 @@
-//! The result of `diff`: what changed for callers, and the figures that a reviewer asks for next.
+//! The result of `diff`: what changed for callers and inside, and the figures that a reviewer asks for next.
 
 mod figures;
 pub mod github;
 pub mod human;
+pub mod inside;
 pub mod json;
 pub mod markdown;
 
 use super::terminal::counted;
 use crate::{
-    analysis::gate::{Diff, Effect, Verdict},
+    analysis::{
+        gate::{Diff, Effect, Verdict},
+        inside::Inside,
+    },
     base::pattern::{Family, families},
 };
 use foldhash::HashSet;
@@ -19,6 +23,9 @@ pub struct Compared {
     pub old: String,
     pub new: String,
     pub diff: Diff,
+    pub inside: Inside,
+    /// Whether a change inside fails the comparison.
+    pub must_be_identical: bool,
     /// Whether each change gets a line of its own.
     pub in_full: bool,
 }
@@ -40,14 +47,26 @@ fn label(effect: Effect) -> &'static str {
     }
 }
 
-fn headline(diff: &Diff) -> String {
-    let count = |effect| diff.changes.iter().filter(|change| change.effect == effect).count();
-    match diff.verdict {
-        Verdict::Ok if count(Effect::Harmless) == 0 => "same interface; results are not compared".into(),
-        Verdict::Ok => "compatible interface; results are not compared".into(),
-        Verdict::Undecided => "undecided".into(),
-        _ => counted(count(Effect::Breaks), "breaking change"),
+impl Compared {
+    pub fn verdict(&self) -> Verdict {
+        let of_inside = match self.inside.is_identical() {
+            Some(false) if self.must_be_identical => Verdict::Failed,
+            None if self.must_be_identical => Verdict::Undecided,
+            _ => Verdict::Ok,
+        };
+        self.diff.verdict.max(of_inside)
     }
+}
+
+fn headline(Compared { diff, inside, .. }: &Compared) -> String {
+    let count = |effect| diff.changes.iter().filter(|change| change.effect == effect).count();
+    let interface = match diff.verdict {
+        Verdict::Ok if count(Effect::Harmless) == 0 => "same interface",
+        Verdict::Ok => "compatible interface",
+        Verdict::Undecided => return "undecided".into(),
+        _ => return counted(count(Effect::Breaks), "breaking change"),
+    };
+    format!("{interface}; {}", inside::verdict(inside))
 }
 
 /// A decoder has the same change in each of its layers.

@@ -67,7 +67,29 @@ pub(super) fn tally(checked: &Checked, detail: Detail) -> String {
 pub fn write_check(out: &mut impl Write, Named { file, checked }: &Named, detail: Detail) -> io::Result<()> {
     let (style, word) = (style(checked.verdict), word(checked.verdict));
     writeln!(out, "{BOLD}{}{BOLD:#}: {style}{word}{style:#}{}", plain(file), tally(checked, detail))?;
-    write_interface(out, checked, detail)
+    write_interface(out, checked, detail)?;
+    fix_advice(file, checked, detail).iter().try_for_each(|advice| writeln!(out, "{}", plain(advice)))
+}
+
+/// `2 fixable with: onnx-shapes fix model.onnx -o model.fixed.onnx`
+fn fix_advice(file: &str, checked: &Checked, detail: Detail) -> Option<String> {
+    let count = alike::findings(&checked.diagnostics, detail.verbose).iter().filter(|x| x.fixable).count();
+    let fixed = match file.strip_suffix(".onnx") {
+        Some(stem) => format!("{stem}.fixed.onnx"),
+        None => "fixed.onnx".into(),
+    };
+    let [file, fixed] = [file, &fixed].map(shell_word);
+    (count > 0).then(|| format!("{count} fixable with: onnx-shapes fix {file} -o {fixed}"))
+}
+
+/// A path as it can be pasted into a shell.
+fn shell_word(path: &str) -> String {
+    let start = if path.starts_with('-') && path != "-" { "./" } else { "" };
+    if path.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c)) {
+        format!("{start}{path}")
+    } else {
+        format!("'{start}{}'", path.replace('\'', r"'\''"))
+    }
 }
 
 pub fn write_interface(out: &mut impl Write, checked: &Checked, detail: Detail) -> io::Result<()> {
@@ -84,8 +106,9 @@ pub(super) fn sizes(checked: &Checked, detail: Detail) -> Rows {
             lines.into_iter().enumerate().map(|(at, line)| (if at == 0 { label } else { "" }.into(), line)),
         );
     };
-    if let Some(Interface { accepts: Some(accepts), unchecked, .. }) = &checked.interface {
+    if let Some(Interface { accepts: Some(accepts), unchecked, value_limits, .. }) = &checked.interface {
         add("accepts", accepted(accepts, unchecked.len(), detail));
+        add("values", one_line_or_many(value_limits, verbose));
         add("unchecked", if why { unchecked_nodes(unchecked, verbose) } else { Vec::new() });
     }
     add("proved", one_line_or_many(&checked.proved, verbose));

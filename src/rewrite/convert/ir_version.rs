@@ -97,6 +97,16 @@ pub(super) fn of_opsets(model: &ModelFile, opset: i64) -> i64 {
     at(&RELEASES, opset).max(at(&ML_RELEASES, ml)).max(FREE_INITIALIZERS)
 }
 
+/// The lowest version that holds all that the model has.
+pub fn least(model: &ModelFile) -> i64 {
+    of_functions(model).max(of_content(model))
+}
+
+/// The version that an exporter of the model's opsets would have written.
+pub fn fitting(model: &ModelFile) -> i64 {
+    of_opsets(model, model.opsets.get(&Name::EMPTY).copied().unwrap_or(0)).max(least(model))
+}
+
 /// The lowest version that holds the model's functions.
 pub(super) fn of_functions(model: &ModelFile) -> i64 {
     let versions = model.functions.values().map(|function| {

@@ -1,10 +1,10 @@
 //! `convert`: the same function in another form. Each setting is a [`Transform`](super::driver::Transform).
 
 mod functions;
-mod ir_version;
+pub(super) mod ir_version;
 mod opset;
 mod precision;
-mod site;
+pub(super) mod site;
 
 pub use ir_version::IrVersion;
 pub use opset::Opset;

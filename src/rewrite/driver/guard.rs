@@ -76,7 +76,9 @@ fn check_interface(old: &Inference, new: &Inference, summary: &mut Summary) -> R
         };
         let message = format!("the output `{name}` is declared as {before}, but is {after}");
         if !old.options.ignore_declared {
-            let hint = format!("either may be what was meant; `--ignore-declared` makes it {after}");
+            let hint = format!(
+                "either may be what was meant; `onnx-shapes fix` or `--ignore-declared` makes it {after}"
+            );
             let finding = Finding::new(Severity::Error, Code::DeclaredDtype, message);
             return Err(Declined::Forbidden(vec![Finding { hint: Some(hint), ..finding }]));
         }
@@ -165,8 +167,7 @@ pub fn check_loading(
     options: &Options,
     summary: &mut Summary,
 ) -> Result<(), Declined> {
-    let options =
-        Options { rules: options.rules.clone(), levels: options.levels.clone(), ..Options::default() };
+    let options = options.for_next_user();
     let new = infer(result, &options)?;
     let mut faults = new.load_faults();
     faults.retain(|fault| !promises.iter().any(|promise| promise.tolerates.contains(&fault.code)));

@@ -3,9 +3,11 @@
 //! A writing command is a [`Transform`]. [`run`] first [`specialize`]s the model: it stores what the flags fix.
 //! From there on nothing sees the flags, so no rewrite can rest on a fact that the written file does not enforce.
 //! It then applies the transforms, and the [`guard`] holds each result against that transform's [`Promise`].
+//! A [`repair`] comes before all that, since its source may have errors.
 
 mod declined;
 mod guard;
+mod repair;
 mod specialize;
 
 pub use declined::Declined;
@@ -41,6 +43,8 @@ pub struct Promise {
     pub changes_sizes: bool,
     /// Only declarations change, so no node comes to rely on two input axes being equal.
     pub keeps_nodes: bool,
+    /// The source may have errors, and the result must have none of `check`'s. Only the first transform can.
+    pub repairs: bool,
     /// Faults that the result may gain, as one that is made for another runtime may lack kernels.
     pub tolerates: &'static [Code],
 }
@@ -54,6 +58,11 @@ pub struct Verified {
 }
 
 pub fn run(model: &Arc<ModelFile>, steps: &[&dyn Transform], flags: &Options) -> Result<Verified, Declined> {
+    if let [first, later @ ..] = steps
+        && first.promise().repairs
+    {
+        return repair::run(model, *first, later, flags);
+    }
     let flagged = infer_conservatively(model, flags)?;
     let warnings = Finding::all(&flagged, &flagged.reported());
     if flagged.has_errors() {

@@ -16,6 +16,8 @@ mod interface;
 mod listing;
 mod names;
 mod open;
+mod ports;
+mod repairs;
 mod settle;
 mod weights;
 

@@ -16,15 +16,22 @@ const MAX_COPIED: u64 = 1 << 16;
 
 impl<'a> Editor<'a> {
     pub fn open(inference: &'a Inference) -> Self {
-        Self::open_copying(inference, MAX_COPIED)
+        Self::open_copying(inference, MAX_COPIED, false)
     }
 
     /// Gives the calls of large functions bodies too, for a change that must reach every node.
     pub fn open_with_all_calls(inference: &'a Inference) -> Self {
-        Self::open_copying(inference, u64::MAX)
+        Self::open_copying(inference, u64::MAX, false)
     }
 
-    fn open_copying(inference: &'a Inference, most_copied: u64) -> Self {
+    /// The same, and a graph in which a node fails keeps the types that are known. No node is dropped.
+    pub fn open_with_faults(inference: &'a Inference) -> Self {
+        let mut editor = Self::open_copying(inference, u64::MAX, true);
+        editor.pin_all();
+        editor
+    }
+
+    fn open_copying(inference: &'a Inference, most_copied: u64, keeps_failing: bool) -> Self {
         let model = &inference.model;
         let (nodes, values) =
             (Vec::with_capacity(inference.nodes.len()), Vec::with_capacity(inference.values.len()));
@@ -41,6 +48,7 @@ impl<'a> Editor<'a> {
             editor,
             bindings: vec![None; model.names.count()],
             functions: editable(inference, most_copied),
+            keeps_failing,
         };
         let opset = model.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
         let context = Context { opset, role: None, function: None, arguments: None };
@@ -75,6 +83,8 @@ struct Opener<'a> {
     /// What each name stands for, by its index.
     bindings: Vec<Option<ValueKey>>,
     functions: HashMap<(Name, Name, Name), FunctionMessage>,
+    /// Whether a graph in which a node fails counts as inferred.
+    keeps_failing: bool,
 }
 
 /// What a graph inherits from the node or the call that it belongs to.
@@ -101,7 +111,7 @@ impl<'a> Opener<'a> {
         let graph = &model[reference];
         let is_sound =
             |scope: &&Scope| scope.nodes.iter().all(|&node| inference[node].outcome != Outcome::Failed);
-        let scope = scope.filter(is_sound);
+        let scope = scope.filter(|scope| self.keeps_failing || is_sound(scope));
         self.editor.graphs.push(Graph {
             nodes: Vec::new(),
             inputs: Vec::new(),

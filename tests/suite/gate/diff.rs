@@ -13,11 +13,11 @@ fn expect(old: &str, new: &str, exit: i32, text: &str) {
 }
 
 #[test]
-fn renaming_sizes_or_changing_the_inside_changes_nothing() {
+fn renaming_sizes_or_changing_the_inside_breaks_nothing() {
     let renamed = POSITIONS.replace("tokens", "length").replace("Add(x,", "Add(Cast(Cast(x, to=10), to=1),");
-    expect(POSITIONS, &renamed, 0, "same interface; results are not compared");
-    expect(UNET, UNET, 0, "same interface; results are not compared");
-    expect(BAKED, &BAKED.replace("batch", "1"), 0, "same interface; results are not compared");
+    expect(POSITIONS, &renamed, 0, "same interface; 1 change inside");
+    expect(UNET, UNET, 0, "same interface; ");
+    expect(BAKED, &BAKED.replace("batch", "1"), 0, "same interface; ");
 }
 
 #[test]

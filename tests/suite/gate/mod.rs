@@ -10,6 +10,7 @@ mod explain;
 mod formats;
 mod independence;
 mod independence_rules;
+mod inside;
 mod people;
 mod project;
 mod ranges;

@@ -4,6 +4,8 @@ mod arithmetic;
 mod bits;
 mod constants;
 mod cut;
+mod edit;
+mod fix;
 mod flags;
 mod fusing;
 mod loading;

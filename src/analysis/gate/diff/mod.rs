@@ -26,6 +26,8 @@ use version::{Input, Version, divide};
 
 #[derive(Serialize)]
 pub struct Diff {
+    /// For callers. Reports add that of the inside.
+    #[serde(skip)]
     pub verdict: Verdict,
     pub changes: Vec<Change>,
     pub diagnostics: Vec<Finding>,

@@ -1,0 +1,108 @@
+//! What `diff` finds inside the models, and what `check` finds in weights and tables.
+
+use crate::support::{Run, json, run, run_with, screen};
+
+const OLD: &str = "input x: float32[n, 2]; weight w: float32[2]{1, 2}
+    a = Mul(x, w); b = LeakyRelu(a, alpha=0.5); c = Neg(x); y = Sub(b, c)";
+
+fn diff(old: &str, new: &str, flags: &str) -> Run {
+    run_with(&[("old.onnx", old), ("new.onnx", new)], format!("diff old.onnx new.onnx {flags}").trim())
+}
+
+/// The one change, which fails only with `--identical`.
+#[track_caller]
+fn finds(old: &str, new: &str, line: &str) {
+    let run = diff(old, new, "");
+    assert!(
+        run.exit == 0 && run.stdout.contains(line) && run.stdout.contains("1 change inside"),
+        "{}",
+        screen(&run)
+    );
+    assert_eq!(diff(old, new, "--identical").exit, 1);
+}
+
+#[test]
+fn names_order_and_stored_types_do_not_count() {
+    let new =
+        "input x: float32[n, 2]; q = Neg(x); k = Constant(value=float32[2]{1, 2}); declare q: float32[n, 2]
+        y = Sub(LeakyRelu(Identity(Mul(k, x)), alpha=0.5), q)";
+    let run = diff(OLD, new, "--identical");
+    assert!(run.exit == 0 && run.stdout.contains("both compute the same"), "{}", screen(&run));
+}
+
+#[test]
+fn each_kind_of_change_is_named() {
+    finds(OLD, &OLD.replace("0.5", "0.25"), "`alpha` of LeakyRelu `b` was 0.5, is 0.25");
+    finds(
+        OLD,
+        &OLD.replace("{1, 2}", "{1, 5}"),
+        "`w` of Mul `a` was float32[2] {1, 2}, is float32[2] {1, 5}",
+    );
+    finds(OLD, &OLD.replace("Neg(x)", "Abs(x)"), "replaced  Neg by Abs at `c`");
+    finds(OLD, &OLD.replace("Neg(x)", "Neg(Abs(x))"), "added  Abs");
+    finds(
+        OLD,
+        &OLD.replace("Neg(x)", "Neg(a)"),
+        "input 0 of Neg `c` was the input `x` of float32, is from `a`",
+    );
+    let branch = "input x: float32[2]; input c: bool[]
+        y = If(c, then_branch={ t = Elu(x, alpha=1.5) }, else_branch={ e = Abs(x) })";
+    finds(branch, &branch.replace("1.5", "2.5"), "of Elu `t` was 1.5, is 2.5");
+    let call =
+        "input x: float32[2]; function local::F(p) { q = Elu(p, alpha=1.5); output q }; y = local::F(x)";
+    finds(call, &call.replace("1.5", "2.5"), "of Elu `q`");
+    let softmax = "input x: float32[2, 3, 4]; y = Softmax(x, axis=1)";
+    finds(
+        &format!("opset 11; {softmax}"),
+        &format!("opset 13; {softmax}"),
+        "`opset` of Softmax `y` was 11, is 13",
+    );
+}
+
+#[test]
+fn large_weights_show_their_greatest_difference_and_layers_fold() {
+    let layers = |last: &str| {
+        let layer = |at| {
+            format!(
+                "weight w{at}: float32[9]{{0, 0, 0, 0, 0, 0, 0, 0, {last}}}; x{} = Add(x{at}, w{at});",
+                at + 1
+            )
+        };
+        format!("input x0: float32[9]; {}", (0..3).map(layer).collect::<String>())
+    };
+    let run = diff(&layers("1"), &layers("1.25"), "");
+    assert!(run.stdout.contains("and 2 more like it: 3 elements changed, by up to 0.25"), "{}", run.stdout);
+    let report = json(&diff(&layers("1"), &layers("1.25"), "--format json"));
+    assert_eq!(report["inside"]["changes"][2]["greatest_difference"], 0.25);
+    for format in ["markdown", "github"] {
+        assert!(
+            diff(&layers("1"), &layers("2"), &format!("--format {format}")).stdout.contains("by up to 1")
+        );
+    }
+}
+
+#[test]
+fn absent_weights_leave_identical_undecided() {
+    let absent = "input x: float32[2]; weight w: float32[2]; y = Add(x, w)";
+    assert_eq!([diff(absent, absent, "").exit, diff(absent, absent, "--identical").exit], [0, 3]);
+    assert_eq!(diff(absent, &absent.replace("Add", "Mul"), "--identical").exit, 1);
+}
+
+#[test]
+fn a_nan_in_a_weight_is_found_on_demand() {
+    let graph = "input x: float32[2]; weight w: float32[2, 2]{1, 2, NaN, inf}; y = MatMul(x, w)";
+    run(&["check", "-"], graph).assert_says(0, "");
+    run(&["check", "-", "--scan-weights"], graph).assert_says(1, "`w` has 1 NaN, the first at [1, 0]");
+    run(&["check", "-", "--scan-weights"], &graph.replace("NaN", "3")).assert_says(0, "");
+    run(&["check", "-", "--scan-weights"], "weight w: float32[2]; y = Neg(w)").assert_says(3, "not scanned");
+}
+
+#[test]
+fn tables_limit_the_values_that_are_fed() {
+    let graph = "input ids: int32[2]; input at: int64[2]; input cut: int64[2]; weight t: float32[100, 4]
+        y = Sum(Gather(t, Cast(ids, to=int64)), Gather(t, Add(at, 2)), Gather(t, Abs(cut)))";
+    let report = json(&run(&["check", "-", "--format", "json"], graph));
+    assert_eq!(report["models"][0]["value_limits"], serde_json::json!(["ids < 100", "at < 98"]));
+    run(&["check", "-", "--value", "ids=[0,99]"], graph).assert_says(0, "");
+    run(&["check", "-", "--value", "ids=[0,100]"], graph).assert_says(1, "index-out-of-range");
+}
