@@ -20,7 +20,7 @@ impl Formula {
         self.0.symbols()
     }
 
-    /// Its value at these sizes. Names that it does not have are ignored.
+    /// The value at these sizes. Names that the formula does not have are ignored.
     #[pyo3(signature = (**sizes))]
     fn evaluate(&self, sizes: Option<&Sizes>) -> PyResult<i64> {
         self.0.evaluate(&values(sizes)?).map_err(exception)

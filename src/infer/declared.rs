@@ -40,7 +40,7 @@ impl<'a> Declarations<'a> {
 #[derive(PartialEq, PartialOrd, Eq, Ord)]
 enum Agreement {
     Fits,
-    /// They agree only where this holds, which the model does not require.
+    /// The declared and the inferred type agree only where this holds, which the model does not require.
     Sometimes(Cond),
     Contradicts,
 }

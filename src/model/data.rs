@@ -109,7 +109,6 @@ impl Data {
     }
 
     /// A new tensor with the dtype, shape and elements of `weight`. See [`Self::with_weight`].
-    #[allow(dead_code)]
     pub fn from_weight(weight: Weight) -> Result<Self, WeightError> {
         Self::dense(Bytes::new()).with_weight(weight)
     }

@@ -18,7 +18,7 @@ const MAX_FAULTS: usize = 4;
 pub const OUTSIDE_FOLDER: &str = "it is outside the model's folder";
 
 /// Opens a data file by the name that the model has for it. `None` is a file that is absent.
-/// It must refuse a file that the model may not read.
+/// An opener must refuse a file that the model may not read.
 pub type Opener = dyn Fn(&str) -> io::Result<Option<Arc<dyn Source>>> + Send + Sync;
 
 /// What is known of the data files of a model that was read. The models that are made from it share this.

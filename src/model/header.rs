@@ -39,7 +39,6 @@ impl ModelFile {
 
 impl FunctionMessage {
     /// The function with these imports in the place of its own of the same domains.
-    #[allow(dead_code)]
     pub fn with_imports(&self, imports: &[Import]) -> Self {
         Self { bytes: with_imports(&self.bytes, FUNCTION_OPSET, imports).into(), ..self.clone() }
     }
@@ -47,7 +46,6 @@ impl FunctionMessage {
 
 impl Rest {
     /// [`FunctionMessage::with_imports`] for the rest of a function that has been taken apart.
-    #[allow(dead_code)]
     pub fn with_imports(&self, imports: &[Import]) -> Self {
         Self { fields: with_imports(&self.fields, FUNCTION_OPSET, imports), ..self.clone() }
     }

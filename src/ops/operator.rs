@@ -223,7 +223,7 @@ impl Operator {
 
 /// Reading an entry.
 impl Operator {
-    /// Its domain, and its name there.
+    /// The operator's domain, and its name there.
     pub fn domain_and_type(&self) -> (&'static str, &'static str) {
         self.name.split_once("::").unwrap_or(("", self.name))
     }

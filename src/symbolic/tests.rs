@@ -176,9 +176,10 @@ impl Generator {
     fn size(&mut self, depth: u32) -> (Size, Vec<Option<i64>>) {
         if depth == 0 || self.rng.u8(..8) == 0 {
             let (at, number) = (self.rng.usize(..self.symbols), self.rng.i64(-3..9));
-            return match self.rng.bool() {
-                true => (named(NAMES[at].0).unwrap(), self.points.iter().map(|p| Some(p[at])).collect()),
-                false => (number.into(), vec![Some(number); self.points.len()]),
+            return if self.rng.bool() {
+                (named(NAMES[at].0).unwrap(), self.points.iter().map(|p| Some(p[at])).collect())
+            } else {
+                (number.into(), vec![Some(number); self.points.len()])
             };
         }
         let ((a, xs), (b, ys)) = (self.size(depth - 1), self.size(depth - 1));

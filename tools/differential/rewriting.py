@@ -1,4 +1,4 @@
-"""Runs a case before and after `simplify` and `cut`. The results must agree to the bit."""
+"""Runs a case before and after `simplify` and `cut`. The results must agree to the bit, unless the summary says otherwise."""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from tools.differential.examine import Finding, Outcome
 from tools.differential.proofs import shape_failure
 from tools.differential.tool import MisbehavedError, Tool
 from tools.differential.workers import MEMORY_BYTES
+from tools.truth.agreement import agree
 from tools.truth.runtime import Array, Arrays, RefusedError, Session, attributes, initializers, plain_options
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
@@ -25,6 +26,8 @@ MAX_BYTES = MEMORY_BYTES // 16
 MAX_GIVEN = 8
 # Vector instructions take up to this many elements.
 ALIGNMENTS = 16
+# What `simplify` promises of a rounded constant, as a share of the greatest element.
+ROUNDED_CONSTANTS = 1e-4
 # The sizes of a run, with all its values unless it is refused.
 Run = tuple[Sizes, Arrays | None]
 
@@ -33,7 +36,8 @@ Run = tuple[Sizes, Arrays | None]
 class Simplified:
     model: bytes
     session: Any
-    is_said_to_accept_more: bool
+    is_said_to_accept_more: bool = False
+    is_said_to_round: bool = False
 
 
 class Rewriting:
@@ -89,7 +93,7 @@ class Rewriting:
         sizes, expected = runs[self.case.fixed % len(runs)]
         flags = [f"--dim={name}={size}" for name, size in sizes.items()]
         try:
-            return self.compare(self.simplified(flags).session, sizes, expected or {}, flags)
+            return self.compare(self.simplified(flags), sizes, expected or {}, flags)
         except MisbehavedError as error:
             return self.finding("static", str(error), sizes, flags)
 
@@ -100,7 +104,7 @@ class Rewriting:
         inside = runs[self.case.fixed % len(runs)][0]
         flags = [f"--dim={name}={size}..{size + 1}" for name, size in inside.items()]
         try:
-            after = self.simplified(flags).session
+            after = self.simplified(flags)
         except MisbehavedError as error:
             return self.finding("ranged", str(error), inside, flags)
         self.outcome.counts["graphs simplified with ranges"] += 1
@@ -116,11 +120,11 @@ class Rewriting:
             return None
         flags = [f"--value={name}={json.dumps(values[name].tolist())}"]
         try:
-            after = self.simplified(flags).session
+            after = self.simplified(flags)
         except MisbehavedError as error:
             return self.finding("valued", str(error), sizes, flags)
         self.outcome.counts["graphs simplified with a value"] += 1
-        if name in {x.name for x in after.get_inputs()}:
+        if name in {x.name for x in after.session.get_inputs()}:
             return self.finding("valued", f"input: {name} is still fed", sizes, flags)
         return self.compare(after, sizes, values, flags)
 
@@ -133,7 +137,7 @@ class Rewriting:
         flags = [f"--from={inner[self.case.fixed % len(inner) - len(inner) // 2]}"]
         try:
             done = self.tool.call("cut", self.model.SerializeToString(), ["-o-", *flags], (0, 2, 3))
-            part = None if done.returncode else load(done.stdout)
+            part = None if done.returncode else Simplified(done.stdout, load(done.stdout))
         except MisbehavedError as error:
             return self.finding("cut", str(error), runs[0][0], flags)
         self.outcome.counts["parts cut" if part else "cuts refused"] += 1
@@ -149,7 +153,7 @@ class Rewriting:
                 self.rewritten = self.rewritten or self.simplified([])
             except MisbehavedError as error:
                 return self.finding("dynamic", str(error), sizes, [])
-            if finding := self.compare(self.rewritten.session, sizes, expected or {}, []):
+            if finding := self.compare(self.rewritten, sizes, expected or {}, []):
                 return finding
         return None
 
@@ -171,7 +175,8 @@ class Rewriting:
         if self.tool.call("simplify", done.stdout, ["-o-"], (0,)).stdout != done.stdout:
             raise MisbehavedError("twice: simplifying again changes the model")
         may_widen = any("accept more sizes" in note for note in summary["notes"])
-        return Simplified(done.stdout, load(done.stdout), may_widen or bool(summary["widened"]))
+        may_round = any("last bits" in line for line in summary["outcome"])
+        return Simplified(done.stdout, load(done.stdout), may_widen or bool(summary["widened"]), may_round)
 
     def accepts(self, after: Any, sizes: Sizes) -> bool:
         self.outcome.counts["refused runs compared"] += 1
@@ -203,7 +208,8 @@ class Rewriting:
                 return True
         return False
 
-    def compare(self, after: Any, sizes: Sizes, expected: Arrays, flags: list[str]) -> Finding | None:
+    def compare(self, written: Simplified, sizes: Sizes, expected: Arrays, flags: list[str]) -> Finding | None:
+        after = written.session
         self.outcome.counts["runs compared at an empty size" if 0 in sizes.values() else "runs compared"] += 1
         try:
             results = after.run(None, {x.name: expected[x.name] for x in after.get_inputs()})
@@ -216,6 +222,9 @@ class Rewriting:
         for output, new in zip(after.get_outputs(), results, strict=True):
             old = expected[output.name]
             if not (is_random or are_equal(old, new)):
+                if written.is_said_to_round and agree(old, new, ROUNDED_CONSTANTS):
+                    self.outcome.counts["outputs whose last bits differ, as the summary says"] += 1
+                    continue
                 if self.differs_from_itself(sizes, output.name, old):
                     self.outcome.counts["runs in which the runtime differs from itself"] += 1
                     return None

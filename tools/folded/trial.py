@@ -13,6 +13,7 @@ import onnxruntime
 
 from tools.differential.case import all_nodes
 from tools.folded import graphs, layers, operators
+from tools.truth.agreement import agree
 from tools.truth.runtime import Arrays, plain_options
 
 KINDS: dict[str, Callable[[np.random.Generator], onnx.ModelProto]] = {
@@ -48,21 +49,6 @@ def run(loaded: Any, inputs: Arrays) -> list[Any] | None:
         return list(loaded.run(None, inputs))
     except Exception:
         return None
-
-
-def agree(old: Any, new: Any, tolerance: float) -> bool:
-    if isinstance(old, list):
-        return len(old) == len(new) and all(agree(a, b, tolerance) for a, b in zip(old, new, strict=True))
-    if not isinstance(old, np.ndarray):
-        return bool(old == new)
-    if (old.dtype, old.shape) != (new.dtype, new.shape):
-        return False
-    if old.dtype.kind != "f":
-        return bool(np.array_equal(old, new))
-    if tolerance:
-        scale = float(np.abs(old[np.isfinite(old)]).max(initial=0))
-        return np.allclose(old.astype(float), new.astype(float), rtol=0, atol=tolerance * scale, equal_nan=True)
-    return np.array_equal(old, new, equal_nan=True) and bool((np.signbit(old) == np.signbit(new))[old == 0].all())
 
 
 def trial(binary: Path, kind: str, seed: int, folder: Path | None) -> Outcome:

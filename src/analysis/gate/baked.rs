@@ -166,10 +166,8 @@ fn target(general: &Inference, value: ValueId) -> Option<Vec<Size>> {
         let tensor = general[(*operand)?].ty.as_tensor().filter(|tensor| tensor.rank() == Some(1))?;
         Some(tensor.elements()?.iter().map(|element| element.size()).collect_vec())
     };
-    match general.is(node, [Op::Reshape, Op::Expand]) {
-        true => list(general[node].inputs.get(1)?),
-        false => {
-            general[node].inputs.iter().filter_map(list).find(|list| general[value].ty.shape() == Some(list))
-        }
+    if general.is(node, [Op::Reshape, Op::Expand]) {
+        return list(general[node].inputs.get(1)?);
     }
+    general[node].inputs.iter().filter_map(list).find(|list| general[value].ty.shape() == Some(list))
 }

@@ -1,6 +1,6 @@
 //! The types of loop-carried values, as formulas in the number of the trip.
 //!
-//! They are guessed, and proved by induction: the guess for trip 0 covers the initial value, and a
+//! The sizes are guessed, and proved by induction: the guess for trip 0 covers the initial value, and a
 //! walk of the body with the guess for one trip must give the guess for the next. A size that
 //! fails is guessed anew: first constant, then growing evenly, then fixed after the first trip.
 

@@ -17,7 +17,6 @@ const CHUNK_ELEMENTS: u64 = 1 << 16;
 pub struct Chunk<'a> {
     pub dtype: DType,
     /// The row-major index in the weight of the first element.
-    #[allow(dead_code)]
     pub offset: u64,
     pub bytes: &'a [u8],
 }

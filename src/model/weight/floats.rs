@@ -8,7 +8,6 @@ const FLOATS: [DType; 4] = [DType::Float16, DType::Bfloat16, DType::Float32, DTy
 
 impl Chunk<'_> {
     /// The elements, exactly. `None` for other dtypes than the four floats.
-    #[allow(dead_code)]
     pub fn floats(self) -> Option<Vec<f64>> {
         Some(match self.dtype {
             DType::Float16 => decode(self.bytes, |bytes| f16::from_le_bytes(bytes).into()),
@@ -23,7 +22,6 @@ impl Chunk<'_> {
 impl Weight {
     /// [`Self::map`] from one of the four floats to another. `function` gets each element's row-major index
     /// and value. Its result is rounded to the nearest, and for the 16-bit floats by way of float32.
-    #[allow(dead_code)]
     pub fn map_floats(
         &self,
         dtype: DType,

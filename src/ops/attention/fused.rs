@@ -212,9 +212,10 @@ fn grouped_cache_length(node: &Node, past: Size, added: Size, total: Size) -> Ch
         return Ok(past);
     }
     // With `query_seqlens`, the total is only an upper bound on the tokens.
-    let (fits, most) = match node.has(16) {
-        true => (Cond::True, Size::Unknown),
-        false => (total.at_most(past).or(total.equals(past + added)), past + added),
+    let (fits, most) = if node.has(16) {
+        (Cond::True, Size::Unknown)
+    } else {
+        (total.at_most(past).or(total.equals(past + added)), past + added)
     };
     node.require(total.at_least(added).and(fits), Code::ShapeMismatch, || {
         format!("cannot reach a total of {total} tokens with {added} new ones and a cache of {past}")

@@ -73,7 +73,7 @@ impl Attention {
     }
 
     /// Checks the caches of keys and of values, at `input` and the next, and gives their length.
-    /// It is 0 if they are left out.
+    /// The length is 0 if the cache is left out.
     pub fn past(&mut self, node: &Node, input: usize) -> Checked<Size> {
         if !node.has_both(input, input + 1)? {
             return Ok(Size::ZERO);

@@ -21,66 +21,56 @@ pub(super) use {attention::*, indexing::*, lane::*, math::*, nn::*, shape::*};
 /// `None` if a rank or an operand that the lanes depend on is unknown.
 pub type Lanes = fn(&Call) -> Option<Vec<Lane>>;
 
+/// How the batch passes an operator: along one of its [`Lanes`], or else as the variant says.
 #[derive(Clone, Copy)]
 pub enum Batching {
+    /// Only along a lane.
     Lanes(Lanes),
-    /// It keeps the order of the elements, so the batch can be followed off its lanes too.
+    /// Like Reshape, keeps the order of the elements, so the batch can be followed into any shape.
     Regroups(Lanes),
-    /// Off its lanes, it repeats its first operand.
+    /// Like Tile, repeats the first operand.
     Repeats(Lanes),
-    /// Its second operand lists places in its first.
-    Indexes(#[allow(dead_code, reason = "passes go by the operator")] Indexing, Lanes),
-    /// Off its lanes, each size of its result follows from the same axis of its first operand.
+    /// Like Pad or a pool: each size of the result follows from the same axis of the first operand.
     Windows(Lanes),
-    /// The same, and a window that covers an axis may be meant as a mean of all of it.
+    /// As `Windows`, and a window that covers an axis may be meant as a mean of all of it.
     Averages(Lanes),
-    /// The same, or its fourth operand lists those sizes.
+    /// As `Windows`, unless the fourth operand lists the result's sizes.
     Resizes(Lanes),
-    /// Where no lane fits, other nodes can do its work.
+    /// Where no lane fits, other nodes can do the operator's work.
     Recasts(Recast, Lanes),
-    /// Off its lanes, it puts its operands one after the other.
+    /// Like Concat, puts the operands one after the other.
     Joins(Lanes),
-    /// Off its lanes, its results are its first operand's parts, one after the other.
+    /// Like Split, gives the first operand's parts, one after the other.
     Parts(Lanes),
-    /// It takes nothing but a dtype from its second operand.
+    /// Like CastLike, takes nothing but a dtype from the second operand.
     Converts,
-    /// All elements of its result are the same.
+    /// All elements of the result are the same.
     Fills,
-    /// It lists the sizes of its operand.
+    /// Like Shape, lists the sizes of the operand.
     Measures,
-    /// It counts the elements of its operand.
+    /// Like Size, counts the elements of the operand.
     Counts,
-    /// It counts the items of a sequence, which are as many for each sample.
+    /// Counts the items of a sequence, which are as many for each sample.
     CountsItems,
-    /// No batch can pass it, for this reason.
+    /// No batch can pass, for this reason.
     Forbids(&'static str),
     Branches,
     Loops,
     Scans,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Indexing {
-    /// It reads positions on one axis.
-    Axis,
-    /// It reads at coordinates.
-    Read,
-    /// It writes at coordinates.
-    Write,
-}
-
 #[derive(Clone, Copy)]
 pub enum Recast {
-    /// Its further operands are a least and a greatest value.
+    /// The further operands are a least and a greatest value, as in Clip.
     Bounds,
-    /// It is `alpha * A * B + beta * C`.
+    /// `alpha * A * B + beta * C`.
     Product,
-    /// Its second result has flat positions in its operand.
+    /// The second result has flat positions in the operand, as in MaxPool.
     Positions,
 }
 
 impl Batching {
-    /// Whether each axis of its result stems from the same one of its first operand.
+    /// Whether each axis of the result stems from the same one of the first operand.
     pub fn keeps_axes(self) -> bool {
         matches!(
             self,
@@ -99,7 +89,6 @@ impl Batching {
             Self::Lanes(rule)
             | Self::Regroups(rule)
             | Self::Repeats(rule)
-            | Self::Indexes(_, rule)
             | Self::Recasts(_, rule)
             | Self::Averages(rule)
             | Self::Resizes(rule)

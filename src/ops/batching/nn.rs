@@ -102,12 +102,10 @@ pub fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
     let lane = |axis: usize| {
         let (lane, others) =
             (Lane::new(At::Axis(axis), [0]), axes.iter().copied().filter(move |&other| other != axis));
-        match axes.contains(&axis) {
-            true => {
-                (shape[axis] == Size::ONE && axes.len() > 1).then(|| lane.editing(Edit::axes(None, others)))
-            }
-            false => Some(lane),
+        if !axes.contains(&axis) {
+            return Some(lane);
         }
+        (shape[axis] == Size::ONE && axes.len() > 1).then(|| lane.editing(Edit::axes(None, others)))
     };
     let shifted = Lane::new(At::New, [0]).editing(Edit::axes(None, axes.iter().map(|axis| axis + 1)));
     Some((0..shape.len()).filter_map(lane).chain([shifted]).collect())

@@ -86,9 +86,10 @@ pub fn slice(call: &Call) -> Option<Vec<Lane>> {
         }
     }
     let shifted = axes.iter().map(|&axis| axis as i64 + 1);
-    lanes.push(Lane::new(At::New, [0]).editing(match has_operands {
-        true => Edit::List { at: 3, like: 1, items: shifted.map(Item::Int).collect() },
-        false => Edit::ints("axes", shifted),
+    lanes.push(Lane::new(At::New, [0]).editing(if has_operands {
+        Edit::List { at: 3, like: 1, items: shifted.map(Item::Int).collect() }
+    } else {
+        Edit::ints("axes", shifted)
     }));
     Some(lanes)
 }

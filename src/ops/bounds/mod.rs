@@ -34,15 +34,15 @@ pub enum Sensitivity {
     Product,
     /// A product with a Softmax inside, to whose logits this operand is added.
     Attention(usize),
-    /// It adds up many terms.
+    /// Adds up many terms.
     Sums,
-    /// It adds up terms and divides by their number, which may be small.
+    /// Adds up terms and divides by their number, which may be small.
     Averages,
-    /// It divides by a root of summed squares.
+    /// Divides by a root of summed squares.
     Normalizes,
     /// Somewhere, a small change of the operand is a large change of the result, as for Log near 0.
     Steep,
-    /// It is steep where its second operand is near 0.
+    /// Steep where the second operand is near 0.
     Divides,
     /// Nearly equal operands leave only their rounding errors.
     Cancels,
@@ -54,6 +54,6 @@ pub enum Sensitivity {
     Periodic,
     /// The result jumps, as that of a comparison, ArgMax or Floor does.
     Chooses,
-    /// It makes floats from attributes or integers, so a narrow float would save nothing.
+    /// Makes floats from attributes or integers, so a narrow float would save nothing.
     Generates,
 }

@@ -17,7 +17,7 @@ impl Handle {
     pub(super) const NOTHING: Self = Self(usize::MAX);
 }
 
-/// Its methods and operators add nodes.
+/// A value's methods and operators add nodes.
 #[derive(Clone, Copy)]
 pub struct Value<'b> {
     pub(super) builder: &'b Builder<'b>,

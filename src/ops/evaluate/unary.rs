@@ -161,7 +161,7 @@ pub fn tan(call: &Call) -> Option<Array> {
 }
 
 /// For an activation, which kernels approximate by a polynomial or put together from other functions.
-/// They differ on infinities.
+/// Runtimes differ on infinities.
 fn activation(call: &Call, function: &dyn Fn(f64) -> f64) -> Option<Array> {
     map_float(call, &|x| x.is_finite().then(|| estimate(call, x, function(x), Accuracy::Absolute(8.0))))
 }

@@ -63,7 +63,7 @@ operators![
 /// The operands that every convolution has.
 struct Convolution {
     image: Image,
-    /// Its `batch` counts the filters, or the input channels if the convolution is transposed.
+    /// The weights' `batch` counts the filters, or the input channels if the convolution is transposed.
     weights: Image,
     windows: Vec<Window>,
     groups: i64,

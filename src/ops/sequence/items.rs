@@ -45,9 +45,10 @@ fn sequence_of(mut items: Vec<Type>) -> Sequence {
 
 /// [`sequence_of`] where there may be no item to tell the dtype.
 fn sequence_with(dtype: Option<DType>, items: Vec<Type>) -> Sequence {
-    match items.is_empty() {
-        true => Sequence { element: Tensor::unranked().of(dtype).into(), ..sequence_of(items) },
-        false => sequence_of(items),
+    if items.is_empty() {
+        Sequence { element: Tensor::unranked().of(dtype).into(), ..sequence_of(items) }
+    } else {
+        sequence_of(items)
     }
 }
 
@@ -96,9 +97,10 @@ fn insert(node: &Node) -> Outputs {
     {
         return fail(Code::DtypeMismatch, format!("cannot put {given} into a sequence of {held}"));
     }
-    let position = match node.has(2) {
-        true => position(node, 2, Size::Unknown, *length, *length)?,
-        false => items.as_ref().map(Vec::len),
+    let position = if node.has(2) {
+        position(node, 2, Size::Unknown, *length, *length)?
+    } else {
+        items.as_ref().map(Vec::len)
     };
     let item = Type::from(item.copy().of(item.dtype.or(element.dtype())));
     if *length == Size::ZERO {

@@ -11,7 +11,7 @@ use crate::{
 operators![
     Gather = since(1, gather)
         .traits(&[Traits::COPIES])
-        .batching(Batching::Indexes(batching::Indexing::Axis, batching::gather))
+        .batching(Batching::Lanes(batching::gather))
         .evaluation(evaluate::indexing::gather)
         .forms(&steps::GATHER),
     GatherElements = since(11, gather_elements)
@@ -20,7 +20,7 @@ operators![
         .evaluation(evaluate::indexing::gather_elements)
         .forms(&lowerings::GATHER_ELEMENTS),
     GatherND = since(11, gather_nd)
-        .batching(Batching::Indexes(batching::Indexing::Read, batching::gather_nd))
+        .batching(Batching::Lanes(batching::gather_nd))
         .bounds(bounds::first)
         .evaluation(evaluate::indexing::gather_nd)
         .forms(&steps::GATHER_ND),
@@ -56,10 +56,12 @@ fn looked_up(node: &Node, axis: usize) -> Option<Values> {
         return None;
     }
     let (Strided { strides, offset }, (least, greatest)) = (data.as_ramp()?, indices.extremes()?);
-    let wrap = match () {
-        () if node.proves(least.at_least(0)) => Size::ZERO,
-        () if node.proves(greatest.less_than(0)) => data.shape.as_ref()?[axis],
-        () => return None,
+    let wrap = if node.proves(least.at_least(0)) {
+        Size::ZERO
+    } else if node.proves(greatest.less_than(0)) {
+        data.shape.as_ref()?[axis]
+    } else {
+        return None;
     };
     let (step, offset) = (strides[axis], offset + wrap * strides[axis]);
     let Some(inner) = indices.as_ramp() else {

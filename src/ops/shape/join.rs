@@ -185,9 +185,10 @@ fn pad(node: &Node, name: &str) -> Outputs {
 impl Node<'_> {
     /// Some exporters give Pad its amounts as one row of a matrix.
     fn pad_amounts(&self, name: &str) -> Checked<Shape> {
-        match self.has(1) {
-            true => Ok(self.elements(1)?.iter().map(|amount| self.simplify(amount.size())).collect()),
-            false => Ok(self.needs(name, Node::ints)?.iter().copied().map(Size::Int).collect()),
+        if self.has(1) {
+            Ok(self.elements(1)?.iter().map(|amount| self.simplify(amount.size())).collect())
+        } else {
+            Ok(self.needs(name, Node::ints)?.iter().copied().map(Size::Int).collect())
         }
     }
 }

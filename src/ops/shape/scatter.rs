@@ -18,7 +18,7 @@ operators![
         .evaluation(evaluate::indexing::scatter_elements)
         .forms(&steps::SCATTER_ELEMENTS),
     ScatterND = since(11, scatter_nd)
-        .batching(Batching::Indexes(batching::Indexing::Write, batching::scatter_nd))
+        .batching(Batching::Lanes(batching::scatter_nd))
         .run_check(cpu::shape::run_scatter)
         .bounds(bounds::scatter)
         .evaluation(evaluate::indexing::scatter_nd)

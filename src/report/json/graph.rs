@@ -167,9 +167,9 @@ struct TypeJson<'a> {
     pitches: Option<Shape>,
     /// The elements of a small integer or bool tensor, in row-major order, as far as they are followed.
     value: Option<Shape>,
-    /// Its type is taken from the file.
+    /// The type is taken from the file.
     declared: Option<bool>,
-    /// Its type is inferred from one that is taken from the file.
+    /// The type is inferred from one that is taken from the file.
     from_declared: Option<bool>,
     /// `sequence`, `map` or `optional`.
     kind: Option<&'static str>,

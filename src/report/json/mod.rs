@@ -134,17 +134,17 @@ impl Serialize for Symbols<'_> {
 #[derive(Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Symbol"))]
 struct SymbolJson<'a> {
-    /// Its name in the file.
+    /// The size's name in the file.
     name: Option<&'a str>,
     /// The first input that has it.
     input: Option<&'a str>,
-    /// Its axis in that input.
+    /// The axis in that input.
     axis: Option<usize>,
     /// The node at which it arises.
     node: Option<Cow<'a, str>>,
-    /// Its least value. Expressions hold only from there.
+    /// The least value. Expressions hold only from there.
     min: Option<i64>,
-    /// Its greatest value. Expressions hold only up to there.
+    /// The greatest value. Expressions hold only up to there.
     max: Option<i64>,
     /// An upper bound in other symbols.
     at_most: Option<Size>,

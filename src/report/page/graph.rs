@@ -93,7 +93,7 @@ struct Link(usize, Option<usize>, Option<usize>, Option<String>);
 struct Subgraph {
     name: &'static str,
     parent: Option<usize>,
-    /// It runs only where this holds.
+    /// The graph runs only where this holds.
     when: Option<String>,
     nodes: Vec<usize>,
     /// Inputs and initializers.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use std::hash::Hash;
 
-/// It is serialized as the list of its rows.
+/// A table is serialized as the list of its rows.
 pub struct Table<Key, Row>(IndexMap<Key, Row, foldhash::fast::RandomState>);
 
 impl<Key: Hash + Eq, Row> Table<Key, Row> {

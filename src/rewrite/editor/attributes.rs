@@ -50,7 +50,6 @@ impl Editor<'_> {
     }
 
     /// Sets an attribute that holds a tensor. [`Self::attribute`] does not give it back.
-    #[allow(dead_code)]
     pub fn set_tensor_attribute(&mut self, node: NodeKey, name: &str, data: &Data) {
         self.remove_attribute(node, name);
         let message = AttributeMessage::tensor(name, data);

@@ -18,7 +18,6 @@ impl Header {
     }
 }
 
-#[allow(dead_code)]
 impl Editor<'_> {
     /// That of the model that is being made.
     pub fn ir_version(&self) -> i64 {

@@ -11,7 +11,6 @@ use crate::{
 };
 use std::borrow::Cow;
 
-#[allow(dead_code)]
 impl Editor<'_> {
     /// The elements of a stored tensor, or `None` for any other value. An absent data file is an error.
     pub fn weight(&self, value: ValueKey) -> Option<Result<Weight, WeightError>> {

@@ -30,9 +30,9 @@ const MAX_TRIES: usize = 4;
 enum Level {
     /// The passes use what any node enforces, also a later one.
     AllFacts,
-    /// They take the formulas as they were inferred.
+    /// The passes take the formulas as they were inferred.
     EarlierFacts,
-    /// They also leave the shape arithmetic as it is.
+    /// The passes also leave the shape arithmetic as it is.
     Tidy,
 }
 

@@ -1,6 +1,6 @@
 //! The types that follow from declared ones, after a node of which inference knows nothing.
 //!
-//! They come from a second inference that takes the file at its word. It only fills the gaps of
+//! The types come from a second inference that trusts the file. That one only fills the gaps of
 //! the first, so that a stale declaration cannot change what is known without it.
 
 use crate::{

@@ -24,7 +24,7 @@ pub struct Labels<'a> {
     made: HashMap<Size, Label>,
     /// The size that each of the file's other names was first seen to stand for.
     claimed: HashMap<Bytes, Bytes>,
-    /// They shorten what the outputs of nodes are called.
+    /// For shortening the size names on nodes' outputs.
     facts: Facts,
 }
 

@@ -105,6 +105,13 @@ fn random_nodes_defaults_and_quantized_weights_stay() {
 }
 
 #[test]
+fn the_summary_tells_when_last_bits_may_differ() {
+    let said = |op: &str| simplified(&format!("Mul(float32[2], {op}(float32[2]{{2.0, 3.0}}))"), "").said;
+    assert!(said("Sin").contains("whose last bits differ between runtimes"));
+    assert!(!said("Neg").contains("last bits"));
+}
+
+#[test]
 fn a_rounded_result_is_stored_only_where_it_decides_nothing() {
     let table = "input x: float32[2]; y = Mul(x, Sin(float32[2]{1.0, 2.0}))";
     assert_eq!(simplified(table, "").floats(), [[1f32.sin(), 2f32.sin()]]);

@@ -53,7 +53,7 @@ struct Narrowing {
 
 /// Where a type stands, which decides what its size names may be.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Section {
     Input,
     /// In a sequence or map among the inputs, whose items may differ in size.
     Item,
@@ -78,11 +78,11 @@ impl Contract {
         };
         let ranges: Vec<_> = listed.iter().map(range).try_collect()?;
         let mut names = Names { ranges: ranges.iter().cloned().collect(), ..Names::default() };
-        let inputs = names.terms(&file, &written.inputs, Place::Input)?;
+        let inputs = names.terms(&file, &written.inputs, Section::Input)?;
         if let Some((key, _)) = listed.iter().find(|(key, _)| !names.sizes.contains_key(key.get_ref())) {
             return Err(file.error(key, format!("no input has a size `{key}`{}", names.known())));
         }
-        let outputs = names.terms(&file, &written.outputs, Place::Output)?;
+        let outputs = names.terms(&file, &written.outputs, Section::Output)?;
         let narrowing = match lists[..] {
             [] => Vec::new(),
             [(_, Value::Array(_))] => names.narrowing(&file, &file.parse::<Narrowed>()?.sizes.r#where)?,
@@ -151,21 +151,26 @@ impl Names {
         }
     }
 
-    fn size(&mut self, name: &str, place: Place) -> Option<Size> {
-        if place == Place::Input && name != "where" && !self.sizes.contains_key(name) {
+    fn size(&mut self, name: &str, section: Section) -> Option<Size> {
+        if section == Section::Input && name != "where" && !self.sizes.contains_key(name) {
             let bounds = self.ranges.get(name).copied().unwrap_or(Interval::at_least(1));
             let symbol = Symbol::free(name, self.symbols.len(), bounds);
             self.symbols.extend(bounds.as_point().is_none().then_some(symbol));
             self.sizes.insert(name.into(), bounds.as_point().map_or(symbol.into(), Size::Int));
         }
-        self.sizes.get(name).copied().filter(|_| place != Place::Item)
+        self.sizes.get(name).copied().filter(|_| section != Section::Item)
     }
 
-    fn terms(&mut self, file: &TomlFile, table: &Table<Value>, place: Place) -> Result<Vec<Term>, TomlError> {
+    fn terms(
+        &mut self,
+        file: &TomlFile,
+        table: &Table<Value>,
+        section: Section,
+    ) -> Result<Vec<Term>, TomlError> {
         let term = |(key, value): (&Spanned<String>, &Value)| {
             let ty = match value {
                 Value::String(text) => {
-                    let ty = Notation::parse(text).and_then(|notation| self.ty(&notation, place));
+                    let ty = Notation::parse(text).and_then(|notation| self.ty(&notation, section));
                     ty.map_err(|problem| format!("in `{text}`: {problem}"))
                 }
                 Value::Table(_) => Err("expected a type; a name with a dot in it needs quotes".into()),
@@ -177,16 +182,16 @@ impl Names {
         in_order(table).map(term).collect()
     }
 
-    fn ty(&mut self, notation: &Notation, place: Place) -> Result<Type, String> {
-        let inside = if place == Place::Input { Place::Item } else { place };
+    fn ty(&mut self, notation: &Notation, section: Section) -> Result<Type, String> {
+        let inside = if section == Section::Input { Section::Item } else { section };
         Ok(match notation {
             Notation::Unknown => Type::Unknown,
             Notation::Tensor(word, axes) => match &axes[..] {
                 [Axis::Many(dots)] if dots == "..." => Tensor::unranked(),
                 _ if axes.len() > MAX_RANK => return Err(format!("more than {MAX_RANK} axes")),
-                _ => {
-                    Tensor::new(axes.iter().map(|axis| self.axis(axis, place)).try_collect::<_, Vec<_>, _>()?)
-                }
+                _ => Tensor::new(
+                    axes.iter().map(|axis| self.axis(axis, section)).try_collect::<_, Vec<_>, _>()?,
+                ),
             }
             .of(dtype(word)?)
             .into(),
@@ -194,33 +199,33 @@ impl Names {
                 Sequence { length: Size::Unknown, element: self.ty(item, inside)?, items: None }.into()
             }
             Notation::Map(key, value) => Type::Map(dtype(key)?, self.ty(value, inside)?.into()),
-            Notation::Optional(inner) => Optional { element: self.ty(inner, place)?, present: None }.into(),
+            Notation::Optional(inner) => Optional { element: self.ty(inner, section)?, present: None }.into(),
         })
     }
 
-    fn axis(&mut self, axis: &Axis, place: Place) -> Result<Size, String> {
+    fn axis(&mut self, axis: &Axis, section: Section) -> Result<Size, String> {
         let text = match axis {
             Axis::Unknown => return Ok(Size::Unknown),
             Axis::Many(_) => return Err("`...` stands for any shape, and only alone".into()),
             Axis::Size(text) => text,
         };
-        match parse_size(text, &mut |name| self.size(name, place)) {
+        match parse_size(text, &mut |name| self.size(name, section)) {
             Ok(Size::Int(..0)) => {
                 Err(format!("`{text}` is negative; write a name or `?` for a dynamic size"))
             }
             Ok(size) => Ok(size),
             Err(error) if !error.problem.starts_with("unknown name") => Err(format!("{error} of `{text}`")),
-            Err(error) => Err(match place {
-                Place::Input => "`where` cannot be the name of a size".into(),
-                Place::Item => "the sizes of a container's items are numbers or `?`".into(),
-                Place::Output => format!("{}{}, and `?` matches any size", error.problem, self.known()),
+            Err(error) => Err(match section {
+                Section::Input => "`where` cannot be the name of a size".into(),
+                Section::Item => "the sizes of a container's items are numbers or `?`".into(),
+                Section::Output => format!("{}{}, and `?` matches any size", error.problem, self.known()),
             }),
         }
     }
 
     fn narrowing(&mut self, file: &TomlFile, texts: &[Spanned<String>]) -> Result<Vec<Cond>, TomlError> {
         let parse = |text: &Spanned<String>| {
-            let cond = parse_cond(text.get_ref(), &mut |name| self.size(name, Place::Output));
+            let cond = parse_cond(text.get_ref(), &mut |name| self.size(name, Section::Output));
             cond.map_err(|error| file.error(text, format!("{error} of `{text}`")))
         };
         let conds: Vec<Cond> = texts.iter().map(parse).try_collect()?;

@@ -15,6 +15,7 @@ mod sensitive;
 
 use super::round;
 use crate::{
+    base::words::listed,
     diagnostic::{Code, Diagnostic},
     infer::{Inference, infer},
     model::{ModelFile, Stored},
@@ -64,8 +65,12 @@ fn stored_bytes(model: &ModelFile) -> u64 {
 }
 
 enum Step {
-    /// The new model, and the bytes by which it has grown.
-    Folded(Box<Inference>, i64),
+    Folded {
+        model: Box<Inference>,
+        /// The bytes by which the file has grown.
+        growth: i64,
+        rounded: Vec<String>,
+    },
     /// Nothing more can be folded. These nodes of constants stay.
     Done(Vec<Computed>),
     TooLarge,
@@ -74,44 +79,59 @@ enum Step {
 /// The inference of the model without its constant work, unless that is the model itself.
 /// With `fuses`, the last bits of the results may change.
 pub fn fold(source: &Inference, fuses: bool, summary: &mut Summary) -> Result<Option<Inference>, Declined> {
-    let mut latest = None;
+    let (mut latest, mut rounded) = (None, Vec::new());
     for _ in 0..MAX_STEPS {
         let mut is_finished = true;
         for allowance in [Allowance::Large, Allowance::Small, Allowance::Nothing] {
-            let Some((folded, left)) = attempt(latest.as_ref().unwrap_or(source), allowance, fuses)? else {
+            let Some(folded) = attempt(latest.as_ref().unwrap_or(source), allowance, fuses)? else {
                 continue;
             };
             // What a smaller allowance has folded may bring the rest within the larger one.
-            is_finished = folded.is_none() || allowance == Allowance::Large;
-            latest = folded.or(latest);
-            summary.constant_work = left;
+            is_finished = folded.model.is_none() || allowance == Allowance::Large;
+            latest = folded.model.or(latest);
+            rounded.extend(folded.rounded);
+            summary.constant_work = folded.left;
             break;
         }
         if is_finished {
             break;
         }
     }
+    if !rounded.is_empty() && !fuses {
+        let nodes = listed(rounded.iter().map(String::as_str));
+        summary
+            .outcome
+            .push(format!("stored the results of {nodes}, whose last bits differ between runtimes"));
+    }
     Ok(latest)
 }
 
-/// The new model, if any, and the constant work that is left in it.
-type Folded = (Option<Inference>, Vec<Computed>);
+#[derive(Default)]
+struct Folded {
+    /// `None` if nothing was folded.
+    model: Option<Inference>,
+    /// The constant work that is left.
+    left: Vec<Computed>,
+    /// The nodes whose stored results IEEE 754 does not fix to the bit.
+    rounded: Vec<String>,
+}
 
 /// Folds all that it can. `None` if that takes more than the allowance.
 fn attempt(source: &Inference, allowance: Allowance, fuses: bool) -> Result<Option<Folded>, Declined> {
-    let (mut latest, mut room) = (None, allowance.bytes(&source.model).1);
+    let (mut folded, mut room) = (Folded::default(), allowance.bytes(&source.model).1);
     for _ in 0..MAX_STEPS {
-        match step(latest.as_ref().unwrap_or(source), allowance, room, fuses)? {
-            Step::Folded(folded, growth) => {
+        match step(folded.model.as_ref().unwrap_or(source), allowance, room, fuses)? {
+            Step::Folded { model, growth, rounded } => {
                 room -= growth;
-                drop(latest.take());
-                latest = Some(round::repeat(&folded, fuses)?.unwrap_or(*folded));
+                folded.rounded.extend(rounded);
+                drop(folded.model.take());
+                folded.model = Some(round::repeat(&model, fuses)?.unwrap_or(*model));
             }
-            Step::Done(left) => return Ok(Some((latest, left))),
+            Step::Done(left) => return Ok(Some(Folded { left, ..folded })),
             Step::TooLarge => return Ok(None),
         }
     }
-    Ok(Some((latest, Vec::new())))
+    Ok(Some(folded))
 }
 
 fn step(old: &Inference, allowance: Allowance, room: i64, fuses: bool) -> Result<Step, Declined> {
@@ -150,7 +170,9 @@ fn step(old: &Inference, allowance: Allowance, room: i64, fuses: bool) -> Result
         let reason = "a later node fails on their results".into();
         return Ok(Step::Done(left.into_iter().chain([Computed { reason, nodes }]).collect()));
     }
-    Ok(Step::Folded(new.into(), plan.growth))
+    let inexact = plan.stored.iter().map(|&slot| &region.constants[slot]).filter(|x| x.is_inexact);
+    let rounded = inexact.filter_map(|constant| constant.visit).map(|node| old.label(node).into()).collect();
+    Ok(Step::Folded { model: new.into(), growth: plan.growth, rounded })
 }
 
 /// How many reasons a runtime has to refuse the model.

@@ -1,6 +1,6 @@
 //! Chooses the constants to store.
 //!
-//! It starts from those that the rest of the model reads. Where one must not be stored, or its group of connected
+//! A plan starts from those that the rest of the model reads. Where one must not be stored, or its group of connected
 //! constants grows too much, its node stays and the operands are stored in its place.
 
 use super::{SMALL, program::Slot, reasons::Reason, region::Region};
