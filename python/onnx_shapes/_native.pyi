@@ -173,6 +173,7 @@ def show(
     name: _Texts | None = None,
     op: _Texts | None = None,
     fold: bool = False,
+    targets: _Rules | None = None,
     independent: str | None = None,
     padding: str | None = None,
     mask: str | None = None,

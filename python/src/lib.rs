@@ -12,7 +12,7 @@ mod rewrite;
 mod sizes;
 mod targets;
 
-use arguments::{Keywords, Source, options, paths};
+use arguments::{Keywords, Source, options};
 use diagnostics::{Diagnostic, ModelError, conclude, exception, raise, warn};
 use onnx_shapes::Demands;
 use pyo3::prelude::*;
@@ -63,8 +63,7 @@ fn check(
         .complete(complete)
         .deny_warnings(deny_warnings);
     let demands = contract.into_iter().fold(demands, Demands::contract);
-    let targets = targets.map_or(Ok(Vec::new()), |value| paths("targets", value))?;
-    let demands = targets.iter().map(|target| target.to_string_lossy()).fold(demands, Demands::target);
+    let demands = targets::demand(demands, targets)?;
     let check = py.detach(|| source.load()?.check(&options, &demands)).map_err(exception)?;
     conclude(py, check.verdict(), check.diagnostics(), &check)?;
     Ok(Check { diagnostics: Diagnostic::all(check.diagnostics()), check })

@@ -6,6 +6,7 @@ use crate::{
     independence,
     report::text,
     sizes::size,
+    targets,
 };
 use onnx_shapes::{Budget, Model, Report, Rows, Verdict};
 use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
@@ -38,7 +39,7 @@ pub fn explain(
 
 /// Gives the table of nodes, shapes, strides and views, or with `html=True` the page that draws the graph.
 #[pyfunction]
-#[pyo3(signature = (model, /, *, html=false, name=None, op=None, fold=false, independent=None, padding=None, mask=None, **keywords))]
+#[pyo3(signature = (model, /, *, html=false, name=None, op=None, fold=false, targets=None, independent=None, padding=None, mask=None, **keywords))]
 #[allow(clippy::too_many_arguments, reason = "Python's keywords")]
 pub fn show(
     model: &Bound<PyAny>,
@@ -46,6 +47,7 @@ pub fn show(
     name: Option<&Bound<PyAny>>,
     op: Option<&Bound<PyAny>>,
     fold: bool,
+    targets: Option<&Bound<PyAny>>,
     independent: Option<&str>,
     padding: Option<&str>,
     mask: Option<&str>,
@@ -54,10 +56,10 @@ pub fn show(
     let rows = texts("name", name)?.iter().fold(Rows::default().fold(fold), |rows, text| rows.name(text));
     let rows = texts("op", op)?.iter().fold(rows, |rows, operator| rows.op(operator));
     let report = inferred(model, keywords)?;
-    if !html && independent.or(padding).is_some() {
-        return Err(PyTypeError::new_err("`independent` and `padding` need `html=True`"));
+    if !html && (targets.is_some() || independent.or(padding).is_some()) {
+        return Err(PyTypeError::new_err("`targets`, `independent` and `padding` need `html=True`"));
     }
-    let demands = independence::demands(independent, padding, mask)?;
+    let demands = targets::demand(independence::demands(independent, padding, mask)?, targets)?;
     let shown = || {
         if html {
             report.html_demanding(&demands)

@@ -1,10 +1,16 @@
 //! `targets`, and what `check` tells of each.
 
-use crate::{diagnostics::exception, questions::verdict_name};
-use onnx_shapes::Target;
+use crate::{arguments::paths, diagnostics::exception, questions::verdict_name};
+use onnx_shapes::{Demands, Target};
 use pyo3::prelude::*;
 
-/// Lists the names that `check(target=...)` takes.
+/// Adds what the keyword `targets` names.
+pub fn demand(demands: Demands, given: Option<&Bound<PyAny>>) -> PyResult<Demands> {
+    let named = given.map_or(Ok(Vec::new()), |value| paths("targets", value))?;
+    Ok(named.iter().map(|target| target.to_string_lossy()).fold(demands, Demands::target))
+}
+
+/// Lists the names that `check(targets=...)` takes.
 #[pyfunction]
 pub fn targets() -> Vec<&'static str> {
     Target::names().collect()

@@ -4,7 +4,10 @@ use super::{
     gate::human::word,
     terminal::{aligned, counted},
 };
-use crate::analysis::{gate::TargetSummary, target::Profile};
+use crate::analysis::{
+    gate::{TargetSummary, Verdict},
+    target::Profile,
+};
 use itertools::Itertools;
 use std::io::{self, Write};
 
@@ -38,8 +41,14 @@ pub(super) fn lines(summary: &TargetSummary) -> Vec<String> {
     if let Some(nodes) = summary.nodes.map(|count| counted(count, "node")) {
         match summary.pieces {
             _ if *refused == 0 && *undecided > 0 => {}
-            _ if *refused == 0 && summary.nodes == Some(1) => parts.push("takes its one node".into()),
-            _ if *refused == 0 => parts.push(format!("takes all {nodes}")),
+            _ if *refused == 0 => {
+                let all =
+                    if summary.nodes == Some(1) { "its one node".into() } else { format!("all {nodes}") };
+                parts.push(match summary.verdict {
+                    Verdict::Ok => format!("takes {all}"),
+                    _ => format!("would take {all} once the file is mended"),
+                });
+            }
             Some(0) => parts.push(format!("leaves all of {nodes} to the CPU")),
             Some(pieces) => parts.push(format!(
                 "leaves {refused} of {nodes} to the CPU, and the rest falls into {}",
@@ -54,7 +63,10 @@ pub(super) fn lines(summary: &TargetSummary) -> Vec<String> {
     let caveat = if summary.measured { String::new() } else { format!(" ({NOT_MEASURED})") };
     let mut lines = vec![format!("{name}: {}{caveat}", parts.join(", "))];
     if !summary.given.is_empty() {
-        lines.push(format!("  given {}; ranges for the sizes prove it", summary.given.iter().join(", ")));
+        let limits = summary.given.iter().join(", ");
+        lines.push(format!(
+            "  given {limits}, which is checked only at the least of each size without a range"
+        ));
     }
     lines
 }

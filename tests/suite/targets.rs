@@ -145,18 +145,19 @@ fn a_bad_profile_is_an_error_with_its_line() {
     }
     let newer = Folder::with(&[("p.toml", "format = 2\nnovel = 1")]);
     newer.run("targets p.toml").assert_says(2, "p.toml:1: this version reads profiles of format 1 only");
-    newer.run("targets onnxruntime:1.3").assert_says(2, "from `onnxruntime:1.19` to");
+    newer.run("targets onnxruntime:1.3").assert_says(2, "from `onnxruntime:1.15` to");
     newer.run("targets absent.toml").assert_says(2, "absent.toml");
 }
 
 #[test]
 fn a_printed_profile_judges_as_the_built_in_one() {
     let folder = Folder::with(&[("m.onnx", "ir 8; opset 17; y = Abs(Max(int8[2, 2], int8[2, 2]))")]);
-    for name in ["qnn", "ONNXRuntime:1.19.2", "tensorrt", "coreml", "cuda", "webgpu", "onnx"] {
+    for name in ["qnn", "ONNXRuntime:1.15.1", "openvino", "tensorrt", "coreml", "cuda", "webgpu", "onnx"] {
         folder.write("p.toml", folder.run(&format!("targets {name}")).stdout);
         let [built_in, printed] =
             [name, "p.toml"].map(|x| screen(&folder.run(&format!("check m.onnx --target {x}"))));
-        assert_eq!(built_in, printed);
+        let canonical = name.to_lowercase().replace(".15.1", ".15");
+        assert_eq!(built_in, printed.replace("p.toml", &canonical));
         assert!(folder.run("targets").stdout.contains(&name.to_lowercase()[..3]));
     }
 }
@@ -226,4 +227,76 @@ fn a_project_names_targets_and_sarif_has_their_findings() {
         (&json!("target-refuses"), &json!("npu"))
     );
     folder.run("check --project ci/bad.toml").assert_says(2, "bad.toml:3: there is no target `tpu`");
+}
+
+#[test]
+fn triton_gets_numbers_only_where_the_runtime_has_them() {
+    let graph = "input x: float16[batch, 3]; input k: int64[]; y = Relu(x); output y: float16[?, ?]";
+    let folder = Folder::with(&[("m.onnx", graph), ("s.onnx", "y = SequenceConstruct(float32[2])")]);
+    let config = folder.run("contract m.onnx --format triton --dim batch=4").stdout;
+    let lines: Vec<_> = config.lines().map(str::trim).filter(|line| line.starts_with(['n', 'd'])).collect();
+    let expected = [
+        ["name: \"x\"", "data_type: TYPE_FP16", "dims: [ 4, 3 ]  # float16[4, 3]"],
+        ["name: \"k\"", "data_type: TYPE_INT64", "dims: [ 1 ]  # int64[]"],
+        ["name: \"y\"", "data_type: TYPE_FP16", "dims: [ -1, 3 ]  # float16[4, 3]"],
+    ];
+    assert_eq!(lines, expected.concat());
+    folder.run("contract s.onnx --format triton").assert_says(2, "Triton needs a tensor");
+}
+
+#[test]
+fn the_page_has_what_a_target_refuses_and_never_replaces_its_profile() {
+    let folder =
+        Folder::with(&[("npu.toml", &format!("{HEADER}ops.Relu = []")), ("m.onnx", "y = Relu(float32[2])")]);
+    folder.run("show m.onnx --target npu.toml --html page.html");
+    let page = String::from_utf8(folder.read("page.html")).unwrap();
+    assert!(page.contains(r#""node":0,"target":"npu""#) && page.contains(r#""targets":[{"name":"npu""#));
+    folder.run("show m.onnx --target npu.toml --html npu.toml").assert_says(2, "is an input");
+}
+
+#[test]
+fn the_summary_claims_no_more_than_holds() {
+    let open = on("qnn", "opset 18; y = Relu(float32[n, 4])");
+    assert!(
+        open.stdout.contains("failed, would take its one node once the file is mended"),
+        "{}",
+        screen(&open)
+    );
+    // A limit that breaks is not also listed as given.
+    let profile = "ops.'*' = [{}]\n[[limits]]\nrequires = ['elements <= 100']";
+    let graph = "a = Relu(float32[m, 2]); y = Relu(float32[n, 2])";
+    assert!(against(profile, graph, "--dim n=1..50").stdout.contains("given elements <= 100"));
+    let broken = against(profile, graph, "--dim n=1..51");
+    assert!(broken.exit == 1 && !broken.stdout.contains("given"), "{}", screen(&broken));
+}
+
+#[test]
+fn openvino_takes_sequences_only_inside_the_model() {
+    let split = "opset 18; s = SplitToSequence(float32[2, 4], axis=1, keepdims=0)";
+    on("openvino", split).assert_says(1, "with output 0 as one of the model's outputs");
+    passes(&on("openvino", &format!("{split}; y = SequenceAt(s, 0)")));
+    let fed = "ops.Relu = [{ requires = ['input0.fed == 0'] }]\nops.Abs = [{}]";
+    against(fed, "y = Relu(float32[2])", "").assert_says(1, "input 0 as one of the model's inputs");
+    passes(&against(fed, "y = Relu(Abs(float32[2]))", ""));
+}
+
+#[test]
+fn openvino_needs_a_closed_scan_and_known_ranks() {
+    let scan = |read: &str| {
+        let body = format!("input s: float32[2]; input row: float32[2]; t = Add(s, {read})");
+        let start = "opset 18; input x: float32[2]; input rows: float32[3, 2]";
+        on("openvino", &format!("{start}; y = Scan(x, rows, num_scan_inputs=1, body={{ {body} }})"))
+    };
+    passes(&scan("row"));
+    scan("x").assert_says(1, "a `body` that reads 1 of the values computed around it");
+    on("openvino", "opset 18; y = Relu(Reshape(float32[6], int64[n]))").assert_says(3, "`rank >= 0`");
+}
+
+#[test]
+fn a_release_reads_an_opset_before_it_has_all_its_kernels() {
+    let oldest = |op: &str| {
+        on("onnxruntime:1.15", &format!("ir 9; opset 19; opset ai.onnx.ml 3; y = {op}(float32[2])"))
+    };
+    passes(&oldest("Relu"));
+    oldest("Identity").assert_says(1, "does not take Identity with opset 19");
 }

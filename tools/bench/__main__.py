@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import inside, peers, programs, scaling, strain
+from tools.bench import inside, peers, programs, scaling, strain, targets
 from tools.bench.process import FailedError
 
-TABLES = ("processes", "stages", "strain", "inside", "python")
+TABLES = ("processes", "stages", "strain", "inside", "python", "targets")
 # Of the calls under strain, which take long.
 MAX_LONG_RUNS = 3
 
@@ -55,7 +55,7 @@ def print_tables(options: argparse.Namespace, folder: Path) -> bool:
         inside.compare_models(binary, folder, min(options.runs, MAX_LONG_RUNS))
     if "python" in options.tables:
         strain.compare_growth(options.python, folder)
-    return True
+    return "targets" not in options.tables or targets.compare(binary, peers.download(), folder, options.runs)
 
 
 def as_models_grow(options: argparse.Namespace, folder: Path, scratch: Path) -> bool:

@@ -1,9 +1,12 @@
 """The profiles that come from probes alone: Qualcomm's compiler for its NPU, and OpenVINO."""
 
+import json
 import sys
 from pathlib import Path
 
-from tools.profiles import toml
+import onnx
+
+from tools.profiles import patterns, toml
 from tools.profiles.learn import Learner
 from tools.profiles.measure import Trial
 from tools.profiles.probe import Probe
@@ -22,8 +25,8 @@ loader = "onnxruntime"
 fallback = true
 static_shapes = true
 folds = "constants"
-fuses = ["gelu", "quantized-weights", "dynamic-quantization", "unit-axis-transpose"]
-fails_on = ["reciprocal-rms-norm"]
+fuses = {fuses}
+fails_on = {fails_on}
 ir_versions = "1..{ir}"
 
 [sources]
@@ -33,7 +36,7 @@ probes = {{ measured = "onnxruntime-qnn {version} on onnxruntime {runtime}, for 
 "ai.onnx" = "1..{opset}"
 
 [[limits]]
-requires = ["rank <= 5"]
+requires = ["rank <= {rank}"]
 hint = "merge axes that travel together; `onnx-shapes convert --target qnn` does that"
 """,
     "openvino": """
@@ -45,23 +48,44 @@ source = "probes"
 
 [sources]
 probes = {{ measured = "openvino {version}" }}
+
+# Its CPU plugin needs each rank when it compiles, so a tensor whose rank is not inferred is undecided.
+[[limits]]
+requires = ["rank >= 0"]
 """,
 }
 
 
-def write(kind: str, seeds: dict[str, list[Probe]], cache: Path) -> None:
-    vendor, runtime = Vendor(kind, VERSIONS[kind], cache), Release(RELEASES[0], cache, None)
+def measure(vendor: Vendor, runtime: Release, seeds: dict[str, list[Probe]]) -> tuple[toml.Operators, int]:
+    """The entries, and the greatest rank that was taken."""
+    kind = vendor.kind
     operators: toml.Operators = {"Constant": [toml.Entry()]}
+    rank, newest = 0, runtime.opsets[""] if kind == "qnn" else onnx.defs.onnx_opset_version()
     for name, own in seeds.items():
-        trial = Trial(vendor, own, runtime.opsets[""], takes_dynamic=kind != "qnn")
+        trial = Trial(vendor, own, newest, takes_dynamic=kind != "qnn")
         trial.run()
         results = [(probe, not error) for probe, error in trial.results.values()]
         if any(is_taken for _, is_taken in results):
+            taken = [x for probe, is_taken in results if is_taken for x in probe.inputs + probe.outputs if x]
+            rank = max(rank, *(len(x.shape or []) for x in taken))
             learner = Learner(name, results)
             operators[name] = [learner.entry()]
             if learner.unexplained:
                 print(f"{name}: no rule explains {len(learner.unexplained)} of {len(results)} probes", file=sys.stderr)
         elif results:
             operators[name] = []
-    header = HEADERS[kind].format(**vendor.description, ir=runtime.ir, opset=runtime.opsets[""])
-    toml.write(kind, header, operators)
+    return operators, rank
+
+
+def write(kind: str, seeds: dict[str, list[Probe]], cache: Path) -> None:
+    vendor, runtime = Vendor(kind, VERSIONS[kind], cache), Release(RELEASES[0], cache)
+    operators, rank = measure(vendor, runtime, seeds)
+    facts = {"ir": runtime.ir, "opset": runtime.opsets[""], "rank": rank, **vendor.description}
+    if kind == "qnn":
+        facts |= {"fuses": json.dumps(patterns.fused(vendor)), "fails_on": json.dumps(patterns.failing(vendor))}
+    toml.write(kind, HEADERS[kind].format(**facts), operators)
+
+
+def update(kind: str, seeds: dict[str, list[Probe]], cache: Path) -> None:
+    """Probes these operators anew, and keeps the rest of the profile."""
+    toml.update(kind, measure(Vendor(kind, VERSIONS[kind], cache), Release(RELEASES[0], cache), seeds)[0])

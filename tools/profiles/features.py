@@ -15,9 +15,10 @@ WORDS = {word: word for word in (*DTYPE_CODES, *CONTAINERS.values())}
 MAX_ELEMENTS = 1024
 # Integer attributes that count or measure something. Any other chooses among a few ways.
 QUANTITIES = re.compile(
-    r"axis|.*_axis|.*_size|.*heads|.*_dim|num_.*|size|group|to|dtype|[KNk]|seed|.*_index|output_\w+"
+    r"axis|.*_axis|.*size|.*heads|.*_dim|num_.*|.*group|to|dtype|[KNk]|seed|.*_index|output_\w+|start|end|sampling_ratio"
 )
 
+REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "LogSum", "LogSumExp", "SumSquare")
 ON_LAST_AXIS = "attr.axis == -1 or attr.axis == input0.rank - 1"
 # Conditions that a vendor may well have. One enters a profile only where it explains the probes.
 HYPOTHESES = {
@@ -30,6 +31,7 @@ HYPOTHESES = {
     "GatherElements": ["input1.min >= 0"],
     "ScatterElements": ["input1.min >= 0"],
     "GatherND": ["input1.shape.last == input0.rank"],
+    **{f"Reduce{kind}": ["attr.keepdims == 1 or input1.elements <= 1"] for kind in REDUCTIONS},
     "Slice": ["input4.min > 0"],
     "Pad": ["input1.min >= 0"],
     "Conv": ["attr.group == 1", "attr.group == input0.shape.1"],
@@ -74,8 +76,9 @@ def of_operand(operand: Operand | None, path: str) -> Any:
         return int(operand is not None)
     if operand is None or path == "dtype":
         return operand and operand.dtype
-    if path in ("constant", "static"):
-        return int(operand.is_constant if path == "constant" else not operand.is_dynamic)
+    if path in ("constant", "static", "fed"):
+        is_fed = not operand.is_constant and not operand.is_built
+        return int({"constant": operand.is_constant, "static": not operand.open_axes, "fed": is_fed}[path])
     if path in ("min", "max"):
         is_read = operand.is_constant and operand.value.dtype.kind == "i" and 0 < operand.value.size <= MAX_ELEMENTS
         return int(getattr(operand.value, path)()) if is_read else None
@@ -93,8 +96,13 @@ def read(probe: Probe, name: str) -> Any:
         given = next((plain(helper.get_attribute_value(x)) for x in probe.attributes if x.name == key), None)
         if part == "given":
             return int(given is not None)
+        if part == "captures":
+            outer = {name for node in given.node for name in node.input} if given else set()
+            return len(outer & probe.feed().keys())
         value = defaults(probe.name).get(key) if given is None else given
-        return {"min": min, "max": max}[part](value) if part and value else None if part else value
+        if not part:
+            return value
+        return (min if part == "min" else max)(value) if value else None
     if name == "output0.returned":
         return int(not probe.is_inner)
     side = probe.inputs if subject.startswith("input") else probe.outputs
@@ -127,18 +135,21 @@ def candidates(name: str, probes: list[Probe]) -> list[str]:
     given = {x.name: helper.get_attribute_value(x) for probe in probes for x in probe.attributes}
     usual = defaults(name)
     for key, value in sorted(given.items()):
-        if isinstance(plain(value), str) and not isinstance(value, float):
-            attributes.append(f"attr.{key}")
-        elif isinstance(value, int) and not QUANTITIES.fullmatch(key):
+        if (isinstance(plain(value), str) and not isinstance(value, float)) or (
+            isinstance(value, int) and not QUANTITIES.fullmatch(key)
+        ):
             attributes.append(f"attr.{key}")
         elif isinstance(value, int | float) and key in usual and key != "axis":
             attributes.append(f"attr.{key} == {usual[key]!r}")
+        elif key == "body":
+            attributes.append("attr.body.captures == 0")
         elif key in ("dilations", "strides"):
             attributes.append(f"attr.{key}.max == 1")
         elif key in ("pads", "output_padding"):
             attributes.append(f"attr.{key}.max == 0")
         presence += [f"attr.{key}.given"] * (key not in usual)
     sizes = ["input0.elements > 0", "output0.elements > 0", "input0.static", "output0.returned"]
+    sizes += ["input0.fed"] * any(x and x.is_built for probe in probes for x in probe.inputs)
     ordered = [*dtypes, *constants, *ranks[:1], "output0.rank", *HYPOTHESES.get(name, []), *attributes, *presence]
     return list(dict.fromkeys([*ordered, *sizes, "opset", *ranks]))
 

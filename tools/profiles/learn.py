@@ -109,7 +109,11 @@ class Learner:
             versions = [x.since for x in schemas()[self.name]]
             ends = {since: min((x for x in versions if x > since), default=since + 1) for since in values}
             values = frozenset(opset for since, end in ends.items() for opset in range(since, end))
-        if not is_true and feature.endswith((".constant", ".given", ".static", ".returned")) and len(values) == 1:
+        if (
+            not is_true
+            and feature.endswith((".constant", ".given", ".static", ".returned", ".fed"))
+            and len(values) == 1
+        ):
             return among(feature, {0, 1} - values)
         if not is_true and self.possible(feature) and self.possible(feature) <= seen and seen - values:
             return among(feature, seen - values)
@@ -131,6 +135,9 @@ class Learner:
             is_choice = feature.startswith("attr.") and not features.is_condition(feature) and ".given" not in feature
             if not seen or not (is_choice or feature.endswith(MUST_BE_TESTED)) or features.is_condition(feature):
                 continue
+            # Equations cannot be listed. A vendor that takes all those tried is taken to parse them.
+            if feature == "attr.equation" and all(mask & self.taken for mask in self.having[feature].values()):
+                continue
             if feature == "opset":
                 versions = [x.since for x in schemas()[self.name] if not x.is_deprecated]
                 if any(min(seen) > x for x in versions):
@@ -146,15 +153,14 @@ class Learner:
                 continue
             elif feature.endswith(".given") and 0 in seen and len(seen) == 1:
                 yield among(feature, seen)
-            elif is_choice or (feature.endswith((".dtype", ".constant")) and not self.possible(feature) <= seen):
-                # A node whose only input is constant is folded, and elsewhere a constant does no harm.
-                if not (feature.endswith(".constant") and 0 in seen) and set(seen) != {0, 1}:
-                    rest = self.possible(feature) - seen
-                    yield (
-                        min(among(feature, seen), among(feature, rest, False), key=len)
-                        if rest
-                        else among(feature, seen)
-                    )
+            # A node whose only input is constant is folded, and elsewhere a constant does no harm.
+            elif (feature.endswith(".constant") and 0 in seen) or set(seen) == {0, 1}:
+                continue
+            elif rest := self.possible(feature) - seen:
+                if not feature.endswith(".given"):
+                    yield min(among(feature, seen), among(feature, rest, False), key=len)
+            elif is_choice:
+                yield among(feature, seen)
 
     def requires(self) -> list[str]:
         texts = []

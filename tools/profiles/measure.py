@@ -1,4 +1,4 @@
-"""Shows a vendor the probes of one operator, and goes on from those that it takes."""
+"""Has a vendor compile the probes of one operator, and goes on from those that it takes."""
 
 import random
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Any
 from tools.profiles import vary
 from tools.profiles.features import candidates, describe, read
 from tools.profiles.probe import OLDEST_OPSET, Probe, domain_of, schemas
+from tools.profiles.seeds import MAX_RANK
 from tools.profiles.vendor import Vendor, side_by_side
 
 RANDOM_MIXES = 10
@@ -37,14 +38,14 @@ class Trial:
             # The QNN provider gives back a piece that is one such node and nothing else.
             if self.vendor.kind == "qnn" and self.name.endswith("uantizeLinear"):
                 model = side_by_side([model, model])
-            self.results[key] = probe, self.vendor.ask(model, probe.feed()).get("error", "")
+            self.results[key] = probe, self.vendor.ask(model, None).get("error", "")
         return not self.results[key][1]
 
     def taken(self, probes: Iterable[Probe | None]) -> list[Probe]:
-        probes = list(filter(None, probes))
-        new = {describe(probe, self.features): probe for probe in reversed(probes)}
-        self.vendor.clear_together([(x.model(), x.feed()) for key, x in new.items() if key not in self.results])
-        return [probe for probe in probes if probe and self.takes(probe)]
+        given = list(filter(None, probes))
+        new = {describe(probe, self.features): probe for probe in reversed(given)}
+        self.vendor.clear_together([x.model() for key, x in new.items() if key not in self.results])
+        return [probe for probe in given if self.takes(probe)]
 
     def run(self) -> None:
         self.explore()
@@ -52,8 +53,9 @@ class Trial:
             # It narrows int64 everywhere but in an output, and the runtime drops a Dropout everywhere but there.
             refused = [probe for probe, error in self.results.values() if error and probe.outputs[0]]
             inner = [x for x in refused if self.name == "Dropout" or read(x, "output0.dtype") == "int64"]
+            before = dict(self.results)
             if not self.taken(replace(probe, is_inner=True) for probe in inner):
-                self.results = {key: result for key, result in self.results.items() if not result[0].is_inner}
+                self.results = before
 
     def explore(self) -> None:
         forms = [form for seed in self.seeds for form in (seed, vary.stored_after_first(seed)) if form.feed()]
@@ -62,7 +64,7 @@ class Trial:
         if not (found := self.taken(sample) or self.taken(others)):
             return
         bases = self.taken(forms) or found
-        first = min(bases, key=lambda x: (read(x, "input0.rank") or 0) > USUAL_RANK)
+        first = min(bases, key=lambda x: (read(x, "input0.rank") or 0) > USUAL_RANK or read(x, "input0.elements") == 0)
         newest = vary.at_opset(first, schemas()[self.name][-1].since)
         widest = max(bases, key=lambda x: sum(map(bool, x.inputs)))
         varied = [*vary.dtypes(first), *vary.ranks(first), *self.versions(first), *self.versions(bases[-1])]
@@ -74,8 +76,16 @@ class Trial:
             ]
         self.taken(varied)
         if self.takes_dynamic:
-            self.taken(map(vary.dynamic, bases[:: max(len(bases) // PATIENCE, 1)]))
+            self.open_sizes(bases[:: max(len(bases) // PATIENCE, 1)])
         self.mix()
+
+    def open_sizes(self, probes: list[Probe]) -> None:
+        """What fails with all axes open is tried with an open batch alone, as channels are rarely open."""
+        self.taken(vary.dynamic(probe, MAX_RANK) for probe in probes)
+        for probe in probes:
+            if not self.takes(wholly := vary.dynamic(probe, MAX_RANK)):
+                del self.results[describe(wholly, self.features)]
+                self.takes(vary.dynamic(probe, 1))
 
     def versions(self, probe: Probe) -> list[Probe | None]:
         oldest = 1 if domain_of(self.name) else OLDEST_OPSET

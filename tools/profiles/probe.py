@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,8 @@ def domain_of(name: str) -> str:
 def schemas() -> dict[str, list[Schema]]:
     """The versions of each operator of the standard and of ONNX Runtime, oldest first."""
     found: dict[str, dict[int, Schema]] = {}
-    for x in (*runtime.get_all_operator_schema(), *onnx.defs.get_all_schemas_with_history()):
+    listed: list[Any] = [*runtime.get_all_operator_schema(), *onnx.defs.get_all_schemas_with_history()]
+    for x in listed:
         is_standard = isinstance(x, onnx.defs.OpSchema)
         inputs, outputs = (
             [
@@ -92,18 +93,26 @@ def schema_at(name: str, opset: int) -> Schema | None:
 
 @dataclass(frozen=True)
 class Operand:
-    """`value` is `None` for an output, and for an input that is no tensor."""
+    """`value` is `None` for an output, and for an input that cannot be fed."""
 
     type: onnx.TypeProto
     value: Any = None
     is_constant: bool = False
-    is_dynamic: bool = False
+    # How many of its leading axes have no fixed size.
+    open_axes: int = 0
+    # Whether it is a sequence that the model builds, from the tensor in `value`.
+    is_built: bool = False
 
     @staticmethod
     def of(value: Any, is_constant: bool = False) -> "Operand":
         array = np.asarray(value)
         ty = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
         return Operand(ty, array, is_constant)
+
+    @property
+    def is_tensor(self) -> bool:
+        """Whether it is an input whose elements are at hand."""
+        return self.value is not None and self.type.HasField("tensor_type")
 
     @property
     def dtype(self) -> str:
@@ -115,11 +124,11 @@ class Operand:
         tensor = self.type.tensor_type
         return [dim.dim_value for dim in tensor.shape.dim] if tensor.HasField("shape") else None
 
-    def declared(self, name: str, has_sizes: bool) -> onnx.ValueInfoProto:
-        info = helper.make_value_info(name, self.type)
-        if not has_sizes:
-            for axis, dim in enumerate(info.type.tensor_type.shape.dim):
-                dim.dim_param = f"{name}_{axis}"
+    def declared(self, name: str, open_axes: int | None) -> onnx.ValueInfoProto:
+        """`None` leaves all axes open."""
+        info = helper.make_value_info(name, Operand.of(self.value).type if self.is_built else self.type)
+        for axis, dim in enumerate(info.type.tensor_type.shape.dim[:open_axes]):
+            dim.dim_param = f"{name}_{axis}"
         return info
 
 
@@ -156,22 +165,32 @@ class Probe:
         graph = helper.make_graph(
             [node],
             "probe",
-            [x.declared(name, not x.is_dynamic) for name, x in given if not x.is_constant],
+            [x.declared(name, x.open_axes) for name, x in given if not x.is_constant],
             # A declared size would tell the vendor what it could not know in a real model.
-            [y.declared(name, False) for name, y in zip(writes, self.outputs, strict=True) if y],
+            [y.declared(name, None) for name, y in zip(writes, self.outputs, strict=True) if y],
             [numpy_helper.from_array(x.value, name) for name, x in given if x.is_constant],
         )
+        for at, x in enumerate(self.inputs):
+            if x and x.is_built:
+                graph.node[-1].input[at] = f"built{at}"
+                graph.node.insert(0, helper.make_node("SequenceConstruct", [reads[at]] * 2, [f"built{at}"]))
         if self.is_inner:
-            graph.node.append(helper.make_node("Cast", ["y0"], ["cast"], to=onnx.TensorProto.FLOAT))
-            graph.node.append(helper.make_node("Relu", ["cast"], ["z"]))
-            graph.output[0].name, graph.output[0].type.tensor_type.elem_type = "z", onnx.TensorProto.FLOAT
+            hide_first_output(graph)
         imports = [helper.make_opsetid(*x) for x in {"": PLAIN_OPSET, domain: self.opset}.items()]
         ir_version = max(4, helper.find_min_ir_version_for(imports, ignore_unknown=True))
         return helper.make_model(graph, opset_imports=imports, ir_version=ir_version)
 
+    @cached_property
+    def stored(self) -> onnx.ModelProto:
+        """Its model, made once. It must not be changed."""
+        return self.model()
+
     def run(self) -> "Probe | None":
         """The probe with the outputs that the newest ONNX Runtime gives, if that runs it."""
-        untyped = replace(self, outputs=tuple(y and Operand(onnx.TypeProto()) for y in self.outputs)).model()
+        if self.outputs[0] and self.outputs[0].dtype == "sequence":
+            return self
+        blanks = tuple(y and Operand(onnx.TypeProto()) for y in self.outputs)
+        untyped = replace(self, outputs=blanks, is_inner=False).model()
         for output in untyped.graph.output:
             output.ClearField("type")
         try:
@@ -187,3 +206,13 @@ class Probe:
         except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
             return False
         return True
+
+
+def hide_first_output(graph: onnx.GraphProto) -> None:
+    output, read = graph.output[0], "y0"
+    if output.type.HasField("sequence_type"):
+        graph.initializer.append(numpy_helper.from_array(np.array(0, np.int64), "first"))
+        graph.node.append(helper.make_node("SequenceAt", [read, "first"], [read := "item"]))
+    graph.node.append(helper.make_node("Cast", [read], ["cast"], to=onnx.TensorProto.FLOAT))
+    graph.node.append(helper.make_node("Relu", ["cast"], ["z"]))
+    output.name, output.type.tensor_type.elem_type = "z", onnx.TensorProto.FLOAT

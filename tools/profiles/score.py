@@ -1,6 +1,7 @@
 """Holds `check --target` against the vendor's own verdict, on ONNX's operator tests or on folders of real models.
 
-A real model is run on random inputs of the shapes in its truth file, with random numbers for its absent weights.
+OpenVINO only compiles the operator tests, as it does the probes. All else is run: a real model on random inputs of
+the shapes in its truth file, with random numbers for its absent weights.
 """
 
 import argparse
@@ -87,11 +88,12 @@ def main() -> int:
     parser.add_argument("target", help="openvino, or a release such as onnxruntime:1.17")
     parser.add_argument("folders", nargs="*", type=Path, help="real models; without any, the operator tests")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "onnx-shapes-profiles"))
+    parser.add_argument("--profile", help="a profile's path, to score in the place of the built-in one")
     parser.add_argument("--max-differing", type=float, default=1, help="percent of the operator tests")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     kind, _, wanted = options.target.partition(":")
-    release = Release(next(x for x in RELEASES if minor(x) == wanted), options.cache, None) if wanted else None
+    release = Release(next(x for x in RELEASES if minor(x) == wanted), options.cache) if wanted else None
     vendor = release.vendor if release else Vendor(kind, compilers.VERSIONS[kind], options.cache)
 
     tally: Counter[str] = Counter()
@@ -102,8 +104,8 @@ def main() -> int:
         ):
             model = restamped(model, release) if release else model
             onnx.save(model, path := Path(scratch, f"{name}.onnx"))
-            errors[path] = vendor.ask(model, feed).get("error", "")
-        verdicts = our_verdicts(options.binary, options.target, list(errors))
+            errors[path] = vendor.ask(model, feed if release or options.folders else None).get("error", "")
+        verdicts = our_verdicts(options.binary, options.profile or options.target, list(errors))
         for (path, error), (verdict, reason) in zip(errors.items(), verdicts, strict=True):
             agreed, differed = ("both refuse", "false passes") if error else ("both take", "false alarms")
             outcome = verdict if verdict == "undecided" else agreed if (verdict == "ok") != bool(error) else differed

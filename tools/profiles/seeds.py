@@ -9,32 +9,16 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
-from tools.profiles.probe import DTYPE_CODES, OLDEST_OPSET, PLAIN_OPSET, Operand, Probe, domain_of, qualified, schema_at
+from tools.profiles import nested
+from tools.profiles.features import REDUCTIONS
+from tools.profiles.operands import const, data, seed, weight
+from tools.profiles.probe import DTYPE_CODES, OLDEST_OPSET, PLAIN_OPSET, Operand, Probe, qualified, schema_at
 
 MAX_RANK = 7
 # A larger test is slow to compile, and shows no more.
 MAX_TEST_BYTES = 1 << 16
-OPSET = 18
-
-
-def data(*shape: int, dtype: Any = np.float32) -> Operand:
-    values = np.random.default_rng(len(shape)).uniform(0.1, 0.9, shape)
-    return Operand.of(values.astype(dtype))
-
-
-def weight(*shape: int, dtype: Any = np.float32) -> Operand:
-    return Operand.of(data(*shape, dtype=dtype).value, True)
-
-
-def const(value: Any, dtype: Any = np.int64) -> Operand:
-    return Operand.of(np.array(value, dtype), True)
-
-
-def seed(name: str, *inputs: Operand | None, outputs: int = 1, opset: int = OPSET, **attributes: Any) -> Probe:
-    made = tuple(helper.make_attribute(*pair) for pair in sorted(attributes.items()))
-    return Probe(name, 1 if domain_of(name) else opset, inputs, (Operand(onnx.TypeProto()),) * outputs, made)
 
 
 def of_rank(rank: int) -> Iterator[Probe]:
@@ -54,6 +38,9 @@ def of_rank(rank: int) -> Iterator[Probe]:
     yield seed("Tile", x, const([2] * rank))
     yield seed("CumSum", x, const(0))
     yield seed("Trilu", x)
+    yield seed("CastLike", x, data(dtype=np.float16))
+    for name in ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
+        yield seed(name, x, data(*shape[:1], *shape[2:], dtype=np.int64))
     yield seed("TopK", x, const([1]), outputs=2)
     yield seed("Clip", x, const(0.2, np.float32), const(0.7, np.float32))
     yield seed("OneHot", data(*shape, dtype=np.int64), const(3), const([0, 1], np.float32))
@@ -74,7 +61,7 @@ def of_rank(rank: int) -> Iterator[Probe]:
         yield seed("LayerNormalization", x, weight(*shape[axis:]), weight(*shape[axis:]), axis=axis)
         yield seed("GatherElements", x, data(*shape, dtype=np.int64), axis=axis)
         yield seed("ScatterElements", x, data(*shape, dtype=np.int64), x, axis=axis)
-    for kind, keep in itertools.product(("Sum", "Mean", "Max", "Min", "L2", "Prod"), (1, 0)):
+    for kind, keep in itertools.product(REDUCTIONS, (1, 0)):
         yield seed(f"Reduce{kind}", x, const([-1]), keepdims=keep)
     for index_shape in ([], [3], [2, 3], [2, 2, 3]):
         indices = data(*index_shape, dtype=np.int64)
@@ -135,6 +122,9 @@ def spatial(count: int) -> Iterator[Probe]:
 def others() -> Iterator[Probe]:
     x, hidden = data(2, 3, 8), weight(8)
     dtypes = ("float32", "float16", "float64", "int8", "uint8", "int16", "int32", "uint32", "int64", "bool")
+    for dtype in (*dtypes, "uint16", "uint64"):
+        yield seed("Cast", x, to=DTYPE_CODES[dtype])
+        yield seed("ConstantOfShape", Operand.of([2, 3]), value=numpy_helper.from_array(np.ones(1, dtype)))
     for source, to in itertools.product(dtypes, dtypes):
         yield seed("Cast", data(2, 3, dtype=source), to=DTYPE_CODES[to])
     for a, b, bias in itertools.product((0, 1), (0, 1), (weight(4), weight(1, 4), weight(4, 4), weight(4, 1), None)):
@@ -159,6 +149,9 @@ def others() -> Iterator[Probe]:
         yield seed("DequantizeLinear", weight(2, 3, 8, dtype=kind), scale, zero)
     yield seed("Reshape", x, const([6, 8]), allowzero=1)
     yield from (seed(f"Reduce{kind}", x, const([1]), noop_with_empty_axes=1) for kind in ("Sum", "Mean", "Max", "Min"))
+    reduced = ((data(2), [0]), (x, [0]), (x, [0, 1]), (data(2, 3, 2, 4), [0, 1]))
+    for operation, (operand, axes), keep in itertools.product(REDUCTIONS, reduced, (0, 1)):
+        yield seed(f"Reduce{operation}", operand, Operand.of(axes), keepdims=keep)
     image, empty, doubled = data(1, 4, 6, 6), const([], np.float32), const([1, 1, 2, 2], np.float32)
     for mode in ("nearest", "linear"):
         how = {"mode": mode, "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
@@ -169,7 +162,16 @@ def others() -> Iterator[Probe]:
     yield seed("Concat", x, x, x, axis=1)
     yield seed("Concat", x, axis=1)
     yield from (seed(name, data(2, 0, 8)) for name in ("Relu", "Transpose", "Identity"))
-    yield from (seed(name, x) for name in ("Dropout", "Softplus"))
+    yield from (seed(name, x) for name in ("Dropout", "Softplus", "Identity", "RandomNormalLike", "RandomUniformLike"))
+    yield seed("Multinomial", data(2, 3))
+    yield seed("TopK", x, const([2]), sorted=0, outputs=2)
+    # Forms of older opsets that no later one can be turned into.
+    yield seed("Slice", x, starts=[0], ends=[1], axes=[1], opset=9)
+    yield seed("Upsample", image, doubled, mode="linear", opset=9)
+    yield seed("Equal", data(2, dtype=np.int64), const(1), opset=9)
+    yield seed("DepthToSpace", image, blocksize=2, opset=9)
+    yield seed("RoiAlign", image, data(2, 4), data(2, dtype=np.int64), opset=11)
+    yield from (seed("GridSample", image, data(1, 3, 3, 2), mode=x, opset=16) for x in ("bilinear", "bicubic"))
     yield seed("ai.onnx.ml::Scaler", data(2, 3), offset=[0.5] * 3, scale=[2.0] * 3)
     yield from (seed("ai.onnx.ml::Normalizer", data(2, 3), norm=norm) for norm in ("L1", "L2", "MAX"))
     line: dict[str, Any] = {"coefficients": [0.5] * 6, "intercepts": [0.0] * 2}
@@ -209,7 +211,9 @@ def fused(x: Operand, hidden: Operand) -> Iterator[Probe]:
     wide, past = data(1, 1, 32), data(1, 2, 3, 16)
     lengths = (Operand.of(np.array([3], np.int32)), Operand.of(np.array(4, np.int32)))
     yield own("GroupQueryAttention", wide, wide, wide, past, past, *lengths, num_heads=2, kv_num_heads=2, outputs=3)
-    yield own("RotaryEmbedding", data(2, 2, 3, 8), data(2, 3, dtype=np.int64), weight(5, 4), weight(5, 4))
+    rotated = (data(2, 2, 3, 8), data(2, 3, dtype=np.int64), weight(5, 4), weight(5, 4))
+    yield own("RotaryEmbedding", *rotated)
+    yield from (own("RotaryEmbedding", *rotated, interleaved=flag) for flag in (0, 1))
     for activation in ("Relu", "Sigmoid"):
         yield own("FusedConv", data(1, 4, 6, 6), weight(4, 4, 3, 3), weight(4), activation=activation)
         yield own("FusedConv", data(1, 4, 6, 6), weight(4, 4, 3, 3), weight(4), data(1, 4, 4, 4), activation=activation)
@@ -278,6 +282,9 @@ def from_test(model: onnx.ModelProto, values: list[Any]) -> Probe | None:
 def seeds(cache: Path) -> dict[str, list[Probe]]:
     ranks = (4, 3, 2, 1, 0, *range(5, MAX_RANK + 1))
     own = itertools.chain(*map(spatial, (2, 1, 3)), *map(of_rank, ranks), others())
+    items = [data(2, 4, dtype=dtype) for dtype in ("float32", "float16", "int64", "int32", "bool")]
+    items += [data(*[2] * (rank - 1), 4) for rank in ranks if rank]
+    own = itertools.chain(own, nested.control_flow(), *map(nested.sequences, items), nested.trees())
     tested = (from_test(model, values) for _, model, values in operator_tests(cache))
     by_name: dict[str, list[Probe]] = {}
     for probe in filter(None, itertools.chain((x.run() for x in own), tested)):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parents[2] / "profiles"
+OPS = "\n\n[ops]\n"
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,21 @@ def by_opsets(entries: dict[int, Entry | None]) -> list[Entry]:
     return [replace(entry, opsets=span(first, last)) for first, last, entry in runs if entry]
 
 
-def write(name: str, header: str, operators: Operators) -> None:
-    def line(name: str) -> str:
-        return f"{name if name.isidentifier() else json.dumps(name)} = [{', '.join(map(str, operators[name]))}]\n"
+def lines(operators: Operators) -> dict[str, str]:
+    keys = {name if name.isidentifier() else json.dumps(name): entries for name, entries in operators.items()}
+    return {key: f"{key} = [{', '.join(map(str, entries))}]\n" for key, entries in keys.items()}
 
+
+def save(name: str, header: str, by_key: dict[str, str]) -> None:
     path = FOLDER / f"{name}.toml"
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f"{header.strip()}\n\n[ops]\n{''.join(sorted(map(line, operators)))}", newline="\n")
+    path.write_text(header.strip() + OPS + "".join(sorted(by_key.values())), newline="\n")
+
+
+def write(name: str, header: str, operators: Operators) -> None:
+    save(name, header, lines(operators))
+
+
+def update(name: str, operators: Operators) -> None:
+    header, _, old = (FOLDER / f"{name}.toml").read_text().partition(OPS)
+    save(name, header, {x.partition(" = ")[0]: x for x in old.splitlines(keepends=True)} | lines(operators))

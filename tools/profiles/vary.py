@@ -20,7 +20,7 @@ DTYPES = [
 def stored_after_first(probe: Probe) -> Probe:
     """As exporters write most nodes: only the first input is computed."""
     for at, x in enumerate(probe.inputs):
-        if at and x and x.value is not None:
+        if at and x and x.is_tensor:
             probe = probe.with_input(at, is_constant=True)
     return probe
 
@@ -28,23 +28,23 @@ def stored_after_first(probe: Probe) -> Probe:
 def constants(probe: Probe) -> Iterator[Probe]:
     """Each input stored if it was computed, and the other way round. A runtime folds a node of constants alone."""
     for at, x in enumerate(probe.inputs):
-        if x and x.value is not None:
+        if x and x.is_tensor:
             changed = probe.with_input(at, is_constant=not x.is_constant)
             if changed.feed():
                 yield changed
 
 
-def dynamic(probe: Probe) -> Probe:
-    """The inputs that are as large as the first have no fixed sizes."""
+def dynamic(probe: Probe, open_axes: int) -> Probe:
+    """The inputs that are as large as the first have no fixed sizes on so many leading axes."""
     for at, x in enumerate(probe.inputs):
         if x and probe.inputs[0] and x.shape and x.shape == probe.inputs[0].shape and not x.is_constant:
-            probe = probe.with_input(at, is_dynamic=True)
+            probe = probe.with_input(at, open_axes=open_axes)
     return probe
 
 
 def converted(value: Any, dtype: str) -> Any:
     if dtype == "string":
-        return (value if value.dtype.isbuiltin == 1 else np.ones(value.shape)).astype(str).astype(object)
+        return (value if value.dtype.type.__module__ == "numpy" else np.ones(value.shape)).astype(str).astype(object)
     if value.dtype.kind in "OU":
         value = np.ones(value.shape)
     wanted = helper.tensor_dtype_to_np_dtype(DTYPE_CODES[dtype])
@@ -77,7 +77,7 @@ def with_dtype(probe: Probe, variable: str, dtype: str) -> Probe | None:
 
 
 def dtype_choices(probe: Probe) -> list[tuple[str, str]]:
-    given = [slot for x, slot in zip(probe.inputs, slots(probe), strict=False) if x and x.value is not None]
+    given = [slot for x, slot in zip(probe.inputs, slots(probe), strict=False) if x and x.is_tensor]
     return list(dict.fromkeys((slot.variable, dtype) for slot in given for dtype in DTYPES if dtype in slot.dtypes))
 
 
@@ -88,14 +88,14 @@ def dtypes(probe: Probe) -> Iterator[Probe]:
 def ranks(probe: Probe) -> Iterator[Probe]:
     """Adds or drops leading axes of the inputs that have the rank of the first."""
     first = probe.inputs[0] if probe.inputs else None
-    if not first or first.value is None or first.value.size == 0:
+    if not first or not first.is_tensor or first.value.size == 0:
         return
     for rank in range(MAX_RANK + 1):
 
         def change(
             x: Operand | None, more: int = rank - first.value.ndim, rank: int = first.value.ndim
         ) -> Operand | None:
-            if not x or x.value is None or x.value.ndim != rank or x.value.size == 0:
+            if not x or not x.is_tensor or x.value.ndim != rank or x.value.size == 0:
                 return x
             value = np.broadcast_to(x.value, (2,) * more + x.value.shape) if more > 0 else x.value[(0,) * -more]
             return Operand.of(np.array(value, x.value.dtype), x.is_constant)

@@ -36,9 +36,11 @@ def installed(cache: Path, requirement: str) -> str:
 
 def can_be_sent(feed: Feed) -> bool:
     """Whether it has only the dtypes that NumPy has by itself. A model with others is only loaded."""
-    return feed is not None and all(
-        isinstance(x, np.ndarray) and x.dtype.isbuiltin == 1 and x.dtype.kind in "biuf" for x in feed.values()
+    arrays = (feed or {}).values()
+    is_plain = (
+        isinstance(x, np.ndarray) and x.dtype.kind in "biuf" and x.dtype.type.__module__ == "numpy" for x in arrays
     )
+    return feed is not None and all(is_plain)
 
 
 class Vendor:
@@ -68,7 +70,7 @@ class Vendor:
     def receive(self) -> Any:
         assert self.process.stdout
         is_ready = select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]
-        return json.loads(is_ready and self.process.stdout.readline() or "null")
+        return json.loads((is_ready and self.process.stdout.readline()) or "null")
 
     def close(self) -> None:
         self.process.kill()
@@ -98,23 +100,22 @@ class Vendor:
             self.record(model, self.send(model, feed))
         return dict(self.answers[key])
 
-    def clear_together(self, requests: list[tuple[onnx.ModelProto, Feed]]) -> None:
+    def clear_together(self, models: list[onnx.ModelProto]) -> None:
         """Records the models that compile side by side in one graph. A compilation has a high fixed cost."""
-        groups: dict[Any, list[tuple[onnx.ModelProto, Feed]]] = {}
-        for model, feed in requests:
+        groups: dict[str, list[onnx.ModelProto]] = {}
+        for model in models:
             if key_of(model) not in self.answers:
-                groups.setdefault((str(model.opset_import), can_be_sent(feed)), []).append((model, feed))
+                groups.setdefault(str(model.opset_import), []).append(model)
         pending = list(groups.values())
         while pending:
             if len(group := pending.pop()) < MIN_TOGETHER:
                 continue
-            feed = {f"probe{at}_{name}": x for at, (_, own) in enumerate(group) for name, x in (own or {}).items()}
-            answer = self.send(side_by_side([model for model, _ in group]), feed)
+            answer = self.send(side_by_side(group), None)
             complaints = answer.get("left") or ([answer["error"]] if "error" in answer else [])
             named = [set(map(int, re.findall(r"probe(\d+)_", text))) for text in complaints]
-            rest = [request for at, request in enumerate(group) if not any(at in places for places in named)]
+            rest = [model for at, model in enumerate(group) if not any(at in places for places in named)]
             if not complaints or ("pieces" in answer and all(named)):
-                for model, _ in rest:
+                for model in rest:
                     self.record(model, {})
             elif len(rest) < len(group):
                 pending.append(rest)
@@ -130,6 +131,7 @@ def side_by_side(models: list[onnx.ModelProto]) -> onnx.ModelProto:
     graph = onnx.GraphProto()
     for at, model in enumerate(models):
         part = onnx.compose.add_prefix_graph(model.graph, f"probe{at}_")
-        part.node[0].name = f"probe{at}_node"
+        for place, node in enumerate(part.node):
+            node.name = f"probe{at}_node{place}"
         graph.MergeFrom(part)
     return onnx.helper.make_model(graph, opset_imports=models[0].opset_import, ir_version=models[0].ir_version)

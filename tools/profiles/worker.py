@@ -14,11 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # OpenVINO reports its import through these modules, so they must not load.
 sys.modules.update(dict.fromkeys(["openvino_telemetry", "openvino.tools.ovc"]))  # type: ignore[arg-type]
-
-import numpy as np
 
 Feed = dict[str, Any] | None
 SMALL_DTYPES = re.compile(r"float[468]e|int[24]\b|bfloat16")
@@ -39,12 +39,17 @@ class OnnxRuntime:
 
     def describe(self) -> Any:
         state = self.ort.capi._pybind_state
+        if not hasattr(state, "get_all_opkernel_def"):
+            return {"version": self.ort.__version__}
         kernels = [
             [x.domain, x.op_name, *x.version_range, x.type_constraints]
             for x in state.get_all_opkernel_def()
             if x.provider == "CPUExecutionProvider"
         ]
-        schemas = [[x.domain, x.name, x.since_version, x.deprecated] for x in state.get_all_operator_schema()]
+        schemas = [
+            [x.domain, x.name, x.since_version, x.deprecated, x.max_input, [*x.attributes]]
+            for x in state.get_all_operator_schema()
+        ]
         return {"version": self.ort.__version__, "kernels": kernels, "schemas": schemas}
 
     def judge(self, model: bytes, feed: Feed) -> Any:

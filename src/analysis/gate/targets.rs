@@ -3,8 +3,8 @@
 use super::{Finding, Sizes, Verdict, finding::Culprit};
 use crate::{
     analysis::target::{
-        Aspect, Assessment, Breach, Cause, Loader, ModelFault, Pattern, Profile, Property, Refusal, Source,
-        assess,
+        Aspect, Assessment, Breach, Cause, Loader, ModelFault, Pattern, Profile, Property, Refusal, Rule,
+        Source, assess,
     },
     diagnostic::{Code, Diagnostic, Severity},
     infer::{Inference, Options, Reader, Role, infer},
@@ -97,6 +97,11 @@ pub(super) fn check(
     };
     let is_fatal = |x: &Refusal| matches!(x.cause, Cause::Pattern(_));
     let has_fallback = target.has_fallback && !assessment.refusals.iter().any(is_fatal);
+    let is_broken = |rule: &Rule| {
+        let mut breaches = assessment.refusals.iter().filter_map(|x| x.cause.breach());
+        breaches.any(|breach| breach.rule.condition.text == rule.condition.text)
+    };
+    let unproved = assessment.unproved.iter().filter(|rule| !is_broken(rule));
     findings.extend(own.into_iter().map(|x| Finding { target: Some(target.name.clone()), ..x }));
     TargetSummary {
         name: target.name.clone(),
@@ -108,7 +113,7 @@ pub(super) fn check(
         refused: assessment.refusals.len() - undecided,
         undecided,
         pieces: (is_loaded && has_fallback).then_some(assessment.pieces),
-        given: assessment.unproved.iter().map(|rule| rule.condition.text.clone()).collect(),
+        given: unproved.map(|rule| rule.condition.text.clone()).collect(),
     }
 }
 
@@ -162,8 +167,12 @@ fn of_node(inference: &Inference, target: &Profile, Refusal { node, cause }: &Re
     let rewrite = || {
         format!("{} tries to rewrite it; if it is near the end, `onnx-shapes cut` drops it", convert(target))
     };
-    let describe =
-        || format!("try it on the target, and state what it takes in a profile that extends `{name}`");
+    let describe = || {
+        format!(
+            "try it on the target, and state what it takes in a profile of your own; `onnx-shapes targets {}` prints this one",
+            target.argument
+        )
+    };
     let (message, hint) = match cause {
         Cause::Operator => (format!("{name} does not take {op}"), rewrite()),
         Cause::Opset { opset, taken } => {
@@ -217,7 +226,7 @@ fn of_node(inference: &Inference, target: &Profile, Refusal { node, cause }: &Re
     };
     let mut finding = Finding { hint: Some(hint), ..Finding::of(inference, &diagnostic.at(*node)) };
     let mut source = &target.source;
-    if let Cause::Requirement(breach) | Cause::Limit(_, breach) = cause {
+    if let Some(breach) = cause.breach() {
         let rule = &breach.rule;
         source = &rule.source;
         finding.hint = rule.hint.as_deref().map(String::from).or(finding.hint);
@@ -263,7 +272,7 @@ fn way_out(breach: &Breach) -> Option<&'static str> {
 }
 
 fn convert(target: &Profile) -> String {
-    format!("`onnx-shapes convert --target {}`", target.name)
+    format!("`onnx-shapes convert --target {}`", target.argument)
 }
 
 fn convert_opset(taken: &[Interval], opset: i64) -> String {

@@ -91,13 +91,16 @@ impl Breach {
 impl Cause {
     /// Sorts refusals before doubts, and by the first sizes at which they happen.
     pub fn order(&self) -> (bool, Vec<(Reverse<Symbol>, i64)>) {
-        let raised = match self {
-            Self::Requirement(x) | Self::Limit(_, x) => {
-                x.raised().map(|(x, value)| (Reverse(x), value)).collect()
-            }
-            _ => Vec::new(),
-        };
-        (self.is_undecided(), raised)
+        let raised = self.breach().into_iter().flat_map(Breach::raised);
+        (self.is_undecided(), raised.map(|(symbol, value)| (Reverse(symbol), value)).collect())
+    }
+
+    /// The rule for which the node is refused, if it is for one.
+    pub fn breach(&self) -> Option<&Breach> {
+        match self {
+            Self::Requirement(breach) | Self::Limit(_, breach) => Some(breach),
+            _ => None,
+        }
     }
 
     pub fn is_undecided(&self) -> bool {

@@ -22,8 +22,9 @@ macro_rules! profiles {
 
 /// Names and texts. The first is the default target.
 const PROFILES: &[(&str, &str)] = profiles!(
-    "qnn", "webgpu", "cuda", "tensorrt", "coreml", "onnx";
-    "1.32", "1.31", "1.30", "1.29", "1.28", "1.27", "1.26", "1.25", "1.24", "1.23", "1.22", "1.21", "1.20", "1.19"
+    "qnn", "openvino", "webgpu", "cuda", "tensorrt", "coreml", "onnx";
+    "1.32", "1.31", "1.30", "1.29", "1.28", "1.27", "1.26", "1.25", "1.24", "1.23", "1.22", "1.21", "1.20", "1.19",
+    "1.18", "1.17", "1.16", "1.15"
 );
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {

@@ -7,7 +7,7 @@ use crate::{
     tensor::{DType, Type},
 };
 use itertools::Itertools;
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 /// What `dtype` is for a value that is no tensor. Their numbers are below 0, and those of dtypes above.
 const CONTAINERS: [(&str, i64); 3] = [("sequence", -1), ("optional", -2), ("map", -3)];
@@ -32,6 +32,34 @@ pub struct Condition {
     formula: String,
     quoted: Vec<String>,
     subject: Subject,
+    shortcut: Option<Shortcut>,
+}
+
+/// Most conditions compare one property with a few numbers. Those are answered without parsing a formula for each node.
+struct Shortcut {
+    values: Vec<RangeInclusive<i64>>,
+    is_among: bool,
+}
+
+impl Shortcut {
+    /// Reads `NAME <= 4` and `NAME not in (int8, uint8)`, as they are usually spaced. Also gives the name.
+    fn parse<'f>(formula: &'f str, quoted: &[String]) -> Option<(&'f str, Self)> {
+        let (name, rest) = formula.split_once(' ')?;
+        let (operator, operand) =
+            rest.strip_prefix("not in ").map(|x| ("not in", x)).or(rest.split_once(' '))?;
+        let number = |text: &str| text.trim().parse().ok().or_else(|| word(text.trim(), quoted)?.as_int());
+        let values = match operator {
+            "in" | "not in" => {
+                let items = operand.strip_prefix('(')?.strip_suffix(')')?.split(',');
+                items.map(|item| number(item).map(|x| x..=x)).collect::<Option<_>>()?
+            }
+            "==" | "!=" => vec![number(operand)?..=number(operand)?],
+            "<=" | ">" => vec![i64::MIN..=number(operand)?],
+            ">=" | "<" => vec![number(operand)?..=i64::MAX],
+            _ => return None,
+        };
+        Some((name, Self { values, is_among: matches!(operator, "in" | "==" | "<=" | ">=") }))
+    }
 }
 
 impl Condition {
@@ -64,12 +92,21 @@ impl Condition {
             // Any value shows whether it parses. This one is unlikely to make a divisor 0.
             Some(Size::of(101 + properties.len()))
         };
-        parse_cond(&formula, &mut resolve).map_err(|error| error.to_string())?;
-        Ok(Self { text: text.into(), properties, formula, quoted, subject })
+        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+        let shortcut = Shortcut::parse(&formula, &quoted)
+            .filter(|&(name, _)| is_name(name) && word(name, &quoted).is_none() && resolve(name).is_some())
+            .map(|(_, shortcut)| shortcut);
+        if shortcut.is_none() {
+            parse_cond(&formula, &mut resolve).map_err(|error| error.to_string())?;
+        }
+        Ok(Self { text: text.into(), properties, formula, quoted, subject, shortcut })
     }
 
     /// `values` are those of its properties.
     pub(super) fn evaluate(&self, values: &[Size]) -> Cond {
+        if let (Some(shortcut), [Size::Int(value)]) = (&self.shortcut, values) {
+            return (shortcut.values.iter().any(|range| range.contains(value)) == shortcut.is_among).into();
+        }
         let mut resolve = |name: &str| match self.properties.iter().position(|(known, _)| known == name) {
             Some(at) => Some(values[at]),
             None => word(name, &self.quoted),
@@ -104,6 +141,9 @@ impl Condition {
 
 /// The number of a dtype or of a quoted text.
 fn word(name: &str, quoted: &[String]) -> Option<Size> {
+    if name.contains('.') {
+        return None;
+    }
     if let Some(place) = name.strip_prefix('_') {
         let place: u16 = place.parse().ok().filter(|&place| usize::from(place) < quoted.len())?;
         return Some(Size::Int(FIRST_TEXT + i64::from(place)));
@@ -134,6 +174,8 @@ pub(super) fn of_type(ty: &Type, is_constant: bool, aspect: Aspect) -> Option<Si
     let tensor = match (aspect, ty) {
         (Aspect::Given, _) => return Some(truth(true)),
         (Aspect::Constant, _) => return Some(truth(is_constant)),
+        // A type does not tell these. Whoever knows the graph answers them first.
+        (Aspect::Returned | Aspect::Fed, _) => return Some(truth(false)),
         (Aspect::Min | Aspect::Max, _) if !is_constant => return None,
         (_, Type::Tensor(tensor)) => tensor,
         (_, Type::Sequence(_)) => return container(0),

@@ -8,10 +8,11 @@ use super::{
     ranges::{Outcome, Prover},
 };
 use crate::{
+    analysis::flow::captured,
     diagnostic::NodeId,
-    infer::{Inference, Role, ValueId},
+    infer::{Inference, Origin, Role, ValueId},
     model::{AttributeValue, Function, Name},
-    ops::custom::qualified,
+    ops::{Op, custom::qualified},
     symbolic::{Cond, Size, Symbol, solve::Point},
     tensor::DType,
 };
@@ -158,6 +159,9 @@ impl<'a> Judge<'a> {
             Some(_) if aspect == Aspect::Returned => {
                 Some(Size::Int(self.inference.main().outputs.contains(&value).into()))
             }
+            Some(value) if aspect == Aspect::Fed => {
+                Some(Size::Int(self.inference.main().inputs.contains(&value).into()))
+            }
             Some(value) => of_type(&self.inference[value].ty, (site.is_constant)(value), aspect),
             None => (aspect == Aspect::Given).then_some(Size::ZERO),
         };
@@ -168,10 +172,23 @@ impl<'a> Judge<'a> {
             Property::Input(at, aspect) => of_value(visit.inputs.get(at).copied().flatten(), aspect),
             Property::Output(at, aspect) => of_value(visit.outputs.get(at).copied().flatten(), aspect),
             Property::Tensor(aspect) => of_value(site.tensor, aspect),
+            Property::Attribute(ref name, Part::Captures) => {
+                self.attribute(site.node, name)?;
+                Some(Size::of(
+                    captured(self.inference, site.node).iter().filter(|&&x| !self.is_stored(x)).count(),
+                ))
+            }
             Property::Attribute(ref name, part) => match self.attribute(site.node, name) {
                 None if part == Part::Given => Some(Size::ZERO),
                 given => condition.of_attribute(given.or_else(|| condition.default(name))?, part),
             },
+        }
+    }
+
+    fn is_stored(&self, value: ValueId) -> bool {
+        match self.inference[value].origin {
+            Origin::Node(node) => self.inference.is(node, Op::Constant),
+            origin => origin == Origin::Initializer,
         }
     }
 

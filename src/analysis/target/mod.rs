@@ -25,5 +25,5 @@ mod read;
 pub use assessment::{Assessment, Breach, Cause, ModelFault, Refusal};
 pub use built_in::{built_in, built_in_names, built_in_text};
 pub use flow::assess;
-pub use profile::{Loader, Pattern, Profile, Source};
+pub use profile::{Loader, Pattern, Profile, Rule, Source};
 pub use property::{Aspect, Property};

@@ -14,6 +14,8 @@ const ANY_OPERATOR: &str = "*";
 pub struct Profile {
     pub name: String,
     pub title: String,
+    /// What `--target` takes for it: its path, or the name of a built-in one.
+    pub argument: String,
     /// The source of the entries that name none.
     pub source: Arc<Source>,
     pub loader: Loader,

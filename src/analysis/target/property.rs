@@ -29,6 +29,8 @@ pub enum Aspect {
     Constant,
     /// Whether it is an output of the model.
     Returned,
+    /// Whether it is an input of the model.
+    Fed,
     /// Whether all sizes are numbers.
     Static,
     /// The least and the greatest element of a constant.
@@ -45,6 +47,8 @@ pub enum Part {
     Min,
     Max,
     Count,
+    /// How many computed values the node's subgraphs read from around it.
+    Captures,
 }
 
 impl Property {
@@ -71,7 +75,8 @@ impl Property {
     /// A name in a limit. Limits are about types alone, so tensors of one type are judged once.
     pub(super) fn of_tensor(name: &str) -> Option<Self> {
         let is_of_type = |x: &Aspect| {
-            !matches!(x, Aspect::Given | Aspect::Constant | Aspect::Returned | Aspect::Min | Aspect::Max)
+            use Aspect::*;
+            !matches!(x, Given | Constant | Returned | Fed | Min | Max)
         };
         Aspect::parse(name).filter(is_of_type).map(Self::Tensor)
     }
@@ -100,6 +105,7 @@ impl Property {
                 Part::Min => format!("{name} down to {value}"),
                 Part::Max => format!("{name} up to {value}"),
                 Part::Count => format!("{value} items in {name}"),
+                Part::Captures => format!("a `{name}` that reads {value} of the values computed around it"),
             },
         }
     }
@@ -117,6 +123,7 @@ impl Aspect {
             "shape.last" => Self::LastAxis,
             "constant" => Self::Constant,
             "returned" => Self::Returned,
+            "fed" => Self::Fed,
             "static" => Self::Static,
             "min" => Self::Min,
             "max" => Self::Max,
@@ -126,6 +133,7 @@ impl Aspect {
 
     fn describe(self, tensor: &str, value: &str) -> String {
         let is_false = value == "0";
+        let one = if is_false { "none" } else { "one" };
         match self {
             Self::Given if is_false => format!("no {tensor}"),
             Self::Given => tensor.into(),
@@ -137,9 +145,8 @@ impl Aspect {
             Self::Axis(axis) => format!("{tensor} with {value} on axis {axis}"),
             Self::LastAxis => format!("{tensor} with {value} on the last axis"),
             Self::Constant => format!("a {} {tensor}", if is_false { "computed" } else { "constant" }),
-            Self::Returned => {
-                format!("{tensor} {} of the model's outputs", if is_false { "as none" } else { "as one" })
-            }
+            Self::Returned => format!("{tensor} as {one} of the model's outputs"),
+            Self::Fed => format!("{tensor} as {one} of the model's inputs"),
             Self::Static => format!("{tensor} of {} sizes", if is_false { "dynamic" } else { "fixed" }),
             Self::Min => format!("values down to {value} in {tensor}"),
             Self::Max => format!("values up to {value} in {tensor}"),
@@ -155,6 +162,7 @@ impl Part {
             "min" => Self::Min,
             "max" => Self::Max,
             "count" => Self::Count,
+            "captures" => Self::Captures,
             _ => Self::Item(text.parse().ok()?),
         })
     }

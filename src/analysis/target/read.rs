@@ -114,6 +114,7 @@ pub(super) fn profile(file: &TomlFile, lines: &[&'static str]) -> Result<Profile
     Ok(Profile {
         name: document.name.into_inner(),
         title: document.title,
+        argument: file.name().into(),
         loader: document.loader.or(base.map(|x| x.loader)).unwrap_or_default(),
         has_fallback: document.fallback.or(base.map(|x| x.has_fallback)).unwrap_or_default(),
         needs_static_shapes: document
