@@ -14,11 +14,13 @@ use std::path::PathBuf;
 /// The keywords are the flags of `onnx-shapes convert`, and they combine. Raises `ModelError` with every
 /// node that is in the way. The rest is as for `simplify`.
 #[pyfunction]
-#[pyo3(signature = (model, /, output=None, *, opset=None, dtype=None, keep=None, convert_io=false, ir_version=None, weights=None, **keywords))]
+#[pyo3(signature = (model, /, output=None, *, target=None, partial=false, opset=None, dtype=None, keep=None, convert_io=false, ir_version=None, weights=None, **keywords))]
 #[allow(clippy::too_many_arguments, reason = "each is a keyword in Python")]
 pub fn convert<'py>(
     model: &Bound<'py, PyAny>,
     output: Option<PathBuf>,
+    target: Option<PathBuf>,
+    partial: bool,
     opset: Option<i64>,
     dtype: Option<&str>,
     keep: Option<&Bound<PyAny>>,
@@ -27,7 +29,10 @@ pub fn convert<'py>(
     weights: Option<&str>,
     keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let mut how = Convert::default();
+    let mut how = Convert::default().partial(partial);
+    if let Some(target) = target {
+        how = how.target(target.to_string_lossy());
+    }
     if let Some(version) = opset {
         how = how.opset(version);
     }

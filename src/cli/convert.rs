@@ -3,12 +3,19 @@
 use super::{Exit, rewritten::Rewrite};
 use crate::api::{Convert, Weights};
 
-/// Write the same function in another form, such as another opset
+/// Write the same function in another form, such as another opset or one that a target takes
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  onnx-shapes convert model.onnx --opset 13 -o npu.onnx\n  \
+#[command(after_help = "Examples:\n  onnx-shapes convert model.onnx --opset 13 -o older.onnx\n  \
+    onnx-shapes convert model.onnx --target qnn --shape x=1x3x224x224 -o npu.onnx\n  \
     onnx-shapes convert model.onnx --weights external -o split.onnx\n  \
     onnx-shapes convert model.onnx --ir-version 8 -o older.onnx")]
 pub struct Args {
+    /// Write a model that this runtime or accelerator takes whole: a name from `targets`, or a profile's path
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Write it also if the target leaves nodes to the CPU, or its profile leaves them undecided
+    #[arg(long, requires = "target")]
+    partial: bool,
     /// Convert the floats to float16, bfloat16 or float32, where that is safe
     #[arg(long, value_name = "DTYPE")]
     dtype: Option<String>,
@@ -40,6 +47,9 @@ enum Place {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let mut how = Convert::default();
+        if let Some(target) = self.target {
+            how = how.target(target).partial(self.partial);
+        }
         if let Some(dtype) = self.dtype {
             how = self.keep.into_iter().fold(how.dtype(dtype), Convert::keep).convert_io(self.convert_io);
         }

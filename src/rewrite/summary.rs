@@ -1,7 +1,7 @@
 //! What a writing command did. It is plain text and numbers, and outlives the inferences.
 
 use crate::{
-    analysis::gate::Checked,
+    analysis::gate::{Checked, TargetSummary},
     infer::{Inference, Outcome, Source, ValueId},
     model::{ModelFile, Placement, Rewritten, Stored},
     ops::{self, Op, Requirement, custom::qualified},
@@ -40,6 +40,12 @@ pub struct Summary {
     pub freed: Vec<Freed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<PrecisionChange>,
+    /// What the target that it is written for makes of the new model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<TargetSummary>,
+    /// The flags that give `trtexec` the ranges of the inputs' shapes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trtexec: Option<Vec<String>>,
     pub notes: Vec<String>,
     /// What `check` finds in the original, for a command that shows the interface before and after.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,6 +143,18 @@ impl Summary {
 
     pub(super) fn describe_result(&mut self, rewritten: &Rewritten) {
         self.count(&rewritten.model, rewritten.size(), |change| &mut change.after);
+    }
+
+    /// Takes over what `simplify` and the conversions told on a trial that is kept.
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.outcome.extend(later.outcome);
+        self.widened.extend(later.widened);
+        self.may_accept_more |= later.may_accept_more;
+        self.notes = self.notes.drain(..).chain(later.notes).unique().collect();
+        self.assumptions = self.assumptions.drain(..).chain(later.assumptions).unique().collect();
+        if later.is_simplified {
+            (self.is_simplified, self.constant_work) = (true, later.constant_work);
+        }
     }
 
     /// Once the weights have been moved. A data file is laid out only when it is written.

@@ -7,6 +7,7 @@
 //! | [`property`], [`condition`] | what a condition reads of a node, and its value there |
 //! | [`assessment`] | the result: which nodes are refused, and why |
 //! | [`judge`] | one node against its entry and the limits |
+//! | [`proposal`] | the same for a node that a rewrite has in mind |
 //! | [`ranges`] | conditions on sizes, over the given ranges |
 //! | [`flow`] | the walk: what is folded or inlined first, and the count of pieces |
 //! | [`patterns`] | groups of nodes that a target fuses, or fails on |
@@ -19,11 +20,13 @@ mod judge;
 mod patterns;
 mod profile;
 mod property;
+mod proposal;
 mod ranges;
 mod read;
 
 pub use assessment::{Assessment, Breach, Cause, ModelFault, Refusal};
 pub use built_in::{built_in, built_in_names, built_in_text};
 pub use flow::assess;
-pub use profile::{Loader, Pattern, Profile, Rule, Source};
+pub use profile::{Folding, Loader, Pattern, Profile, Rule, Source};
 pub use property::{Aspect, Property};
+pub use proposal::{Proposal, ProposedValue, Reception};

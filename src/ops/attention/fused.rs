@@ -4,11 +4,11 @@ use super::heads::{Attention, Heads};
 use crate::ops::prelude::*;
 
 operators![
-MsAttention = since(1, attention).named("com.microsoft::Attention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| batching::masked(call, batching::projected(call, 3, 4)?, 5))).bounds(bounds::projected_attention).sensitivity(Sensitivity::Attention(5)).run_check(cpu::fused::run_attention),
+MsAttention = since(1, attention).named("com.microsoft::Attention").forms(&lowerings::SELF_ATTENTION).traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| batching::masked(call, batching::projected(call, 3, 4)?, 5))).bounds(bounds::projected_attention).sensitivity(Sensitivity::Attention(5)).run_check(cpu::fused::run_attention),
 QAttention = since(1, quantized).named("com.microsoft::QAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(|call| Some(vec![batching::projected(call, 5, 8)?]))),
-MultiHeadAttention = since(1, multi_head).named("com.microsoft::MultiHeadAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::multi_head)).bounds(bounds::attention).sensitivity(Sensitivity::Attention(5)).run_check(cpu::fused::run_multi_head_attention),
+MultiHeadAttention = since(1, multi_head).named("com.microsoft::MultiHeadAttention").forms(&lowerings::MULTI_HEAD_ATTENTION).traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::multi_head)).bounds(bounds::attention).sensitivity(Sensitivity::Attention(5)).run_check(cpu::fused::run_multi_head_attention),
 GroupQueryAttention = since(1, group_query).signature("T:float, T?, T?, C:number?, C?, int32, int32, T?, T?, int64?, T?, T?, float32?, float32?, T?, T?, int32? \
-         -> T, C?, C?, T?").named("com.microsoft::GroupQueryAttention").traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::group_query)).bounds(bounds::attention).sensitivity(Sensitivity::Attention(10)).load_check(cpu::fused::load_group_query_attention).run_check(cpu::fused::run_group_query_attention),
+         -> T, C?, C?, T?").named("com.microsoft::GroupQueryAttention").forms(&lowerings::GROUP_QUERY_ATTENTION).traits(&[Traits::EXTENDS_CACHE]).batching(Batching::Lanes(batching::group_query)).bounds(bounds::attention).sensitivity(Sensitivity::Attention(10)).load_check(cpu::fused::load_group_query_attention).run_check(cpu::fused::run_group_query_attention),
 ];
 
 fn attention(node: &Node) -> Outputs {

@@ -5,8 +5,8 @@ use crate::ops::prelude::*;
 
 operators![
 RotaryEmbedding = since(23, rotary).load_check(cpu::nn::load_rotary).batching(Batching::Lanes(|call| batching::first_axis(call, if call.has(3) { &[0, 3] } else { &[0, 1, 2] }))).bounds(|call| bounds::rotary(call, 1)).forms(&lowerings::ROTARY_EMBEDDING).run_check(cpu::nn::run_rotary),
-MsRotaryEmbedding = since(1, fused_rotary).named("com.microsoft::RotaryEmbedding").batching(Batching::Lanes(batching::fused_rotary)).bounds(|call| bounds::rotary(call, 2)).load_check(cpu::fused::load_rotary),
-EmbedLayerNormalization = since(1, |node| embed(node, Some(8))).named("com.microsoft::EmbedLayerNormalization").batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 7, 8]))).bounds(bounds::embed_layer_norm).sensitivity(Sensitivity::Product).load_check(cpu::fused::load_normalization),
+MsRotaryEmbedding = since(1, fused_rotary).named("com.microsoft::RotaryEmbedding").forms(&lowerings::FUSED_ROTARY_EMBEDDING).batching(Batching::Lanes(batching::fused_rotary)).bounds(|call| bounds::rotary(call, 2)).load_check(cpu::fused::load_rotary),
+EmbedLayerNormalization = since(1, |node| embed(node, Some(8))).named("com.microsoft::EmbedLayerNormalization").forms(&lowerings::EMBED_LAYER_NORM).batching(Batching::Lanes(|call| batching::first_axis(call, &[0, 1, 7, 8]))).bounds(bounds::embed_layer_norm).sensitivity(Sensitivity::Product).load_check(cpu::fused::load_normalization),
 QEmbedLayerNormalization = since(1, |node| embed(node, None)).signature("int32, int32?, Q:int8|uint8, Q, Q?, Q, Q, int32?, T:float, T, T?, T, T, Q, Q, Q?, Q, Q -> T, int32").named("com.microsoft::QEmbedLayerNormalization"),
 RelativePositionBias = since(1, relative_bias).named("com.microsoft::RelativePositionBias"),
 ];

@@ -1,7 +1,8 @@
 //! Takes a draft through the steps of its operator to the goal, and adds it to a graph.
 
 use super::{
-    Attempt, Converted, Draft, Handle, NEWEST_OPSET, OLDEST_OPSET, Obstacle, Value, obstacle, refuse,
+    Attempt, Converted, Draft, Handle, NEWEST_OPSET, OLDEST_OPSET, Obstacle, Surroundings, Value,
+    detours::Search, obstacle, refuse,
 };
 use crate::{
     model::{Data, ModelFile, Weight},
@@ -38,6 +39,8 @@ pub trait Graph {
     /// Adds a node that the goal's opset has, and gives a value for each of its outputs.
     /// A graph for a target refuses the nodes that the target does not take, and they are then spelt out.
     fn add(&self, node: &Draft) -> Attempt<SmallVec<[Handle; 2]>>;
+    /// `None` unless the graph is for a target.
+    fn surroundings(&self) -> Option<&dyn Surroundings>;
 }
 
 /// What all builders of one conversion share.
@@ -62,6 +65,7 @@ pub struct Builder<'b> {
     depth: Cell<usize>,
     /// The Shape node of each value that has one.
     pub(super) shapes: RefCell<HashMap<Handle, Handle>>,
+    pub(super) search: Search,
 }
 
 impl Tables {
@@ -91,8 +95,8 @@ pub(super) fn in_force(history: &[Schema], opset: i64) -> Option<&Schema> {
 
 impl<'b> Builder<'b> {
     pub fn new(graph: &'b dyn Graph, tables: &'b Tables, opset: i64) -> Self {
-        let (needs_kernels, failure, depth, shapes) = Default::default();
-        Self { graph, tables, opset, needs_kernels, failure, depth, shapes }
+        let (needs_kernels, failure, depth, shapes, search) = Default::default();
+        Self { graph, tables, opset, needs_kernels, failure, depth, shapes, search }
     }
 
     /// Makes it an obstacle if ONNX Runtime has no kernel for a node.
@@ -106,6 +110,9 @@ impl<'b> Builder<'b> {
 
     /// Writes the node as the goal has it, or else spells it out.
     pub fn write(&'b self, draft: Draft<'b>) -> Converted<'b> {
+        if self.graph.surroundings().is_some() {
+            return self.write_for_target(draft);
+        }
         if draft.operator.forms.lowering.is_none() {
             return self.attempt(draft);
         }
@@ -125,14 +132,20 @@ impl<'b> Builder<'b> {
         self.attempt(Draft { is_spelt_out: true, ..draft })
     }
 
-    fn attempt(&'b self, draft: Draft<'b>) -> Converted<'b> {
+    pub(super) fn attempt(&'b self, draft: Draft<'b>) -> Converted<'b> {
         let (name, depth) = (draft.operator.name, self.depth.get());
-        let outer = self.failure.take();
         self.depth.set(depth + 1);
-        let result = if depth < MAX_DEPTH { draft.proceed() } else { refuse("has no simpler form") };
+        let result =
+            self.trial(|| if depth < MAX_DEPTH { draft.proceed() } else { refuse("has no simpler form") });
         self.depth.set(depth);
-        let result = self.failure.replace(outer).map_or(result, Err);
         result.map_err(|found| Obstacle { operator: found.operator.or(Some(name)), ..found })
+    }
+
+    /// Makes nodes whose failure leaves the present attempt unharmed.
+    pub(super) fn trial(&self, make: impl FnOnce() -> Converted<'b>) -> Converted<'b> {
+        let outer = self.failure.take();
+        let result = make();
+        self.failure.replace(outer).map_or(result, Err)
     }
 
     /// Fails the present attempt, and gives a stand-in to go on with.
@@ -175,7 +188,7 @@ impl<'b> Draft<'b> {
             }
         }
         self.opset = goal;
-        match self.operator.forms.lowering {
+        match self.detour.or(self.operator.forms.lowering) {
             Some(lowering) if self.is_spelt_out => lowering(self),
             None if self.is_spelt_out => refuse("has no simpler form"),
             _ => self.finish(&history),

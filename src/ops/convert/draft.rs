@@ -1,6 +1,6 @@
 //! A node on its way to another opset.
 
-use super::{Attempt, Builder, NEWEST_OPSET, Value, obstacle, refuse};
+use super::{Attempt, Builder, Conversion, NEWEST_OPSET, Value, obstacle, refuse};
 use crate::{
     model::AttributeValue,
     ops::{Op, Operator, schema::Schema},
@@ -27,6 +27,8 @@ pub struct Draft<'b> {
     pub is_original: bool,
     pub is_changed: bool,
     pub(super) is_spelt_out: bool,
+    /// What spells it out, in the place of its operator's lowering.
+    pub(super) detour: Option<Conversion>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,6 +61,7 @@ impl<'b> Builder<'b> {
             is_original: false,
             is_changed: false,
             is_spelt_out: false,
+            detour: None,
         }
     }
 

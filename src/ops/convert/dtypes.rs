@@ -110,7 +110,7 @@ impl<'b> Draft<'b> {
     }
 
     /// Whether the node gives the results of `narrow` when it computes in `wide`.
-    fn is_exact_in(&self, narrow: DType, wide: DType) -> bool {
+    pub(super) fn is_exact_in(&self, narrow: DType, wide: DType) -> bool {
         let mut widening = self.operator.forms.widening;
         if widening == Widening::Floats && self.operator.is(Traits::COPIES) {
             widening = Widening::Values;

@@ -3,8 +3,10 @@
 //! An operator's entry has its [`Forms`]: the [`steps`] between its versions, and one of the [`lowerings`].
 //! Both take a [`Draft`] of a node and make [`Value`]s with the [`Builder`], always in the terms of the newest
 //! opset. The builder takes each such node down to the goal in turn, so a lowering may use any operator.
+//! For a target, a node has further forms: its [`detours`].
 
 mod builder;
+mod detours;
 mod draft;
 mod dtypes;
 mod infer;
@@ -18,6 +20,7 @@ mod tests;
 mod value;
 
 pub use builder::{Builder, Graph, Tables};
+pub use detours::Surroundings;
 pub use draft::{Draft, DraftAttribute, Output};
 pub use value::{Handle, Value};
 

@@ -45,6 +45,7 @@ operators![
         .forms(&steps::CAUSAL_CONV),
     FusedConv = since(1, conv)
         .named("com.microsoft::FusedConv")
+        .forms(&lowerings::FUSED_CONV)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3])))
         .bounds(|call| bounds::activated(call, bounds::conv(call)))

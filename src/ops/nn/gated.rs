@@ -7,14 +7,24 @@ operators![
     GeGLU = since(29, |node| node.choice("approximate", &["none", "tanh"]).and(gated(node)))
         .batching(Batching::Lanes(batching::elementwise))
         .forms(&lowerings::GE_GLU),
-    MsGelu = since(1, biased).named("com.microsoft::Gelu").elementwise().bounds(bounds::gated),
-    QuickGelu = since(1, biased).named("com.microsoft::QuickGelu").elementwise().bounds(bounds::gated),
+    MsGelu = since(1, biased)
+        .named("com.microsoft::Gelu")
+        .forms(&lowerings::FUSED_GELU)
+        .elementwise()
+        .bounds(bounds::gated),
+    QuickGelu = since(1, biased)
+        .named("com.microsoft::QuickGelu")
+        .forms(&lowerings::QUICK_GELU)
+        .elementwise()
+        .bounds(bounds::gated),
     FastGelu = since(1, fast_gelu)
         .named("com.microsoft::FastGelu")
+        .forms(&lowerings::FAST_GELU)
         .batching(Batching::Lanes(biased_lanes))
         .bounds(bounds::gated),
     BiasGelu = since(1, biased)
         .named("com.microsoft::BiasGelu")
+        .forms(&lowerings::FUSED_GELU)
         .batching(Batching::Lanes(biased_lanes))
         .bounds(bounds::gated),
     BiasSplitGelu = since(1, split_gelu)

@@ -65,12 +65,14 @@ operators![
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 3]))),
     SkipLayerNormalization = since(1, skip_layer_norm)
         .named("com.microsoft::SkipLayerNormalization")
+        .forms(&lowerings::SKIP_LAYER_NORM)
         .batching(Batching::Lanes(batching::skip_layer_norm))
         .bounds(|call| bounds::skip_layer_norm(call, Some(3)))
         .sensitivity(Sensitivity::Normalizes)
         .load_check(cpu::fused::load_normalization),
     SkipSimplifiedLayerNormalization = since(1, skip_layer_norm)
         .named("com.microsoft::SkipSimplifiedLayerNormalization")
+        .forms(&lowerings::SKIP_RMS_NORM)
         .batching(Batching::Lanes(batching::skip_layer_norm))
         .bounds(|call| bounds::skip_layer_norm(call, None))
         .sensitivity(Sensitivity::Normalizes)

@@ -23,12 +23,14 @@ operators![
         with_bias(node, scaled(node, quantized_product(node, [0, 4], [1, 5])?, &[2, 3])?, 6)
     })
     .named("com.microsoft::MatMulIntegerToFloat")
+    .forms(&lowerings::MAT_MUL_INTEGER_TO_FLOAT)
     .auxiliary(&[2, 3, 4, 5])
     .batching(Batching::Lanes(|call| batching::matmul(call, 1, &[2, 4]))),
     DynamicQuantizeMatMul =
         since(1, |node| { with_bias(node, scaled(node, quantized_product(node, [0], [1, 3])?, &[2])?, 4) })
             .signature("T:float, B:int8|uint8, T, B?, T? -> T")
             .named("com.microsoft::DynamicQuantizeMatMul")
+            .forms(&lowerings::DYNAMIC_QUANTIZE_MAT_MUL)
             .auxiliary(&[2, 3])
             .batching(Batching::Forbids(
                 "takes one scale from the whole tensor, which all samples would share"
@@ -43,6 +45,7 @@ operators![
         .batching(Batching::Lanes(|call| Some(batching::gemm(call, 3, 6)?.into_iter().take(1).collect()))),
     MatMulNBits = since(1, matmul_n_bits)
         .named("com.microsoft::MatMulNBits")
+        .forms(&lowerings::MAT_MUL_N_BITS)
         .auxiliary(&[2, 3, 4])
         .packed(packing::matrix)
         .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0])))
@@ -56,18 +59,21 @@ operators![
         .batching(Batching::Lanes(|call| batching::before_last(call, 1, &[0]))),
     FusedGemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
         .named("com.microsoft::FusedGemm")
+        .forms(&lowerings::FUSED_GEMM)
         .batching(Batching::Lanes(|call| batching::gemm(call, 1, 2)))
         .bounds(|call| bounds::activated(call, bounds::gemm(call)))
         .sensitivity(Sensitivity::Product)
         .load_check(cpu::fused::load_gemm),
     FusedMatMul = since(1, fused_matmul)
         .named("com.microsoft::FusedMatMul")
+        .forms(&lowerings::FUSED_MAT_MUL)
         .batching(Batching::Lanes(batching::fused_matmul))
         .bounds(bounds::gemm)
         .sensitivity(Sensitivity::Product),
     FusedMatMulActivation = since(1, fused_matmul).named("com.microsoft::FusedMatMulActivation"),
     TransposeMatMul = since(1, fused_matmul)
         .named("com.microsoft::TransposeMatMul")
+        .forms(&lowerings::FUSED_MAT_MUL)
         .batching(Batching::Lanes(batching::fused_matmul))
         .bounds(bounds::gemm)
         .sensitivity(Sensitivity::Product),

@@ -5,7 +5,9 @@ pub(super) mod ir_version;
 mod opset;
 mod precision;
 pub(super) mod site;
+mod target;
 
 pub use ir_version::IrVersion;
 pub use opset::Opset;
 pub use precision::Precision;
+pub use target::{Acceptance, Fit, Goal, OpsetChoice};

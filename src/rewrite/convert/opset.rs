@@ -3,12 +3,12 @@
 use super::{
     functions,
     ir_version::{self, FREE_INITIALIZERS},
-    site::{Replacer, Request},
+    site::{EarlierFacts, Replacer, Request, pin_nodes_that_may_fail},
 };
 use crate::{
     base::words::counted,
     diagnostic::{Code, Diagnostic, NodeId},
-    infer::{Inference, Outcome, UsageError},
+    infer::{Inference, UsageError},
     model::{HeaderEdit, ModelFile, Name},
     ops::{
         self, Op,
@@ -20,9 +20,7 @@ use crate::{
         editor::{Editor, GraphKey, NodeKey},
         summary::Summary,
     },
-    symbolic::Facts,
 };
-use foldhash::HashSet;
 use itertools::Itertools;
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -81,10 +79,7 @@ struct Conversion<'a> {
     editor: Editor<'a>,
     goal: i64,
     replacer: Replacer,
-    /// What the nodes so far enforce, and how many of the requirements that covers. A node's own are not
-    /// among them, since its replacement may not enforce them.
-    facts: Facts,
-    learnt: usize,
+    facts: EarlierFacts,
     obstacles: Vec<Diagnostic>,
     stops_early: bool,
     /// How many nodes of each operator gave way to other operators.
@@ -102,8 +97,7 @@ impl<'a> Conversion<'a> {
         let replacer = Replacer::new(&mut editor)?;
         let obstacles = functions::obstacles(&editor);
         let (facts, spelt_out) = Default::default();
-        let mut conversion =
-            Self { editor, goal, replacer, facts, learnt: 0, obstacles, stops_early, spelt_out };
+        let mut conversion = Self { editor, goal, replacer, facts, obstacles, stops_early, spelt_out };
         conversion.graph(Editor::MAIN, None);
         Ok(conversion)
     }
@@ -116,7 +110,7 @@ impl<'a> Conversion<'a> {
                 return;
             }
             let place = self.editor[node].visit.or(holder);
-            self.learn_before(node);
+            self.facts.learn_before(&self.editor, node);
             // A subgraph that never runs gets its types by being converted, and its node may need them.
             let (inferred, others): (Vec<GraphKey>, Vec<GraphKey>) =
                 self.editor[node].bodies.iter().partition(|&&body| self.editor[body].is_inferred);
@@ -132,19 +126,6 @@ impl<'a> Conversion<'a> {
             }
         }
         self.editor.set_nodes(graph, listed);
-    }
-
-    fn learn_before(&mut self, node: NodeKey) {
-        let (source, Some(own)) = (self.editor.inference, self.editor[node].visit) else { return };
-        while let Some(next) = source.requirements.get(self.learnt) {
-            if next.node >= own || source.is_within(own, next.node) {
-                break;
-            }
-            if next.certain {
-                self.facts.try_learn(next.condition);
-            }
-            self.learnt += 1;
-        }
     }
 
     fn node(&mut self, node: NodeKey) -> Result<Vec<NodeKey>, Obstacle> {
@@ -178,8 +159,16 @@ impl<'a> Conversion<'a> {
         let runs = |opset: i64| schema::runtime_opset("").is_some_and(|newest| opset <= newest);
         let keeps_kernels = runs(self.goal) && !editor.inference.options.levels.allows(Code::NoKernel);
         let needs_kernels = keeps_kernels && !runs(source);
-        let request =
-            Request { node, op, source, goal: self.goal, facts: &self.facts, keeps_kernels, needs_kernels };
+        let request = Request {
+            node,
+            op,
+            source,
+            goal: self.goal,
+            facts: self.facts.all(),
+            keeps_kernels,
+            needs_kernels,
+            judge: None,
+        };
         let nodes = self.replacer.replace(&mut self.editor, &request, |draft| draft.convert())?;
         if op != Op::Constant && nodes != [node] && !nodes.iter().any(|&new| self.editor.is(new, op)) {
             *self.spelt_out.entry(name).or_default() += 1;
@@ -197,19 +186,6 @@ impl<'a> Conversion<'a> {
             None => format!("{name}{place} cannot be written for opset {goal}: it {reason}"),
         };
         Diagnostic::error(Code::CannotConvert, message)
-    }
-}
-
-/// A node that nothing reads any more may go, such as the Constant of an operand that became an attribute.
-/// One that can fail stays, so that the model refuses the same calls.
-fn pin_nodes_that_may_fail(editor: &mut Editor) {
-    let source = editor.inference;
-    let requiring: HashSet<NodeId> = source.requirements.iter().map(|requirement| requirement.node).collect();
-    for node in editor.graphs().into_iter().flat_map(|graph| editor[graph].nodes.clone()).collect_vec() {
-        let may_fail =
-            |visit: NodeId| source[visit].outcome != Outcome::Checked || requiring.contains(&visit);
-        let stays = editor[node].visit.is_some_and(may_fail) || !editor[node].bodies.is_empty();
-        editor.set_pinned(node, stays);
     }
 }
 

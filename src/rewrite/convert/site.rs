@@ -1,17 +1,23 @@
 //! Replaces single nodes of an editor by what their operators' steps and lowerings make of them.
 
+use super::target::Judge;
 use crate::{
+    diagnostic::NodeId,
+    infer::Outcome,
     model::{Data, LoadError, ModelFile, Weight},
     ops::{
         Op,
-        convert::{Attempt, Builder, Converted, Draft, Graph, Handle, Obstacle, Output, Tables},
+        convert::{
+            Attempt, Builder, Converted, Draft, Graph, Handle, Obstacle, Output, Surroundings, Tables,
+        },
     },
     rewrite::editor::{Editor, GraphKey, NodeKey, Readers, ValueKey},
     symbolic::{Cond, Facts},
     tensor::{Tensor, Type},
 };
 use bytes::Bytes;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use smallvec::SmallVec;
 use std::cell::RefCell;
 
@@ -38,14 +44,58 @@ pub struct Request<'r> {
     pub keeps_kernels: bool,
     /// Whether each of its operators must have a kernel, also if the node has none.
     pub needs_kernels: bool,
+    /// For a target, which has to take the replacement.
+    pub judge: Option<&'r Judge<'r>>,
+}
+
+/// What the nodes before some node enforce. Its own requirements are not among them, since its replacement
+/// may not enforce them.
+#[derive(Default)]
+pub struct EarlierFacts {
+    facts: Facts,
+    /// How many of the requirements that covers.
+    learnt: usize,
 }
 
 /// The graph that a builder writes to.
-struct Site<'s, 'a> {
-    editor: RefCell<&'s mut Editor<'a>>,
+pub struct Site<'s, 'a> {
+    pub editor: RefCell<&'s mut Editor<'a>>,
     replacer: &'s Replacer,
-    request: &'s Request<'s>,
+    pub request: &'s Request<'s>,
     added: RefCell<Vec<NodeKey>>,
+}
+
+impl EarlierFacts {
+    /// Goes on to this node, which comes after the last one in the order of the walk.
+    pub fn learn_before(&mut self, editor: &Editor, node: NodeKey) {
+        let (source, Some(own)) = (editor.inference, editor[node].visit) else { return };
+        while let Some(next) = source.requirements.get(self.learnt) {
+            if next.node >= own || source.is_within(own, next.node) {
+                break;
+            }
+            if next.certain {
+                self.facts.try_learn(next.condition);
+            }
+            self.learnt += 1;
+        }
+    }
+
+    pub fn all(&self) -> &Facts {
+        &self.facts
+    }
+}
+
+/// A node that nothing reads any more may go, such as the Constant of an operand that became an attribute.
+/// One that can fail stays, so that the model refuses the same calls.
+pub fn pin_nodes_that_may_fail(editor: &mut Editor) {
+    let source = editor.inference;
+    let requiring: HashSet<NodeId> = source.requirements.iter().map(|requirement| requirement.node).collect();
+    for node in editor.graphs().into_iter().flat_map(|graph| editor[graph].nodes.clone()).collect_vec() {
+        let may_fail =
+            |visit: NodeId| source[visit].outcome != Outcome::Checked || requiring.contains(&visit);
+        let stays = editor[node].visit.is_some_and(may_fail) || !editor[node].bodies.is_empty();
+        editor.set_pinned(node, stays);
+    }
 }
 
 impl Replacer {
@@ -172,15 +222,23 @@ impl Graph for Site<'_, '_> {
 
     fn add(&self, draft: &Draft) -> Attempt<SmallVec<[Handle; 2]>> {
         let (mut editor, original) = (self.editor.borrow_mut(), self.request.node);
+        if self.request.judge.is_some_and(|judge| !judge.passes(&editor, original, draft)) {
+            return Err(Obstacle { operator: None, reason: "is not taken by the target".into() });
+        }
         let mut node = original;
         if draft.is_changed || !draft.is_original {
             node = editor.add_draft(original, draft);
             self.added.borrow_mut().push(node);
+            self.request.judge.inspect(|judge| judge.note(&editor, node));
         }
         let outputs = editor[node].outputs.clone();
         Ok(outputs
             .into_iter()
             .map(|output| output.unwrap_or_else(|| editor.add_nothing(original)).into())
             .collect())
+    }
+
+    fn surroundings(&self) -> Option<&dyn Surroundings> {
+        self.request.judge.is_some().then_some(self)
     }
 }

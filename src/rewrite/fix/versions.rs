@@ -58,7 +58,16 @@ impl<'a> Readings<'a> {
         needs_kernels: bool,
     ) -> Result<Vec<NodeKey>, Obstacle> {
         let ([source, goal], op, facts) = (opsets, self.op(node), &Facts::default());
-        let request = Request { node, op, source, goal, facts, keeps_kernels: needs_kernels, needs_kernels };
+        let request = Request {
+            node,
+            op,
+            source,
+            goal,
+            facts,
+            keeps_kernels: needs_kernels,
+            needs_kernels,
+            judge: None,
+        };
         self.replacer.replace(&mut self.editor, &request, |draft| draft.convert())
     }
 

@@ -6,6 +6,8 @@ mod activations;
 pub(super) mod attention;
 mod einsum;
 pub(super) mod fills;
+mod fused;
+mod fused_attention;
 pub(super) mod images;
 pub(super) mod indexing;
 pub(super) mod integers;
@@ -25,6 +27,8 @@ pub use {
     attention::ROTARY_EMBEDDING,
     einsum::EINSUM,
     fills::{BERNOULLI, EYE_LIKE, TRILU},
+    fused::*,
+    fused_attention::*,
     images::{CENTER_CROP_PAD, COL_TO_IM},
     indexing::{GATHER_ELEMENTS, TENSOR_SCATTER},
     integers::{BITWISE_AND, BITWISE_NOT, BITWISE_OR, BITWISE_XOR},
