@@ -192,8 +192,7 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
             loaded.is(node, Op::Constant),
         ),
     };
-    // ONNX's inference gives a rank wherever it has the operands' ranks and the elements that decide a shape.
-    let has_rank = matches!(value.origin, Origin::Node(node) if is_informed(loaded, node) && !loaded.is(node, Op::Other));
+    let has_rank = matches!(value.origin, Origin::Node(node) if gives_rank(loaded, node));
     let number = |size: &Size| size.as_int().map_or(Size::Unknown, Size::Int);
     let confirmed = |(&size, dim): (&Size, &Dim)| match *dim {
         Dim::Fixed(fixed) if size == Size::Int(fixed) => size,
@@ -210,6 +209,19 @@ pub(super) fn known_type(loaded: &Inference, value: &Value, declared: Option<&De
     });
     let values = if is_stored { tensor.values.clone() } else { Values::Unknown };
     Tensor { dtype: tensor.dtype, shape, values, ..Tensor::unranked() }.into()
+}
+
+/// Whether ONNX's inference gives the ranks of a node's results, if the rule does.
+fn gives_rank(loaded: &Inference, node: NodeId) -> bool {
+    let has_ranks = loaded[node].inputs.iter().flatten().all(|&operand| loaded[operand].ty.shape().is_some());
+    let needs_no_elements = loaded.is(
+        node,
+        [Op::Expand, Op::ConstantOfShape, Op::Tile, Op::Slice, Op::Pad, Op::Resize, Op::OneHot, Op::TopK],
+    ) || (loaded.is(node, Op::Reshape)
+        && loaded.model.opsets.get(&Name::EMPTY).is_some_and(|&opset| opset >= 14));
+    loaded.is(node, [Op::Shape, Op::Size, Op::Range, Op::SequenceLength, Op::NonZero])
+        || (has_ranks && needs_no_elements)
+        || (is_informed(loaded, node) && !loaded.is(node, Op::Other))
 }
 
 /// A Slice can be empty at any size of its axis, which the runtime does not work out.

@@ -58,8 +58,8 @@ impl Validator<'_> {
                     let usage = (node, &attributes[..], inputs);
                     self.conform(operator, usage, &mut outputs, site, judges);
                 }
-                if is_constant && is_sound {
-                    self.constant(&attributes, site);
+                if let Some(constant) = operator.as_ref().filter(|_| is_constant && !is_reported) {
+                    self.constant(&attributes, constant.opset, site);
                 }
                 if schema.is_none() {
                     self.unknown_operator(node, site);
@@ -121,22 +121,25 @@ impl Validator<'_> {
     }
 
     /// What a Constant needs beyond its schema.
-    fn constant(&mut self, attributes: &[Attribute], site: Site) {
-        let is_value = |x: &&Attribute| self.model[x.name].contains("value");
+    fn constant(&mut self, attributes: &[Attribute], opset: i64, site: Site) {
+        let is_value = |x: &&Attribute| match &self.model[x.name] {
+            "value" | "sparse_value" => true,
+            name => opset >= 12 && name.starts_with("value_"),
+        };
+        // Only in a function does ONNX Runtime infer a Constant's type by the standard.
+        let is_in_function = site.context.function.is_some();
         let (by, message) = match attributes.iter().filter(is_value).collect::<SmallVec<[_; 1]>>()[..] {
-            _ if attributes.is_empty() => (Loaders::all(), "Constant has no value"),
+            [] if attributes.is_empty() || is_in_function => (Loaders::all(), "Constant has no value"),
             [] | [Attribute { value: AttributeValue::Tensor(_) | AttributeValue::Reference(_), .. }] => {
                 return;
             }
-            [only] if site.context.function.is_some() && &self.model[only.name] == "value" => {
+            [only] if is_in_function && &self.model[only.name] == "value" => {
                 (Loaders::RUNTIME, "Constant in a function has a `value` that is no tensor")
             }
             [_] => return,
             // A repeated attribute has been told of.
             ref several if several.iter().map(|x| x.name).all_equal() => return,
-            _ if site.context.function.is_some() && !site.context.is_subgraph => {
-                (Loaders::all(), "Constant has several values; keep one")
-            }
+            _ if is_in_function => (Loaders::all(), "Constant has several values; keep one"),
             _ => (Loaders::CHECKER, "Constant has several values; keep one"),
         };
         self.refuse(site, by, Code::SchemaAttribute, message.into());

@@ -33,6 +33,7 @@ pub(super) fn run_failures(inference: &Inference) -> Vec<Diagnostic> {
             }
         }
         found.extend(misdeclared_body_output(inference, node));
+        found.extend(unranked_body_input(inference, node));
     }
     found
 }
@@ -133,4 +134,19 @@ fn misdeclared_body_output(inference: &Inference, scan: NodeId) -> Option<Diagno
             format!("Scan has a body that declares rank {declared} for `{name}`, which has rank {rank}");
         (rank != declared).then(|| Diagnostic::warning(Code::KernelRefuses, message).at(scan))
     })
+}
+
+/// Loop's kernel makes the trip's number, and a condition that is left out, by the ranks that the body declares.
+fn unranked_body_input(inference: &Inference, node: NodeId) -> Option<Diagnostic> {
+    if !inference.is(node, Op::Loop) {
+        return None;
+    }
+    let (model, operands) = (&inference.model, &inference[node].inputs);
+    let made = if matches!(operands.get(1), Some(Some(_))) { 1 } else { 2 };
+    let inputs =
+        model[inference[inference[node].subgraphs.last()?.1].graph].fed_inputs(operands.len().max(2));
+    let unranked = inputs.iter().take(made).find(|x| !matches!(x.declared, Declared::Tensor(_, Some(_))))?;
+    let message =
+        format!("Loop has a body that declares no shape for `{}`; make it a scalar", &model[unranked.name]);
+    Some(Diagnostic::warning(Code::KernelRefuses, message).at(node))
 }

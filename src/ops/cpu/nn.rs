@@ -43,7 +43,7 @@ pub fn load_batch_norm(node: &Node) -> Checked<()> {
             );
         }
     }
-    node.kernel_needs_flag("training_mode")
+    Ok(())
 }
 
 /// The kernel has its statistics in float32. For others the node is expanded into a ReduceMean, which lacks them.

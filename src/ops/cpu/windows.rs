@@ -42,6 +42,11 @@ fn load_with_weights(node: &Node, weights: usize) -> Checked<()> {
     if let Some(rank) = node.tensor(0).rank().filter(|_| reads_weights) {
         node.standard_needs_rank(weights, rank, "the weights");
     }
+    if let Some(padding) = node.text("auto_pad")?.filter(|&padding| padding != "NOTSET") {
+        node.kernel_needs(node.attribute("pads").is_none(), || {
+            format!("has both `pads` and `auto_pad` {padding}; keep one")
+        });
+    }
     load_window(node)
 }
 
@@ -51,6 +56,11 @@ pub fn load_conv_transpose(node: &Node) -> Checked<()> {
         let channels = node.size_on(0, 1).and_then(Size::as_int).unwrap_or(0);
         node.standard_needs(groups >= 1 && channels % groups == 0, || {
             format!("cannot divide its channels into {groups} groups")
+        });
+    }
+    if let (Some(sizes), Some(rank)) = (node.ints("output_shape")?, node.tensor(0).rank()) {
+        node.standard_needs(sizes.len() + 2 == rank, || {
+            format!("has the `output_shape` {}, which must leave out the batch and the channels", show(sizes))
         });
     }
     load_conv(node)

@@ -78,6 +78,7 @@ const FOUND: &[(Code, i64, Known, &str)] = &[
         "Cast BitCast BitShift DepthToSpace SpaceToDepth LRN Resize Upsample GridSample NonMaxSuppression \
          LpNormalization StringNormalizer TfIdfVectorizer CausalConvWithState LinearAttention",
     ),
+    (Code::BadAttribute, 12, Known::Ranks, "GatherND"),
     (Code::BadArity, 14, Known::Nothing, "BatchNormalization"),
     (Code::DtypeMismatch, 9, Known::Nothing, "BitCast"),
     (Code::BadValue, 9, Known::Elements, "ConstantOfShape Reshape Tile Col2Im Upsample"),

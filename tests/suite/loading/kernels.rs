@@ -30,6 +30,9 @@ fn kernels_check_their_attributes() {
     checks(&[
         ("GRU(float32[2, 5, 1], float32[1, 3, 1], float32[1, 3, 1], hidden_size=1, layout=1)", KERNEL),
         ("GRU(float32[2, 5, 1], float32[1, 3, 1], float32[1, 3, 1])", KERNEL),
+        (r#"Conv(float32[1, 1, 4], float32[1, 1, 1], auto_pad="VALID", pads=[0, 0])"#, KERNEL),
+        (r#"Conv(float32[1, 1, 4], float32[1, 1, 1], auto_pad="NOTSET", pads=[0, 0])"#, PASS),
+        ("ConvTranspose(float32[1, 1, 3], float32[1, 1, 3], output_shape=[1, 1, 5])", SHAPE),
         ("LRN(float32[1, 2, 3, 3], size=2)", KERNEL),
         ("LRN(float32[1, 2, 3, 3], size=3)", PASS),
         ("MaxPool(float32[1, 1, 8], kernel_shape=[2], pads=[2, 2])", KERNEL),

@@ -108,3 +108,33 @@ fn kernels_and_inference_look_at_a_branch_that_is_not_taken() {
         (&untaken("Cast(Div([4], [0]), to=1)"), "1 error[kernel-refuses]: "),
     ]);
 }
+
+#[test]
+fn a_loop_body_declares_the_rank_of_what_the_kernel_makes() {
+    let looped = |condition: &str, inputs: &str| {
+        let nodes = "d = Identity(c); t = Relu(s); output d; output t";
+        format!("Loop(3, {condition}, float32[2], body={{ {inputs}; input s: float32[2]; {nodes} }})")
+    };
+    let refused = "1 error[kernel-refuses]: Loop has a body that declares no shape";
+    checks(&[
+        (&looped("true", "input i: int64[...]; input c: bool[]"), refused),
+        (&looped("_", "input i: int64[]; input c: bool[...]"), refused),
+        (&looped("true", "input i: int64[]; input c: bool[...]"), "0"),
+    ]);
+}
+
+#[test]
+fn the_loader_knows_ranks_past_sizes_that_are_fed() {
+    let branch = |rank_from: &str| {
+        let (faulty, other) =
+            (format!("a = Size(Unsqueeze({rank_from}, [9])); output a"), "b = Size(x); output b");
+        format!(
+            "input x: float32[2, 3]; input l: int64[2]; If(false, then_branch={{ {faulty} }}, else_branch={{ {other} }})"
+        )
+    };
+    checks(&[
+        (&branch("Expand(x, l)"), "1 error[unloadable-subgraph]: "),
+        (&branch("Size(Squeeze(x, l))"), "1 error[unloadable-subgraph]: "),
+        (&branch("ReduceSum(x, l, keepdims=0)"), "0"),
+    ]);
+}
