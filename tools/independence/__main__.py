@@ -1,4 +1,4 @@
-"""Asks whether batching and padding change the results of random graphs, and runs them. Exits with 1 on a false proof."""
+"""Asks whether batching and padding change random graphs, and runs them. Exits with 1 on a false proof."""
 
 import argparse
 import json
@@ -12,7 +12,8 @@ from pathlib import Path
 import onnx
 
 from tools.differential.workers import last_results
-from tools.independence.graphs import BATCH, MASK, TOKENS, generate
+from tools.independence.builder import BATCH, MASK, TOKENS
+from tools.independence.graphs import generate
 from tools.independence.runs import Runs
 from tools.truth.runtime import RefusedError
 

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tools.independence.graphs import BATCH, MASK, TOKENS
+from tools.independence.builder import BATCH, MASK, TOKENS
 from tools.truth.runtime import Array, Arrays, RefusedError, Session
 
 # The large run's batch and length, and the real length.

@@ -8,6 +8,7 @@ use super::{
     rules::{self, along},
     site::{Results, Site},
     state::{Place, Region},
+    tables,
 };
 use crate::{ops::Op, symbolic::Size};
 
@@ -50,7 +51,10 @@ pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
         });
     }
     let is_set = matches!(padding, Fill::Exact(value) if value.abs() < LARGE) && real.is_free();
-    let is_shown = if is_picking {
+    let is_shown = if real == Fill::ZERO {
+        // A sum of the padding alone may be there to be taken off another.
+        false
+    } else if is_picking {
         // A maximum of booleans or of positive numbers may not feel a constant.
         (site.is_exposed(place, padding) && padding != Fill::BOOL) || (is_set && real == Fill::FREE)
     } else {
@@ -112,24 +116,38 @@ fn count_of_ones(site: &Site, place: Place) -> Option<Fill> {
 }
 
 /// Whether each real query keeps a real key. If all were low, the padding would weigh as much as they do.
-pub fn keeps_a_key(site: &Site, real: Fill, diagonal: Fill) -> bool {
-    if real == Fill::Wild || real.low().is_some() || diagonal.low().is_some() {
+///
+/// The operand `at` has the scores or a mask, and `added` tells what it adds to the scores in a region.
+pub fn keeps_a_key(site: &Site, at: usize, keys: Size, added: &dyn Fn(Region) -> Fill) -> bool {
+    let (real, diagonal) = (added(Region::REAL), added(Region::Diagonal));
+    if real.is_ordinary() {
+        return true;
+    }
+    // With more queries than keys, the first have no key of their own.
+    let has_own_key = site.places(at).iter().all(|place| site.sizes.proves(keys.at_least(place.length)));
+    if real.is_wild() || real.low().is_some() || diagonal.low().is_some() || !has_own_key {
         return false;
     }
-    if !real.is_ordinary() && !diagonal.is_ordinary() {
+    if diagonal.is_ordinary() {
+        return true;
+    }
+    let is_stored =
+        site.input(at).and_then(|value| tables::only_stored_masks_are_unclear(site, value)) == Some(true);
+    if is_stored {
         site.assume("the other masks leave each real position a real one to attend to");
     }
-    true
+    is_stored
 }
 
 pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
     let place = mapping.sole_crossing()?;
     let (real, padding) = mapping.parts(site, Region::REAL);
-    let diagonal = site.apart(0)?.fill(Region::Diagonal);
-    if !(padding.low().is_some() && keeps_a_key(site, real, diagonal) && site.drops(padding)) {
+    let scores = site.apart(0)?;
+    let keeps = || keeps_a_key(site, 0, place.length, &|region| scores.fill(region));
+    if !(padding.low().is_some() && keeps() && site.drops(padding)) {
         let is_set = matches!(padding, Fill::Exact(value) if value.abs() < LARGE);
         let is_shown = if site.sizes.is_padding {
-            (real.is_free() && (padding.is_free() || is_set)) || (real.low().is_some() && padding.is_free())
+            (real.is_free() && (padding.is_free() || is_set)) || (real.lowest().is_some() && padding.is_free())
         } else {
             real.lowest().is_none()
         };
@@ -146,8 +164,7 @@ pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
     mapping.results(site, |region| {
         let (row, rest) = mapping.parts(site, region);
         let has_key = row.is_ordinary() || (row, rest) == (real, padding) && !is_padded_row(region, own);
-        if site.op != Op::Softmax || row == Fill::Wild || rest == Fill::Wild || !(has_key || row.is_finite())
-        {
+        if site.op != Op::Softmax || row.is_wild() || rest.is_wild() || !(has_key || row.is_finite()) {
             Fill::Wild
         } else if region.is_padded_at(own) && has_key && rest.low().is_some() {
             Fill::ZERO
@@ -195,10 +212,14 @@ pub fn product(site: &Site, mapping: Mapping) -> Results {
 fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
     if site.op == Op::Einsum {
         let equation = site.call.text("equation")?.replace(' ', "");
-        let (first, second) = equation.split_once("->")?.0.split_once(',')?;
-        let label = first.chars().nth(left)?;
-        let is_plain = !equation.contains('.') && site.operands.len() == 2;
-        return Some(is_plain && second.chars().nth(right)? == label && equation.matches(label).count() == 2);
+        let (first, second) = equation.split("->").next()?.split_once(',')?;
+        let letter = |term: &str, at: usize, axis: usize| {
+            let (before, after) = term.split_once("...").unwrap_or((term, ""));
+            before.chars().nth(axis).or(after.chars().nth_back(site.call.rank(at)?.checked_sub(axis + 1)?))
+        };
+        let label = letter(first, 0, left)?;
+        let is_pair = site.operands.len() == 2 && letter(second, 1, right)? == label;
+        return Some(is_pair && equation.matches(label).count() == 2);
     }
     let flag = |name| site.call.int(name, 0) != 0;
     let from_end = |at, axis: usize| site.call.rank(at)?.checked_sub(axis + 1);
@@ -211,9 +232,14 @@ fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
     )
 }
 
-/// TopK ranks the other samples or the padding among the real elements.
+/// TopK ranks the other samples or the padding among the real elements, unless the padding is low.
 pub fn rank(site: &Site, mapping: &Mapping) -> Results {
-    let (place, (_, padding)) = (mapping.sole_crossing()?, mapping.parts(site, Region::REAL));
+    let (place, (real, padding)) = (mapping.sole_crossing()?, mapping.parts(site, Region::REAL));
+    let takes_greatest = site.call.int("largest", 1) != 0 && site.call.int("sorted", 1) != 0;
+    if takes_greatest && place.outer == Size::ONE && real.is_ordinary() && site.drops(padding) {
+        return mapping
+            .results(site, |region| if region == Region::REAL { Fill::UNSURE } else { Fill::Wild });
+    }
     let leak = site.leak(["ranks the samples", "may pick a padded position"], Form::Moved, Extent::Positions);
     site.gives(leak).filter(|_| site.is_exposed(place, padding))
 }

@@ -11,6 +11,12 @@ pub fn elementwise(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
     let all = || site.present().map(operand);
     let (a, b) = (operand(0), operand(1));
     let is_twice = site.input(0) == site.input(1);
+    if site.is([Op::Max, Op::Relu, Op::Clip]) {
+        // A maximum drops a lowered score only under the assumption that this notes.
+        for lowered in all().filter(|fill| matches!(fill, Fill::Low(_))) {
+            site.drops(lowered);
+        }
+    }
     let fill = match site.op {
         Op::Cast | Op::CastLike => a,
         Op::Add | Op::Sum => all().reduce(add).unwrap_or(Fill::Wild),
@@ -116,7 +122,12 @@ pub fn add(a: Fill, b: Fill) -> Fill {
         return Fill::between(a.0 + b.0, a.1 + b.1);
     }
     // Raising the real scores masks the others too.
-    if matches!(b, Fill::Exact(value) if value >= -LOW) {
+    let is_high = |fill: Fill| match fill {
+        Fill::Between(_, Size::Int(most)) => most as f64 >= -LOW && a.lowest().or(b.lowest()).is_some(),
+        Fill::Exact(value) => value >= -LOW,
+        _ => false,
+    };
+    if is_high(a) || is_high(b) {
         return Fill::Wild;
     }
     if let Some(low) = a.low().into_iter().chain(b.low()).reduce(f64::min) {
@@ -157,6 +168,8 @@ pub fn multiply(a: Fill, b: Fill) -> Fill {
 
 fn divide(a: Fill, b: Fill) -> Fill {
     match (a, b) {
+        // The sign of a zero is not followed.
+        _ if b == Fill::ZERO => Fill::Wild,
         (Fill::Exact(a), Fill::Exact(b)) => Fill::exact(a / b),
         (_, Fill::Exact(by)) => multiply(a, Fill::Exact(1.0 / by)),
         _ if b.sign() == Sign::Positive => multiply(a, b.mapped(Sign::Positive)),

@@ -39,10 +39,14 @@ pub fn attend(site: &Site) -> Results {
     let (masks, is_causal): (&[usize], bool) = match site.op {
         Op::MsAttention if !flag("past_present_share_buffer") => (&[3, 5], flag("unidirectional")),
         Op::MultiHeadAttention if !site.has(8) => (&[4, 5], flag("unidirectional")),
-        Op::Attention if !site.has(6) && site.float("softcap").unwrap_or(0.0) == 0.0 => {
-            (&[3], flag("is_causal"))
-        }
+        // With the real lengths given, the causal mask is aligned with the end of the padded queries.
+        Op::Attention if site.has(6) && flag("is_causal") => return None,
+        Op::Attention if site.float("softcap").unwrap_or(0.0) == 0.0 => (&[3, 6], flag("is_causal")),
         Op::GroupQueryAttention if is_prompt(site, queries?)? => (&[], true),
+        Op::GroupQueryAttention => {
+            return site
+                .gives(site.unknown("takes padding only in a prompt with the real lengths and a past of 0"));
+        }
         _ => return None,
     };
     let is_read = |at: usize| [0, keys_at, values_at].contains(&at) || masks.contains(&at);
@@ -67,8 +71,8 @@ pub fn attend(site: &Site) -> Results {
         let reason = "attends to the padding, which no mask hides from it";
         return Some(vec![site.leak([reason; 2], Form::Entangled, Extent::All)]);
     }
-    if is_causal && site.op != Op::Attention && site.op != Op::GroupQueryAttention {
-        site.drops(filter_value(site));
+    if is_causal && !site.is([Op::Attention, Op::GroupQueryAttention]) && !site.drops(filter_value(site)) {
+        return None;
     }
     let real = site.apart(values_at)?.real().mapped(Sign::Any);
     let padded = if is_ordinary && !maskings.iter().any(|x| x.may_starve) { real } else { Fill::Wild };
@@ -98,9 +102,10 @@ fn masking(site: &Site, at: usize, keys: Option<Place>) -> Option<Masking> {
     if shape.len() == 1 && dtype.is_integer() {
         // One length for each sample, which counts the past too.
         let length = keys?.length;
-        let has_past = site.has(if site.op == Op::MsAttention { 4 } else { 6 });
+        let has_past = site.has(if site.op == Op::MultiHeadAttention { 6 } else { 4 });
         let is_real = apart.real() == Fill::between(length, length) && shape[0] == *site.shape(0)?.first()?;
-        let hides_padding = is_real && !has_past && site.drops(filter_value(site));
+        let is_dropped = || if site.op == Op::Attention { at == 6 } else { site.drops(filter_value(site)) };
+        let hides_padding = is_real && !has_past && is_dropped();
         return Some(Masking { hides_padding, shows_padding: false, may_starve: false });
     }
     let is_near_end = |place: &Place| place.is_whole(&shape) && place.axis + 2 >= shape.len();
@@ -119,7 +124,7 @@ fn masking(site: &Site, at: usize, keys: Option<Place>) -> Option<Masking> {
     }
     let key = apart.places.iter().position(|place| place.axis + 1 == shape.len()).map_or(0, |at| 1 << at);
     let (padded_keys, padded_queries) = (added(Region::Padded(key)), ((1 << apart.places.len()) - 1) ^ key);
-    let keeps = keeps_a_key(site, added(Region::REAL), added(Region::Diagonal));
+    let keeps = keeps_a_key(site, at, *shape.last()?, &added);
     if !keeps || padded_keys == Fill::Wild || (key != 0 && keys.is_none()) {
         return None;
     }

@@ -109,6 +109,11 @@ impl Fill {
         }
     }
 
+    /// Perhaps NaN, or infinite without being low.
+    pub fn is_wild(self) -> bool {
+        !self.is_finite() && self.lowest().is_none()
+    }
+
     /// Finite, and not low.
     pub fn is_ordinary(self) -> bool {
         self.is_finite() && self.lowest().is_none()
@@ -147,8 +152,7 @@ impl Fill {
         if self == other {
             return self;
         }
-        let is_wild = |fill: Self| !fill.is_finite() && fill.lowest().is_none();
-        if is_wild(self) || is_wild(other) {
+        if self.is_wild() || other.is_wild() {
             return Self::Wild;
         }
         if let (Some(a), Some(b)) = (self.low(), other.low())
@@ -191,10 +195,13 @@ impl Fill {
         let fits = |size: Size| {
             (is_wide && size.as_int().is_none()) || dtype.range().is_some_and(|all| all.covers(size.bounds()))
         };
+        // Narrow integers wrap around.
+        let sign = if is_wide && self.is_finite() { self.sign().max(Sign::NonNegative) } else { Sign::Any };
         match whole.bounds() {
             Some((least, greatest)) if fits(least) && fits(greatest) => whole,
-            _ if self.is_free() => Self::FREE,
-            _ => Self::UNSURE,
+            Some(_) => Self::UNSURE,
+            _ if self.is_free() => Self::Free(sign),
+            _ => Self::Unsure(sign),
         }
     }
 }

@@ -34,11 +34,13 @@ pub fn by_own_index(site: &Site) -> Results {
         if place.axis >= indexed.end {
             return Some(place.on(place.axis + listed.len() - coordinates.len()));
         }
-        let ramp = site.sizes.ramp(coordinates[place.axis - first])?;
-        let axis = own_axis(site, place, *shape.get(place.axis)?, &ramp, &listed)?;
-        Some(Place { axis: first + axis, outer: Size::ONE, ..place })
+        let (ramp, rest) = counted(site, coordinates[place.axis - first])?;
+        let (least, most) = rest.anywhere().bounds()?;
+        let axis = own_axis(site, place, *shape.get(place.axis)?, &ramp, &listed, most)?;
+        let is_own = rest.places.iter().all(|x| x.axis == axis && x.is_whole(&listed));
+        (is_own && site.sizes.proves(least.at_least(0))).then(|| Place::whole(first + axis, place.length))
     })?;
-    let mut places = moved.places;
+    let mut places: Vec<Place> = moved.places.into_iter().map(Place::varying).collect();
     for (axis, &size) in listed.iter().enumerate().filter(|&(_, &size)| !site.sizes.is_steady(size)) {
         if places.iter().all(|place| place.axis != first + axis) {
             places.push(site.sizes.place(first + axis, size).filter(|place| place.length == size)?);
@@ -57,8 +59,42 @@ pub fn by_own_index(site: &Site) -> Results {
     })?)
 }
 
-/// The tensors that hold each coordinate of GatherND's indices.
-fn columns(site: &Site, count: Size) -> Option<Vec<ValueId>> {
+/// Indices as the sum of a count and a rest, as in `arange(batch) * tokens + last`.
+fn counted(site: &Site, indices: ValueId) -> Option<(Strided, Apart)> {
+    if let Some(ramp) = site.sizes.ramp(indices) {
+        return Some((ramp, Apart::same(Fill::ZERO)));
+    }
+    let sum = site.inference.producer(indices).filter(|&node| site.inference.is(node, Op::Add))?;
+    let [Some(left), Some(right)] = site.inference[sum].inputs[..] else { return None };
+    let shape = site.sizes.shape(indices)?;
+    if site.sizes.shape(left)? != shape || site.sizes.shape(right)? != shape {
+        return None;
+    }
+    let parts = |(count, rest)| Some((site.sizes.ramp(count)?, (site.state_of)(rest).apart()?.clone()));
+    [(left, right), (right, left)].into_iter().find_map(parts)
+}
+
+/// One real position of each sample, read from a tensor whose samples and positions are flattened into one axis.
+pub fn in_each_block(site: &Site) -> Results {
+    if site.op != Op::Gather || !site.sizes.is_padding {
+        return None;
+    }
+    let (&[place], axis) = (site.places(0), site.call.axis("axis", 0)?) else { return None };
+    let (ramp, rest) = counted(site, site.input(1)?)?;
+    let (least, most) = rest.real().bounds()?;
+    let is_blocks = |&step: &Size| {
+        step == Size::ZERO || step.exact_div(place.length).is_some_and(|blocks| site.sizes.is_steady(blocks))
+    };
+    let is_real = place.axis == axis
+        && site.shape(0)?[axis] == place.outer * place.length
+        && rest.places.is_empty()
+        && ramp.strides.iter().chain([&ramp.offset]).all(is_blocks)
+        && site.sizes.proves(least.at_least(0).and(most.less_than(place.length)));
+    site.gives(Apart::same(site.apart(0)?.real())).filter(|_| is_real)
+}
+
+/// The tensors that hold each coordinate of the indices of GatherND or ScatterND.
+pub fn columns(site: &Site, count: Size) -> Option<Vec<ValueId>> {
     if count == Size::ONE {
         return Some(vec![site.input(1)?]);
     }
@@ -69,12 +105,20 @@ fn columns(site: &Site, count: Size) -> Option<Vec<ValueId>> {
 }
 
 /// The axis of the indices that counts along a place of the data, if nothing else moves them along it.
-fn own_axis(site: &Site, place: Place, size: Size, ramp: &Strided, listed: &[Size]) -> Option<usize> {
+/// The indices are up to `slack` more than the ramp.
+pub fn own_axis(
+    site: &Site,
+    place: Place,
+    size: Size,
+    ramp: &Strided,
+    listed: &[Size],
+    slack: Size,
+) -> Option<usize> {
     let block = size.exact_div(place.outer)?;
     let inner = block.exact_div(place.length).filter(|&inner| site.sizes.is_steady(inner))?;
     let axes = || listed.iter().copied().zip(ramp.strides.iter().copied()).enumerate();
     let (own, _) = axes().find(|&(_, (length, stride))| length == place.length && stride == inner)?;
-    let mut greatest = ramp.offset;
+    let mut greatest = ramp.offset + slack;
     for (_, (length, stride)) in axes().filter(|&(axis, (_, stride))| axis != own && stride != Size::ZERO) {
         if length == Size::ONE {
             continue;
@@ -107,7 +151,7 @@ pub fn from_the_end(site: &Site) -> Results {
 /// An index from the front that the unpadded run takes is one of a real position.
 pub fn pick(site: &Site, mapping: &Mapping) -> Results {
     let place = mapping.sole_crossing().filter(|place| place.outer == Size::ONE)?;
-    if place.axis != site.call.axis("axis", 0)? {
+    if site.op != Op::GatherND && place.axis != site.call.axis("axis", 0)? {
         return None;
     }
     let (indices, (_, padding)) = (site.apart(1)?, mapping.parts(site, Region::REAL));

@@ -1,80 +1,14 @@
-//! Layers of networks that work along the size: windows, recurrence, normalization and dynamic quantization.
+//! Layers of networks that work along the size: recurrence, normalization and dynamic quantization.
 
 use super::{
     across::NOT_NEUTRAL,
     fill::{Fill, Sign},
     leak::{Extent, Form},
     routes::Mapping,
-    rules::along,
     site::{Results, Site},
     state::{Apart, Place, Region, State},
 };
 use crate::ops::Op;
-
-/// A window that stays within the real positions, or reads 0 past them in both runs, is safe.
-pub fn window(site: &Site, mut mapping: Mapping) -> Results {
-    let place = mapping.sole_crossing()?;
-    let (shape, result) = (site.shape(0)?, site.result_shape(0)?);
-    let spatial = place.axis.checked_sub(2)?;
-    let is_known = site.is([Op::Conv, Op::FusedConv, Op::MaxPool, Op::AveragePool, Op::LpPool]);
-    if !is_known || !place.is_whole(&shape) || site.call.int("ceil_mode", 0) != 0 || site.output(1).is_some()
-    {
-        return None;
-    }
-    let listed =
-        |name, at: usize, default| site.call.ints(name).map_or(Some(default), |x| x.get(at).copied());
-    let kernel = match site.call.ints("kernel_shape") {
-        Some(kernel) => *kernel.get(spatial)?,
-        None => site.shape(1)?.get(place.axis)?.as_int()?,
-    };
-    let stride = listed("strides", spatial, 1)?;
-    let overhang = match site.call.text("auto_pad").as_deref() {
-        None | Some("NOTSET" | "") => listed("pads", spatial + shape.len() - 2, 0)?,
-        Some("VALID") => 0,
-        // With a longer stride, the padding in front depends on the length.
-        _ if stride != 1 => return None,
-        Some("SAME_UPPER") => kernel / 2,
-        _ => (kernel - 1).checked_mul(listed("dilations", spatial, 1)?)? / 2,
-    };
-    let (real, padding) = mapping.parts(site, Region::REAL);
-    let is_neutral = match site.op {
-        Op::MaxPool => {
-            let is_dense = listed("dilations", spatial, 1)? == 1;
-            is_dense && ((padding == Fill::ZERO && real.sign() != Sign::Any) || site.drops(padding))
-        }
-        Op::AveragePool => padding == Fill::ZERO && site.call.int("count_include_pad", 0) != 0,
-        _ => padding == Fill::ZERO,
-    };
-    if site.sizes.is_padding && (overhang == 0 || is_neutral) {
-        let length = *result.get(place.axis)?;
-        if site.sizes.is_steady(length) {
-            return None;
-        }
-        // Any window's result grows with its operand.
-        let own = mapping.add(Place::whole(place.axis, length));
-        let is_pointwise = kernel == 1 && stride == 1 && length == place.length;
-        return mapping.results(site, |region| {
-            let (real, rest) = mapping.parts(site, region);
-            let read = match region.is_padded_at(own) {
-                true if is_pointwise => rest,
-                false if overhang == 0 => real,
-                _ if real.is_free() && rest.is_ordinary() => Fill::Free(real.sign().max(rest.sign())),
-                _ => real.or(rest),
-            };
-            along(site, &|at| if at == 0 { read } else { mapping.fill(site, at, region, false) })
-        });
-    }
-    let is_set = matches!(padding, Fill::Exact(_)) && padding.is_ordinary() && site.op != Op::MaxPool;
-    let is_shown = site.is_exposed(place, padding) || (site.sizes.is_padding && is_set && real.is_free());
-    if !is_shown || kernel == 1 {
-        return site.gives(site.unknown(NOT_NEUTRAL));
-    }
-    let reasons = [
-        "slides over the samples",
-        "reads past the last real position, where the padding is not neutral to it",
-    ];
-    site.gives(site.leak(reasons, Form::Entangled, Extent::Positions))
-}
 
 /// Going forwards, only the last state sees the padding. With the real lengths, nothing does.
 pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
@@ -113,12 +47,14 @@ pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
         );
     }
     let has_bias = site.apart(3).is_some_and(|bias| bias.real().is_free()) && site.sizes.is_padding;
-    let extent = if direction == "bidirectional" { Extent::Part } else { Extent::Positions };
-    site.gives(leak(
-        is_exposed || has_bias,
-        "runs backwards from the padding, for lack of the real lengths",
-        extent,
-    ))
+    let (each, last) = match &*direction {
+        "bidirectional" if site.sizes.is_padding => (Extent::Features, Extent::All),
+        "bidirectional" => (Extent::Part, Extent::Part),
+        "reverse" if site.sizes.is_padding => (Extent::All, Extent::All),
+        _ => (Extent::Positions, Extent::Positions),
+    };
+    let reason = "runs backwards from the padding, for lack of the real lengths";
+    with_states(leak(is_exposed || has_bias, reason, each), leak(is_exposed || has_bias, reason, last))
 }
 
 pub fn normalize(site: &Site, mapping: &Mapping) -> Results {

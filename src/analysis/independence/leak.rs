@@ -7,10 +7,12 @@ use super::{
     state::{Apart, Cause, State},
 };
 use crate::{
+    infer::ValueId,
     ops::{Op, Traits},
     symbolic::Size,
     tensor::DType,
 };
+use itertools::Itertools;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Leak {
@@ -41,12 +43,23 @@ pub enum Extent {
     All,
     /// All that belong to some samples or positions.
     Positions,
+    /// Some of each sample or position.
+    Features,
     Part,
 }
 
 pub fn normalizes(site: &Site) -> bool {
-    site.is(NORMALIZATIONS)
+    let has_stored_statistics = site.op == Op::BatchNormalization
+        && site.call.int("training_mode", 0) == 0
+        && site.result_count() == 1;
+    site.is(NORMALIZATIONS) && !has_stored_statistics
 }
+
+const MAX_STEPS_TO_LAYER: usize = 6;
+
+/// Their second operand has the weights.
+const LAYERS: [Op; 6] =
+    [Op::MatMul, Op::Gemm, Op::Conv, Op::MatMulInteger, Op::MatMulNBits, Op::DynamicQuantizeMatMul];
 
 const NORMALIZATIONS: [Op; 13] = [
     Op::Softmax,
@@ -84,6 +97,43 @@ pub fn follow(site: &Site) -> Option<State> {
     Some(passed().map_or(State::Unknown(Cause { lost_at: Some(site.id), ..cause }), State::Leaks))
 }
 
+/// Whether the node adds a branch that is not followed to a value that leaks, as a residual connection does.
+/// Only special weights at the end of that branch could cancel the dependence.
+pub fn skips_the_unknown(site: &Site) -> bool {
+    if !site.is([Op::Add, Op::SkipLayerNormalization, Op::SkipSimplifiedLayerNormalization]) {
+        return false;
+    }
+    let skips = |(leaking, branch): (usize, usize)| {
+        let weights = |at| last_weights(site, site.input(at)?);
+        matches!(site.state(leaking), Some(State::Leaks(leak)) if leak.form == Form::Entangled)
+            && weights(branch).is_some_and(|own| weights(leaking) != Some(own))
+    };
+    [(0, 1), (1, 0)].into_iter().any(skips) && site.present().skip(2).all(|at| site.apart(at).is_some())
+}
+
+/// The weights of the layer that gives this value, but for a bias, a scale or another shape.
+fn last_weights(site: &Site, mut value: ValueId) -> Option<ValueId> {
+    let inference = site.inference;
+    for _ in 0..MAX_STEPS_TO_LAYER {
+        let node = inference.producer(value)?;
+        let operands = inference[node].inputs.iter().flatten().copied();
+        if inference.is(node, LAYERS) {
+            return inference[node].inputs.get(1)?.filter(|&weights| !inference[weights].from_data);
+        }
+        let mut data = operands.filter(|&operand| inference[operand].from_data);
+        value = data.next()?;
+        let only_moves =
+            inference.is(node, Traits::RESHAPES) || inference.is(node, [Op::Transpose, Op::Cast]);
+        if !(only_moves
+            || inference.is(node, Op::Mul)
+            || inference.is(node, Op::Add) && data.next().is_none())
+        {
+            return None;
+        }
+    }
+    None
+}
+
 fn size_as_number(site: &Site, at: usize) -> Option<Leak> {
     let formulas = site.sizes.formulas(site.input(at)?)?;
     let extent = if site.call.is_single(at) { Extent::All } else { Extent::Part };
@@ -108,14 +158,24 @@ fn passes(site: &Site, at: usize, leak: Leak) -> bool {
     match site.op {
         Op::Sub | Op::Div if site.input(0) == site.input(1) => false,
         Op::Div if !is_float => false,
+        Op::Einsum if takes_diagonal(site) => false,
         Op::Mul | Op::Div | Op::Pow | Op::MatMul | Op::Einsum => !has_zero,
         Op::Gemm | Op::Conv => {
             at == 2 || !others().any(|x| x < 2 && site.apart(x).is_some_and(|x| x.real() == Fill::ZERO))
         }
         Op::Cast | Op::CastLike => is_float || !site.dtype(0).is_some_and(DType::is_float),
-        Op::Where => at > 0 && site.apart(0).and_then(|x| x.real().truth()) == Some(at == 1),
+        Op::Where => match site.apart(0).map(|condition| condition.real().truth()) {
+            Some(Some(truth)) => truth == (at == 1),
+            Some(None) => is_masking(site) && leak.form == Form::Entangled && leak.extent == Extent::All,
+            None => false,
+        },
         Op::Min | Op::Max | Op::Clip => {
             matches!(leak.form, Form::Entangled | Form::Statistic) && others().all(|x| !site.is_from_data(x))
+        }
+        // Each row of a stored table has other numbers.
+        Op::Gather if at == 1 => {
+            let is_table = site.apart(0).is_some_and(|x| x.places.is_empty() && x.real().is_free());
+            is_table && is_float && site.call.rank(0) > Some(1) && leak.form == Form::Size
         }
         Op::Gather | Op::GatherND | Op::GatherElements => at == 0,
         Op::ArgMax | Op::ArgMin | Op::TopK | Op::Hardmax | Op::OneHot | Op::Compress | Op::Trilu => false,
@@ -142,6 +202,21 @@ fn passes(site: &Site, at: usize, leak: Leak) -> bool {
     }
 }
 
+fn takes_diagonal(site: &Site) -> bool {
+    let equation = site.call.text("equation").unwrap_or_default();
+    let repeats = |term: &str| !term.chars().filter(char::is_ascii_alphabetic).all_unique();
+    equation.split([',', '>']).any(repeats)
+}
+
+/// Whether a Where hides some scores and keeps others: by a mask that the caller gives, or by query and key.
+fn is_masking(site: &Site) -> bool {
+    if site.sizes.is_padding {
+        site.places(0).len() > 1
+    } else {
+        site.is_from_data(0) || site.call.rank(0) > Some(1)
+    }
+}
+
 fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
     use Form::{Entangled, Moved, Scaled, Shifted, Size, Statistic};
     let has = |form| leaks.iter().any(|(_, leak)| leak.form == form);
@@ -150,6 +225,13 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
     let has_places = site.present().any(|at| site.apart(at).is_some_and(|x: &Apart| !x.places.is_empty()));
     let only_moves = site.is(Traits::RESHAPES) || site.is([Op::Transpose, Op::Cast, Op::CastLike]);
     if has(Moved) {
+        // A recurrent layer that gets the padding first has it in its state from then on.
+        let runs_forwards = site.is([Op::RNN, Op::GRU, Op::LSTM])
+            && !site.has(4)
+            && site.call.text("direction").is_none_or(|direction| direction == "forward");
+        if runs_forwards && site.sizes.is_padding && leaks.len() == 1 {
+            return Some(Entangled);
+        }
         let is_alone = leaks.len() == 1 && (site.is(Traits::ELEMENTWISE) || only_moves);
         return is_alone.then_some(Moved);
     }
@@ -169,6 +251,7 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
     }
     Some(match own {
         _ if only_moves => own,
+        Size if site.op == Op::Gather && leaks[0].0 == 1 => Entangled,
         Size | Statistic if is_sum && meets_data && (has_places || own == Size) => Shifted,
         Size | Statistic if site.is([Op::Mul, Op::Div]) && meets_data && (has_places || own == Size) => {
             Scaled
@@ -204,22 +287,38 @@ fn sums_exposed_values(site: &Site, leaking: usize) -> bool {
 }
 
 fn extent(site: &Site, leaks: &[(usize, Leak)]) -> Option<Extent> {
-    let widest = leaks.iter().map(|(_, leak)| leak.extent).min()?;
-    if site.is([Op::Concat, Op::Pad, Op::SequenceConstruct, Op::SequenceInsert]) {
-        let narrowest = leaks.iter().map(|(_, leak)| leak.extent).max()?;
-        let is_all = site.op == Op::Concat && leaks.len() == site.operands.len();
-        return Some(if is_all { narrowest } else { Extent::Part });
+    let extents = || leaks.iter().map(|(_, leak)| leak.extent);
+    let widest = extents().min()?;
+    if site.op == Op::Where && site.apart(0)?.real().truth().is_none() {
+        return Some(Extent::Part);
     }
-    if !site.is([Op::Slice, Op::Split, Op::Gather, Op::GatherND, Op::GatherElements, Op::Resize]) {
+    if site.op == Op::Concat {
+        let axis = site.call.axis("axis", 1);
+        let joins_features =
+            axis.and_then(|axis| Some(site.sizes.is_steady(*site.result_shape(0)?.get(axis)?)));
+        return Some(match extents().filter(|&extent| extent != Extent::All).dedup().at_most_one() {
+            Ok(narrowest) if leaks.len() == site.operands.len() => narrowest.unwrap_or(Extent::All),
+            Ok(None | Some(Extent::Features)) if joins_features == Some(true) => Extent::Features,
+            _ => Extent::Part,
+        });
+    }
+    if site.is([Op::Pad, Op::SequenceConstruct, Op::SequenceInsert]) {
+        return Some(Extent::Part);
+    }
+    let picks = site.is([Op::Slice, Op::Split, Op::Gather, Op::GatherND, Op::GatherElements, Op::Resize]);
+    if !picks || widest == Extent::All || leaks[0].0 != 0 {
         return Some(widest);
     }
-    let growing =
-        |shape: &[Size]| shape.iter().copied().filter(|&x| !site.sizes.is_steady(x)).collect::<Vec<_>>();
-    let keeps_positions = || Some(growing(&site.shape(0)?) == growing(&site.result_shape(0)?));
-    let is_kept = match widest {
-        Extent::All => true,
-        Extent::Positions => site.is([Op::Slice, Op::Split]) && keeps_positions()?,
-        Extent::Part => false,
+    let (before, after) = (site.shape(0)?, site.result_shape(0)?);
+    let changed = match site.op {
+        Op::Gather => vec![before[site.call.axis("axis", 0)?]],
+        Op::Slice | Op::Split => before.iter().zip(&after).filter(|(a, b)| a != b).map(|(&a, _)| a).collect(),
+        _ => return None,
     };
-    is_kept.then_some(widest)
+    let is_kept = |&size: &Size| match widest {
+        Extent::Positions => site.sizes.is_steady(size),
+        Extent::Features => site.sizes.is_steady(size - Size::from(site.sizes.symbol)),
+        _ => false,
+    };
+    changed.iter().all(is_kept).then_some(widest)
 }

@@ -10,6 +10,7 @@
 mod across;
 mod arithmetic;
 mod attention;
+mod blocks;
 mod control;
 mod fill;
 mod gather;
@@ -18,11 +19,14 @@ mod leak;
 mod regroup;
 mod routes;
 mod rules;
+mod scatter;
 mod site;
 mod sizes;
 mod slice;
 mod state;
+mod tables;
 mod walk;
+mod windows;
 
 pub use state::Cause;
 
@@ -66,7 +70,7 @@ pub fn ask(inference: &Inference, size: Size, mask: Option<ValueId>) -> Answer {
     } else if let Some((cause, outputs)) = first(&doubts) {
         Answer::Undecided(cause, outputs)
     } else {
-        Answer::Proved(walk.assumptions.take().into_iter().collect())
+        Answer::Proved(walk.notes.assumptions.take().into_iter().collect())
     }
 }
 

@@ -28,6 +28,7 @@ pub struct Mapping {
     places: Vec<(Place, Vec<usize>)>,
     /// For each place of each operand, the result's place. `None` is crossed.
     targets: Vec<Vec<Option<usize>>>,
+    result_count: usize,
     /// The places that the node works across, each with its operand.
     pub crossed: Vec<(usize, Place)>,
 }
@@ -76,6 +77,11 @@ fn further_routes(site: &Site, has_lanes: bool) -> Option<Vec<Route>> {
         // Where ONNX Runtime refuses a batch with a past, it does so aloud.
         Op::GroupQueryAttention if !site.has(10) => vec![Route::on(site, 0, &[0, 1, 2, 3, 4, 5, 9])],
         Op::RotaryEmbedding | Op::MsRotaryEmbedding if site.sizes.is_padding => {
+            // Positions that are not listed are counted along the axis.
+            let shape = site.shape(0)?;
+            if site.places(0).iter().any(|place| place.is_uniform || !place.is_whole(&shape)) {
+                return None;
+            }
             let positions: &[usize] = match site.op {
                 Op::RotaryEmbedding if site.has(3) => &[3],
                 Op::RotaryEmbedding => &[1, 2],
@@ -114,12 +120,19 @@ impl Mapping {
             }
             targets.push(own);
         }
+        // These write only as far as their indices reach, so a size of 1 is not broadcast.
+        let broadcasts = !site.is([Op::Scatter, Op::ScatterElements]);
         for (target, &(route, _)) in found.iter().enumerate() {
             let mut common = None;
             for &(at, axis) in routes[route].takes.iter().filter(|&&(at, _)| site.has(at)) {
                 let size = *site.shape(at)?.get(axis)?;
                 let has_place = targets[at].contains(&Some(target));
-                if size != if has_place { *common.get_or_insert(size) } else { Size::ONE } {
+                let fits = if has_place {
+                    size == *common.get_or_insert(size)
+                } else {
+                    broadcasts && size == Size::ONE
+                };
+                if !fits {
                     return None;
                 }
             }
@@ -130,7 +143,7 @@ impl Mapping {
             }
         }
         let places = found.into_iter().map(|(route, place)| (place, routes[route].gives.clone())).collect();
-        Some(Self { places, targets, crossed })
+        Some(Self { places, targets, result_count: site.result_count(), crossed })
     }
 
     /// The one place that the node works across, if the first operand has it.
@@ -138,9 +151,9 @@ impl Mapping {
         if let [(0, place)] = self.crossed[..] { Some(place) } else { None }
     }
 
-    /// Gives the first result another place, and tells its number.
+    /// Gives the results another place, and tells its number.
     pub fn add(&mut self, place: Place) -> usize {
-        self.places.push((place, vec![place.axis]));
+        self.places.push((place, vec![place.axis; self.result_count]));
         self.places.len() - 1
     }
 

@@ -1,15 +1,20 @@
 //! Picks the rule for a node without subgraphs.
 
 use super::{
-    across, arithmetic, attention,
+    across, arithmetic, attention, blocks,
     fill::{Fill, Sign},
     gather, layers, leak, regroup,
     routes::{Mapping, routes},
+    scatter,
     site::{Results, Site},
     slice,
     state::{Apart, Region, State},
+    windows,
 };
-use crate::ops::{Op, Traits};
+use crate::{
+    ops::{Op, Traits},
+    symbolic::Size,
+};
 
 pub const FOLDS: &str = "regroups the elements so that the size no longer lies along one axis";
 
@@ -25,8 +30,12 @@ pub fn apply(site: &mut Site) -> Results {
         let fill = |at| site.apart(at).map_or(Fill::Wild, Apart::real);
         return site.gives(Apart::same(along(site, &fill)));
     }
-    if let Some(results) = gather::by_own_index(site).or_else(|| gather::from_the_end(site)) {
+    let indexing = [gather::by_own_index, gather::in_each_block, gather::from_the_end, scatter::by_own_index];
+    if let Some(results) = indexing.into_iter().find_map(|rule| rule(site)) {
         return Some(results);
+    }
+    if let Some(head) = slice::within_head(site) {
+        site.operands[0] = Some(head);
     }
     for at in 0..site.operands.len() {
         if matches!(site.operands[at], Some(State::Measured)) && takes_sizes(site, at) {
@@ -61,6 +70,7 @@ fn takes_sizes(site: &Site, at: usize) -> bool {
         Op::ConstantOfShape => true,
         Op::Reshape | Op::Expand | Op::Tile | Op::Range | Op::AffineGrid => at == 1,
         Op::Slice => at == 1 || at == 2,
+        Op::Split => at == 1 && site.places(0).iter().any(|x| Some(x.axis) == site.call.axis("axis", 0)),
         Op::Resize => at == 3,
         Op::GroupQueryAttention => at == 6 && site.sizes.is_padding,
         _ => false,
@@ -75,7 +85,7 @@ fn not_apart(site: &Site) -> Results {
     if site.replaces_nan() && matches!(site.state(2), Some(State::Leaks(_))) {
         return site.gives(site.state(2)?.clone());
     }
-    if let Some(cause) = causes.min_by_key(|cause| cause.node) {
+    if let Some(cause) = causes.min_by_key(|cause| cause.node).filter(|_| !leak::skips_the_unknown(site)) {
         return site.gives(State::Unknown(cause));
     }
     if site.operands.iter().flatten().any(|state| matches!(state, State::Folded(..))) {
@@ -85,7 +95,13 @@ fn not_apart(site: &Site) -> Results {
 }
 
 fn by_routes(site: &Site) -> Results {
-    let mapping = Mapping::new(site, &routes(site))?;
+    let Some(mapping) = Mapping::new(site, &routes(site)) else {
+        return site.gives(
+            site.unknown(
+                "pairs the size with an axis that is not known to have the same samples or positions",
+            ),
+        );
+    };
     if mapping.crossed.is_empty() {
         return mapping.results(site, |region| along(site, &|at| mapping.fill(site, at, region, false)));
     }
@@ -94,7 +110,9 @@ fn by_routes(site: &Site) -> Results {
         Op::MatMul | Op::Gemm | Op::FusedMatMul | Op::Einsum => across::product(site, mapping),
         Op::TopK => across::rank(site, &mapping),
         Op::CumSum => across::cumulate(site, mapping),
-        Op::Gather | Op::GatherElements => gather::pick(site, &mapping),
+        Op::Gather | Op::GatherElements | Op::GatherND => gather::pick(site, &mapping),
+        Op::Concat if mapping.crossed.len() > 1 => blocks::join(site, mapping),
+        Op::Split => blocks::part(site, mapping, Size::ZERO),
         Op::Concat => slice::concat(site, mapping),
         Op::Pad => slice::pad(site, mapping),
         Op::RNN | Op::GRU | Op::LSTM => layers::recurrent(site, &mapping),
@@ -103,7 +121,7 @@ fn by_routes(site: &Site) -> Results {
         }
         _ if across::reduces(site) => across::reduce(site, &mapping),
         _ if leak::normalizes(site) => layers::normalize(site, &mapping),
-        _ if site.is(Traits::SLIDES) => layers::window(site, mapping),
+        _ if site.is(Traits::SLIDES) || site.op == Op::ConvTranspose => windows::slide(site, mapping),
         _ => None,
     }
 }
@@ -126,7 +144,19 @@ pub fn along(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
         }
         Op::Gather | Op::GatherND | Op::GatherElements | Op::Slice | Op::Split | Op::Transpose => first,
         Op::MaxPool | Op::Dropout if site.output(1).is_some() => first.mapped(Sign::Any),
-        Op::ArgMax | Op::ArgMin => Fill::Unsure(Sign::NonNegative),
+        Op::ArgMax | Op::ArgMin => picked_index(site).unwrap_or(Fill::Unsure(Sign::NonNegative)),
+        Op::QuantizeLinear if first == Fill::ZERO && site.has(2) && matches!(operand(2), Fill::Exact(_)) => {
+            operand(2)
+        }
+        Op::DequantizeLinear
+            if matches!(first, Fill::Exact(_)) && first == operand(2) && operand(1).is_finite() =>
+        {
+            Fill::ZERO
+        }
+        // Padding that is the same in all channels has no variance to divide by.
+        _ if leak::normalizes(site) && site.float("epsilon").is_some_and(|epsilon| epsilon <= 0.0) => {
+            Fill::Wild
+        }
         Op::Expand | Op::Tile | Op::ReduceMax | Op::ReduceMin | Op::MaxPool | Op::Dropout => first,
         _ if site.is(Traits::RESHAPES) => first,
         Op::ReduceSum | Op::ReduceMean | Op::CumSum | Op::AveragePool | Op::GlobalAveragePool => {
@@ -156,6 +186,12 @@ pub fn along(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
             }
         }
     }
+}
+
+/// The bounds of what ArgMax or ArgMin gives. In a row that is padding itself, it might pick a padded position.
+fn picked_index(site: &Site) -> Option<Fill> {
+    let size = *site.shape(0)?.get(site.call.axis("axis", 0)?)?;
+    (site.sizes.is_steady(size) || site.places(0).len() == 1).then(|| Fill::between(Size::ZERO, size - 1))
 }
 
 /// A sum of products.

@@ -5,6 +5,7 @@ use super::{
     leak::{Extent, Form, Leak},
     sizes::Sizes,
     state::{Apart, Cause, Place, State},
+    tables::Bands,
 };
 use crate::{
     diagnostic::NodeId,
@@ -14,6 +15,7 @@ use crate::{
     symbolic::Size,
     tensor::{DType, Shape},
 };
+use foldhash::HashMap;
 use indexmap::IndexSet;
 use std::cell::RefCell;
 
@@ -30,7 +32,24 @@ pub struct Site<'a> {
     pub operands: Vec<Option<State>>,
     /// The state of any earlier value.
     pub state_of: &'a dyn Fn(ValueId) -> State,
-    pub assumptions: &'a RefCell<IndexSet<String>>,
+    pub notes: &'a Notes,
+}
+
+/// What rules leave for later nodes and for the answer.
+#[derive(Default)]
+pub struct Notes {
+    pub assumptions: RefCell<IndexSet<String>>,
+    /// The results of windows that read past the real positions only at their end.
+    pub heads: RefCell<HashMap<ValueId, Head>>,
+    /// The stored tables that have been read.
+    pub bands: RefCell<HashMap<ValueId, Option<Bands>>>,
+}
+
+/// A state that holds for the first elements along an axis.
+pub struct Head {
+    pub state: State,
+    pub axis: usize,
+    pub length: Size,
 }
 
 pub fn attribute(inference: &Inference, attributes: &[Attribute], name: &str) -> Option<AttributeValue> {
@@ -132,7 +151,7 @@ impl Site<'_> {
 /// Answering.
 impl Site<'_> {
     pub fn assume(&self, text: impl Into<String>) {
-        self.assumptions.borrow_mut().insert(text.into());
+        self.notes.assumptions.borrow_mut().insert(text.into());
     }
 
     /// Whether Softmax or a maximum drops such elements. A finite number needs an assumption, which is noted.

@@ -88,6 +88,15 @@ impl<'a> Sizes<'a> {
         }
     }
 
+    /// Whether the asked size is in the value's shape.
+    pub fn shows_in_shape(&self, value: ValueId) -> bool {
+        let shows =
+            |&size: &Size| size.as_int().is_none() && self.plain(size).symbols().contains(&self.symbol);
+        self.tensor(value)
+            .and_then(|tensor| tensor.shape.as_ref())
+            .is_some_and(|shape| shape.iter().any(shows))
+    }
+
     /// Its value in a run where the asked size is `value`, and all others are 6.
     pub fn example(&self, size: Size, value: i64) -> Option<i64> {
         size.evaluate(&|symbol| Some(if symbol == self.symbol { value } else { 6 }))

@@ -3,13 +3,15 @@
 use super::{
     across::NOT_NEUTRAL,
     arithmetic::is_less,
-    fill::{Fill, LOW},
+    blocks,
+    fill::Fill,
     leak::{Extent, Form},
     routes::{Mapping, Route},
     site::{Results, Site},
-    state::{Apart, Place, Region},
+    state::{Apart, Place, Region, State},
+    tables,
 };
-use crate::{symbolic::Size, tensor::DType};
+use crate::{ops::Op, symbolic::Size};
 
 /// One axis that a Slice changes.
 struct Cut {
@@ -37,7 +39,9 @@ fn cuts(site: &Site, shape: &[Size]) -> Option<Vec<Cut>> {
         } else {
             Size::Unknown
         };
-        if ![size, start, length].iter().all(|&size| site.sizes.is_steady(size)) {
+        let has_same_start =
+            site.sizes.is_steady(start) || site.input(1).is_some_and(|x| (site.state_of)(x).is_same());
+        if !(has_same_start && site.sizes.is_steady(size) && site.sizes.is_steady(length)) {
             cuts.push(Cut { axis, start, step, length });
         }
     }
@@ -51,7 +55,8 @@ pub fn slice(site: &Site) -> Results {
     let routes: Vec<Route> = uncut.map(|axis| Route::on(site, axis, &[0])).collect();
     let mut mapping = Mapping::new(site, &routes)?;
     if mapping.crossed.iter().any(|&(at, place)| at != 0 || !place.is_whole(&shape)) {
-        return None;
+        let [Cut { start, step: 1, .. }] = cuts[..] else { return None };
+        return blocks::part(site, mapping, start);
     }
     let (real, padding) = mapping.parts(site, Region::REAL);
     let is_constant = real == padding && matches!(real, Fill::Exact(_));
@@ -66,24 +71,38 @@ pub fn slice(site: &Site) -> Results {
         }
         if !site.sizes.is_steady(cut.length) {
             let place = site.sizes.place(cut.axis, cut.length).filter(|place| place.length == cut.length)?;
-            let reaches_end = cut.step == 1 && cut.start + cut.length == shape[cut.axis];
+            // The next element that it would take is past the real ones.
+            let next = cut.start + cut.length * Size::Int(cut.step);
+            let reaches_end = cut.step > 0 && site.sizes.proves(next.at_least(shape[cut.axis]));
             added.push((mapping.add(Place { is_uniform, ..place }), reaches_end && cuts.len() == 1));
         }
     }
-    // A stored table that is cut to queries and keys may well be a causal mask.
-    let is_table = added.len() > 1 && mapping.crossed.is_empty();
-    mapping.results(site, |region| {
+    let mut results = mapping.results(site, |region| {
         let (real, padding) = mapping.parts(site, region);
         match added.iter().find(|&&(place, _)| region.is_padded_at(place)) {
-            _ if is_table && real.is_free() && site.dtype(0).is_some_and(DType::is_float) => {
-                Fill::MaybeLow(LOW)
-            }
-            _ if is_table && real.is_free() => Fill::UNSURE,
             Some((_, true)) => padding,
             Some(_) => real.or(padding),
             None => real,
         }
-    })
+    })?;
+    let part = results.first()?.apart().filter(|part| part.places.len() > 1 && !added.is_empty());
+    if let Some(part) = part.filter(|_| mapping.crossed.is_empty() && !site.is_from_data(0)) {
+        results[0] = tables::cut_to_pairs(site, part)?.into();
+    }
+    Some(results)
+}
+
+/// The operand's state, if a Slice keeps only such results of a window as read no padding.
+pub fn within_head(site: &Site) -> Option<State> {
+    if site.op != Op::Slice {
+        return None;
+    }
+    let heads = site.notes.heads.borrow();
+    let head = heads.get(&site.input(0)?)?;
+    let cut = cuts(site, &site.shape(0)?)?.into_iter().find(|cut| cut.axis == head.axis && cut.step == 1)?;
+    let is_within =
+        site.sizes.is_steady(cut.start) && site.sizes.proves(head.length.at_least(cut.start + cut.length));
+    is_within.then(|| head.state.clone())
 }
 
 /// A cut that does not take the same elements in both runs.
@@ -173,6 +192,13 @@ pub fn pad(site: &Site, mut mapping: Mapping) -> Results {
     })
 }
 
+/// By how much the column exceeds the row, in a region of a matrix.
+pub fn above_diagonal(site: &Site, places: &[Place], shape: &[Size], region: Region) -> Option<Fill> {
+    let span = |from_end| site.sizes.span(places, shape, shape.len().checked_sub(from_end)?, region);
+    let (row, column) = (span(2)?, span(1)?);
+    Some(Fill::between(column.0 - row.1, column.1 - row.0))
+}
+
 /// Trilu keeps or blanks an element by its row and its column, which padding leaves as they are.
 pub fn triangle(site: &Site) -> Results {
     let (apart, shape) = (site.apart(0)?, site.shape(0)?);
@@ -182,9 +208,7 @@ pub fn triangle(site: &Site) -> Results {
     }
     let shift = if site.has(1) { site.apart(1)?.real() } else { Fill::ZERO };
     let is_blank = |region| {
-        let span = |axis| site.sizes.span(&apart.places, &shape, axis, region);
-        let (row, column) = (span(rows)?, span(rows + 1)?);
-        let above = Fill::between(column.0 - row.1, column.1 - row.0);
+        let above = above_diagonal(site, &apart.places, &shape, region)?;
         if site.call.int("upper", 1) != 0 { is_less(site, above, shift) } else { is_less(site, shift, above) }
     };
     let places = apart.places.iter().map(|&x| Place { is_uniform: x.is_uniform && x.axis < rows, ..x });

@@ -72,6 +72,10 @@ impl Place {
         Self { axis, ..self }
     }
 
+    pub fn varying(self) -> Self {
+        Self { is_uniform: false, ..self }
+    }
+
     /// Whether the axis has no other factors.
     pub fn is_whole(self, shape: &[Size]) -> bool {
         shape.get(self.axis) == Some(&self.length)

@@ -5,7 +5,7 @@ use super::{
     fill::Fill,
     leak::{Extent, Form, Leak},
     rules,
-    site::{Site, attribute},
+    site::{Notes, Site, attribute},
     sizes::Sizes,
     state::{Apart, Cause, Place, State},
 };
@@ -20,8 +20,7 @@ use crate::{
     symbolic::Size,
     tensor::Tensor,
 };
-use indexmap::IndexSet;
-use std::{borrow::Cow, cell::RefCell};
+use std::borrow::Cow;
 
 /// How many times the nodes of a model may be visited on average, as loops in loops are.
 const MAX_VISITS: usize = 16;
@@ -30,7 +29,7 @@ static UNKNOWN_TENSOR: Tensor = Tensor::UNKNOWN;
 pub struct Walk<'a> {
     pub inference: &'a Inference,
     pub sizes: Sizes<'a>,
-    pub assumptions: RefCell<IndexSet<String>>,
+    pub notes: Notes,
     /// The calls that the walk is in, each with the caller's attributes.
     pub calls: Vec<(&'a Function, Vec<Attribute>)>,
     /// The visits that are left.
@@ -42,13 +41,13 @@ impl<'a> Walk<'a> {
     pub fn new(inference: &'a Inference, sizes: Sizes<'a>) -> Self {
         let states = vec![None; inference.values.len()];
         let fuel = MAX_VISITS * (inference.nodes.len() + 1000);
-        Self { inference, sizes, assumptions: RefCell::default(), calls: Vec::new(), fuel, states }
+        Self { inference, sizes, notes: Notes::default(), calls: Vec::new(), fuel, states }
     }
 
     pub fn main(&mut self, mask: Option<ValueId>) {
         let main = self.inference.main();
         if mask.is_some() {
-            self.assumptions.get_mut().insert("nothing overflows at the padded positions".into());
+            self.notes.assumptions.get_mut().insert("nothing overflows or underflows in the padding".into());
         }
         for &value in &main.values {
             if matches!(self.inference[value].origin, Origin::Input | Origin::DefaultedInput) {
@@ -141,7 +140,10 @@ impl<'a> Walk<'a> {
     fn node(&mut self, id: NodeId) {
         let visit = &self.inference[id];
         let operands: Vec<_> = visit.inputs.iter().map(|input| input.map(|x| self.state(x))).collect();
-        if visit.subgraphs.is_empty() && operands.iter().flatten().all(State::is_same) {
+        // A subgraph reads more than the node's operands, even if inference has not walked it.
+        let has_graphs = self.inference.model[visit.node].subgraphs().next().is_some();
+        let is_plain = visit.subgraphs.is_empty() && !has_graphs;
+        if is_plain && operands.iter().flatten().all(State::is_same) {
             self.sizes.steady_nodes.insert(id);
         } else {
             self.sizes.steady_nodes.remove(&id);
@@ -151,9 +153,13 @@ impl<'a> Walk<'a> {
         {
             return self.set(output, state);
         }
+        // A loop's body is walked several times, with other states.
+        for output in visit.outputs.iter().flatten() {
+            self.notes.heads.get_mut().remove(output);
+        }
         let results = if matches!(visit.outcome, Outcome::Failed | Outcome::AfterFault) {
             None
-        } else if visit.subgraphs.is_empty() {
+        } else if is_plain {
             self.apply(id, operands)
         } else {
             control::apply(self, id, &operands)
@@ -174,6 +180,9 @@ impl<'a> Walk<'a> {
     /// The state of a value whose elements inference has followed.
     fn known(&self, value: ValueId) -> Option<State> {
         let is_steady = self.sizes.formulas(value)?.into_iter().all(|size| self.sizes.is_steady(size));
+        if self.sizes.shows_in_shape(value) {
+            return None;
+        }
         let same = || Apart::same(self.sizes.known_fill(value).unwrap_or(Fill::UNSURE)).into();
         Some(if is_steady { same() } else { State::Measured })
     }
@@ -194,15 +203,15 @@ impl<'a> Walk<'a> {
             attributes: &|name| attribute(inference, &attributes, name),
             opset: self.opset(),
         };
-        let (assumptions, state_of) = (&self.assumptions, &|value| self.state(value));
-        rules::apply(&mut Site { inference, sizes, id, op: call.op, call, operands, state_of, assumptions })
+        let (notes, state_of) = (&self.notes, &|value| self.state(value));
+        rules::apply(&mut Site { inference, sizes, id, op: call.op, call, operands, state_of, notes })
     }
 
     /// Holds a rule's answer against the inferred shape, and adds what inference knows of the elements.
     fn finish(&self, id: NodeId, value: ValueId, state: State) -> Option<State> {
         let Some(apart) = state.apart() else { return Some(state) };
         let is_steady = self.sizes.steady_nodes.contains(&id) || !self.inference[id].subgraphs.is_empty();
-        if apart.places.is_empty() && is_steady {
+        if apart.places.is_empty() && is_steady && !self.sizes.shows_in_shape(value) {
             return Some(self.sizes.known_fill(value).map_or(state.clone(), |x| Apart::same(x).into()));
         }
         if self.inference.is(id, Op::ZipMap) {

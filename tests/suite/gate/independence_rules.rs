@@ -24,13 +24,14 @@ fn batch(rows: &[(&str, &str)]) {
 }
 
 /// `f` is the mask as floats, `z` is `x` with zeros for padding, and `s` has the scores of attention.
-#[track_caller]
-fn padding(rows: &[(&str, &str)]) {
-    let prelude = "input x: float32[batch, tokens, 4]; input mask: int64[batch, tokens]
+const PADDED: &str = "input x: float32[batch, tokens, 4]; input mask: int64[batch, tokens]
         f = Unsqueeze(Cast(mask, to=1), [2]); z = Mul(x, f); keys = Unsqueeze(Cast(mask, to=9), [1])
         s = MatMul(x, Transpose(x, perm=[0, 2, 1])); count = Range(0, Gather(Shape(x), 1), 1)
         weight w: float32[4, 4, 3]; weight lstm_w: float32[1, 8, 4]; weight lstm_r: float32[1, 8, 2]";
-    verdicts(prelude, "--padding tokens --mask mask", rows);
+
+#[track_caller]
+fn padding(rows: &[(&str, &str)]) {
+    verdicts(PADDED, "--padding tokens --mask mask", rows);
 }
 
 #[test]
@@ -160,6 +161,143 @@ fn windows_and_recurrence_must_not_read_the_padding() {
         (&lstm(", direction=\"reverse\""), REFUTED),
         (&lstm(", _, Cast(ReduceSum(mask, [1], keepdims=0), to=6), direction=\"reverse\""), PROVED),
     ]);
+}
+
+#[test]
+fn a_causal_convolution_may_drop_its_tail() {
+    let conv = "c = Conv(Transpose(x, perm=[0, 2, 1]), w, pads=[2, 2])";
+    let spread = |operand: &str, pads: &str| {
+        format!("y = ConvTranspose(Transpose({operand}, perm=[0, 2, 1]), w, strides=[2], pads={pads})")
+    };
+    padding(&[
+        (&format!("{conv}; y = Slice(c, [0], [-2], [2])"), PROVED),
+        (&format!("{conv}; y = Slice(c, [0], Shape(x, start=1, end=2), [2])"), PROVED),
+        (&format!("{conv}; y = Slice(c, [1], [-1], [2])"), OPEN),
+        (&spread("x", "[0, 1]"), PROVED),
+        (&spread("z", "[0, 0]"), PROVED),
+        (&spread("x", "[0, 0]"), REFUTED),
+        ("y = ReduceSum(Slice(z, [0], [9999999999], [1], [2]), [1])", PROVED),
+    ]);
+}
+
+#[test]
+fn a_stored_mask_is_read() {
+    let attend = |table: &str| {
+        format!(
+            "weight t: float32[3, 3]{table}; n = Shape(x, start=1, end=2)
+            y = MatMul(Softmax(Add(s, Slice(Slice(t, [0], n, [0]), [0], n, [1]))), x)"
+        )
+    };
+    padding(&[
+        (&attend("{0.0, -10000.0, -10000.0, 0.0, 0.0, -10000.0, 0.0, 0.0, 0.0}"), PROVED),
+        (&attend("{0.0, 0.0, -10000.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0}"), OPEN),
+        (&attend("{0.0, 0.0, 0.0, -10000.0, 0.0, 0.0, -10000.0, -10000.0, 0.0}"), REFUTED),
+        (&attend(""), OPEN),
+    ]);
+}
+
+#[test]
+fn a_query_may_be_left_without_a_key() {
+    let masked = |scores: &str| format!("y = Softmax(Where(keys, {scores}, -10000.0))");
+    padding(&[
+        (&masked("Where(Greater(s, 0.0), s, -10000.0)"), OPEN),
+        (&masked("Where(Less(Abs(Sub(Unsqueeze(count, [1]), count)), 3), s, -10000.0)"), PROVED),
+        (
+            &format!(
+                "weight t: bool[64, 64]; n = Shape(s, start=1)\n{}",
+                masked("Where(Slice(t, [0, 0], n), s, -10000.0)")
+            ),
+            PROVED,
+        ),
+        // The first of the `tokens + 1` queries sees nothing.
+        ("r = Pad(s, [0, 1, 0, 0, 0, 0]); y = Softmax(Add(r, Trilu(Expand(-10000.0, Shape(r)))))", OPEN),
+    ]);
+}
+
+#[test]
+fn the_last_real_token_can_be_picked() {
+    let prelude =
+        "samples = Range(0, Gather(Shape(x), 0), 1); last = ArgMax(Mul(count, mask), axis=1, keepdims=0)";
+    let flat =
+        format!("{prelude}; y = Gather(Flatten(x, axis=2), Add(last, Mul(samples, Gather(Shape(x), 1))))");
+    let paired =
+        format!("{prelude}; y = GatherND(x, Concat(Unsqueeze(samples, [1]), Unsqueeze(last, [1]), axis=1))");
+    for flags in ["--independent batch", "--padding tokens --mask mask"] {
+        verdicts(PADDED, flags, &[(&flat, PROVED), (&paired, PROVED)]);
+    }
+    // A sample without tokens would read the one before it.
+    let counted = flat.replace("Add(last", "Add(Sub(ReduceSum(mask, [1], keepdims=0), 1)");
+    verdicts(PADDED, "--independent batch", &[(&counted, OPEN)]);
+    padding(&[(&counted, PROVED), ("y, at = TopK(Where(Cast(f, to=9), x, -10000.0), [1], axis=1)", PROVED)]);
+}
+
+#[test]
+fn writes_must_go_to_the_own_sample() {
+    let own = "Unsqueeze(Range(0, Gather(Shape(x), 0), 1), [1])";
+    batch(&[
+        (&format!("y = ScatterND(x, {own}, Relu(x))"), PROVED),
+        (
+            &format!(
+                "i = {own}; y = ScatterND(x, Concat(i, Mul(i, 0), axis=1), ReduceMax(x, [1], keepdims=0))"
+            ),
+            OPEN,
+        ),
+        (
+            &format!(
+                "i = {own}; y = ScatterND(x, Concat(i, Expand([2], Shape(i)), axis=1), ReduceMax(x, [1], keepdims=0))"
+            ),
+            PROVED,
+        ),
+        ("y = ScatterND(x, int64[1, 2]{0, 0}, [1.0])", OPEN),
+        ("y = ScatterElements(x, int64[1, 1]{0}, float32[1, 1]{1.0}, axis=1)", OPEN),
+    ]);
+}
+
+#[test]
+fn joined_batches_can_be_parted_again() {
+    let both = "both = Softmax(Concat(x, Neg(x), axis=0)); n = Shape(x, end=1)";
+    batch(&[
+        (&format!("{both}; a, b = Split(both, num_outputs=2); y = Sub(a, b)"), PROVED),
+        (&format!("{both}; y = Slice(both, n, [9999999999], [0])"), PROVED),
+        (&format!("{both}; y = Slice(both, [1], Add(n, 1), [0])"), OPEN),
+    ]);
+}
+
+#[test]
+fn a_batch_is_found_where_it_hides() {
+    verdicts(
+        "input x: float32[batch, 6]; input o: optional(float32[batch, 6])",
+        "--independent batch",
+        &[("y = Softmax(OptionalGetElement(o), axis=0)", OPEN)],
+    );
+    batch(&[
+        ("y = com.acme::Run([1.0], body={ a = Softmax(x, axis=0) })", OPEN),
+        ("y = Einsum(MatMul(x, Transpose(x)), equation=\"ii->i\")", OPEN),
+    ]);
+}
+
+#[test]
+fn a_leak_is_followed_through_a_model() {
+    let quantized = "q, scale, zero = DynamicQuantizeLinear(x); h = DequantizeLinear(q, scale, zero); weight m: float32[4, 4]";
+    let causal = "LessOrEqual(count, Unsqueeze(count, [1]))";
+    let scores = "MatMul(h, Transpose(h, perm=[0, 2, 1]))";
+    for flags in ["--independent batch", "--padding tokens --mask mask"] {
+        verdicts(
+            PADDED,
+            flags,
+            &[
+                (
+                    &format!(
+                        "{quantized}; y = MatMul(Softmax(Where(And(keys, {causal}), {scores}, -10000.0)), h)"
+                    ),
+                    REFUTED,
+                ),
+                (&format!("{quantized}; y = Add(h, MatMul(Floor(h), m))"), REFUTED),
+                (&format!("{quantized}; y = Add(h, Floor(h))"), OPEN),
+            ],
+        );
+    }
+    padding(&[("y = Sub(ReduceSum(x, [1]), ReduceSum(Mul(x, Sub(1.0, f)), [1]))", OPEN)]);
 }
 
 #[test]

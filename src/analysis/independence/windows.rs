@@ -1,0 +1,114 @@
+//! Convolutions and pools that slide along the size.
+
+use super::{
+    across::NOT_NEUTRAL,
+    fill::{Fill, Sign},
+    leak::{Extent, Form},
+    routes::Mapping,
+    rules::along,
+    site::{Head, Results, Site},
+    state::{Place, Region},
+};
+use crate::{ops::Op, symbolic::Size};
+
+/// A window on one axis.
+struct Window {
+    kernel: i64,
+    stride: i64,
+    dilation: i64,
+    /// How far the last result can reach past the end of the operand.
+    overhang: i64,
+}
+
+impl Window {
+    /// `length` is that of the result.
+    fn of(site: &Site, place: Place, length: Size) -> Option<Self> {
+        let (spatial, axes) = (place.axis.checked_sub(2)?, site.call.rank(0)?.checked_sub(2)?);
+        let listed =
+            |name, at: usize, default| site.call.ints(name).map_or(Some(default), |x| x.get(at).copied());
+        let kernel = match site.call.ints("kernel_shape") {
+            Some(kernel) => *kernel.get(spatial)?,
+            None => site.shape(if site.op == Op::QLinearConv { 3 } else { 1 })?.get(place.axis)?.as_int()?,
+        };
+        let (stride, dilation) = (listed("strides", spatial, 1)?, listed("dilations", spatial, 1)?);
+        let reach = kernel.checked_sub(1)?.checked_mul(dilation)?;
+        let (front, back) = match site.call.text("auto_pad").as_deref() {
+            None | Some("NOTSET" | "") => (listed("pads", spatial, 0)?, listed("pads", spatial + axes, 0)?),
+            Some("VALID") => (0, 0),
+            // With a longer stride, the padding in front depends on the length.
+            _ if stride != 1 || site.op == Op::ConvTranspose => return None,
+            Some("SAME_UPPER") => (reach / 2, reach - reach / 2),
+            _ => (reach - reach / 2, reach / 2),
+        };
+        let overhang = if site.op == Op::ConvTranspose {
+            // The results from this one on get a share of the first padded position.
+            let first_touched = place.length * Size::Int(stride) - Size::Int(front);
+            (length - first_touched).as_int().filter(|_| site.call.ints("output_shape").is_none())?.max(0)
+        } else {
+            // A length that must be even, for instance, keeps a stride of 2 off the end.
+            let last_read = (length - 1) * Size::Int(stride) - Size::Int(front) + Size::Int(reach);
+            if back > 0 && site.sizes.proves(last_read.less_than(place.length)) { 0 } else { back }
+        };
+        Some(Self { kernel, stride, dilation, overhang })
+    }
+
+    /// Whether the padding reads as what the operator puts past the end.
+    fn is_neutral(&self, site: &Site, real: Fill, padding: Fill) -> bool {
+        match site.op {
+            Op::MaxPool if self.dilation != 1 => false,
+            Op::MaxPool if padding == Fill::ZERO => real.sign() != Sign::Any,
+            Op::MaxPool => real.is_ordinary() && site.drops(padding),
+            Op::AveragePool => padding == Fill::ZERO && site.call.int("count_include_pad", 0) != 0,
+            Op::ConvInteger | Op::QLinearConv => false,
+            _ => padding == Fill::ZERO,
+        }
+    }
+}
+
+/// A window that stays within the real positions, or reads 0 past them in both runs, is safe.
+pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let is_known = site.is([Op::Conv, Op::FusedConv, Op::ConvTranspose, Op::ConvInteger, Op::QLinearConv])
+        || site.is([Op::MaxPool, Op::AveragePool, Op::LpPool]);
+    let is_plain = site.call.int("ceil_mode", 0) == 0 && site.output(1).is_none();
+    if !is_known || !is_plain || !place.is_whole(&site.shape(0)?) {
+        return None;
+    }
+    let length = *site.result_shape(0)?.get(place.axis)?;
+    let window = Window::of(site, place, length)?;
+    let (real, padding) = mapping.parts(site, Region::REAL);
+    if site.sizes.is_padding && !site.sizes.is_steady(length) {
+        // Any window's result grows with its operand.
+        let own = mapping.add(Place::whole(place.axis, length));
+        let results = mapping.results(site, |region| {
+            let (real, rest) = mapping.parts(site, region);
+            let read = match region.is_padded_at(own) {
+                true if window.kernel == 1 && window.stride == 1 && length == place.length => rest,
+                false if window.overhang == 0 => real,
+                _ if real.is_free() && rest.is_ordinary() => Fill::Free(real.sign().max(rest.sign())),
+                _ => real.or(rest),
+            };
+            along(site, &|at| if at == 0 { read } else { mapping.fill(site, at, region, false) })
+        })?;
+        if window.overhang == 0 || window.is_neutral(site, real, padding) {
+            return Some(results);
+        }
+        // A causal convolution pads both ends, and a Slice then drops what has read past the last position.
+        if window.stride == 1 || site.op == Op::ConvTranspose {
+            let length = length - Size::Int(window.overhang);
+            let head = Head { state: results.first()?.clone(), axis: place.axis, length };
+            site.notes.heads.borrow_mut().insert(site.output(0)?, head);
+        }
+    }
+    let counts_padding = site.is([Op::Conv, Op::FusedConv, Op::ConvTranspose, Op::AveragePool, Op::LpPool]);
+    let is_set = matches!(padding, Fill::Exact(_)) && padding.is_ordinary() && counts_padding;
+    let is_shown = site.is_exposed(place, padding) || (site.sizes.is_padding && is_set && real.is_free());
+    if !is_shown || window.kernel == 1 || (site.sizes.is_padding && site.sizes.is_steady(length)) {
+        return site.gives(site.unknown(NOT_NEUTRAL));
+    }
+    let reasons = [
+        "slides over the samples",
+        "reads past the last real position, where the padding is not neutral to it",
+    ];
+    site.gives(site.leak(reasons, Form::Entangled, Extent::Positions))
+}
