@@ -71,7 +71,8 @@ class Graph:
             counts = [self("Expand", self.count(at, 1 - at), self("Shape", MASK)) for at in (0, 1)]
             mask = self("GatherND", MASK, self("Concat", *(self("Unsqueeze", x, [2]) for x in counts), axis=2))
         elif way == 3:
-            mask = self(self.pick("Equal", "Greater", "GreaterOrEqual"), MASK, self.pick(0, 1))
+            comparison, number = self.pick(("Equal", 1), ("Greater", 0), ("GreaterOrEqual", 1), ("Equal", 0))
+            mask = self(comparison, MASK, number)
         return self("Unsqueeze", self("Cast", mask, to=dtype), [axis])
 
     def swap(self, h: str) -> str:

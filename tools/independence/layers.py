@@ -29,7 +29,7 @@ def normalize(g: Graph, h: str) -> str:
         return g(g.pick("Softmax", "LogSoftmax", "LpNormalization"), maybe_blank(g, h), axis=g.pick(0, 1, 2))
     if way == 2:
         return g("DequantizeLinear", *g.results(3, "DynamicQuantizeLinear", maybe_blank(g, h)))
-    return g("LayerNormalization", h, g.weight(WIDTH))
+    return g("LayerNormalization", maybe_blank(g, h), g.weight(WIDTH), g.pick("", g.weight(WIDTH)))
 
 
 def window(g: Graph, h: str) -> str:
@@ -40,7 +40,9 @@ def window(g: Graph, h: str) -> str:
     if way == 1:
         return g.swap(g("AveragePool", channels, kernel_shape=[3], pads=pads, count_include_pad=g.pick(0, 1)))
     if way == 2:
-        padded = g("Pad", channels, [0, 0, pads[0], 0, 0, pads[1]], mode=g.pick("constant", "constant", "edge"))
+        padded = g(
+            "Pad", channels, [0, 0, pads[0], 0, 0, pads[1]], mode=g.pick("constant", "constant", "edge", "reflect")
+        )
         return g.swap(g("Conv", padded, g.weight(WIDTH, WIDTH, 3)))
     if way == 3:
         longer = g("Conv", channels, g.weight(WIDTH, WIDTH, 3), pads=[2, 2])

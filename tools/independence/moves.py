@@ -44,7 +44,13 @@ def with_pooled(g: Graph, h: str) -> str:
 
 
 def move(g: Graph, h: str) -> str:
-    way, axis = g.rng.randrange(7), g.pick(0, 1, 1)
+    way, axis = g.rng.randrange(9), g.pick(0, 1, 1)
+    if way == 7:
+        lengths = g.pick(g.lengths(), g("Expand", g.size(1), g.sizes(g.size(0))))
+        return g("ReverseSequence", h, lengths, batch_axis=0, time_axis=1)
+    if way == 8:
+        doubled = g("Resize", h, "", g.pick([1.0, 2.0, 1.0], [2.0, 1.0, 1.0]), mode=g.pick("nearest", "linear"))
+        return g("Slice", doubled, [0, 0, 0], g("Shape", h))
     if way == 0:
         return g("Slice", h, [-1], [-END], [axis], [-1])
     if way == 1:

@@ -10,7 +10,11 @@ from tools.independence.builder import BATCH, MASK, TOKENS
 from tools.truth.runtime import Array, Arrays, RefusedError, Session
 
 # The large run's batch and length, and the real length.
-TRIALS = ((3, 5, 3), (2, 11, 7), (4, 5, 1), (3, 8, 5), (3, 5, 4), (2, 6, 2))
+TRIALS = ((3, 5, 3), (2, 11, 7), (4, 5, 1), (3, 8, 5), (3, 5, 4), (2, 6, 2), (4, 12, 1), (5, 2, 1))
+
+
+# What these make of a NaN depends on the kernel that ONNX Runtime picks for a shape.
+COMPARING = {"ReduceMin", "ReduceMax", "ReduceLogSumExp", "ArgMin", "ArgMax", "MaxPool", "GlobalMaxPool", "TopK"}
 
 
 def agree(a: Array, b: Array) -> bool:
@@ -46,14 +50,17 @@ class Runs:
                     part[x.name] = part[x.name].take(indices, axis)
         return part
 
-    def outputs(self, feed: Arrays) -> list[Array]:
+    def outputs(self, feed: Arrays, is_small: bool = False) -> list[Array]:
         results = self.session.run(feed)
+        compared = [results.get(node.input[0]) for node in self.model.graph.node if node.op_type in COMPARING]
+        if is_small and any(x is not None and x.dtype.kind == "f" and np.isnan(x).any() for x in compared):
+            raise RefusedError("a NaN is compared")
         return [results[x.name] for x in self.model.graph.output if x.name in results]
 
     def mixes(self, batch: int, tokens: int, real: int) -> bool:
         feed = self.feed(batch, tokens)
         feed[MASK][...] = np.arange(tokens) < self.rng.integers(real, tokens + 1, (batch, 1))
-        alone = [self.outputs(self.part(feed, BATCH, range(at, at + 1))) for at in range(batch)]
+        alone = [self.outputs(self.part(feed, BATCH, range(at, at + 1)), is_small=True) for at in range(batch)]
         for whole, *parts in zip(self.outputs(feed), *alone, strict=True):
             if any(part.shape != parts[0].shape or part.ndim != whole.ndim for part in parts):
                 return True
@@ -65,7 +72,7 @@ class Runs:
     def leaks(self, batch: int, tokens: int, real: int) -> bool:
         feed = self.feed(batch, tokens)
         feed[MASK][...] = np.arange(tokens) < real
-        pairs = zip(self.outputs(self.part(feed, TOKENS, range(real))), self.outputs(feed), strict=True)
+        pairs = zip(self.outputs(self.part(feed, TOKENS, range(real)), is_small=True), self.outputs(feed), strict=True)
         return not all(a.ndim == b.ndim and agree(a, b[(*map(slice, a.shape), ...)]) for a, b in pairs)
 
     def trials(self, question: str) -> Iterator[bool]:

@@ -3,14 +3,18 @@
 use super::{
     arithmetic::{self, is_less},
     fill::{Fill, LARGE, LOW, Sign},
-    leak::{Extent, Form},
+    leak::{Extent, Form, LAYERS, MAX_STEPS_TO_LAYER},
     routes::Mapping,
     rules::{self, along},
     site::{Results, Site},
     state::{Place, Region},
     tables,
 };
-use crate::{ops::Op, symbolic::Size};
+use crate::{
+    infer::ValueId,
+    ops::{Op, Traits},
+    symbolic::Size,
+};
 
 const SUMS: [Op; 5] = [Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
 const MEANS: [Op; 2] = [Op::ReduceMean, Op::GlobalAveragePool];
@@ -56,7 +60,8 @@ pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
         false
     } else if is_picking {
         // A maximum of booleans or of positive numbers may not feel a constant.
-        (site.is_exposed(place, padding) && padding != Fill::BOOL) || (is_set && real == Fill::FREE)
+        (site.is_exposed(place, padding) && padding != Fill::BOOL)
+            || (is_set && real == Fill::FREE && is_unbounded(site, padding))
     } else {
         site.is_exposed(place, padding) || (site.is([Op::ReduceSum, Op::ReduceMean]) && is_set)
     };
@@ -79,6 +84,35 @@ pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
     } else {
         site.gives(site.unknown(NOT_NEUTRAL))
     }
+}
+
+/// Whether the first operand surely has numbers on both sides of the padding's constant.
+/// That nothing is known of its sign does not show that.
+pub fn is_unbounded(site: &Site, padding: Fill) -> bool {
+    let (inference, mut value) = (site.inference, site.input(0));
+    for _ in 0..MAX_STEPS_TO_LAYER {
+        let Some(own) = value else { return false };
+        let Some(node) = inference.producer(own) else { return true };
+        let is_signed = padding == Fill::ZERO && inference.is(node, [Op::Tanh, Op::RNN, Op::GRU, Op::LSTM]);
+        if is_signed || inference.is(node, LAYERS) || inference.is(node, [Op::LayerNormalization, Op::Gather])
+        {
+            return true;
+        }
+        let keeps = [Op::Mul, Op::Add, Op::Where, Op::Transpose, Op::Cast];
+        if !inference.is(node, keeps) && !inference.is(node, Traits::RESHAPES) {
+            return false;
+        }
+        let is_free =
+            |&operand: &ValueId| (site.state_of)(operand).apart().is_some_and(|x| x.real() == Fill::FREE);
+        value = inference[node]
+            .inputs
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|&x| inference[x].from_data)
+            .find(is_free);
+    }
+    false
 }
 
 fn is_neutral(site: &Site, real: Fill, padding: Fill) -> bool {
@@ -147,7 +181,8 @@ pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
     if !(padding.low().is_some() && keeps() && site.drops(padding)) {
         let is_set = matches!(padding, Fill::Exact(value) if value.abs() < LARGE);
         let is_shown = if site.sizes.is_padding {
-            (real.is_free() && (padding.is_free() || is_set)) || (real.lowest().is_some() && padding.is_free())
+            (real.is_free() && (padding.is_free() || is_set))
+                || (real.lowest().is_some() && padding.is_free())
         } else {
             real.lowest().is_none()
         };
@@ -232,10 +267,11 @@ fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
     )
 }
 
-/// TopK ranks the other samples or the padding among the real elements, unless the padding is low.
+/// TopK and Hardmax rank the other samples or the padding among the real elements, unless the padding is low.
 pub fn rank(site: &Site, mapping: &Mapping) -> Results {
     let (place, (real, padding)) = (mapping.sole_crossing()?, mapping.parts(site, Region::REAL));
-    let takes_greatest = site.call.int("largest", 1) != 0 && site.call.int("sorted", 1) != 0;
+    let takes_greatest =
+        site.op == Op::TopK && site.call.int("largest", 1) != 0 && site.call.int("sorted", 1) != 0;
     if takes_greatest && place.outer == Size::ONE && real.is_ordinary() && site.drops(padding) {
         return mapping
             .results(site, |region| if region == Region::REAL { Fill::UNSURE } else { Fill::Wild });

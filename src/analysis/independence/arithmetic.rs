@@ -1,8 +1,9 @@
 //! The fill of an elementwise operator's result.
 
 use super::{
-    fill::{Fill, LARGE, LOW, Sign},
+    fill::{Fill, LARGE, LOW, SCALED_LOW, Sign},
     site::Site,
+    state::Apart,
 };
 use crate::{ops::Op, symbolic::Size};
 
@@ -74,7 +75,10 @@ fn unary(site: &Site, a: Fill) -> Fill {
         (Op::Sqrt, _) => power(a, Fill::Exact(0.5)),
         (Op::Reciprocal, _) => divide(Fill::ONE, a),
         (Op::Log, Fill::Exact(value)) => Fill::exact(value.ln()),
+        (Op::Log, _) if is_at_least_one(site) => a.mapped(Sign::NonNegative),
         (Op::Log, _) if a.sign() == Sign::Positive => a.mapped(Sign::Any),
+        (Op::Exp | Op::Cos, _) if a == Fill::ZERO => Fill::ONE,
+        (Op::Sigmoid, _) if a == Fill::ZERO => Fill::Exact(0.5),
         (Op::Exp | Op::Sigmoid, _) if site.drops(a) => Fill::ZERO,
         (Op::Exp | Op::Sigmoid, Fill::MaybeLow(_)) => Fill::Unsure(Sign::NonNegative),
         (Op::Exp | Op::Sigmoid | Op::Softplus, _) => a.mapped(Sign::Positive),
@@ -90,6 +94,16 @@ fn unary(site: &Site, a: Fill) -> Fill {
         }
         _ => Fill::Wild,
     }
+}
+
+/// Whether the operand is `1 + x` for an `x` that is never negative, as in `log1p(relu(..))`.
+fn is_at_least_one(site: &Site) -> bool {
+    let sum = site.producer(0).filter(|&node| site.inference.is(node, Op::Add));
+    let Some(&[Some(left), Some(right)]) = sum.map(|node| &site.inference[node].inputs[..]) else {
+        return false;
+    };
+    let [a, b] = [left, right].map(|term| (site.state_of)(term).apart().map_or(Fill::Wild, Apart::anywhere));
+    (a == Fill::ONE && b.sign() != Sign::Any) || (b == Fill::ONE && a.sign() != Sign::Any)
 }
 
 /// The best that a function through 0 keeps of its operand's sign.
@@ -149,9 +163,14 @@ pub fn multiply(a: Fill, b: Fill) -> Fill {
         (Fill::Exact(_), _) => multiply(b, a),
         _ if b == Fill::ONE => a,
         _ if b == Fill::ZERO && a.is_finite() => b,
-        (Fill::Low(low), Fill::Exact(by)) if by.is_finite() && low * by <= LOW => Fill::Low(low * by),
+        (Fill::Low(low), Fill::Exact(by)) if by.is_finite() && low * by <= SCALED_LOW => Fill::Low(low * by),
         (Fill::Low(low) | Fill::MaybeLow(low), Fill::Exact(by)) if by > 0.0 && by.is_finite() => {
             Fill::MaybeLow(low * by)
+        }
+        (Fill::Low(low) | Fill::MaybeLow(low), flags) | (flags, Fill::Low(low) | Fill::MaybeLow(low))
+            if flags == Fill::BOOL && low.is_finite() =>
+        {
+            Fill::MaybeLow(low)
         }
         _ if !a.is_ordinary() || !b.is_finite() => Fill::Wild,
         (_, Fill::Exact(by)) if by <= -LARGE && a.sign() != Sign::Any => Fill::MaybeLow(by),

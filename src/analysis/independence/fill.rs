@@ -7,6 +7,8 @@ use crate::{
 
 /// Softmax drops a score that has this added, or less.
 pub const LOW: f64 = -1000.0;
+/// A lowered score that is scaled afterwards, as by the root of the head size, stays dropped down to this.
+pub const SCALED_LOW: f64 = -100.0;
 /// A number of this magnitude may be meant as a mask, so it neither proves nor refutes.
 pub const LARGE: f64 = 10.0;
 
@@ -92,7 +94,8 @@ impl Fill {
     /// The low number that all elements have.
     pub fn low(self) -> Option<f64> {
         match self {
-            Self::Exact(value) | Self::Low(value) if value <= LOW => Some(value),
+            Self::Exact(value) if value <= LOW => Some(value),
+            Self::Low(value) => Some(value),
             _ => None,
         }
     }

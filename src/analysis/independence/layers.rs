@@ -90,9 +90,23 @@ pub fn normalize(site: &Site, mapping: &Mapping) -> Results {
     site.gives(site.leak(reasons, Form::Entangled, Extent::All))
 }
 
+/// A loss that is reduced to one number.
+pub fn loss(site: &Site, mapping: &Mapping) -> Results {
+    let (place, (_, others)) = (mapping.crossed[0].1, mapping.parts(site, Region::REAL));
+    let is_reduced = site.call.text("reduction").as_deref() != Some("none") && site.output(1).is_none();
+    let is_shown =
+        is_reduced && !site.sizes.is_padding && mapping.crossed[0].0 == 0 && site.is_exposed(place, others);
+    site.gives(site.leak(["reduces over the samples"; 2], Form::Statistic, Extent::All)).filter(|_| is_shown)
+}
+
 /// The range that gives the scale always has 0 in it, so zeros change nothing.
 pub fn quantize(site: &Site, mapping: &Mapping) -> Results {
-    if mapping.crossed.iter().any(|&(at, _)| at != 0) {
+    // A recurrent layer's first states have the batch too, and its lengths may keep the padding from the scale.
+    let is_known = match site.op {
+        Op::DynamicQuantizeLSTM => mapping.crossed[0].0 == 0 && !(site.sizes.is_padding && site.has(4)),
+        _ => mapping.crossed.iter().all(|&(at, _)| at == 0),
+    };
+    if !is_known {
         return None;
     }
     let (place, (_, padding)) = (mapping.crossed[0].1, mapping.parts(site, Region::REAL));

@@ -55,10 +55,10 @@ pub fn normalizes(site: &Site) -> bool {
     site.is(NORMALIZATIONS) && !has_stored_statistics
 }
 
-const MAX_STEPS_TO_LAYER: usize = 6;
+pub const MAX_STEPS_TO_LAYER: usize = 6;
 
 /// Their second operand has the weights.
-const LAYERS: [Op; 6] =
+pub const LAYERS: [Op; 6] =
     [Op::MatMul, Op::Gemm, Op::Conv, Op::MatMulInteger, Op::MatMulNBits, Op::DynamicQuantizeMatMul];
 
 const NORMALIZATIONS: [Op; 13] = [
@@ -155,7 +155,13 @@ fn passes(site: &Site, at: usize, leak: Leak) -> bool {
     if site.is(Traits::HOLDS_WEIGHTS) {
         return false;
     }
+    // Lengths, positions and masks steer a layer, and need not show in its result.
+    let steers = at > 0 && matches!(site.dtype(at), Some(DType::Int32 | DType::Int64));
+    if steers && !site.is(Traits::ELEMENTWISE) && !site.is([Op::Concat, Op::Gather]) {
+        return false;
+    }
     match site.op {
+        Op::Round if leak.form == Form::Scaled => true,
         Op::Sub | Op::Div if site.input(0) == site.input(1) => false,
         Op::Div if !is_float => false,
         Op::Einsum if takes_diagonal(site) => false,
@@ -241,6 +247,9 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
     let own = leaks[0].1.form;
     let is_alike = leaks.iter().all(|(_, leak)| leak.form == own);
     let is_sum = site.is([Op::Add, Op::Sub, Op::Sum]);
+    if site.op == Op::Mul && site.input(0) == site.input(1) {
+        return Some(if own == Shifted { Entangled } else { own });
+    }
     if leaks.len() > 1 {
         // Two sizes, two terms or two factors may cancel.
         return match own {
@@ -266,7 +275,7 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
         Scaled if site.is([Op::MatMul, Op::Einsum]) && sums_exposed_values(site, leaks[0].0) => Entangled,
         Scaled if site.op == Op::Log => Shifted,
         Shifted if site.op == Op::Exp => Scaled,
-        Scaled | Shifted if site.is([Op::Tanh, Op::Sigmoid, Op::Erf, Op::Gelu]) => Entangled,
+        Scaled | Shifted if site.is([Op::Tanh, Op::Sigmoid, Op::Erf, Op::Gelu, Op::Round]) => Entangled,
         Shifted if site.is([Op::Pow, Op::Relu, Op::Abs]) => Entangled,
         // Deviations from a mean sum to 0.
         Shifted if across::reduces(site) => return None,

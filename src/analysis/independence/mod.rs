@@ -5,7 +5,7 @@
 //! run's tensor is a part of the large run's, and [`Place`](state::Place)s say which part. A node keeps that
 //! along its lanes ([`routes`]). Across them it keeps it only if the padding is neutral to it, which
 //! [`Fill`](fill::Fill)s tell. A failed proof is no refutation: [`leak`] follows a dependence to the outputs,
-//! and gives it up wherever it might cancel.
+//! and gives it up wherever it might cancel. A model that is small enough is also run, in a [`trial`].
 
 mod across;
 mod arithmetic;
@@ -25,6 +25,7 @@ mod sizes;
 mod slice;
 mod state;
 mod tables;
+mod trial;
 mod walk;
 mod windows;
 
@@ -37,6 +38,7 @@ use crate::{
 use itertools::Itertools;
 use sizes::Sizes;
 use state::State;
+use trial::{CLEAR_CHANGE, NO_CHANGE};
 use walk::Walk;
 
 pub enum Answer {
@@ -65,6 +67,11 @@ pub fn ask(inference: &Inference, size: Size, mask: Option<ValueId>) -> Answer {
             _ => {}
         }
     }
+    let tried = leaks.iter().chain(&doubts).map(|&(_, output)| output).collect_vec();
+    if !tried.is_empty() {
+        let changes = trial::changes(inference, &walk.sizes, mask, &tried);
+        (leaks, doubts) = sort_by_runs(leaks, doubts, changes);
+    }
     if let Some((cause, outputs)) = first(&leaks) {
         Answer::Refuted(cause, outputs)
     } else if let Some((cause, outputs)) = first(&doubts) {
@@ -72,6 +79,33 @@ pub fn ask(inference: &Inference, size: Size, mask: Option<ValueId>) -> Answer {
     } else {
         Answer::Proved(walk.notes.assumptions.take().into_iter().collect())
     }
+}
+
+/// Outputs, each with why it is not proved.
+type Found = Vec<(Cause, ValueId)>;
+
+/// The leaks and the doubts, once runs have confirmed some doubts and failed to show some leaks.
+fn sort_by_runs(leaks: Found, doubts: Found, changes: Vec<Option<f64>>) -> (Found, Found) {
+    let (paths, mut shown, mut open) = (leaks.len(), Vec::new(), Vec::new());
+    for (at, ((cause, output), change)) in leaks.into_iter().chain(doubts).zip(changes).enumerate() {
+        match (at < paths, change) {
+            (true, Some(change)) if change <= NO_CHANGE => {
+                open.push((
+                    Cause::new(cause.node, "works across the size, but runs on small inputs show no change"),
+                    output,
+                ));
+            }
+            (true, _) => shown.push((cause, output)),
+            (false, Some(change)) if change > CLEAR_CHANGE => {
+                let unexplained =
+                    "is the first node that may work across the size, and runs on small inputs differ";
+                let reason = if cause.lost_at.is_some() { cause.reason } else { unexplained };
+                shown.push((Cause::new(cause.node, reason), output));
+            }
+            (false, _) => open.push((cause, output)),
+        }
+    }
+    (shown, open)
 }
 
 fn first(found: &[(Cause, ValueId)]) -> Option<(Cause, Vec<ValueId>)> {

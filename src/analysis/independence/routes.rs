@@ -73,6 +73,11 @@ fn further_routes(site: &Site, has_lanes: bool) -> Option<Vec<Route>> {
     let tokens = if rank == 4 { 2 } else { 1 };
     Some(match site.op {
         Op::BatchNormalization if has_lanes => (2..rank).map(|axis| Route::on(site, axis, &[0])).collect(),
+        Op::MaxPool | Op::AveragePool | Op::LpPool if site.output(1).is_none() => {
+            vec![Route::on(site, 1, &[0])]
+        }
+        Op::GlobalMaxPool | Op::GlobalAveragePool | Op::GlobalLpPool => vec![Route::on(site, 1, &[0])],
+        Op::Resize if rank < 4 && site.call.text("mode").as_deref() == Some("linear") => unresized(site)?,
         Op::GatherElements => vec![Route::on(site, site.call.axis("axis", 0)?, &[1])],
         // Where ONNX Runtime refuses a batch with a past, it does so aloud.
         Op::GroupQueryAttention if !site.has(10) => vec![Route::on(site, 0, &[0, 1, 2, 3, 4, 5, 9])],
@@ -97,6 +102,20 @@ fn further_routes(site: &Site, has_lanes: bool) -> Option<Vec<Route>> {
         }
         _ => Vec::new(),
     })
+}
+
+/// Below rank 4, ONNX Runtime interpolates along all axes. Where the size stays, a neighbour has a weight of 0.
+fn unresized(site: &Site) -> Option<Vec<Route>> {
+    let (&[place], shape, result) = (site.places(0), site.shape(0)?, site.result_shape(0)?) else {
+        return None;
+    };
+    let is_shifted =
+        site.call.text("coordinate_transformation_mode").is_some_and(|mode| mode.starts_with("tf_"));
+    if is_shifted || site.sizes.is_padding || shape.get(place.axis) != result.get(place.axis) {
+        return None;
+    }
+    site.assume("no sample has a NaN or an infinity, which a linear Resize would pass to the next");
+    Some(vec![Route::on(site, place.axis, &[0])])
 }
 
 impl Mapping {

@@ -108,13 +108,16 @@ fn by_routes(site: &Site) -> Results {
     match site.op {
         Op::Softmax | Op::LogSoftmax => across::softmax(site, mapping),
         Op::MatMul | Op::Gemm | Op::FusedMatMul | Op::Einsum => across::product(site, mapping),
-        Op::TopK => across::rank(site, &mapping),
+        Op::SoftmaxCrossEntropyLoss | Op::NegativeLogLikelihoodLoss => layers::loss(site, &mapping),
+        Op::TopK | Op::Hardmax => across::rank(site, &mapping),
         Op::CumSum => across::cumulate(site, mapping),
         Op::Gather | Op::GatherElements | Op::GatherND => gather::pick(site, &mapping),
         Op::Concat if mapping.crossed.len() > 1 => blocks::join(site, mapping),
         Op::Split => blocks::part(site, mapping, Size::ZERO),
         Op::Concat => slice::concat(site, mapping),
         Op::Pad => slice::pad(site, mapping),
+        Op::ReverseSequence => slice::reverse(site, mapping),
+        Op::Resize => windows::repeat(site, mapping),
         Op::RNN | Op::GRU | Op::LSTM => layers::recurrent(site, &mapping),
         Op::DynamicQuantizeLinear | Op::DynamicQuantizeMatMul | Op::DynamicQuantizeLSTM => {
             layers::quantize(site, &mapping)
@@ -170,6 +173,15 @@ pub fn along(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
         Op::ReduceLogSum if first.sign() != Sign::Positive => Fill::Wild,
         Op::Softmax if first.is_ordinary() => first.mapped(Sign::Positive),
         Op::Softmax if first.is_finite() => Fill::Unsure(Sign::NonNegative),
+        Op::LayerNormalization
+            if first == Fill::ZERO && site.output(1).is_none() && site.output(2).is_none() =>
+        {
+            with_bias(site, product(first, operand(1)), operand(2))
+        }
+        // An outer product, as of a mask with itself, sums nothing.
+        Op::MatMul if site.call.shape(0).and_then(<[Size]>::last) == Some(&Size::ONE) => {
+            arithmetic::multiply(first, operand(1)).stored_as(site.result_dtype())
+        }
         Op::MatMul | Op::Gemm | Op::Conv => with_bias(site, product(first, operand(1)), operand(2)),
         Op::Einsum => {
             site.present().map(operand).reduce(product).map_or(Fill::Wild, |x| product(x, Fill::FREE))

@@ -164,8 +164,8 @@ pub fn pad_value(site: &Site) -> Fill {
 
 pub fn pad(site: &Site, mut mapping: Mapping) -> Results {
     let (place, shape) = (mapping.sole_crossing()?, site.shape(0)?);
-    let is_constant = site.call.text("mode").is_none_or(|mode| mode == "constant");
-    if !site.sizes.is_padding || !is_constant || !place.is_whole(&shape) {
+    let mode = site.call.text("mode").unwrap_or("constant".into());
+    if !site.sizes.is_padding || mode == "wrap" || !place.is_whole(&shape) {
         return None;
     }
     let pads = site.list(1, "pads")?;
@@ -173,6 +173,16 @@ pub fn pad(site: &Site, mut mapping: Mapping) -> Results {
     let at = axes.iter().position(|&axis| axis == place.axis)?;
     let (front, back) = (pads.get(at)?.as_int()?, pads.get(at + axes.len())?.as_int()?);
     let (value, (_, padding)) = (pad_value(site), mapping.parts(site, Region::REAL));
+    if back > 0 && mode != "constant" {
+        let reason = "repeats the padding, and not the last real positions";
+        return site
+            .gives(site.leak([reason; 2], Form::Entangled, Extent::Positions))
+            .filter(|_| is_told_apart(site, place, padding));
+    }
+    // What is reflected to the front must be real.
+    if mode == "reflect" && !site.sizes.proves(place.length.at_least(front.checked_add(1)?)) {
+        return None;
+    }
     if back > 0 && !(padding == value && matches!(value, Fill::Exact(_))) {
         let reason = "appends its constant after the padding, and not after the last real position";
         let leak = site.leak([reason; 2], Form::Entangled, Extent::Positions);
@@ -190,6 +200,22 @@ pub fn pad(site: &Site, mut mapping: Mapping) -> Results {
             _ => real.or(rest).or(value),
         }
     })
+}
+
+/// With the real lengths, ReverseSequence leaves the padding where it is.
+pub fn reverse(site: &Site, mut mapping: Mapping) -> Results {
+    let place = mapping.sole_crossing()?;
+    let has_lengths =
+        site.sizes.is_padding && site.apart(1)?.real() == Fill::between(place.length, place.length);
+    if !has_lengths
+        || place.axis != site.call.axis("time_axis", 0)?
+        || !place.is_whole(&site.shape(0)?)
+        || !site.places(1).is_empty()
+    {
+        return None;
+    }
+    let own = mapping.add(place.varying());
+    mapping.results(site, |region| mapping.fill(site, 0, region, region.is_padded_at(own)))
 }
 
 /// By how much the column exceeds the row, in a region of a matrix.

@@ -53,7 +53,9 @@ fn read(site: &Site, part: &Apart) -> Option<(Bands, Size)> {
     let (stored, rows) = (site.sizes.shape(owner)?, shape.len().checked_sub(2)?);
     let &[ref stacked @ .., _, width] = &stored[..] else { return None };
     let first_row = site.sizes.plain(view.offset).exact_div(width)?;
-    let is_window = stacked.iter().chain(&shape[..rows]).all(|&size| size == Size::ONE)
+    // A caller may override a default.
+    let is_window = site.inference[owner].origin != Origin::DefaultedInput
+        && stacked.iter().chain(&shape[..rows]).all(|&size| size == Size::ONE)
         && part.places.iter().all(|place| place.axis >= rows)
         && view.strides.get(rows..)? == [width, Size::ONE]
         && site.sizes.is_steady(first_row)
@@ -65,10 +67,11 @@ fn read(site: &Site, part: &Apart) -> Option<(Bands, Size)> {
     Some(((*known.entry(owner).or_insert_with(|| bands(site.inference, owner)))?, first_row))
 }
 
-fn weight(inference: &Inference, value: ValueId) -> Option<Weight> {
+/// The elements of an initializer or a Constant.
+pub fn weight(inference: &Inference, value: ValueId) -> Option<Weight> {
     let model = &inference.model;
     match inference[value].origin {
-        Origin::Initializer => {
+        Origin::Initializer | Origin::DefaultedInput => {
             let scope = inference.scopes.iter().find(|scope| scope.values.contains(&value))?;
             let stored = model[scope.graph].initializers.iter().find(|x| x.name == inference[value].name)?;
             stored.weight(model, "").ok()

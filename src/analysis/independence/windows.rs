@@ -1,7 +1,7 @@
-//! Convolutions and pools that slide along the size.
+//! Convolutions and pools that slide along the size, and upsampling.
 
 use super::{
-    across::NOT_NEUTRAL,
+    across::{NOT_NEUTRAL, is_unbounded},
     fill::{Fill, Sign},
     leak::{Extent, Form},
     routes::Mapping,
@@ -65,6 +65,25 @@ impl Window {
     }
 }
 
+/// Repeating each position a whole number of times keeps the real ones in front.
+pub fn repeat(site: &Site, mut mapping: Mapping) -> Results {
+    let (place, shape) = (mapping.sole_crossing()?, site.shape(0)?);
+    let text = |name, default: &str| site.call.text(name).unwrap_or(default.into());
+    let rounding =
+        (text("coordinate_transformation_mode", "half_pixel"), text("nearest_mode", "round_prefer_floor"));
+    let repeats = matches!(
+        (&*rounding.0, &*rounding.1),
+        ("asymmetric", "floor") | ("half_pixel", "round_prefer_floor")
+    );
+    let length = *site.result_shape(0)?.get(place.axis)?;
+    length.exact_div(place.length)?.as_int()?;
+    if !site.sizes.is_padding || !repeats || text("mode", "nearest") != "nearest" || !place.is_whole(&shape) {
+        return None;
+    }
+    let own = mapping.add(Place::whole(place.axis, length));
+    mapping.results(site, |region| mapping.fill(site, 0, region, region.is_padded_at(own)))
+}
+
 /// A window that stays within the real positions, or reads 0 past them in both runs, is safe.
 pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
     let place = mapping.sole_crossing()?;
@@ -101,7 +120,8 @@ pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
         }
     }
     let counts_padding = site.is([Op::Conv, Op::FusedConv, Op::ConvTranspose, Op::AveragePool, Op::LpPool]);
-    let is_set = matches!(padding, Fill::Exact(_)) && padding.is_ordinary() && counts_padding;
+    let may_win = site.op == Op::MaxPool && real == Fill::FREE && is_unbounded(site, padding);
+    let is_set = matches!(padding, Fill::Exact(_)) && padding.is_ordinary() && (counts_padding || may_win);
     let is_shown = site.is_exposed(place, padding) || (site.sizes.is_padding && is_set && real.is_free());
     if !is_shown || window.kernel == 1 || (site.sizes.is_padding && site.sizes.is_steady(length)) {
         return site.gives(site.unknown(NOT_NEUTRAL));

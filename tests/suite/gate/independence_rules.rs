@@ -5,13 +5,18 @@ use super::check;
 const PROVED: &str = "ok";
 const REFUTED: &str = "failed";
 const OPEN: &str = "undecided";
+/// No rule explains it, but a run shows it.
+const SHOWN: &str = "shown";
 
 #[track_caller]
 fn verdicts(prelude: &str, flags: &str, rows: &[(&str, &str)]) {
     let mut wrong = Vec::new();
     for (graph, expected) in rows {
         let (_, json) = check(&format!("{prelude}\n{graph}"), flags);
-        if json["independence"][0]["verdict"] != *expected {
+        let answer = &json["independence"][0];
+        let is_shown = answer["reason"].to_string().contains("small inputs differ");
+        let verdict = if is_shown { Some(SHOWN) } else { answer["verdict"].as_str() };
+        if verdict != Some(expected) {
             wrong.push(format!("{graph}\n  is not {expected}: {}", json["diagnostics"]));
         }
     }
@@ -58,6 +63,8 @@ fn work_across_the_samples_is_refuted() {
         ("y = CumSum(x, 0)", REFUTED),
         ("y = ReduceMax(Reshape(x, [3, -1, 2]), [0])", REFUTED),
         ("y = Shape(x)", REFUTED),
+        ("y = Hardmax(x, axis=0)", REFUTED),
+        ("y = SoftmaxCrossEntropyLoss(x, int64[batch])", REFUTED),
     ]);
 }
 
@@ -85,7 +92,7 @@ fn control_flow_must_be_alike_for_all_samples() {
     };
     batch(&[
         (&format!("input flag: bool[]; y = If(flag, {branches})"), PROVED),
-        (&format!("y = If(Greater(ReduceSum(x, keepdims=0), 0.0), {branches})"), OPEN),
+        (&format!("y = If(Greater(ReduceSum(x, keepdims=0), 0.0), {branches})"), REFUTED),
         (&body("Tanh(h)"), PROVED),
         (
             "function local::Norm(v, along=1) { u = Softmax(v, axis=@along); output u }\ny = local::Norm(x)",
@@ -248,8 +255,8 @@ fn writes_must_go_to_the_own_sample() {
             ),
             PROVED,
         ),
-        ("y = ScatterND(x, int64[1, 2]{0, 0}, [1.0])", OPEN),
-        ("y = ScatterElements(x, int64[1, 1]{0}, float32[1, 1]{1.0}, axis=1)", OPEN),
+        ("y = ScatterND(x, int64[1, 2]{0, 0}, [1.0])", SHOWN),
+        ("y = ScatterElements(x, int64[1, 1]{0}, float32[1, 1]{1.0}, axis=1)", SHOWN),
     ]);
 }
 
@@ -259,7 +266,7 @@ fn joined_batches_can_be_parted_again() {
     batch(&[
         (&format!("{both}; a, b = Split(both, num_outputs=2); y = Sub(a, b)"), PROVED),
         (&format!("{both}; y = Slice(both, n, [9999999999], [0])"), PROVED),
-        (&format!("{both}; y = Slice(both, [1], Add(n, 1), [0])"), OPEN),
+        (&format!("{both}; y = Slice(both, [1], Add(n, 1), [0])"), SHOWN),
     ]);
 }
 
@@ -298,6 +305,53 @@ fn a_leak_is_followed_through_a_model() {
         );
     }
     padding(&[("y = Sub(ReduceSum(x, [1]), ReduceSum(Mul(x, Sub(1.0, f)), [1]))", OPEN)]);
+}
+
+#[test]
+fn masks_of_exports_are_seen_through() {
+    let causal =
+        "t = Mul(Trilu(Expand(-3.0e38, Shape(s)), 1), Cast(Greater(count, Unsqueeze(count, [1])), to=1))";
+    let (keys, attend) = ("Cast(keys, to=1)", |scores: &str| format!("y = MatMul(Softmax({scores}), x)"));
+    padding(&[
+        (
+            &format!(
+                "{causal}; {}",
+                attend(&format!("Add(s, Where(Equal(Add(t, {keys}), 0.0), -3.0e38, t))"))
+            ),
+            PROVED,
+        ),
+        (&attend(&format!("Add(s, Mul(Sub(1.0, MatMul(f, {keys})), -10000.0))")), PROVED),
+        (&attend(&format!("Div(Add(s, Mul(Sub(1.0, {keys}), -10000.0)), 16.0)")), PROVED),
+        ("y = ReduceMax(Mul(Log(Add(Relu(x), 1.0)), f), [1])", PROVED),
+        ("y = ReduceMax(Mul(Add(Cos(x), 1.0), f), [1])", OPEN),
+        ("y = ReverseSequence(x, ReduceSum(mask, [1], keepdims=0), batch_axis=0, time_axis=1)", PROVED),
+        ("y = Resize(x, _, [1.0, 2.0, 1.0])", PROVED),
+        ("y = GlobalAveragePool(x)", PROVED),
+        ("y = Pad(z, [0, 0, 0, 0, 1, 0], mode=\"edge\")", REFUTED),
+    ]);
+}
+
+#[test]
+fn a_small_model_is_run_where_the_rules_end() {
+    let inputs = "input x: float32[batch, tokens]; input mask: int64[batch, tokens]";
+    let conv = |taps: &str| format!("y = Conv(Unsqueeze(x, [1]), float32[1, 1, 3]{{{taps}}}, pads=[1, 1])");
+    verdicts(
+        inputs,
+        "--padding tokens --mask mask",
+        &[
+            ("y = Slice(x, [-2], [9999999999], [1])", SHOWN),
+            ("y = Concat(x, Slice(x, [0], [1], [1]), axis=1)", SHOWN),
+            ("y = Greater(x, ReduceMean(x, [1]))", REFUTED),
+            ("y = ReduceMax(Mul(x, Cast(mask, to=1)), [1])", REFUTED),
+            (&conv("1.0, 2.0, 3.0"), REFUTED),
+            (&conv("1.0, 2.0, 0.0"), OPEN),
+        ],
+    );
+    batch(&[
+        ("y = Transpose(Reshape(x, [6, -1]))", SHOWN),
+        ("y = If(Equal(Shape(x, end=1), 1), then_branch={ a = Relu(x) }, else_branch={ b = Neg(x) })", SHOWN),
+        ("y = Reshape(Transpose(x), [-1])", OPEN),
+    ]);
 }
 
 #[test]
