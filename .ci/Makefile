@@ -69,6 +69,7 @@ fuzzer: build venv
 	python -m tools.differential --convert --binary $(binary) --seed 0 --count 300 --jobs 2
 	python -m tools.freed --binary $(binary) --seed 1 --count 300
 	python -m tools.freed.twins --binary $(binary)
+	python -m tools.independence --binary $(binary) --seed 1 --count 300
 
 schemas: build venv
 	python -m tools.schemas --check
