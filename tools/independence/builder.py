@@ -1,7 +1,7 @@
 """Builds a graph with a batch `a`, positions `b` and a mask, with random choices."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,7 @@ class Graph:
     def coordinates(self, shape: str, *columns: str) -> str:
         return self("Concat", *(self("Unsqueeze", self("Expand", x, shape), [-1]) for x in columns), axis=-1)
 
-    def subgraph(self, inputs: dict[str, int], build: Callable[[], list[str]]) -> onnx.GraphProto:
+    def subgraph(self, inputs: Mapping[str, int], build: Callable[[], list[str]]) -> onnx.GraphProto:
         """`inputs` has the dtypes by name, and `build` gives the outputs."""
         outer, earlier = self.nodes, list(self.earlier)
         self.nodes = []

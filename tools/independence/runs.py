@@ -73,7 +73,7 @@ class Runs:
         feed = self.feed(batch, tokens)
         feed[MASK][...] = np.arange(tokens) < real
         pairs = zip(self.outputs(self.part(feed, TOKENS, range(real)), is_small=True), self.outputs(feed), strict=True)
-        return not all(a.ndim == b.ndim and agree(a, b[(*map(slice, a.shape), ...)]) for a, b in pairs)
+        return not all(a.ndim == b.ndim and agree(a, np.asarray(b[tuple(map(slice, a.shape))])) for a, b in pairs)
 
     def trials(self, question: str) -> Iterator[bool]:
         """Whether each trial that runs shows a change."""

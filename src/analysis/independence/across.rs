@@ -3,18 +3,15 @@
 use super::{
     arithmetic::{self, is_less},
     fill::{Fill, LARGE, LOW, Sign},
-    leak::{Extent, Form, LAYERS, MAX_STEPS_TO_LAYER},
+    leak::{Extent, Form},
     routes::Mapping,
     rules::{self, along},
     site::{Results, Site},
     state::{Place, Region},
     tables,
+    weights::is_unbounded,
 };
-use crate::{
-    infer::ValueId,
-    ops::{Op, Traits},
-    symbolic::Size,
-};
+use crate::{ops::Op, symbolic::Size};
 
 const SUMS: [Op; 5] = [Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
 const MEANS: [Op; 2] = [Op::ReduceMean, Op::GlobalAveragePool];
@@ -84,35 +81,6 @@ pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
     } else {
         site.gives(site.unknown(NOT_NEUTRAL))
     }
-}
-
-/// Whether the first operand surely has numbers on both sides of the padding's constant.
-/// That nothing is known of its sign does not show that.
-pub fn is_unbounded(site: &Site, padding: Fill) -> bool {
-    let (inference, mut value) = (site.inference, site.input(0));
-    for _ in 0..MAX_STEPS_TO_LAYER {
-        let Some(own) = value else { return false };
-        let Some(node) = inference.producer(own) else { return true };
-        let is_signed = padding == Fill::ZERO && inference.is(node, [Op::Tanh, Op::RNN, Op::GRU, Op::LSTM]);
-        if is_signed || inference.is(node, LAYERS) || inference.is(node, [Op::LayerNormalization, Op::Gather])
-        {
-            return true;
-        }
-        let keeps = [Op::Mul, Op::Add, Op::Where, Op::Transpose, Op::Cast];
-        if !inference.is(node, keeps) && !inference.is(node, Traits::RESHAPES) {
-            return false;
-        }
-        let is_free =
-            |&operand: &ValueId| (site.state_of)(operand).apart().is_some_and(|x| x.real() == Fill::FREE);
-        value = inference[node]
-            .inputs
-            .iter()
-            .flatten()
-            .copied()
-            .filter(|&x| inference[x].from_data)
-            .find(is_free);
-    }
-    false
 }
 
 fn is_neutral(site: &Site, real: Fill, padding: Fill) -> bool {

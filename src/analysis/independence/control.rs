@@ -182,7 +182,7 @@ fn scan(walk: &mut Walk, id: NodeId, body: ScopeId, mut initial: Vec<State>) -> 
         results.fill(State::Unknown(Cause::new(id, "takes its last state after the padding")));
     }
     for (nth, item) in outputs[kept..].iter().enumerate() {
-        let Some(output) = *inference[id].outputs.get(kept + nth)? else { return None };
+        let output = (*inference[id].outputs.get(kept + nth)?)?;
         let axis = from_front(listed("scan_output_axes", nth), walk.sizes.shape(output)?.len())?;
         if trips.is_some() && listed("scan_output_directions", nth) != 0 {
             return None;

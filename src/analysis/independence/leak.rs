@@ -7,7 +7,6 @@ use super::{
     state::{Apart, Cause, State},
 };
 use crate::{
-    infer::ValueId,
     ops::{Op, Traits},
     symbolic::Size,
     tensor::DType,
@@ -55,12 +54,6 @@ pub fn normalizes(site: &Site) -> bool {
     site.is(NORMALIZATIONS) && !has_stored_statistics
 }
 
-pub const MAX_STEPS_TO_LAYER: usize = 6;
-
-/// Their second operand has the weights.
-pub const LAYERS: [Op; 6] =
-    [Op::MatMul, Op::Gemm, Op::Conv, Op::MatMulInteger, Op::MatMulNBits, Op::DynamicQuantizeMatMul];
-
 const NORMALIZATIONS: [Op; 13] = [
     Op::Softmax,
     Op::LogSoftmax,
@@ -95,43 +88,6 @@ pub fn follow(site: &Site) -> Option<State> {
         Some(Leak { cause, form: form(site, &leaks)?, extent: extent(site, &leaks)? })
     };
     Some(passed().map_or(State::Unknown(Cause { lost_at: Some(site.id), ..cause }), State::Leaks))
-}
-
-/// Whether the node adds a branch that is not followed to a value that leaks, as a residual connection does.
-/// Only special weights at the end of that branch could cancel the dependence.
-pub fn skips_the_unknown(site: &Site) -> bool {
-    if !site.is([Op::Add, Op::SkipLayerNormalization, Op::SkipSimplifiedLayerNormalization]) {
-        return false;
-    }
-    let skips = |(leaking, branch): (usize, usize)| {
-        let weights = |at| last_weights(site, site.input(at)?);
-        matches!(site.state(leaking), Some(State::Leaks(leak)) if leak.form == Form::Entangled)
-            && weights(branch).is_some_and(|own| weights(leaking) != Some(own))
-    };
-    [(0, 1), (1, 0)].into_iter().any(skips) && site.present().skip(2).all(|at| site.apart(at).is_some())
-}
-
-/// The weights of the layer that gives this value, but for a bias, a scale or another shape.
-fn last_weights(site: &Site, mut value: ValueId) -> Option<ValueId> {
-    let inference = site.inference;
-    for _ in 0..MAX_STEPS_TO_LAYER {
-        let node = inference.producer(value)?;
-        let operands = inference[node].inputs.iter().flatten().copied();
-        if inference.is(node, LAYERS) {
-            return inference[node].inputs.get(1)?.filter(|&weights| !inference[weights].from_data);
-        }
-        let mut data = operands.filter(|&operand| inference[operand].from_data);
-        value = data.next()?;
-        let only_moves =
-            inference.is(node, Traits::RESHAPES) || inference.is(node, [Op::Transpose, Op::Cast]);
-        if !(only_moves
-            || inference.is(node, Op::Mul)
-            || inference.is(node, Op::Add) && data.next().is_none())
-        {
-            return None;
-        }
-    }
-    None
 }
 
 fn size_as_number(site: &Site, at: usize) -> Option<Leak> {

@@ -27,6 +27,7 @@ mod state;
 mod tables;
 mod trial;
 mod walk;
+mod weights;
 mod windows;
 
 pub use state::Cause;

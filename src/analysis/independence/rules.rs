@@ -9,7 +9,7 @@ use super::{
     site::{Results, Site},
     slice,
     state::{Apart, Region, State},
-    windows,
+    weights, windows,
 };
 use crate::{
     ops::{Op, Traits},
@@ -85,7 +85,7 @@ fn not_apart(site: &Site) -> Results {
     if site.replaces_nan() && matches!(site.state(2), Some(State::Leaks(_))) {
         return site.gives(site.state(2)?.clone());
     }
-    if let Some(cause) = causes.min_by_key(|cause| cause.node).filter(|_| !leak::skips_the_unknown(site)) {
+    if let Some(cause) = causes.min_by_key(|cause| cause.node).filter(|_| !weights::skips_the_unknown(site)) {
         return site.gives(State::Unknown(cause));
     }
     if site.operands.iter().flatten().any(|state| matches!(state, State::Folded(..))) {

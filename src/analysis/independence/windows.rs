@@ -1,13 +1,14 @@
 //! Convolutions and pools that slide along the size, and upsampling.
 
 use super::{
-    across::{NOT_NEUTRAL, is_unbounded},
+    across::NOT_NEUTRAL,
     fill::{Fill, Sign},
     leak::{Extent, Form},
     routes::Mapping,
     rules::along,
     site::{Head, Results, Site},
     state::{Place, Region},
+    weights::is_unbounded,
 };
 use crate::{ops::Op, symbolic::Size};
 
