@@ -32,6 +32,8 @@ HYPOTHESES = {
     "ScatterElements": ["input1.min >= 0"],
     "GatherND": ["input1.shape.last == input0.rank"],
     **{f"Reduce{kind}": ["attr.keepdims == 1 or input1.elements <= 1"] for kind in REDUCTIONS},
+    "DepthToSpace": ["attr.blocksize == 2"],
+    "SpaceToDepth": ["attr.blocksize == 2"],
     "Slice": ["input4.min > 0"],
     "Pad": ["input1.min >= 0"],
     "Conv": ["attr.group == 1", "attr.group == input0.shape.1"],

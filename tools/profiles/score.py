@@ -41,7 +41,14 @@ def real_models(folder: Path) -> Iterator[Case]:
         model, truth = onnx.load(path, load_external_data=False), path.with_suffix(".truth.json.gz")
         runs = json.loads(gzip.decompress(truth.read_bytes())).get("runs") if truth.exists() else None
         fill_weights(model.graph)
-        yield path.stem, model, make_feeds(model.graph, runs[0]["inputs"]) if runs else None
+        yield path.stem, model, make_feeds(model.graph, runs[0]["inputs"] if runs else small_shapes(model.graph))
+
+
+def small_shapes(graph: onnx.GraphProto) -> dict[str, list[int]]:
+    """For a model without a recorded run. An old runtime loads a broken one, and fails only when it runs."""
+    stored = {tensor.name for tensor in graph.initializer}
+    fed = (x for x in graph.input if x.name not in stored)
+    return {x.name: [max(dim.dim_value, 0) or 2 for dim in x.type.tensor_type.shape.dim] for x in fed}
 
 
 def fill_weights(graph: onnx.GraphProto) -> None:

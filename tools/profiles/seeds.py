@@ -165,6 +165,9 @@ def others() -> Iterator[Probe]:
     yield from (seed(name, x) for name in ("Dropout", "Softplus", "Identity", "RandomNormalLike", "RandomUniformLike"))
     yield seed("Multinomial", data(2, 3))
     yield seed("TopK", x, const([2]), sorted=0, outputs=2)
+    for size, mode in itertools.product((3, 4), ("DCR", "CRD")):
+        yield seed("DepthToSpace", data(1, 2 * size * size, 2, 2), blocksize=size, mode=mode)
+        yield seed("SpaceToDepth", data(1, 2, 2 * size, 2 * size), blocksize=size)
     # Forms of older opsets that no later one can be turned into.
     yield seed("Slice", x, starts=[0], ends=[1], axes=[1], opset=9)
     yield seed("Upsample", image, doubled, mode="linear", opset=9)

@@ -1,6 +1,6 @@
 //! The profiles in the binary. `python -m tools.profiles` writes them.
 //!
-//! Each has its `[ops]` last, with one operator on a line. A release of ONNX Runtime extends the next one, and
+//! Each has its `[ops]` last, sorted, with one operator on a line. A release of ONNX Runtime extends the next one, and
 //! lists only the operators that differ.
 
 use super::{Profile, read};
@@ -104,8 +104,11 @@ fn every_line_of_every_profile_is_found_and_well_formed() {
         assert_eq!(by_line.name, name);
         for line in split(text).1.lines().skip(1) {
             let key = line.split(" = ").next().unwrap().trim_matches('"');
-            let counts = [&whole, &by_line].map(|profile| profile.entries(key).unwrap().len());
-            assert_eq!(counts[0], counts[1], "{name}: {line}");
+            let [expected, found] = [&whole, &by_line].map(|profile| {
+                let entries = profile.entries(key).unwrap();
+                entries.iter().map(|x| (x.opsets, x.requires.len(), x.tested.len())).collect_vec()
+            });
+            assert_eq!(expected, found, "{name}: {line}");
         }
     }
     assert_eq!(PROFILES[0].0, format!("{RUNTIME}:{}", crate::ops::schema::runtime_version()));

@@ -1,13 +1,16 @@
 //! A condition of a profile. It is a formula on integers, in which dtypes and quoted texts stand for numbers.
 
-use super::property::{Aspect, Part, Property};
+use super::{
+    property::{Aspect, Part, Property},
+    shortcut::{Shortcut, Term},
+};
 use crate::{
     model::AttributeValue,
     symbolic::{Cond, Size, parse_cond},
     tensor::{DType, Type},
 };
 use itertools::Itertools;
-use std::{ops::RangeInclusive, sync::Arc};
+use std::sync::Arc;
 
 /// What `dtype` is for a value that is no tensor. Their numbers are below 0, and those of dtypes above.
 const CONTAINERS: [(&str, i64); 3] = [("sequence", -1), ("optional", -2), ("map", -3)];
@@ -35,36 +38,10 @@ pub struct Condition {
     shortcut: Option<Shortcut>,
 }
 
-/// Most conditions compare one property with a few numbers. Those are answered without parsing a formula for each node.
-struct Shortcut {
-    values: Vec<RangeInclusive<i64>>,
-    is_among: bool,
-}
-
-impl Shortcut {
-    /// Reads `NAME <= 4` and `NAME not in (int8, uint8)`, as they are usually spaced. Also gives the name.
-    fn parse<'f>(formula: &'f str, quoted: &[String]) -> Option<(&'f str, Self)> {
-        let (name, rest) = formula.split_once(' ')?;
-        let (operator, operand) =
-            rest.strip_prefix("not in ").map(|x| ("not in", x)).or(rest.split_once(' '))?;
-        let number = |text: &str| text.trim().parse().ok().or_else(|| word(text.trim(), quoted)?.as_int());
-        let values = match operator {
-            "in" | "not in" => {
-                let items = operand.strip_prefix('(')?.strip_suffix(')')?.split(',');
-                items.map(|item| number(item).map(|x| x..=x)).collect::<Option<_>>()?
-            }
-            "==" | "!=" => vec![number(operand)?..=number(operand)?],
-            "<=" | ">" => vec![i64::MIN..=number(operand)?],
-            ">=" | "<" => vec![number(operand)?..=i64::MAX],
-            _ => return None,
-        };
-        Some((name, Self { values, is_among: matches!(operator, "in" | "==" | "<=" | ">=") }))
-    }
-}
-
 impl Condition {
     pub(super) fn parse(text: &str, subject: Subject) -> Result<Self, String> {
-        let parts = text.split(['\'', '"']).collect_vec();
+        let has_quotes = text.contains('\'') || text.contains('"');
+        let parts = if has_quotes { text.split(['\'', '"']).collect_vec() } else { vec![text] };
         if parts.len() % 2 == 0 {
             return Err("a quote is not closed".into());
         }
@@ -78,38 +55,46 @@ impl Condition {
             }
         }
         let mut properties: Vec<(String, Property)> = Vec::new();
-        let mut resolve = |name: &str| {
+        let mut term = |name: &str| {
             if let Some(number) = word(name, &quoted) {
-                return Some(number);
+                return Some(Term::Number(number));
             }
             let property = match subject {
                 Subject::Node(_) => Property::of_node(name)?,
                 Subject::Tensor => Property::of_tensor(name)?,
             };
-            if properties.iter().all(|(known, _)| known != name) {
-                properties.push((name.into(), property));
-            }
-            // Any value shows whether it parses. This one is unlikely to make a divisor 0.
-            Some(Size::of(101 + properties.len()))
+            Some(Term::Property(properties.iter().position(|(known, _)| known == name).unwrap_or_else(
+                || {
+                    properties.push((name.into(), property));
+                    properties.len() - 1
+                },
+            )))
         };
-        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
-        let shortcut = Shortcut::parse(&formula, &quoted)
-            .filter(|&(name, _)| is_name(name) && word(name, &quoted).is_none() && resolve(name).is_some())
-            .map(|(_, shortcut)| shortcut);
+        let shortcut = Shortcut::parse(&formula, &mut term);
         if shortcut.is_none() {
+            let mut resolve = |name: &str| match term(name)? {
+                Term::Number(number) => Some(Size::Int(number)),
+                // Any value shows whether it parses. This one is unlikely to make a divisor 0.
+                Term::Property(at) => Some(Size::of(102 + at)),
+            };
             parse_cond(&formula, &mut resolve).map_err(|error| error.to_string())?;
         }
         Ok(Self { text: text.into(), properties, formula, quoted, subject, shortcut })
     }
 
-    /// `values` are those of its properties.
+    /// Whether it holds, where that is quick to tell. `values` are those of its properties.
+    pub(super) fn quick_answer(&self, values: &[Size]) -> Option<bool> {
+        self.shortcut.as_ref()?.evaluate(values)
+    }
+
     pub(super) fn evaluate(&self, values: &[Size]) -> Cond {
-        if let (Some(shortcut), [Size::Int(value)]) = (&self.shortcut, values) {
-            return (shortcut.values.iter().any(|range| range.contains(value)) == shortcut.is_among).into();
-        }
+        self.quick_answer(values).map_or_else(|| self.as_formula(values), Cond::from)
+    }
+
+    fn as_formula(&self, values: &[Size]) -> Cond {
         let mut resolve = |name: &str| match self.properties.iter().position(|(known, _)| known == name) {
             Some(at) => Some(values[at]),
-            None => word(name, &self.quoted),
+            None => word(name, &self.quoted).map(Size::Int),
         };
         parse_cond(&self.formula, &mut resolve).unwrap_or(Cond::Unknown)
     }
@@ -140,16 +125,16 @@ impl Condition {
 }
 
 /// The number of a dtype or of a quoted text.
-fn word(name: &str, quoted: &[String]) -> Option<Size> {
+fn word(name: &str, quoted: &[String]) -> Option<i64> {
     if name.contains('.') {
         return None;
     }
     if let Some(place) = name.strip_prefix('_') {
         let place: u16 = place.parse().ok().filter(|&place| usize::from(place) < quoted.len())?;
-        return Some(Size::Int(FIRST_TEXT + i64::from(place)));
+        return Some(FIRST_TEXT + i64::from(place));
     }
     let container = || CONTAINERS.iter().find(|&&(known, _)| known == name).map(|&(_, number)| number);
-    DType::from_name(name).map(|dtype| dtype as i64).or_else(container).map(Size::Int)
+    DType::from_name(name).map(|dtype| dtype as i64).or_else(container)
 }
 
 /// What a condition must quote to match a text, a list of texts or a fraction.
@@ -199,4 +184,28 @@ pub(super) fn of_type(ty: &Type, is_constant: bool, aspect: Aspect) -> Option<Si
         (Aspect::LastAxis, Some(shape)) => *shape.last()?,
         _ => Size::Unknown,
     })
+}
+
+#[test]
+fn a_shortcut_answers_as_the_formula_does() {
+    let cases = [
+        ("rank <= 2", true),
+        ("rank > 2 and longest != 1", true),
+        ("not (rank in (1, 3) and longest < 2 and rank >= 2)", true),
+        ("not (rank not in (0, float32) and longest == 3)", true),
+        ("not (rank == 1) and not (longest == 2)", false),
+        ("not (rank in (1, 2)) and longest in (2, 3)", false),
+        ("rank == 1 or rank == 2 and longest == 2", false),
+        ("rank <= longest", false),
+    ];
+    crate::symbolic::Arena::default().enter(|| {
+        for (text, is_short) in cases {
+            let condition = Condition::parse(text, Subject::Tensor).unwrap();
+            assert_eq!(condition.shortcut.is_some(), is_short, "{text}");
+            for (a, b) in (0..4).cartesian_product(0..4) {
+                let values = [Size::Int(a), Size::Int(b)];
+                assert!(condition.evaluate(&values) == condition.as_formula(&values), "{text} at {a}, {b}");
+            }
+        }
+    });
 }

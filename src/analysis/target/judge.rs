@@ -29,7 +29,9 @@ pub(super) struct Judge<'a> {
     entries: HashMap<(Name, Name), Option<Arc<[Entry]>>>,
     /// A model has few distinct operands, so most answers are repeats. A rule is known by its address.
     outcomes: HashMap<(*const Rule, Values), Outcome>,
+    /// The types that meet all limits, and by value whether it is known to have one of them.
     within_limits: foldhash::HashSet<(Option<DType>, &'a [Size])>,
+    is_cleared: Vec<bool>,
     /// Made for the first condition that is not about numbers alone.
     prover: Option<Prover>,
     pub unproved: Vec<Arc<Rule>>,
@@ -52,6 +54,10 @@ impl<'a> Judge<'a> {
             entries: HashMap::default(),
             outcomes: HashMap::default(),
             within_limits: Default::default(),
+            is_cleared: vec![
+                profile.limits.is_empty() && !profile.needs_static_shapes;
+                inference.values.len()
+            ],
             prover: None,
             unproved: Vec::new(),
         }
@@ -72,7 +78,12 @@ impl<'a> Judge<'a> {
         let visit = &inference[node];
         let mut causes: Vec<Cause> = Vec::new();
         for &value in visit.inputs.iter().chain(&visit.outputs).flatten() {
-            causes.extend(self.tensor(value, site));
+            if !self.is_cleared[value.index()] {
+                match self.tensor(value, site) {
+                    Some(cause) => causes.push(cause),
+                    None => self.is_cleared[value.index()] = true,
+                }
+            }
         }
         match entry {
             None => causes.push(Cause::Silent),
@@ -81,14 +92,11 @@ impl<'a> Judge<'a> {
                 causes.extend(entry.tested.iter().find_map(|x| self.apply(x, site, Cause::Untested)));
             }
         }
-        causes.into_iter().min_by_key(Cause::order)
+        if causes.len() > 1 { causes.into_iter().min_by_key(Cause::order) } else { causes.pop() }
     }
 
     fn tensor(&mut self, value: ValueId, site: Site) -> Option<Cause> {
         let (inference, profile) = (self.inference, self.profile);
-        if profile.limits.is_empty() && !profile.needs_static_shapes {
-            return None;
-        }
         let ty = &inference[value].ty;
         let key = ty.shape().map(|shape| (ty.dtype(), shape));
         if key.is_some_and(|key| self.within_limits.contains(&key)) {
@@ -116,8 +124,13 @@ impl<'a> Judge<'a> {
     /// A rule that reads something which the node does not have is met.
     fn apply(&mut self, rule: &Arc<Rule>, site: Site, cause: impl FnOnce(Breach) -> Cause) -> Option<Cause> {
         let condition = &rule.condition;
-        let values: Values =
-            condition.properties.iter().map(|(_, x)| self.read(condition, x, site)).collect::<Option<_>>()?;
+        let mut values = Values::new();
+        for (_, property) in &condition.properties {
+            values.push(self.read(condition, property, site)?);
+        }
+        if condition.quick_answer(&values) == Some(true) {
+            return None;
+        }
         let key = (Arc::as_ptr(rule), values);
         let outcome = match self.outcomes.get(&key) {
             Some(outcome) => outcome.clone(),

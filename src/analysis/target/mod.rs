@@ -4,7 +4,7 @@
 //! | file | job |
 //! |---|---|
 //! | [`profile`], [`read`], [`built_in`] | the data, its TOML form, and the profiles in the binary |
-//! | [`property`], [`condition`] | what a condition reads of a node, and its value there |
+//! | [`property`], [`condition`], [`shortcut`] | what a condition reads of a node, and its value there |
 //! | [`assessment`] | the result: which nodes are refused, and why |
 //! | [`judge`] | one node against its entry and the limits |
 //! | [`proposal`] | the same for a node that a rewrite has in mind |
@@ -23,6 +23,7 @@ mod property;
 mod proposal;
 mod ranges;
 mod read;
+mod shortcut;
 
 pub use assessment::{Assessment, Breach, Cause, ModelFault, Refusal};
 pub use built_in::{built_in, built_in_names, built_in_text};

@@ -107,7 +107,7 @@ pub(super) type Sources = BTreeMap<String, Arc<Source>>;
 #[derive(Clone)]
 pub(super) enum Layer {
     Parsed(HashMap<String, Arc<[Entry]>>),
-    /// The `[ops]` of a built-in profile, one operator on each line. Only the lines that a model needs are parsed.
+    /// The `[ops]` of a built-in profile, sorted, one operator on each line. Only the lines that a model needs are parsed.
     Lines {
         text: &'static str,
         sources: Sources,
@@ -134,12 +134,26 @@ impl Layer {
             Self::Parsed(all) => all.get(key).cloned(),
             Self::Lines { text, sources, source } => {
                 let is_bare = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                let start = if is_bare { format!("\n{key} = ") } else { format!("\n{key:?} = ") };
-                let at = memchr::memmem::find(text.as_bytes(), start.as_bytes())?;
-                read::line(text[at + 1..].lines().next()?, sources, source).ok()
+                let start = if is_bare { format!("{key} = ") } else { format!("{key:?} = ") };
+                read::line(sorted_line(text, &start)?, sources, source).ok()
             }
         }
     }
+}
+
+/// Bisects sorted lines for the one that begins so.
+fn sorted_line<'t>(mut text: &'t str, start: &str) -> Option<&'t str> {
+    while !text.is_empty() {
+        let begin =
+            text.as_bytes()[..text.len() / 2].iter().rposition(|&c| c == b'\n').map_or(0, |at| at + 1);
+        let (before, rest) = text.split_at(begin);
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        if line.starts_with(start) {
+            return Some(line.trim_end());
+        }
+        text = if line < start { after } else { before };
+    }
+    None
 }
 
 impl Source {

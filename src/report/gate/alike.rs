@@ -36,12 +36,15 @@ pub fn findings(all: &[Finding], verbose: bool) -> Vec<Finding> {
 
 /// The text with `*` for each number in a name between backquotes.
 pub fn without_quoted_numbers(text: &str) -> String {
-    let parts = text.split('`').enumerate();
-    parts
-        .flat_map(|(at, part)| {
-            runs(part).map(move |(run, is_number)| if is_number && at % 2 == 1 { "*" } else { run })
-        })
-        .collect()
+    let mut out = String::with_capacity(text.len());
+    for (at, part) in text.split('`').enumerate() {
+        if at % 2 == 0 {
+            out += part;
+        } else {
+            out.extend(runs(part).map(|(run, is_number)| if is_number { "*" } else { run }));
+        }
+    }
+    out
 }
 
 /// The text with `*` for each number in the name of a size that `is_wanted`, except the axis in `x_dim2`.
