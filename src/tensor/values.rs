@@ -1,6 +1,6 @@
 //! What is known of a tensor's elements.
 
-use super::{Strided, Tensor};
+use super::{DType, Strided, Tensor};
 use crate::symbolic::Size;
 use smallvec::SmallVec;
 use std::{borrow::Cow, sync::Arc};
@@ -38,6 +38,20 @@ impl PartialEq for Element {
 }
 
 impl Element {
+    /// The same number in another dtype, if that has it.
+    pub fn exactly_as(self, dtype: DType) -> Option<Self> {
+        let int = match self {
+            Self::Float(float) if dtype.is_float() => return (dtype.round(float)? == float).then_some(self),
+            Self::Float(float) if float.fract() == 0.0 && float.abs() < 1e18 => float as i64,
+            _ => self.size().as_int()?,
+        };
+        if let Some(most) = dtype.exact_integers() {
+            return (-most..=most).contains(&int).then_some(Self::Float(int as f64));
+        }
+        let range = dtype.range()?;
+        (range.lo..=range.hi).contains(&int.into()).then_some(Self::Int(Size::Int(int)))
+    }
+
     pub const UNKNOWN: Self = Self::Int(Size::Unknown);
 
     /// The value of an integer element, else unknown.

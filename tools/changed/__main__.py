@@ -55,7 +55,7 @@ def change_attribute(rng: random.Random, graph: onnx.GraphProto) -> Expected:
     if x.type == x.INT:
         x.i += 1
     else:
-        x.f += 0.5
+        x.f = 0.75 if x.f != 0.75 else 0.5
     return "attribute", x.name, node.name
 
 

@@ -17,8 +17,8 @@ import onnxruntime
 
 from tools.differential.workers import last_results
 from tools.loading.bases import operator_tests, valid_model
-from tools.loading.calls import Feeds, fitted
-from tools.loading.judges import opinions
+from tools.loading.calls import Feeds, fitted, with_call_stored
+from tools.loading.judges import check, opinions
 from tools.loading.kernel_mutations import KERNEL_MUTATIONS
 from tools.loading.mutations import MUTATIONS, mutate
 from tools.truth.runtime import plain_options
@@ -26,7 +26,7 @@ from tools.truth.runtime import plain_options
 CRASHED, BROKEN, FAILS, DIFFERS = FAULTS = ("crashed", "written, but does not load", "written, but fails", "differs")
 SAME, OTHER, UNCOMPARED = REPAIRED = (
     "repaired: the undamaged results",
-    "repaired: runs, and the damage changed the meaning",
+    "repaired: loads, and the damage changed the meaning",
     "repaired: loads, and the undamaged model gives nothing to compare",
 )
 DECLINED, LOADS = "declined", "loads as it is"
@@ -78,12 +78,15 @@ def judge(binary: str, original: onnx.ModelProto, damaged: onnx.ModelProto, feed
     call = fitted(damaged, feeds)
     found = opinions(done.stdout, call)
     if found.loading:
-        return BROKEN
+        return DECLINED if b"[unknown-operator]" in done.stderr else BROKEN
     expected = results(original.SerializeToString(), fitted(original, feeds))
     if expected is None:
         return UNCOMPARED
     if found.running:
-        return FAILS
+        # The damage may ask for other sizes than the undamaged model's call has.
+        stored = with_call_stored(onnx.load_from_string(done.stdout), call).SerializeToString()
+        is_refused = any(x["severity"] == "error" for x in check(binary, stored))
+        return OTHER if is_refused and mutation not in KEEP_THE_MEANING else FAILS
     actual = results(done.stdout, call)
     if actual is not None and are_close(expected, actual):
         return SAME

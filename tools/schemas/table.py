@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxruntime
 from onnxruntime.capi import _pybind_state as runtime
@@ -74,6 +75,13 @@ def standing(schema: Any) -> str:
     return "n" if schema is None else "d" if schema.deprecated else "y"
 
 
+def default(value: onnx.AttributeProto) -> str:
+    """`=1`, for a number or a word."""
+    texts = {value.INT: str(value.i), value.FLOAT: str(np.float32(value.f)), value.STRING: value.s.decode()}
+    text = texts.get(value.type, "")
+    return f"={text}" if re.fullmatch(r"[\w.+-]+", text) else ""
+
+
 def line(standard: Any, own: Any, definitions: list[Any], last_opset: int) -> list[str]:
     """`standard` is onnx's schema and `own` the runtime's. One of them may be `None`."""
     schema, is_standard = standard or own, standard is not None
@@ -81,7 +89,10 @@ def line(standard: Any, own: Any, definitions: list[Any], last_opset: int) -> li
     sides = [[Operand.of(parameter, is_standard) for parameter in side] for side in (schema.inputs, schema.outputs)]
     variables = {operand.variable: operand.types for side in sides for operand in side}
     letters = dict(zip(variables, ascii_uppercase, strict=False))
-    attributes = [f"{key}:{int(x.type)}{'!' * x.required}" for key, x in sorted(schema.attributes.items())]
+    attributes = [
+        f"{key}:{int(x.type)}{'!' * x.required}{default(x.default_value) if is_standard else ''}"
+        for key, x in sorted(schema.attributes.items())
+    ]
     is_expanded = name in EXPANDED or (is_standard and (schema.has_function or schema.has_context_dependent_function))
     gaps = probes.refused_output_counts(schema) if is_standard else []
     served = kernels.registered(definitions, schema.since_version, variables)

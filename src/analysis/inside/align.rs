@@ -1,11 +1,16 @@
 //! Matches the nodes of two lists, keeping their order, in time that is near to linear.
 //!
-//! Where the lists part, they meet again at the nearest place where a few nodes in a row look alike. Between
-//! those places the same is done for single nodes, by their operators alone.
+//! Layers look alike, so nodes that read a weight which both models have are matched first. Between those, where
+//! the lists part, they meet again at the nearest place where a few nodes in a row look alike. Between those
+//! places the same is done for single nodes, by their operators alone.
 
 use super::flat::{Flat, Item, Operand};
 use foldhash::{HashMap, fast::FixedState};
-use std::hash::BuildHasher;
+use itertools::Itertools;
+use std::{
+    hash::{BuildHasher, Hash},
+    iter::successors,
+};
 
 /// So many nodes in a row must look alike for the lists to meet again.
 const RUN: usize = 3;
@@ -28,27 +33,68 @@ fn look(flat: &Flat, item: &Item) -> u64 {
     })
 }
 
+type Pair = (usize, usize);
+
 /// The matched places, ascending. The last pair is that of the outputs.
-pub fn pairs(old: &Flat, new: &Flat) -> Vec<(usize, usize)> {
+pub fn pairs(old: &Flat, new: &Flat) -> Vec<Pair> {
+    let [ours, theirs] =
+        [old, new].map(|flat| flat.nodes.iter().map(|item| operator(flat, item)).collect_vec());
+    if ours == theirs {
+        return (0..ours.len()).map(|at| (at, at)).collect();
+    }
+    let [our_looks, their_looks] =
+        [old, new].map(|flat| flat.nodes.iter().map(|x| look(flat, x)).collect_vec());
+    let mut pairs = anchors(old, new);
+    pairs.retain(|&(a, b)| ours[a] == theirs[b]);
+    pairs = longest_ascending(&pairs);
+    pairs.push((ours.len() - 1, theirs.len() - 1));
+    fill(&fill(&pairs, &our_looks, &their_looks, RUN), &ours, &theirs, 1)
+}
+
+/// The nodes that alone read a weight which both models have, by the old places.
+fn anchors(old: &Flat, new: &Flat) -> Vec<Pair> {
     let [ours, theirs] = [old, new].map(|flat| {
-        let nodes = &flat.nodes[..flat.nodes.len() - 1];
-        nodes.iter().map(|item| (operator(flat, item), look(flat, item))).collect::<Vec<_>>()
-    });
-    let (end, mut next, mut all) = ((ours.len(), theirs.len()), (0, 0), Vec::new());
-    for (a, b) in align(&ours, &theirs, RUN).into_iter().chain([end]) {
-        if next.0 < a && next.1 < b {
-            let [left, right] = [&ours[next.0..a], &theirs[next.1..b]]
-                .map(|looks| looks.iter().map(|&(operator, _)| operator).collect::<Vec<_>>());
-            let between = align(&left, &right, 1);
-            all.extend(between.into_iter().map(|(x, y)| (next.0 + x, next.1 + y)));
+        let fingerprints = flat.weights.iter().map(|x| x.elements.fingerprint(flat.model)).collect_vec();
+        let mut readers = HashMap::default();
+        for (at, item) in flat.nodes.iter().enumerate().filter(|(_, item)| item.node.is_some()) {
+            let weight =
+                |operand: &Operand| if let Operand::Weight(x) = operand { fingerprints[*x] } else { None };
+            for fingerprint in item.operands.iter().filter_map(weight) {
+                readers.entry(fingerprint).and_modify(|reader| *reader = None).or_insert(Some(at));
+            }
         }
+        readers
+    });
+    let shared = ours.iter().filter_map(|(fingerprint, &reader)| reader.zip(*theirs.get(fingerprint)?));
+    shared.sorted().dedup_by(|a, b| a.0 == b.0).collect()
+}
+
+/// The most pairs whose new places ascend too, found by patience sorting.
+fn longest_ascending(pairs: &[Pair]) -> Vec<Pair> {
+    let (mut ends, mut before) = (Vec::<usize>::new(), Vec::new());
+    for (at, pair) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|&end| pairs[end].1 < pair.1);
+        before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        if length == ends.len() { ends.push(at) } else { ends[length] = at }
+    }
+    let mut longest = successors(ends.last().copied(), |&at| before[at]).map(|at| pairs[at]).collect_vec();
+    longest.reverse();
+    longest
+}
+
+/// The pairs, and those that are found before each of them.
+fn fill<T: Hash + Eq>(pairs: &[Pair], old: &[T], new: &[T], run: usize) -> Vec<Pair> {
+    let (mut next, mut all) = ((0, 0), Vec::new());
+    for &(a, b) in pairs {
+        let between = align(&old[next.0..a], &new[next.1..b], run);
+        all.extend(between.into_iter().map(|(x, y)| (next.0 + x, next.1 + y)));
         all.push((a, b));
         next = (a + 1, b + 1);
     }
     all
 }
 
-fn align<T: std::hash::Hash + Eq>(old: &[T], new: &[T], run: usize) -> Vec<(usize, usize)> {
+fn align<T: Hash + Eq>(old: &[T], new: &[T], run: usize) -> Vec<Pair> {
     let places = std::cell::LazyCell::new(|| {
         let mut places = HashMap::<&[T], Vec<usize>>::default();
         for (at, window) in new.windows(run).enumerate() {

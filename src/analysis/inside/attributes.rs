@@ -3,7 +3,7 @@
 use super::flat::Item;
 use crate::{
     model::{Attribute, AttributeValue, Function, ModelFile, Node},
-    ops::{Op, Operator, schema::Schema},
+    ops::{Op, Operator, Traits, schema::Schema},
     symbolic::Size,
 };
 use foldhash::HashMap;
@@ -51,6 +51,8 @@ pub fn compare(
             EitherOrBoth::Both(a, b) => {
                 (&old_model[a.name], words(old_model, &a.value), words(new_model, &b.value))
             }
+            EitherOrBoth::Left(a) if is_default(new, &old_model[a.name], &a.value) => continue,
+            EitherOrBoth::Right(b) if is_default(old, &new_model[b.name], &b.value) => continue,
             EitherOrBoth::Left(a) => (&old_model[a.name], words(old_model, &a.value), Words::absent()),
             EitherOrBoth::Right(b) => (&new_model[b.name], Words::absent(), words(new_model, &b.value)),
         };
@@ -61,6 +63,20 @@ pub fn compare(
         }
     }
     found
+}
+
+/// Whether a node that lacks the attribute does what this value says.
+fn is_default(item: &Item, name: &str, value: &AttributeValue) -> bool {
+    if let AttributeValue::Ints(all) = value {
+        let default = match name {
+            "strides" | "dilations" => 1,
+            "pads" => 0,
+            _ => return false,
+        };
+        return item.operator.is(Traits::SLIDES) && all.iter().all(|&each| each == default);
+    }
+    let schema = item.opset.and_then(|opset| Schema::find(item.operator.name, opset));
+    schema.is_some_and(|schema| schema.is_default(name, value))
 }
 
 fn means_the_same(operator: &Operator, old: Option<i64>, new: Option<i64>, versions: &mut Versions) -> bool {

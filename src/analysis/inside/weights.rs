@@ -4,8 +4,9 @@ use crate::{
     model::{AttributeValue, ModelFile, Stored, Weight, WeightError},
     tensor::{DType, Element},
 };
+use foldhash::fast::FixedState;
 use itertools::Itertools;
-use std::fmt;
+use std::{fmt, hash::BuildHasher};
 
 /// A weight of no more elements is shown with them.
 const MAX_SHOWN: usize = 8;
@@ -68,6 +69,12 @@ impl<'a> Elements<'a> {
             Self::Stored(stored) => stored.weight(model, ""),
             Self::Listed(weight, _) => Ok(weight.clone()),
         }
+    }
+
+    /// A hash of the first elements, if there are enough of them to tell one weight from another.
+    pub fn fingerprint(&self, model: &ModelFile) -> Option<u64> {
+        let weight = self.weight(model).ok().filter(|weight| weight.count() > MAX_SHOWN as u64)?;
+        Some(FixedState::default().hash_one(weight.chunks().ok()?.next_chunk().ok()??.bytes))
     }
 
     fn text(&self) -> Option<String> {

@@ -11,8 +11,9 @@ mod table;
 pub use conform::Usage;
 pub use inference::{Known, loader_finds, loader_follows, loader_overlooks, loader_refuses};
 pub use kinds::{Kind, Kinds};
-pub use mend::{AttributeFit, is_inert};
+pub use mend::{AttributeFit, is_inert, numbers};
 
+use crate::model::AttributeValue;
 use smallvec::SmallVec;
 use std::ops::{Range, RangeInclusive};
 
@@ -57,6 +58,7 @@ struct AttributeSpec {
     /// The number of its type in the file format.
     kind: u8,
     required: bool,
+    default: Option<&'static str>,
 }
 
 /// ONNX Runtime's, on the CPU.
@@ -103,6 +105,19 @@ impl Schema {
     /// Whether an output may be of this type.
     pub fn gives(&self, output: usize, kind: Kind) -> bool {
         slot_at(&self.outputs, output).is_some_and(|slot| self.variables[slot.variable].has(kind))
+    }
+
+    /// Whether an attribute with this value says what is meant if it is left out.
+    pub fn is_default(&self, name: &str, value: &AttributeValue) -> bool {
+        let Some(default) = self.attribute(name.as_bytes()).and_then(|known| known.default) else {
+            return false;
+        };
+        match value {
+            AttributeValue::Int(int) => default.parse() == Ok(*int),
+            AttributeValue::Float(float) => default.parse() == Ok(*float),
+            AttributeValue::Text(text) => default == &**text,
+            _ => false,
+        }
     }
 
     fn attribute(&self, name: &[u8]) -> Option<&AttributeSpec> {

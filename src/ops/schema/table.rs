@@ -10,7 +10,7 @@
 //! | counts | `5,1,2` | the least inputs, the least outputs, then numbers of outputs that are refused |
 //! | inputs, outputs | `data:A,axes:B?` | name and type variable; `?` optional, `+` many of one type, `*` of any |
 //! | variables | `c02,80/80` | for each, a hexadecimal mask of dtypes for each container of [`Kinds`] |
-//! | attributes | `axis:2!,*` | name and type number; `!` required; `*` takes any other |
+//! | attributes | `axis:2!,group:2=1,*` | name and type number; `!` required; `=` the default, if it is a number or a word; `*` takes any other |
 //! | kernels | `802,*\|400,*@18-21` | for each kernel on the CPU, what each variable can be; after `@`, the opsets at which the operator is expanded into others instead. Or `none`, or `any` |
 
 use super::{AttributeSpec, Kernel, Kernels, Kinds, Schema, Slot, Standing};
@@ -97,7 +97,9 @@ fn slot(text: &'static str) -> Option<Slot> {
 
 fn attribute(text: &'static str) -> Option<AttributeSpec> {
     let (name, rest) = text.split_once(':')?;
+    let (rest, default) = rest.split_once('=').map_or((rest, None), |(rest, default)| (rest, Some(default)));
     Some(AttributeSpec {
+        default,
         name,
         kind: rest.trim_end_matches('!').parse().ok()?,
         required: rest.ends_with('!'),

@@ -63,6 +63,11 @@ impl<'a> Editor<'a> {
         self.nodes[node.0].outputs[at] = Some(value);
     }
 
+    /// Drops the outputs past the first so many. Nothing may read them.
+    pub fn truncate_outputs(&mut self, node: NodeKey, count: usize) {
+        self.nodes[node.0].outputs.truncate(count);
+    }
+
     /// Says whether the graph had no name.
     pub fn name_graph(&mut self, graph: GraphKey) -> bool {
         let own = &mut self.graphs[graph.0];

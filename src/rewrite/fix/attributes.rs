@@ -1,14 +1,11 @@
 //! Repairs attributes: repeated or mistyped ones, those that became operands, and those that cannot matter.
 
-use super::{
-    dtypes::exactly_as,
-    round::{Repaired, Round},
-};
+use super::round::{Repaired, Round};
 use crate::{
-    model::{AttributeMessage, AttributeValue},
+    model::{AttributeMessage, AttributeValue, Data},
     ops::{
         self, Op, Operator,
-        schema::{AttributeFit, is_inert},
+        schema::{AttributeFit, Schema, is_inert, numbers},
     },
     rewrite::editor::{Editor, NodeKey},
     symbolic::Size,
@@ -52,25 +49,46 @@ fn repair_against_schema<'a>(round: &mut Round<'a>, editor: &mut Editor<'a>, nod
     let Some((schema, opset)) = round.schema(editor, node) else { return };
     let [domain, op_type, _] = editor.operator(node);
     let operator = ops::find(domain, op_type);
+    if operator.is(Op::Split) && opset >= 18 && round.is_suspect(editor, node) {
+        count_parts(round, editor, node);
+    }
     for (message, value) in editor.attribute_entries(node) {
         let (name, Some(value)) = (name_of(&message), value) else { continue };
-        match schema.attribute_fit(&name, &value) {
+        let mut fit = schema.attribute_fit(&name, &value);
+        // One of another version needs its right type before the node can be converted.
+        if matches!(fit, AttributeFit::Unknown) && operator.operand_for(&name, opset).is_none() {
+            let mut others =
+                Schema::history(operator.name).map(|version| version.attribute_fit(&name, &value));
+            let known = others.find(|fit| !matches!(fit, AttributeFit::Unknown));
+            fit = known.filter(|fit| matches!(fit, AttributeFit::Converts(_))).unwrap_or(fit);
+        }
+        match fit {
+            AttributeFit::Fits if operator.is(Op::ConstantOfShape) => {
+                list_fill_value(round, editor, node, &value)
+            }
             AttributeFit::Fits => {}
             AttributeFit::Converts(converted) => {
                 editor.set_attribute(node, &name, converted);
                 round.made_at(editor, node, format!("`{name}` has the same value in the right type"));
             }
-            AttributeFit::Mistyped => {
-                let choices =
-                    format!("no value of the right type says the same; set `{name}` anew, or remove it");
-                round.leave(editor, node, choices);
-            }
+            AttributeFit::NeedsTensor => match as_tensor(operator.op, &value) {
+                Some(data) => {
+                    editor.set_tensor_attribute(node, &name, &data);
+                    round.made_at(editor, node, format!("`{name}` has the same value in a tensor"));
+                }
+                None => round.leave(editor, node, mistyped(&name)),
+            },
+            AttributeFit::Mistyped => round.leave(editor, node, mistyped(&name)),
             AttributeFit::Unknown => match operator.operand_for(&name, opset) {
                 Some(at) => match move_to_operand(editor, node, operator, (&name, &value), at) {
-                    Ok(how) => round.made_at(editor, node, how),
+                    Ok(how) => {
+                        round.made_at(editor, node, how);
+                        let moved = operator.moved_attributes().iter().find(|moved| moved.0 == name);
+                        round.hints.extend(moved.map(|&(_, _, since)| since - 1));
+                    }
                     Err(choices) => round.leave(editor, node, choices),
                 },
-                None if is_inert(&name, &value) => {
+                None if is_inert(operator.name, &name, &value) => {
                     editor.remove_attribute(node, &name);
                     round.made_at(editor, node, format!("removed `{name}`, which cannot matter"));
                 }
@@ -84,6 +102,44 @@ fn repair_against_schema<'a>(round: &mut Round<'a>, editor: &mut Editor<'a>, nod
             },
         }
     }
+}
+
+fn mistyped(name: &str) -> String {
+    format!("no value of the right type says the same; set `{name}` anew, or remove it")
+}
+
+/// Up to opset 17, a Split without sizes makes as many equal parts as it has outputs.
+fn count_parts(round: &mut Round, editor: &mut Editor, split: NodeKey) {
+    let tells_parts = |name| editor.attribute(split, name).is_some();
+    if editor.input(split, 1).is_none() && !tells_parts("num_outputs") && !tells_parts("split") {
+        editor.set_attribute(split, "num_outputs", AttributeValue::Int(editor[split].outputs.len() as i64));
+        round.made_at(editor, split, "`num_outputs` now counts its outputs");
+    }
+}
+
+/// ConstantOfShape takes its one element in a list.
+fn list_fill_value(round: &mut Round, editor: &mut Editor, node: NodeKey, value: &AttributeValue) {
+    let AttributeValue::Tensor(stored) = value else { return };
+    let tensor = stored.tensor();
+    let Some(element) = tensor.sole_element().filter(|_| stored.dims.len() != 1) else { return };
+    if let Some(data) = Data::of(&Tensor::new([Size::ONE]).of(tensor.dtype).with_elements([element])) {
+        editor.set_tensor_attribute(node, "value", &data);
+        round.made_at(editor, node, "reshaped `value` to a list");
+    }
+}
+
+/// The dtypes are those of a Constant's `value_float` and `value_int`.
+fn as_tensor(op: Op, value: &AttributeValue) -> Option<Data> {
+    let (dtype, is_list) = match value {
+        AttributeValue::Float(_) => (DType::Float32, false),
+        AttributeValue::Floats(_) => (DType::Float32, true),
+        AttributeValue::Int(_) => (DType::Int64, false),
+        AttributeValue::Ints(_) => (DType::Int64, true),
+        _ => return None,
+    };
+    let elements = numbers(value)?;
+    let shape = (is_list || op != Op::Constant).then(|| Size::of(elements.len()));
+    Data::of(&Tensor::new(shape).of(dtype).with_elements(elements))
 }
 
 /// Gives what was done, or the choices.
@@ -115,15 +171,7 @@ fn move_to_operand(
 
 /// `data` is the dtype of the node's first operand.
 fn as_operand(op: Op, value: &AttributeValue, data: Option<DType>) -> Option<Tensor> {
-    let int = |&int: &i64| Element::Int(Size::Int(int));
-    let float = |&float: &f32| Element::Float(float.into());
-    let elements = match value {
-        AttributeValue::Int(one) => vec![int(one)],
-        AttributeValue::Float(one) => vec![float(one)],
-        AttributeValue::Ints(all) => all.iter().map(int).collect(),
-        AttributeValue::Floats(all) => all.iter().map(float).collect(),
-        _ => return None,
-    };
+    let elements = numbers(value)?;
     let is_list = matches!(value, AttributeValue::Ints(_) | AttributeValue::Floats(_));
     let (dtype, is_scalar) = match op {
         Op::Clip => (data?, true),
@@ -140,7 +188,7 @@ fn as_operand(op: Op, value: &AttributeValue, data: Option<DType>) -> Option<Ten
     // A kernel rounds a float attribute to its data's dtype too.
     let convert = |element: Element| match element.as_float().and_then(|float| dtype.round(float)) {
         Some(rounded) => Some(Element::Float(rounded)),
-        None => exactly_as(element, dtype),
+        None => element.exactly_as(dtype),
     };
     let elements: Vec<_> = elements.into_iter().map(convert).collect::<Option<_>>()?;
     let shape = (!is_scalar).then(|| Size::of(elements.len()));

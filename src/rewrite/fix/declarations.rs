@@ -169,7 +169,8 @@ impl<'a> Planner<'_, 'a> {
             None => true,
         };
         let producer = source.producer(id).map(|node| source[node].node);
-        let is_contradicted = self.contradicted.contains(&producer);
+        // `check` does not hold the shapes of a subgraph's inputs against anything.
+        let is_contradicted = self.contradicted.contains(&producer) || (has_other_kind && !is_of_model);
         // A size inside a loop may differ from trip to trip, and a formula is no name that a runtime knows.
         let inferred = self.labels.of(&value.ty, None).map_dims(&|dim| match dim {
             Dim::Named(name) if !is_of_model || !self.input_sizes.contains(name) => Dim::Open,

@@ -11,8 +11,7 @@ use crate::{
         schema::{Kind, Schema},
     },
     rewrite::editor::{Editor, NodeKey, ValueKey},
-    symbolic::Size,
-    tensor::{DType, Element},
+    tensor::{DType, Tensor, Type},
 };
 use itertools::Itertools;
 
@@ -31,7 +30,7 @@ pub fn groups(editor: &Editor, node: NodeKey, schema: &Schema) -> Vec<(usize, Ve
     let mut groups: Vec<(usize, Vec<Operand>)> = Vec::new();
     for (at, value) in editor.inputs(node).into_iter().enumerate() {
         let Some((value, slot)) = value.zip(schema.input(at).filter(|slot| slot.is_tied)) else { continue };
-        let Some(dtype) = editor[value].ty.dtype() else { continue };
+        let Some(dtype) = editor.tensor(value).and_then(|tensor| tensor.dtype) else { continue };
         let operand = Operand { at, value, dtype };
         match groups.iter_mut().find(|(variable, _)| *variable == slot.variable) {
             Some((_, group)) => group.push(operand),
@@ -60,6 +59,7 @@ pub fn repair(round: &mut Round) -> Repaired {
     let mut editor = round.editor();
     for node in editor.every_node() {
         let Some((schema, opset)) = round.schema(&editor, node) else { continue };
+        follow_dtypes(&mut editor, node, &schema);
         for (variable, group) in groups(&editor, node, &schema) {
             let is_taken = group.iter().all(|x| schema.takes(x.at, Kind::tensor(x.dtype)));
             let lacks_kernel = needs_kernels && !is_served(&schema, opset, variable, &group);
@@ -90,6 +90,22 @@ pub fn repair(round: &mut Round) -> Repaired {
     round.finish(editor)
 }
 
+/// Inference knows nothing after a fault. The schema still tells most dtypes, so that one round repairs all layers.
+fn follow_dtypes(editor: &mut Editor, node: NodeKey, schema: &Schema) {
+    let groups = groups(editor, node, schema);
+    for at in 0..editor[node].outputs.len() {
+        let Some((output, slot)) = editor.output(node, at).zip(schema.output(at)) else { continue };
+        let tied = groups
+            .iter()
+            .find(|(variable, group)| *variable == slot.variable && slot.is_tied && agree(group));
+        let chosen = editor.int(node, "to").filter(|_| editor.is(node, Op::Cast)).and_then(DType::from_code);
+        let dtype = schema.sole_dtype(slot.variable).or(chosen).or(tied.map(|(_, group)| group[0].dtype));
+        if dtype.is_some() && *editor[output].ty == Type::Unknown {
+            editor.set_type(output, Tensor::unranked().of(dtype).into());
+        }
+    }
+}
+
 /// The dtype of the first operand, if the others only set the operator up, as Clip's limits do, and fit it.
 fn dtype_of_data(editor: &Editor, node: NodeKey, group: &[Operand]) -> Option<DType> {
     let [domain, name, _] = editor.operator(node);
@@ -112,22 +128,5 @@ fn cast(round: &mut Round, editor: &mut Editor, node: NodeKey, group: &[Operand]
 fn fits(editor: &Editor, operand: &Operand, goal: DType) -> bool {
     let stored = editor.tensor(operand.value).filter(|_| editor.is_stored(operand.value));
     let elements = stored.and_then(|tensor| tensor.elements());
-    goal.holds(operand.dtype)
-        || elements.is_some_and(|all| all.iter().all(|&x| exactly_as(x, goal).is_some()))
-}
-
-/// The same number in another dtype, if that has it.
-pub fn exactly_as(element: Element, dtype: DType) -> Option<Element> {
-    let int = match element {
-        Element::Float(float) if dtype.is_float() => {
-            return (dtype.round(float)? == float).then_some(element);
-        }
-        Element::Float(float) if float.fract() == 0.0 && float.abs() < 1e18 => float as i64,
-        _ => element.size().as_int()?,
-    };
-    if let Some(most) = dtype.exact_integers() {
-        return (-most..=most).contains(&int).then_some(Element::Float(int as f64));
-    }
-    let range = dtype.range()?;
-    (range.lo..=range.hi).contains(&int.into()).then_some(Element::Int(Size::Int(int)))
+    goal.holds(operand.dtype) || elements.is_some_and(|all| all.iter().all(|&x| x.exactly_as(goal).is_some()))
 }

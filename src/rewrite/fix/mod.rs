@@ -9,9 +9,12 @@ mod bindings;
 mod declarations;
 mod dtypes;
 mod header;
+mod imports;
 mod ranks;
+mod readings;
 mod round;
 mod structure;
+mod trial;
 mod versions;
 
 use super::{
@@ -20,7 +23,7 @@ use super::{
 };
 use crate::{
     analysis::gate::Finding,
-    base::words::counted,
+    base::words::{counted, listed},
     diagnostic::{Code, Diagnostic},
     infer::{Inference, Options, infer},
     model::ModelFile,
@@ -33,6 +36,8 @@ use std::sync::Arc;
 
 /// All rounds together look at no more nodes than this, unless they are few.
 const MAX_WORK: usize = 4_000_000;
+/// The same for the trial that `check` makes, which is to stay quick.
+const MAX_WORK_OF_CHECK: usize = 100_000;
 const FEW_ROUNDS: usize = 16;
 const MAX_ROUNDS: usize = 1024;
 
@@ -42,12 +47,21 @@ const REPAIRS: &[(&[Code], Repair)] = {
     use Code::*;
     &[
         (&[DuplicateName], header::repeated_entries),
-        (&[MissingImport], header::imports),
+        (&[MissingImport], imports::repair),
         (&[IrVersion], header::ir_version),
         // Writing a graph sorts and renames, so this goes before each repair of a node, and lists that.
         (OF_GRAPHS, structure::repair),
         (
-            &[SchemaAttribute, BadAttribute, SchemaArity, BadArity, InvalidBranch, UnloadableSubgraph],
+            &[
+                SchemaAttribute,
+                BadAttribute,
+                SchemaArity,
+                BadArity,
+                KernelRefuses,
+                SchemaShape,
+                InvalidBranch,
+                UnloadableSubgraph,
+            ],
             attributes::repair,
         ),
         (&[SchemaDtype, DtypeMismatch, NoKernel, InvalidBranch, UnloadableSubgraph], dtypes::repair),
@@ -57,6 +71,7 @@ const REPAIRS: &[(&[Code], Repair)] = {
                 ShapeMismatch,
                 SchemaShape,
                 KernelRefuses,
+                BadAxis,
                 BadValue,
                 InvalidBranch,
                 UnloadableSubgraph,
@@ -64,6 +79,8 @@ const REPAIRS: &[(&[Code], Repair)] = {
             ranks::repair,
         ),
         (OF_GRAPHS, versions::repair),
+        (&[MissingImport], versions::unify_opsets),
+        (&[NewerOpset], versions::lower_opset),
         (&[DeclaredMismatch, DeclaredDtype, MissingType], declarations::repair),
         (&[DeclaredMismatch, DeclaredDtype, MissingType], declarations::repair_the_rest),
     ]
@@ -79,6 +96,7 @@ const OF_GRAPHS: &[Code] = {
         RedefinedName,
         IrVersion,
         MissingImport,
+        NewerOpset,
         SchemaOperator,
         RuntimeOperator,
         SchemaAttribute,
@@ -92,6 +110,7 @@ const OF_GRAPHS: &[Code] = {
         ShapeMismatch,
         SchemaShape,
         KernelRefuses,
+        BadAxis,
         BadValue,
         InvalidBranch,
         UnloadableSubgraph,
@@ -106,7 +125,8 @@ impl Transform for Fix {
     }
 
     fn apply(&self, source: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
-        let Fixed { model, made, .. } = fix(&source.model, &source.options)?;
+        let Fixed { model, made, doubts, .. } = fix(&source.model, &source.options, MAX_WORK)?;
+        summary.notes.extend(doubts);
         summary.outcome.push(match made.len() {
             0 => "nothing to repair".into(),
             count => format!("made {}", counted(count, "repair")),
@@ -126,33 +146,51 @@ impl Transform for Fix {
 struct Fixed {
     model: Arc<ModelFile>,
     made: IndexSet<Made>,
+    /// What the user should know of how the file was read.
+    doubts: IndexSet<String>,
     /// The code and the node of each fault of the original.
     before: HashSet<(Code, Option<String>)>,
     /// The warnings that are left.
     after: Vec<Diagnostic>,
 }
 
-fn fix(original: &Arc<ModelFile>, options: &Options) -> Result<Fixed, Declined> {
+fn fix(original: &Arc<ModelFile>, options: &Options, most_work: usize) -> Result<Fixed, Declined> {
     let (mut model, mut made, mut before) = (original.clone(), IndexSet::new(), None);
-    let rounds = (MAX_WORK / original.nodes.len().max(1)).clamp(FEW_ROUNDS, MAX_ROUNDS);
+    let (mut doubts, mut newest_fitting) = (IndexSet::new(), None);
+    let rounds = (most_work / original.nodes.len().max(1)).clamp(FEW_ROUNDS, MAX_ROUNDS);
     for _ in 0..rounds {
         let checked = infer(&model, &options.for_next_user())?;
         let faults = checked.reported_by_check();
         let place =
             |fault: &Diagnostic| (fault.code, fault.node.map(|node| checked.label(node).into_owned()));
         let before: &mut HashSet<_> = before.get_or_insert_with(|| faults.iter().map(place).collect());
-        let source = infer(&model, &options.without_flags())?;
+        let source = infer(&model, &Options { try_untaken: true, ..options.without_flags() })?;
         let mut round = Round::new(&source, &checked, &faults);
         if let Some(next) = first_repair(&mut round, &mut made)? {
+            for &opset in &round.hints {
+                doubts.extend(versions::doubt_of_import(&source, opset)?);
+            }
+            newest_fitting = newest_fitting.or(round.newest_fitting);
             model = next;
             continue;
         }
         if faults.iter().any(Diagnostic::is_error) {
             return Err(round.decline());
         }
-        return Ok(Fixed { model, made, before: std::mem::take(before), after: faults.clone() });
+        newest_fitting.into_iter().try_for_each(|newest| imports::refuse_other_meanings(&source, newest))?;
+        made.extend(lost_functions(original, &model));
+        return Ok(Fixed { model, made, doubts, before: std::mem::take(before), after: faults.clone() });
     }
     Err(Declined::unverified(format!("each repair reveals another fault, and {rounds} rounds found no end")))
+}
+
+/// Writing a graph drops the functions that nothing calls.
+fn lost_functions(original: &ModelFile, fixed: &ModelFile) -> Option<Made> {
+    let kept: HashSet<_> = fixed.functions.values().map(|function| &fixed[function.name]).collect();
+    let names = original.functions.values().map(|function| &original[function.name]);
+    let lost = names.filter(|name| !kept.contains(name)).sorted().collect_vec();
+    let how = format!("removed the functions that nothing calls: {}", listed(lost.iter().copied()));
+    (!lost.is_empty()).then_some(Made { node: None, how })
 }
 
 /// A repair that only says again what was made before has had no effect.
@@ -177,7 +215,7 @@ pub fn mark_fixable(model: &Arc<ModelFile>, options: &Options, findings: &mut [F
     if !findings.iter().any(|finding| has_repair(finding.code)) {
         return;
     }
-    let Ok(Fixed { before, after, .. }) = fix(model, options) else { return };
+    let Ok(Fixed { before, after, .. }) = fix(model, options, MAX_WORK_OF_CHECK) else { return };
     let left: HashSet<_> = after.iter().map(|fault| (fault.code, fault.message.as_str())).collect();
     let left_codes: HashSet<_> = after.iter().map(|fault| fault.code).collect();
     for finding in findings {

@@ -1,20 +1,18 @@
 //! Reshapes an operand that sets an operator up, such as a list of axes or a bias, to the rank that it takes.
 //!
-//! Axes of size 1 say nothing there. Which rank is wanted is asked of the operator's own
-//! rule and kernel checks, so this knows nothing that `check` does not.
+//! Axes of size 1 say nothing there. Which rank is wanted is found by [`trial`].
 
-use super::round::{Repaired, Round};
+use super::{
+    round::{Repaired, Round},
+    trial,
+};
 use crate::{
-    diagnostic::Code,
-    infer::Outcome,
-    model::Attribute,
-    ops::{self, Op, Operand, Rule, Stop},
+    ops::Op,
     rewrite::editor::{Editor, NodeKey, ValueKey},
     symbolic::Size,
-    tensor::{Tensor, Type},
+    tensor::{Shape, Type},
 };
 use itertools::Itertools;
-use std::cell::RefCell;
 
 /// The combinations of forms that are tried for one node.
 const MAX_TRIALS: usize = 256;
@@ -42,11 +40,11 @@ enum Form {
 }
 
 pub fn repair(round: &mut Round) -> Repaired {
-    let (mut editor, failing) = (round.editor(), round.places(|_| true));
+    let mut editor = round.editor();
     for node in editor.every_node() {
-        let is_failing = editor.stored_node(node).is_some_and(|(stored, _)| failing.contains(&Some(stored)))
-            || editor[node].visit.is_some_and(|visit| round.source[visit].outcome == Outcome::Failed);
-        let Some(opset) = round.opset(&editor, node).filter(|_| is_failing) else { continue };
+        let Some(opset) = round.opset(&editor, node).filter(|_| round.is_suspect(&editor, node)) else {
+            continue;
+        };
         let inputs = editor.inputs(node);
         let choices =
             inputs.iter().enumerate().map(|(at, &value)| forms(&editor, node, at, value)).collect_vec();
@@ -96,70 +94,19 @@ fn forms(editor: &Editor, node: NodeKey, at: usize, value: Option<ValueKey>) -> 
     forms
 }
 
-/// The operand in a form, with its elements only if a loader knows them.
 fn in_form(editor: &Editor, value: ValueKey, form: Form) -> Type {
-    let Some(tensor) = editor.tensor(value) else { return Type::clone(&editor[value].ty) };
-    let new = match form {
-        Form::AsItIs => tensor.like(),
-        Form::Scalar => Tensor::new([]),
-        Form::List => Tensor::new([tensor.count()]),
+    let shape = match (form, editor.tensor(value)) {
+        (Form::Scalar, _) => Some(Shape::new()),
+        (Form::List, Some(tensor)) => Some([tensor.count()].into_iter().collect()),
+        _ => None,
     };
-    let new = new.of(tensor.dtype);
-    match tensor.elements().filter(|_| editor.is_stored(value)) {
-        Some(elements) => new.with_elements(elements.iter().copied()).into(),
-        None => new.into(),
-    }
+    trial::as_loaded(editor, value, shape)
 }
 
 fn is_taken(editor: &Editor, node: NodeKey, opset: i64, forms: &[Form]) -> bool {
-    let operator = editor[node].operator;
-    let (Some(id), Some((_, stored)), Some(version)) =
-        (editor[node].visit, editor.stored_node(node), operator.version(opset))
-    else {
-        return false;
-    };
-    let (Rule::Plain(rule), Some(signature)) = (version.rule, operator.signature_of(version)) else {
-        return false;
-    };
-    let inputs = editor.inputs(node);
-    let types =
-        inputs.iter().zip(forms).map(|(value, &form)| value.map(|x| in_form(editor, x, form))).collect_vec();
-    let mut operands =
-        types.iter().map(|ty| ty.as_ref().map(|ty| Operand { ty, from_data: true })).collect_vec();
-    while matches!(operands.last(), Some(None)) {
-        operands.pop();
-    }
-    let model = &editor.inference.model;
-    let resolved = |x: &Attribute| {
-        Some(Attribute { name: x.name, value: editor.attribute(node, &model[x.name])?.clone() })
-    };
-    let attributes = stored.attributes.iter().filter_map(resolved).collect_vec();
-    let knowledge = RefCell::default();
-    let trial = ops::Node {
-        model,
-        id,
-        opset,
-        inputs: &operands,
-        outputs: stored.outputs.len(),
-        attributes: &attributes,
-        knowledge: &knowledge,
-        trace: RefCell::default(),
-        counts_work: false,
-        is_conservative: false,
-    };
-    if signature.check(&trial).is_err() || matches!(rule(&trial), Err(Stop::Fault(_))) {
-        return false;
-    }
-    let mut checks = operator.load_check.into_iter().chain(operator.run_check);
-    if checks.any(|check| matches!(check(&trial), Err(Stop::Fault(_)))) {
-        return false;
-    }
-    let is_refused = knowledge
-        .borrow()
-        .diagnostics
-        .iter()
-        .any(|x| matches!(x.code, Code::KernelRefuses | Code::SchemaShape));
-    !is_refused
+    let inputs = editor.inputs(node).into_iter().zip(forms);
+    let types = inputs.map(|(value, &form)| Some(in_form(editor, value?, form))).collect_vec();
+    trial::passes(editor, node, opset, &types)
 }
 
 fn reshape(editor: &mut Editor, node: NodeKey, value: ValueKey, form: Form) -> ValueKey {

@@ -13,7 +13,7 @@ use crate::{
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use std::{rc::Rc, sync::Arc};
+use std::{collections::BTreeSet, iter::successors, rc::Rc, sync::Arc};
 
 /// The repaired model, or `None` if this kind of repair has nothing to do.
 pub type Repaired = Result<Option<Arc<ModelFile>>, Declined>;
@@ -31,6 +31,12 @@ pub struct Round<'a> {
     /// As `check` infers it. The faults are placed at its nodes.
     pub checked: &'a Inference,
     faults: &'a [Diagnostic],
+    /// The nodes at which `check` has a fault.
+    blamed: HashSet<NodeRef>,
+    /// The opsets that repaired nodes were written for, besides the imported one.
+    pub hints: BTreeSet<i64>,
+    /// If a missing import of the default domain was added, the newest opset that would fit too.
+    pub newest_fitting: Option<i64>,
     made: Vec<Made>,
     choices_by_node: HashMap<NodeRef, String>,
     choices_by_code: HashMap<Code, String>,
@@ -45,8 +51,20 @@ pub fn two_readings(code: Code, message: String, choices: &str) -> Declined {
 
 impl<'a> Round<'a> {
     pub fn new(source: &'a Inference, checked: &'a Inference, faults: &'a [Diagnostic]) -> Self {
-        let (made, choices_by_node, choices_by_code, schemas) = Default::default();
-        Self { source, checked, faults, made, choices_by_node, choices_by_code, schemas }
+        let (hints, made, choices_by_node, choices_by_code, schemas) = Default::default();
+        let blamed = faults.iter().filter_map(|fault| Some(checked[fault.node?].node)).collect();
+        Self {
+            source,
+            checked,
+            faults,
+            blamed,
+            hints,
+            newest_fitting: None,
+            made,
+            choices_by_node,
+            choices_by_code,
+            schemas,
+        }
     }
 
     pub fn has(&self, code: Code) -> bool {
@@ -57,6 +75,16 @@ impl<'a> Round<'a> {
     pub fn places(&self, is_meant: impl Fn(Code) -> bool) -> HashSet<Option<NodeRef>> {
         let faults = self.faults.iter().filter(|fault| is_meant(fault.code));
         faults.map(|fault| fault.node.map(|node| self.checked[node].node)).collect()
+    }
+
+    /// Where `check` may place a fault of the node: there, or at the If if it does not follow the branch.
+    fn places_of(&self, editor: &Editor, node: NodeKey) -> Vec<NodeRef> {
+        let around = successors(editor[node].visit, |&inner| self.source[inner].parent);
+        around.map(|visit| self.source[visit].node).collect()
+    }
+
+    pub fn is_suspect(&self, editor: &Editor, node: NodeKey) -> bool {
+        self.places_of(editor, node).iter().any(|place| self.blamed.contains(place))
     }
 
     /// An editor that drops no node.
@@ -105,8 +133,8 @@ impl<'a> Round<'a> {
 
     /// Notes what the user can choose between, for the error at this node. The first note counts.
     pub fn leave(&mut self, editor: &Editor, node: NodeKey, choices: String) {
-        if let Some((stored, _)) = editor.stored_node(node) {
-            self.choices_by_node.entry(stored).or_insert(choices);
+        for place in self.places_of(editor, node) {
+            self.choices_by_node.entry(place).or_insert_with(|| choices.clone());
         }
     }
 

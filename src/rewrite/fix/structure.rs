@@ -16,7 +16,7 @@ use crate::{
     rewrite::{
         convert,
         driver::Declined,
-        editor::{Editor, GraphKey, NodeKey},
+        editor::{Editor, GraphKey, NodeKey, ValueKey},
     },
 };
 use foldhash::{HashMap, HashSet};
@@ -41,7 +41,9 @@ pub fn repair(round: &mut Round) -> Repaired {
     if unnamed > 0 {
         round.made(format!("named {}", counted(unnamed, "graph")));
     }
+    let read: HashSet<_> = read_values(&editor).collect();
     for node in editor.every_node() {
+        spare_operands(round, &mut editor, node, &read);
         node_names(round, &mut editor, node);
     }
     if model.ir_version == LISTS_INITIALIZERS {
@@ -99,6 +101,35 @@ fn entries(round: &mut Round, editor: &mut Editor, graph: GraphKey) {
             let name = editor.name(value).unwrap_or_default();
             round.made(format!("a subgraph now gives `{name}` from outside through an Identity"));
         }
+    }
+}
+
+fn read_values(editor: &Editor) -> impl Iterator<Item = ValueKey> {
+    let shown =
+        editor.graphs().into_iter().flat_map(|graph| editor[graph].outputs.iter().map(|port| port.value));
+    editor.every_node().into_iter().flat_map(|node| editor.inputs(node)).flatten().chain(shown)
+}
+
+/// Drops what a node lists past its operator's last input or output, if that is empty or unread.
+fn spare_operands<'a>(
+    round: &mut Round<'a>,
+    editor: &mut Editor<'a>,
+    node: NodeKey,
+    read: &HashSet<ValueKey>,
+) {
+    let Some((schema, _)) = round.schema(editor, node) else { return };
+    let (inputs, outputs) = (editor.inputs(node), &editor[node].outputs);
+    let kept_inputs = (0..inputs.len()).rfind(|&at| inputs[at].is_some() || schema.input(at).is_some());
+    let is_read = |at: usize| outputs[at].is_some_and(|output| read.contains(&output));
+    let kept_outputs = (0..outputs.len()).rfind(|&at| is_read(at) || schema.output(at).is_some());
+    let [kept_inputs, kept_outputs] = [kept_inputs, kept_outputs].map(|last| last.map_or(0, |at| at + 1));
+    if kept_outputs < outputs.len() {
+        editor.truncate_outputs(node, kept_outputs);
+        round.made_at(editor, node, "removed the outputs that it cannot have, which nothing reads");
+    }
+    if kept_inputs < inputs.len() {
+        editor.set_inputs(node, inputs.into_iter().take(kept_inputs));
+        round.made_at(editor, node, "removed the empty inputs that it cannot have");
     }
 }
 

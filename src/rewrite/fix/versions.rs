@@ -5,92 +5,34 @@
 
 use super::{
     dtypes,
+    readings::{Readings, fits},
     round::{Repaired, Round},
+    trial,
 };
 use crate::{
     diagnostic::Code,
     infer::Inference,
+    model::Name,
     ops::{
-        self, Op,
-        convert::{OLDEST_OPSET, Obstacle},
+        Op,
+        convert::{NEWEST_OPSET, OLDEST_OPSET},
         schema::{self, Schema, Standing},
     },
     rewrite::{
-        convert::site::{Replacer, Request},
         driver::Declined,
         editor::{Editor, NodeKey},
     },
-    symbolic::Facts,
 };
 use foldhash::HashMap;
 use itertools::Itertools;
-
-/// An editor whose nodes are converted one by one.
-pub struct Readings<'a> {
-    editor: Editor<'a>,
-    replacer: Replacer,
-}
 
 /// A node that is to be written anew.
 #[derive(Clone, Copy)]
 struct Misfit {
     /// The opset that it is written for.
     source: i64,
-    /// Whether ONNX Runtime loads it as it is.
-    is_tolerated: bool,
-}
-
-impl<'a> Readings<'a> {
-    pub fn of(inference: &'a Inference) -> Result<Self, Declined> {
-        let mut editor = Editor::open_with_faults(inference);
-        Ok(Self { replacer: Replacer::new(&mut editor)?, editor })
-    }
-
-    fn op(&self, node: NodeKey) -> Op {
-        let [domain, name, _] = self.editor.operator(node);
-        if domain.is_empty() { ops::find(domain, name).op } else { Op::Other }
-    }
-
-    fn convert(
-        &mut self,
-        node: NodeKey,
-        opsets: [i64; 2],
-        needs_kernels: bool,
-    ) -> Result<Vec<NodeKey>, Obstacle> {
-        let ([source, goal], op, facts) = (opsets, self.op(node), &Facts::default());
-        let request = Request {
-            node,
-            op,
-            source,
-            goal,
-            facts,
-            keeps_kernels: needs_kernels,
-            needs_kernels,
-            judge: None,
-        };
-        self.replacer.replace(&mut self.editor, &request, |draft| draft.convert())
-    }
-
-    /// Whether the node, converted from one opset to the other, is written as before.
-    fn means_the_same(&mut self, node: NodeKey, first: i64, last: i64) -> bool {
-        let form = |of: &Self, node: NodeKey| {
-            let inputs = of.editor.inputs(node).into_iter().enumerate().filter(|(_, input)| input.is_some());
-            let mut attributes = of.editor.attribute_messages(node);
-            attributes.sort_by(|a, b| a.name().cmp(b.name()));
-            (of.op(node), inputs.collect_vec(), attributes)
-        };
-        let before = form(self, node);
-        let converted = self.convert(node, [first, last], false);
-        matches!(converted.as_deref(), Ok(&[new]) if form(self, new) == before)
-    }
-
-    /// An operator of the model that may mean something else in the two opsets.
-    pub fn first_that_differs(&mut self, first: i64, last: i64) -> Option<&'a str> {
-        let mut nodes = self.editor.every_node().into_iter();
-        let node =
-            nodes.find(|&node| self.op(node) != Op::Other && !self.means_the_same(node, first, last))?;
-        Some(self.editor.operator(node)[1])
-    }
+    /// The opset to which the whole model goes if the node cannot be written for the imported one.
+    fallback: Option<i64>,
 }
 
 pub fn repair(round: &mut Round) -> Repaired {
@@ -106,17 +48,71 @@ pub fn repair(round: &mut Round) -> Repaired {
     if misfits.is_empty() {
         return Ok(None);
     }
+    round.hints.extend(misfits.values().map(|misfit| misfit.source));
     let (editor, needed) = convert_all(round, &misfits, None)?;
-    let made = round.finish(editor)?;
-    // What cannot be spelt out in the imported opset is kept, and the rest of the model follows it.
-    let Some(goal) = needed.filter(|_| made.is_none()) else { return Ok(made) };
-    let (mut editor, needed) = convert_all(round, &misfits, Some(goal))?;
+    match (round.finish(editor)?, needed) {
+        // What cannot be spelt out in the imported opset is kept, and the rest of the model follows it.
+        (None, Some(goal)) => convert_model(round, &misfits, goal),
+        (made, _) => Ok(made),
+    }
+}
+
+/// Converts a model whose opset ONNX Runtime does not load yet, if what changed in that opset is known.
+pub fn lower_opset(round: &mut Round) -> Repaired {
+    let imported = round.source.model.opsets.get(&Name::EMPTY).copied();
+    match imported.zip(schema::runtime_opset("")) {
+        Some((opset, newest)) if newest < opset && opset <= NEWEST_OPSET => {
+            convert_model(round, &HashMap::default(), newest)
+        }
+        _ => Ok(None),
+    }
+}
+
+fn convert_model(round: &mut Round, misfits: &HashMap<NodeKey, Misfit>, goal: i64) -> Repaired {
+    let (mut editor, needed) = convert_all(round, misfits, Some(goal))?;
     if needed.is_some() {
         return Ok(None);
     }
-    round.made(format!("converted the model from opset {} to {goal}", editor[Editor::MAIN].opset));
+    round.made(match editor[Editor::MAIN].opset {
+        opset if opset == goal => format!("converted the functions to the model's opset {goal}"),
+        opset => format!("converted the model from opset {opset} to {goal}"),
+    });
     editor.set_import("", Some(goal));
     round.finish(editor)
+}
+
+/// Converts the functions that import another opset than the model. Runtimes differ on which of the two counts,
+/// so each node must leave no doubt.
+pub fn unify_opsets(round: &mut Round) -> Repaired {
+    let mut readings = Readings::of(round.source)?;
+    let goal = readings.editor[Editor::MAIN].opset;
+    let mut nodes = readings.editor.every_node();
+    nodes.retain(|&node| readings.opset(node) != goal);
+    if nodes.is_empty() || goal < OLDEST_OPSET {
+        return Ok(None);
+    }
+    if let Some(node) = nodes.into_iter().find(|&node| readings.has_other_meaning(node, goal)) {
+        let choices =
+            "the function's opset and the model's give it different meanings; import the same in both";
+        round.leave(&readings.editor, node, choices.into());
+        return Ok(None);
+    }
+    convert_model(round, &HashMap::default(), goal)
+}
+
+/// A node that was written for `other` suggests that someone changed the import alone. This tells of a sound
+/// node that would then have meant something else.
+pub fn doubt_of_import(source: &Inference, other: i64) -> Result<Option<String>, Declined> {
+    let mut readings = Readings::of(source)?;
+    let node = readings.editor.every_node().into_iter().find(|&node| readings.has_other_meaning(node, other));
+    Ok(node.and_then(|node| {
+        let (name, opset) = (readings.editor.operator(node)[1], readings.opset(node));
+        Some(format!(
+            "{name} `{}` is read as the imported opset {opset} has it; if the whole model was made for \
+             opset {other}, it may give other results",
+            source.label(readings.editor[node].visit?)
+        ))
+    }))
 }
 
 /// `editor` has the node as it is in the file.
@@ -128,43 +124,30 @@ fn misfit<'a>(
 ) -> Option<Misfit> {
     let opset = round.opset(editor, node).filter(|&opset| opset >= OLDEST_OPSET)?;
     let own = round.schema(editor, node).map(|(schema, _)| schema);
-    let mut inputs = editor.inputs(node).iter().map(Option::is_some).collect_vec();
-    while inputs.last() == Some(&false) {
-        inputs.pop();
-    }
-    let messages = editor.attribute_messages(node);
-    let attributes = messages.iter().filter_map(|message| str::from_utf8(message.name()).ok()).collect_vec();
-    let fits = |schema: &Schema| schema.misfit(&inputs, editor[node].outputs.len(), &attributes).is_none();
     let mut is_tolerated = false;
     if let Some(own) = &own {
-        let groups = dtypes::groups(editor, node, own);
-        if !groups.iter().all(|(_, group)| dtypes::agree(group)) {
+        if !dtypes::groups(editor, node, own).iter().all(|(_, group)| dtypes::agree(group)) {
             return None;
         }
-        is_tolerated = fits(own) && own.runtime != Standing::Deprecated;
+        is_tolerated = fits(editor, node, own) && own.runtime != Standing::Deprecated;
         if is_tolerated && (own.checker != Standing::Unknown || !round.has(Code::RuntimeOperator)) {
-            let is_served = groups.iter().all(|(variable, x)| dtypes::is_served(own, opset, *variable, x));
             let is_refused =
                 [Code::NoKernel, Code::SchemaDtype, Code::DtypeMismatch].map(|code| round.has(code));
-            return (!is_served && is_refused.contains(&true))
-                .then_some(Misfit { source: opset, is_tolerated });
+            if is_refused.contains(&true) && !is_served(editor, node, own, opset) {
+                let mut later = Schema::history(editor.operator(node)[1]).filter(|x| x.since > opset);
+                let serving =
+                    later.find(|x| x.checker == Standing::Known && is_served(editor, node, x, x.since));
+                return Some(Misfit { source: opset, fallback: serving.map(|version| version.since) });
+            }
+            // The form is that of this version, but a value may be another's, such as GridSample's `bilinear`.
+            is_tolerated = !round.is_suspect(editor, node) || trial::passes_at(editor, node, opset);
+            if is_tolerated {
+                return None;
+            }
         }
     }
-    let history = Schema::history(editor.operator(node)[1]).collect_vec();
-    let mut sources = Vec::new();
-    for (at, version) in history.iter().enumerate().filter(|(_, x)| x.checker == Standing::Known && fits(x)) {
-        let end = history.get(at + 1).map_or(i64::MAX, |next| next.since);
-        let is_plausible = own.as_ref().is_none_or(|own| match own.checker {
-            // ONNX Runtime's own operator of that name may be another one.
-            Standing::Unknown => version.has_attributes_of(own),
-            Standing::Deprecated => version.since < own.since,
-            // The oldest versions need so little that any node which lacks something fits them.
-            _ => end > OLDEST_OPSET || !own.has_attributes_of(version) && !attributes.is_empty(),
-        });
-        if is_plausible {
-            sources.push(version.since.max(OLDEST_OPSET.min(end - 1)));
-        }
-    }
+    let mut sources = sources(editor, node, own.as_deref());
+    sources.retain(|&source| trial::passes_at(editor, node, source));
     let last = *sources.last()?;
     let first = sources.into_iter().find(|&source| source >= OLDEST_OPSET).unwrap_or(last);
     if first < last && !readings.means_the_same(node, first, last) {
@@ -175,42 +158,69 @@ fn misfit<'a>(
         round.leave(editor, node, choices);
         return None;
     }
-    Some(Misfit { source: if last < opset { last } else { first }, is_tolerated })
+    let source = if last < opset { last } else { first };
+    Some(Misfit { source, fallback: (source > opset && !is_tolerated).then_some(source) })
 }
 
-/// Writes the misfits for their imported opset, or all nodes for `raised`. Also gives an opset that a node
+fn is_served(editor: &Editor, node: NodeKey, schema: &Schema, opset: i64) -> bool {
+    let groups = dtypes::groups(editor, node, schema);
+    groups.iter().all(|(variable, group)| dtypes::is_served(schema, opset, *variable, group))
+}
+
+/// An opset for each version whose form the node has, ascending. `own` is the imported version.
+fn sources(editor: &Editor, node: NodeKey, own: Option<&Schema>) -> Vec<i64> {
+    let history = Schema::history(editor.operator(node)[1]).collect_vec();
+    let has_attributes = !editor.attribute_messages(node).is_empty();
+    let mut sources = Vec::new();
+    for (at, version) in history.iter().enumerate() {
+        let end = history.get(at + 1).map_or(i64::MAX, |next| next.since);
+        let is_plausible = own.is_none_or(|own| match own.checker {
+            // ONNX Runtime's own operator of that name may be another one.
+            Standing::Unknown => version.has_attributes_of(own),
+            Standing::Deprecated => version.since < own.since,
+            // The oldest versions need so little that any node which lacks something fits them.
+            _ => end > OLDEST_OPSET || (has_attributes && !own.has_attributes_of(version)),
+        });
+        if is_plausible && version.checker == Standing::Known && fits(editor, node, version) {
+            sources.push(version.since.max(OLDEST_OPSET.min(end - 1)));
+        }
+    }
+    sources
+}
+
+/// Writes the misfits for their imported opset, or all nodes for the opset `whole`. Also gives an opset that a node
 /// needs, if one cannot be written.
 fn convert_all<'a>(
     round: &mut Round<'a>,
     misfits: &HashMap<NodeKey, Misfit>,
-    raised: Option<i64>,
+    whole: Option<i64>,
 ) -> Result<(Editor<'a>, Option<i64>), Declined> {
     let (mut readings, mut needed) = (Readings::of(round.source)?, None);
     let needs_kernels = !round.source.options.levels.allows(Code::NoKernel);
     for graph in readings.editor.graphs() {
         let (opset, mut listed) = (readings.editor[graph].opset, Vec::new());
-        let goal = raised.unwrap_or(opset);
+        let goal = whole.unwrap_or(opset);
         for node in readings.editor[graph].nodes.clone() {
             let misfit = misfits.get(&node);
-            if misfit.is_none() && (raised.is_none() || readings.op(node) == Op::Other) {
+            if misfit.is_none() && (whole.is_none() || readings.op(node) == Op::Other) {
                 listed.push(node);
                 continue;
             }
             let source = misfit.map_or(opset, |misfit| misfit.source);
+            let is_runnable = |opset: &i64| schema::runtime_opset("").is_some_and(|newest| *opset <= newest);
+            let fallback = misfit.and_then(|misfit| misfit.fallback).filter(is_runnable);
             match readings.convert(node, [source, goal], needs_kernels) {
                 Ok(nodes) => {
-                    if misfit.is_some() && raised.is_none() && nodes != [node] {
+                    if whole.is_none() && nodes == [node] {
+                        needed = needed.max(fallback);
+                    } else if whole.is_none() {
                         let how = describe(&readings.editor, &nodes, source, goal);
                         round.made_at(&readings.editor, node, how);
                     }
                     listed.extend(nodes);
                 }
                 Err(obstacle) => {
-                    let is_runnable = schema::runtime_opset("").is_some_and(|newest| source <= newest);
-                    let is_newer = source > goal && is_runnable && misfit.is_some_and(|x| !x.is_tolerated);
-                    if is_newer || raised.is_some() {
-                        needed = needed.max(Some(source));
-                    }
+                    needed = needed.max(whole.or(fallback));
                     let operator = obstacle.operator.unwrap_or("it");
                     let reason =
                         format!("no exact form is known for opset {goal}: {operator} {}", obstacle.reason);

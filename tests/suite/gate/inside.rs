@@ -31,6 +31,31 @@ fn names_order_and_stored_types_do_not_count() {
 }
 
 #[test]
+fn an_attribute_at_its_default_does_not_count() {
+    let conv = |attributes: &str| {
+        format!("input x: float32[1, 1, 4]; input w: float32[1, 1, 1]; y = Elu(Conv(x, w{attributes}))")
+    };
+    let spelt_out = conv(", group=1, pads=[0, 0], strides=[1]").replace("))", "), alpha=1.0)");
+    assert_eq!(diff(&conv(""), &spelt_out, "--identical").exit, 0);
+    finds(&conv(""), &conv(", dilations=[2]"), "was not set, is [2]");
+}
+
+#[test]
+fn a_removed_layer_is_found_among_its_likes() {
+    let layers = |numbers: &[usize]| {
+        let layer = |(at, number)| {
+            format!("x{} = Relu(Add(x{at}, float32[9]{{0, 0, 0, 0, 0, 0, 0, 0, {number}}}));", at + 1)
+        };
+        format!(
+            "input x0: float32[9]; {} y = Neg(x{})",
+            numbers.iter().enumerate().map(layer).collect::<String>(),
+            numbers.len()
+        )
+    };
+    finds(&layers(&[1, 2, 3, 4]), &layers(&[1, 3, 4]), "removed  Add, Relu");
+}
+
+#[test]
 fn each_kind_of_change_is_named() {
     finds(OLD, &OLD.replace("0.5", "0.25"), "`alpha` of LeakyRelu `b` was 0.5, is 0.25");
     finds(
@@ -103,6 +128,14 @@ fn tables_limit_the_values_that_are_fed() {
         y = Sum(Gather(t, Cast(ids, to=int64)), Gather(t, Add(at, 2)), Gather(t, Abs(cut)))";
     let report = json(&run(&["check", "-", "--format", "json"], graph));
     assert_eq!(report["models"][0]["value_limits"], serde_json::json!(["ids < 100", "at < 98"]));
+    let nested = "input ids: int64[2]; input c: bool[]; weight s: float32[50]; weight t: float32[100]
+        function local::F(table, at) { found = Gather(table, at); output found }
+        y = If(c, then_branch={ a = local::F(s, ids) }, else_branch={ b = Gather(t, ids) })";
+    let limits = |graph: &str| {
+        json(&run(&["check", "-", "--format", "json"], graph))["models"][0]["value_limits"].clone()
+    };
+    assert_eq!(limits(nested), serde_json::json!(["ids < 100"]));
+    assert!(limits(&nested.replace("Gather(t, ids)", "Cast(ids, to=float32)")).is_null());
     run(&["check", "-", "--value", "ids=[0,99]"], graph).assert_says(0, "");
     run(&["check", "-", "--value", "ids=[0,100]"], graph).assert_says(1, "index-out-of-range");
 }

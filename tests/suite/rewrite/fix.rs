@@ -69,6 +69,8 @@ fn a_missing_import_is_added_if_the_versions_that_fit_agree() {
     };
     let run = without_imports(&format!("{X}; y = Unsqueeze(Relu(x), [0])"));
     assert!(run.stdout.contains("imported opset 13 of `ai.onnx`"), "{}", screen(&run));
+    let run = without_imports(&format!("{X}; input s: int32[1]; y = Unsqueeze(Reshape(x, s, Tidx=1), [0])"));
+    assert!(run.stdout.contains("imported opset 13 of `ai.onnx`"), "{}", screen(&run));
     without_imports("input x: float32[2, 3, 4]; y = Softmax(x, axis=1)")
         .assert_says(1, "Softmax may give other results");
 }
@@ -88,11 +90,52 @@ fn attributes_are_removed_moved_or_retyped() {
 }
 
 #[test]
+fn an_attribute_of_another_version_goes_if_it_asks_for_nothing() {
+    assert_eq!(fixed(&format!("{X}; y = Add(x, x, broadcast=1)"), "cannot matter").program(), "Add(x, x)");
+    fixed(&format!("{X}; y = Dropout(x, is_test=1)"), "cannot matter");
+    declines(&format!("{X}; y = Dropout(x, is_test=0)"), "`is_test` may have been meant");
+    declines(&format!("{X}; y = Relu(x, ceil_mode=0)"), "`ceil_mode` may have been meant");
+}
+
+#[test]
+fn a_fill_value_becomes_a_list_of_one() {
+    fixed(&format!("{X}; y = ConstantOfShape(Shape(x), value=2.0)"), "the same value in a tensor");
+    fixed(&format!("{X}; y = ConstantOfShape(Shape(x), value=float32[]{{2}})"), "reshaped `value`");
+}
+
+#[test]
+fn a_branch_that_is_never_taken_is_repaired_too() {
+    let branches = "then_branch={ t = Reshape(x, s) }, else_branch={ e = Neg(x) }";
+    let weights = "weight c: bool[]{0}; weight s: int32[2]{-1, 3}";
+    fixed(&format!("{X}; {weights}; y = If(c, {branches})"), "cast input 1 from int32 to int64");
+}
+
+#[test]
+fn faults_that_hide_each_other_are_repaired_together() {
+    let layer = |at| format!("x{} = Reshape(x{at}, Cast(Shape(x{at}), to=int32));", at + 1);
+    let graph = format!("input x0: float32[n, 3]; {}", (0..200).map(layer).collect::<String>());
+    fixed(&graph, "changed 200 nodes");
+    // The trial of `check` has fewer rounds than that.
+    assert!(Folder::with(&[("in.onnx", &graph)]).run("check in.onnx").stdout.contains("fixable with"));
+}
+
+#[test]
+fn a_node_that_another_opset_would_read_otherwise_is_named() {
+    let graph = |axis: i64| format!("opset 13; {X}; y = Softmax(Unsqueeze(x, axes=[0]), axis={axis})");
+    fixed(&graph(1), "Softmax `y` is read as the imported opset 13");
+    assert!(!fixed(&graph(2), "became input 1").said.contains("note"));
+}
+
+#[test]
 fn operands_are_cast_and_reshaped_without_loss() {
     fixed(&format!("{X}; input s: int32[1]; y = Reshape(x, s)"), "cast input 1 from int32 to int64");
     fixed("input a: int32[2]; input b: int64[2]; y = Equal(a, b)", "cast input 0 from int32 to int64");
     fixed("input a: int16[2]; input b: int16[2]; input c: bool[2]; y = Where(c, a, b)", "wider dtype");
     assert_eq!(fixed(&format!("{X}; y = ReduceSum(x, 1)"), "to a list").program(), "ReduceSum(x, [1])");
+    let conv =
+        "input x: float32[1, 3, 8]; input w: float32[2, 3, 1]; input b: float32[1, 2, 1]; y = Conv(x, w, b)";
+    fixed(conv, "reshaped input 2 to a list");
+    fixed("input a: int64[]; input b: int64[1]; y = Concat(a, b, axis=0)", "reshaped input 0 to a list");
     declines(&format!("{X}; input k: int64[3]; y = Add(x, k)"), "in float32 or in int64");
     declines("input a: int32[2]; input b: int64[2]; y = Add(a, b)", "in int32 or in int64");
     declines(&format!("{X}; input i: float32[2]; y = Gather(x, i)"), "nothing is repaired");
@@ -107,6 +150,12 @@ fn a_node_of_another_opset_is_written_for_the_imported_one() {
         fixed(&format!("opset 11; {X}; y = Unsqueeze(x, [0])"), "written for opset 13").program(),
         "Unsqueeze(x)"
     );
+    fixed(&format!("opset 9; {X}; y = Equal(x, x)"), "from opset 9 to 11");
+    fixed(&format!("opset 13; {X}; y = Resize(x, float32[2]{{1, 2}})"), "written for opset 10");
+    fixed("opset 18; input x: float32[4]; a, b = Split(x)", "`num_outputs` now counts");
+    let retyped = fixed(&format!("opset 13; {X}; y = Shape(x, start=1.0)"), "written for opset 15");
+    assert_eq!(retyped.infer("").report().outputs(), "int64[1]");
+    declines(&format!("opset 13; {X}; y = Shape(x, start=0.5)"), "`start`");
     declines(&format!("{X}; y = Concat(x, x)"), "axis");
 }
 
