@@ -20,36 +20,59 @@ TOLERANCE = 0.02
 LITERAL = re.compile(r"(?<=[(,]) ?(\[[-\d, ]+\]|-?\d[\d.e-]*)(?=[,)])(?![^<>]*>\()(?![^[]*\])")
 
 
+def special_weights(w: np.ndarray) -> Arrays:
+    faint = np.where(np.arange(64) < 32, 1, 1e-7)
+    weights: Arrays = {
+        "positive": np.abs(w),
+        "eye": np.eye(64),
+        "shrinking": np.linalg.qr(w)[0] / 2,
+        "counts": 65 + 2 * np.round(8 * np.abs(w)),
+        "ones": np.ones(64),
+        "faint": faint,
+        "faint_columns": w * faint,
+        "faint_rows": w * faint[:, None],
+        "means": -1000 * w.sum(0),
+    }
+    return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
 def build(trap: dict[str, Any]) -> onnx.ModelProto:
     rng = np.random.default_rng(0)
     stored: Arrays = {name: rng.standard_normal((64, 64), np.float32) / 8 for name in "wv"}
     # The last row is all masked.
     stored["keep"] = np.arange(64) < np.array([[64], [40], [1], [0]])
+    used = set(re.findall(r"\w+", trap["nodes"]))
+    stored |= {name: array for name, array in special_weights(stored["w"]).items() if name in used}
+    dtype, real = ("double", np.float64) if trap.get("float64") else ("float", np.float32)
+    stored = {name: array.astype(real) if array.dtype.kind == "f" else array for name, array in stored.items()}
 
     def store(literal: re.Match[str]) -> str:
         name = f"k{len(stored)}"
-        stored[name] = np.array(json.loads(literal[1]), np.int64 if literal[1][0] == "[" else np.float32)
+        stored[name] = np.array(json.loads(literal[1]), np.int64 if literal[1][0] == "[" else real)
         return name
 
     nodes = LITERAL.sub(store, trap["nodes"]).replace(";", "\n")
-    inputs = ", ".join(filter(None, [f"float{trap.get('shape', [4, 64])} x", trap.get("inputs")]))
+    inputs = ", ".join(filter(None, [f"{dtype}{trap.get('shape', [4, 64])} x", trap.get("inputs")]))
     model = onnx.parser.parse_model(
-        f'<ir_version: 8, opset_import: ["": 17, "local": 1]> trap ({inputs}) => (float[] y) '
+        f'<ir_version: 8, opset_import: ["": 17, "local": 1]> trap ({inputs}) => ({dtype}[] y) '
         f"{{ h = MatMul(x, w) {nodes} }} {trap.get('functions', '')}"
     )
     model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in stored.items())
     return model
 
 
-def feed(model: onnx.ModelProto) -> Arrays:
+def feed(model: onnx.ModelProto, scale: float = 1, mean: float = 0) -> Arrays:
     rng, arrays = np.random.default_rng(1), {}
     for info in model.graph.input:
         array = rng.standard_normal([dim.dim_value for dim in info.type.tensor_type.shape.dim], np.float32)
         lowest = np.finfo(np.float32).min
-        special = {"large": array * 1e6, "flag": np.array(True)}
+        special = {"x": array * scale + mean, "large": array * 1e6, "flag": np.array(True)}
+        special["times"] = 1.7e12 + np.round(1e4 * array.astype(np.float64))
         if info.name == "bias":
             special["bias"] = np.where(np.arange(64) < np.array([[64], [40], [1], [0]]), np.float32(0), lowest)
-        arrays[info.name] = special.get(info.name, array)
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
+        with np.errstate(over="ignore"):
+            arrays[info.name] = special.get(info.name, array).astype(dtype)
     return arrays
 
 
@@ -71,9 +94,11 @@ def check(binary: Path, trap: dict[str, Any], scratch: Path) -> tuple[float, int
     """The worse of the two errors, the products that stay float32, and the Casts."""
     model, before, after = build(trap), scratch / "before.onnx", scratch / "after.onnx"
     onnx.save(model, before)
-    command: list[str | Path] = [binary, "convert", before, "-o", after, "--dtype=float16", "--format=json"]
+    flags = ["--dtype=float32" if trap.get("float64") else "--dtype=float16", *trap.get("flags", [])]
+    command: list[str | Path] = [binary, "convert", before, "-o", after, "--format=json", *flags]
     change = json.loads(subprocess.check_output(command))["precision"]
-    pairs = zip(run_in_both(model, feed(model)), run_in_both(onnx.load(after), feed(model)), strict=True)
+    runs = [run_in_both(x, feed(x, trap.get("scale", 1), trap.get("mean", 0))) for x in (model, onnx.load(after))]
+    pairs = zip(*runs, strict=True)
     error = float(np.max([relative_error(old, new) for old, new in pairs]))
     return error, sum(kept["products"] for kept in change["kept"]), change["casts"]
 

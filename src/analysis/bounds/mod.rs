@@ -167,13 +167,16 @@ impl Walk<'_> {
     /// Stores the bounds, with what the value's dtype and followed elements add.
     fn define(&mut self, value: ValueId, bounds: Bounds) {
         let tensor = self.inference[value].ty.as_tensor();
-        self.bounds[value.index()] = match tensor.and_then(|tensor| Some((tensor, tensor.dtype?))) {
+        let bounds = match tensor.and_then(|tensor| Some((tensor, tensor.dtype?))) {
             Some((tensor, dtype)) if dtype.range().is_some() => {
                 self.of_integers(value, tensor, dtype, bounds)
             }
             Some((_, dtype)) => overflowing(bounds, dtype),
             None => bounds,
         };
+        let rms = if bounds.typical.rms > 0.0 { bounds.typical.rms } else { f64::INFINITY };
+        let faintest_trip = self.bounds[value.index()].faintest_trip.min(rms);
+        self.bounds[value.index()] = Bounds { faintest_trip, ..bounds };
     }
 
     fn of_integers(&self, value: ValueId, tensor: &Tensor, dtype: DType, bounds: Bounds) -> Bounds {

@@ -11,10 +11,26 @@ use crate::{
     },
 };
 
-/// How many nodes of loops are visited again, in all, to estimate how their states grow.
-pub const MAX_REPEATS: usize = 1 << 18;
+/// How many nodes of loops are visited again, in all, to estimate how their states grow or fade.
+pub const MAX_REPEATS: usize = 1 << 20;
 /// What estimates take for a number of trips that is not fixed.
 const ASSUMED_TRIPS: i64 = 16;
+
+struct Trips {
+    body: ScopeId,
+    /// The positions of the states among the body's inputs.
+    states: std::ops::Range<usize>,
+    is_loop: bool,
+}
+
+fn grow(state: Scale, result: Scale) -> Option<Scale> {
+    (result.peak > state.peak || result.rms > state.rms).then(|| state.join(result))
+}
+
+/// A state that starts as zeros has to be filled before it can fade.
+fn fade(state: Scale, result: Scale) -> Option<Scale> {
+    (result.rms > 0.0 && (result.rms < state.rms || state.rms == 0.0)).then_some(result)
+}
 
 impl Walk<'_> {
     pub(super) fn node_with_subgraphs(&mut self, id: NodeId) -> Result<(), WeightError> {
@@ -65,7 +81,7 @@ impl Walk<'_> {
         Ok(self.bounds_of_all(&inference[id].outputs))
     }
 
-    /// Gives the bounds of the loop's results. A state has no range, and its estimate is that of its greatest trip.
+    /// Gives the bounds of the loop's results. A state has no range, and its peak is that of its greatest trip.
     fn repeat(&mut self, id: NodeId, body: ScopeId) -> Result<Vec<Bounds>, WeightError> {
         let (visit, scope) = (&self.inference[id], &self.inference[body]);
         let count = self.inference.model[scope.graph].inputs.len();
@@ -89,23 +105,49 @@ impl Walk<'_> {
         for state in &mut arguments[states.clone()] {
             *state = Bounds { varies: true, ..Bounds::unbounded(state.typical) };
         }
+        let trips = Trips { body, states, is_loop };
+        // The fading goes first, so that the body is left with the bounds of its greatest trip.
+        let faded = if self.repeats_left > MAX_REPEATS / 2 {
+            self.follow(&trips, arguments.clone(), fade)?
+        } else {
+            Vec::new()
+        };
+        let mut results = self.follow(&trips, arguments, grow)?;
+        for (at, (result, &initial)) in results.iter_mut().zip(&initial).enumerate() {
+            let last = faded.get(at).map(|last| last.typical.rms).filter(|_| scope.trips.as_int().is_some());
+            *result = result.join(initial);
+            if let Some(rms) = last.filter(|&rms| rms > 0.0 && rms < initial.typical.rms) {
+                result.typical = Scale { least: result.typical.least.min(rms), rms, ..result.typical };
+            }
+        }
+        Ok(results)
+    }
+
+    /// Gives the results of the last trip. `step` gives a state's next estimate, or `None` if that stays.
+    fn follow(
+        &mut self,
+        trips: &Trips,
+        mut arguments: Vec<Bounds>,
+        step: fn(Scale, Scale) -> Option<Scale>,
+    ) -> Result<Vec<Bounds>, WeightError> {
+        let scope = &self.inference[trips.body];
         let mut trips_left = scope.trips.as_int().unwrap_or(ASSUMED_TRIPS);
+        // One loop may take a quarter of what is left, so that its growth and other loops get their turn.
+        let reserve = self.repeats_left - self.repeats_left / 4;
         loop {
-            let mut results = self.enter(body, &arguments)?;
+            let mut results = self.enter(trips.body, &arguments)?;
             // A Loop's first output is its condition.
-            results.drain(..usize::from(is_loop).min(results.len()));
-            let mut has_grown = false;
-            for (state, result) in arguments[states.clone()].iter_mut().zip(&results) {
-                has_grown |=
-                    result.typical.peak > state.typical.peak || result.typical.rms > state.typical.rms;
-                *state = Bounds { varies: true, ..Bounds::unbounded(state.typical.join(result.typical)) };
+            results.drain(..usize::from(trips.is_loop).min(results.len()));
+            let mut has_moved = false;
+            for (state, result) in arguments[trips.states.clone()].iter_mut().zip(&results) {
+                if let Some(next) = step(state.typical, result.typical) {
+                    *state = Bounds { varies: true, ..Bounds::unbounded(next) };
+                    has_moved = true;
+                }
             }
             trips_left -= 1;
             self.repeats_left = self.repeats_left.saturating_sub(scope.nodes.len() + 1);
-            if !has_grown || trips_left <= 0 || self.repeats_left == 0 {
-                for (result, &initial) in results.iter_mut().zip(&initial) {
-                    *result = result.join(initial);
-                }
+            if !has_moved || trips_left <= 0 || self.repeats_left <= reserve {
                 return Ok(results);
             }
         }

@@ -2,6 +2,9 @@
 
 use super::{Bounds, Call, Range, Scale, value::Work};
 
+/// A smaller constant does not stand for an infinity.
+const LEAST_MASK: f64 = 64.0;
+
 /// The elements are some of the first operand's. Further results, such as indices, have no bound.
 pub fn first(call: &Call) -> Bounds {
     if call.result > 0 { Bounds::unbounded(Scale::normal(1.0)) } else { call.bounds(0).shuffled() }
@@ -33,9 +36,10 @@ pub fn choose(call: &Call) -> Bounds {
         let fills = call.size_from(3 - at, 0).as_int() == Some(1) && other.as_constant() == Some(0.0);
         call.bounds(at).is_distribution && is_whole && fills
     };
-    // Two constants, such as those of a mask, count nothing.
-    let counts = a.is_integer && b.is_integer && (a.as_constant().is_none() || b.as_constant().is_none());
-    Bounds { is_distribution: keeps(1, b) || keeps(2, a), ..a.join(b).integer_if(counts) }
+    // Two constants that are far apart, such as those of a mask, count nothing.
+    let either = a.join(b);
+    let is_mask = a.as_constant().and(b.as_constant()).is_some() && either.range.magnitude() > LEAST_MASK;
+    Bounds { is_distribution: keeps(1, b) || keeps(2, a), ..either.integer_if(either.is_integer && !is_mask) }
 }
 
 pub fn pad(call: &Call) -> Bounds {

@@ -45,6 +45,11 @@ pub fn within(magnitude: f64) -> Bounds {
     Bounds::new(Range::within(magnitude), Scale::normal(magnitude / 2.0))
 }
 
+/// For a function whose results are 0, 1 or -1.
+pub fn signs(_: &Call) -> Bounds {
+    within(1.0).integer_if(true)
+}
+
 /// For `x * gate(x)` with a gate from 0 to 1, as Gelu is. A second operand is added to `x` first.
 pub fn gated(call: &Call) -> Bounds {
     let x = call.bounds(0).plus(call.or_zero(1));
@@ -74,7 +79,8 @@ pub fn reciprocal(call: &Call) -> Bounds {
 }
 
 pub fn relu(call: &Call) -> Bounds {
-    monotone(call, |x| x.max(0.0)).integer_if(call.bounds(0).is_integer)
+    let (x, function) = (call.bounds(0), |x: f64| x.max(0.0));
+    monotone(call, function).likely_within(x.likely.map(function)).integer_if(x.is_integer)
 }
 
 pub fn leaky_relu(call: &Call) -> Bounds {

@@ -36,7 +36,7 @@ fn dot(a: Bounds, b: Bounds, terms: Count, slices: Option<Norms>) -> Bounds {
         work.peak = sum.typical.peak;
         sum.typical = if picks(a) { b.typical } else { a.typical };
     }
-    Bounds { varies: sum.varies, work, ..Bounds::new(sum.range, sum.typical) }
+    Bounds { varies: sum.varies, work, ..Bounds::new(sum.range, sum.typical).integer_if(sum.is_integer) }
 }
 
 fn slices(weight: Bounds, axis: usize) -> Option<Norms> {

@@ -144,7 +144,9 @@ pub fn log_softmax(call: &Call) -> Bounds {
 /// No element of `count` is further from 0 than the root of that times their root mean square.
 fn standardized(call: &Call, count: Size, scale: usize, bias: Option<usize>) -> Bounds {
     let unit = Bounds::new(Range::within(call.count(count).range.hi.sqrt()), Scale::normal(1.0));
-    unit.times(call.bounds(scale)).plus(bias.map_or(Bounds::constant(0.0), |at| call.or_zero(at))).shuffled()
+    let (scale, bias) = (call.bounds(scale), bias.map_or(Bounds::constant(0.0), |at| call.or_zero(at)));
+    let gain = Some(scale.typical.peak / call.float("epsilon", 1e-5).sqrt());
+    Bounds { work: Work { gain, ..Work::default() }, ..unit.times(scale).plus(bias).shuffled() }
 }
 
 /// The results after the first are statistics.
@@ -196,8 +198,9 @@ pub fn batch_norm(call: &Call) -> Bounds {
     let typical = Bounds::unbounded(unit).times(scale).plus(bias).typical;
     // A variance whose inverse overflows is one that vanishes.
     let offset = call.bounds(3).typical.rms / variance.typical.rms.sqrt();
+    let gain = Some(scale.typical.peak / variance.typical.least.sqrt());
     Bounds {
-        work: Work { terms: None, peak: variance.powf(-1.0).typical.peak, offset },
+        work: Work { terms: None, peak: variance.powf(-1.0).typical.peak, offset, gain },
         ..Bounds::new(range, typical)
     }
 }

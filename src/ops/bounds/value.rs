@@ -21,6 +21,10 @@ pub struct Bounds {
     pub varies: bool,
     /// Of a stored tensor: the greatest norms of its slices along the first axis, and along the last.
     pub slices: Option<[Norms; 2]>,
+    /// Of a stored tensor: the least root mean square of a slice along its first, second or last axis, but for zeros.
+    pub faintest_slice: f64,
+    /// The least estimate of the root mean square on any trip of the loops around the tensor, but for zeros.
+    pub faintest_trip: f64,
     /// Whether no element is negative, and those along the last axis add up to at most 1.
     pub is_distribution: bool,
     pub envelope: Option<Envelope>,
@@ -63,6 +67,8 @@ pub struct Work {
     pub peak: f64,
     /// An estimate of how many times larger than the rest a constant term is.
     pub offset: f64,
+    /// Of a normalization: the greatest factor by which it enlarges a first operand that is tiny.
+    pub gain: Option<f64>,
 }
 
 impl Scale {
@@ -105,6 +111,8 @@ impl Bounds {
             is_integer: false,
             varies: false,
             slices: None,
+            faintest_slice: f64::INFINITY,
+            faintest_trip: f64::INFINITY,
             is_distribution: false,
             envelope: None,
             work: Work::default(),

@@ -29,7 +29,7 @@ operators![
         .forms(&lowerings::RELU),
     Sign = since(9, sign)
         .elementwise()
-        .bounds(|_| bounds::within(1.0))
+        .bounds(bounds::signs)
         .sensitivity(Sensitivity::Chooses)
         .traits(&[Traits::MAGNIFIES])
         .evaluation(evaluate::unary::sign)
@@ -218,6 +218,7 @@ operators![
     Hardmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
+        .bounds(bounds::signs)
         .sensitivity(Sensitivity::Chooses)
         .traits(&[Traits::MAGNIFIES])
         .forms(&steps::SOFTMAX),

@@ -108,6 +108,168 @@ fn a_small_product_stays_before_a_divisor_that_crosses_zero() {
     assert_eq!(halved("y = Atan(Div(x, Relu(h)))").reason("h"), "converted");
 }
 
+const POSITIVE: &str = "float32[2, 2]{0.5, 0.25, 0.75, 0.5}";
+
+#[test]
+fn a_product_stays_if_a_root_or_a_divisor_needs_its_extremes() {
+    let cases = [
+        format!("m = MatMul(Mul(h, h), {POSITIVE}); y = Div(h, Sqrt(Add(m, 0.01)))"),
+        format!("m = MatMul(Pow(h, 2.0), {POSITIVE}); y = Log(Max(m, 0.0000000001))"),
+        format!("m = Gemm(Mul(h, h), {POSITIVE}, 1.0); y = Div(h, m)"),
+        format!("m = MatMul(Softmax(h), {POSITIVE}); y = Log(m)"),
+        r#"m = Einsum(h, h, equation="ij,ij->i"); y = Sqrt(m)"#.into(),
+        "m = Conv(Unsqueeze(Mul(h, h), [2]), float32[1, 2, 1]{0.5, 0.25}); y = Sqrt(m)".into(),
+        "m = Gemm(h, w, 0.000000001); y = Log(Abs(m))".into(),
+    ];
+    for nodes in cases {
+        let new = halved(&nodes);
+        assert_eq!([new.reason("h"), new.reason("m")], ["converted", "steep"], "{nodes}");
+    }
+}
+
+#[test]
+fn a_product_is_halved_before_squares_or_after_them_alone() {
+    for nodes in ["y = Sqrt(ReduceMean(Pow(m, 2.0)))", "y = Div(m, ReduceL2(m))", "y = Tanh(m)"] {
+        let new = halved(&format!("m = MatMul(Mul(h, h), {POSITIVE}); {nodes}"));
+        assert_eq!(new.reason("m"), "converted", "{nodes}");
+    }
+}
+
+#[test]
+fn a_product_stays_if_it_counts_past_the_exact_integers() {
+    for ones in ["Cast(bool[n, 2], to=1)", "Where(bool[n, 2], 1.0, 0.0)", "Sign(x)", "Round(Sigmoid(x))"] {
+        let reason = |count: u32| {
+            halved(&format!("y = MatMul({ones}, float32[2, 1]{{{count}, 1001}})")).reason("y").to_owned()
+        };
+        assert_eq!([reason(1000), reason(2000)], ["converted", "integers"], "{ones}");
+    }
+    let new = halved("m = MatMul(h, w); y = Round(Mul(m, 5000.5))");
+    assert_eq!([new.reason("h"), new.reason("m")], ["converted", "choice"]);
+}
+
+#[test]
+fn a_mask_stays_wide_as_an_addend_and_as_an_input() {
+    for logits in ["Gemm(h, w, m)", "Add(h, Identity(m))"] {
+        let graph = format!("{START}; input m: float32[n, 2]; s = {logits}; y = MatMul(Softmax(s), w)");
+        for flags in ["--dtype float16", "--dtype float16 --convert-io"] {
+            let new = convert_with(&graph, flags);
+            assert_eq!(new.dtypes("m s"), "float32 float32", "{logits} {flags}");
+            assert_eq!(
+                [new.reason("h"), new.reason("s"), new.reason("y")],
+                ["converted", "input", "converted"]
+            );
+        }
+    }
+    assert_eq!(halved("y = Gemm(h, w, x)").reason("y"), "converted");
+}
+
+#[test]
+fn inputs_stay_wide_that_are_counted_or_may_be_tiny() {
+    for nodes in ["y = Cast(k, to=7)", "y = Log(k)", "y = Add(k, -1000.0)"] {
+        let graph = format!("{START}; input k: float32[2]; {nodes}; output h; output y");
+        assert_eq!(
+            convert_with(&graph, "--dtype float16 --convert-io").dtypes("x k"),
+            "float16 float32",
+            "{nodes}"
+        );
+    }
+}
+
+#[test]
+fn a_faint_channel_stays_only_if_it_is_scaled_up() {
+    let reason = |after: &str| {
+        let new = halved(&format!("m = MatMul(h, float32[2, 2]{{0.5, 1e-7, -0.5, 2e-7}}); y = {after}"));
+        assert_eq!(new.reason("h"), "converted");
+        new.reason("m").to_owned()
+    };
+    let norm = |epsilon: &str| {
+        let (ones, zeros) = ("float32[2]{1, 1}", "float32[2]{0, 0}");
+        format!("BatchNormalization(m, {ones}, {zeros}, {zeros}, float32[2]{{1, 1e-14}}, epsilon={epsilon})")
+    };
+    assert_eq!(reason("Mul(Relu(m), float32[2]{1, 1e7})"), "underflow");
+    assert_eq!(reason(&norm("0.00000000000000000001")), "underflow");
+    assert_eq!(reason(&norm("0.00001")), "converted");
+    assert_eq!(reason("MatMul(Relu(m), w)"), "converted");
+}
+
+/// A weight of 32 x 32 elements, which is large enough to be stored narrow for a wide reader.
+fn matrix(element: impl Fn(usize) -> f64) -> String {
+    let elements: Vec<_> = (0..1024).map(|at| format!("{:e}", element(at))).collect();
+    format!("weight t: float32[32, 32]{{{}}}", elements.join(", "))
+}
+
+#[test]
+fn a_table_stays_if_its_faint_rows_are_normalized() {
+    let table = matrix(|at| if at < 32 { 1e-7 } else { 0.3 });
+    let dtype = |epsilon: &str| {
+        let norm = format!("LayerNormalization(Gather(t, int64[n]), float32[1]{{1}}, epsilon={epsilon})");
+        halved(&format!("{table}; y = {norm}")).dtypes("t")
+    };
+    assert_eq!([dtype("0.000000000001"), dtype("0.00001")], ["float32", "float16"]);
+}
+
+#[test]
+fn a_product_stays_with_its_weights_where_an_offset_may_cancel() {
+    let weights = matrix(|at| if at % 3 == 0 { -0.25 } else { 0.15 });
+    let means = format!("float32[32]{{{}-900}}", "1000, ".repeat(31));
+    let cases = [
+        format!("m = Gemm(a, t, {means})"),
+        format!("m = Gemm(Add(a, 1000.0), t, {means})"),
+        format!("m = MatMul(a, t); y = Add(m, {means})"),
+    ];
+    for nodes in cases {
+        let new = halved(&format!("{weights}; input a: float32[n, 32]; {nodes}"));
+        assert_eq!([new.reason("m"), &new.dtypes("t")], ["offset", "float32"], "{nodes}");
+    }
+}
+
+#[test]
+fn a_product_stays_if_one_channel_has_a_mean_far_from_its_spread() {
+    let reason = |means: &str| {
+        let statistics = format!("float32[2]{{{means}}}, float32[2]{{1, 0.0001}}");
+        halved(&format!("y = BatchNormalization(h, float32[2]{{1, 1}}, float32[2]{{0, 0}}, {statistics})"))
+            .reason("h")
+            .to_owned()
+    };
+    assert_eq!([reason("8, 0"), reason("0, 8")], ["converted", "offset"]);
+}
+
+#[test]
+fn a_product_stays_if_it_makes_angles_or_places_in_a_large_image() {
+    assert_eq!(halved("y = Sin(h)").reason("h"), "angle");
+    let reason = |width: u32| {
+        let grid = "Unsqueeze(Tanh(h), [0, 1])";
+        halved(&format!("y = GridSample(float32[1, 1, 4, {width}], {grid})")).reason("h").to_owned()
+    };
+    assert_eq!([reason(64), reason(8000)], ["converted", "choice"]);
+}
+
+#[test]
+fn a_loop_stays_if_its_state_fades() {
+    let body = "{ input i: int64[]; input c: bool[]; input s: float32[n, 2]
+        t = MatMul(s, float32[2, 2]{0.5, 0, 0, -0.5}); output c; output t: float32[n, 2] }";
+    let products = |trips: u32| {
+        let new = halved(&format!("l = Loop({trips}, _, h, body={body}); y = MatMul(l, w)"));
+        new.summary["precision"]["products"].clone()
+    };
+    assert_eq!([products(4), products(26)], [3, 1]);
+}
+
+#[test]
+fn float64_stays_as_far_as_its_range_or_bits_are_needed() {
+    let cases = [
+        ("a = Add(Relu(x), float64[]{1e-300}); b = Log(Add(a, a))", "underflow"),
+        ("a = Softmax(Mul(x, float64[]{60})); b = Log(a)", "underflow"),
+        ("a = Div(Cast(int64[2], to=11), float64[]{1000}); b = Sin(Floor(a))", "integers"),
+        ("a = Add(x, float64[]{1.7e9}); b = Sub(Identity(a), float64[]{1.7e9})", "offset"),
+        ("a = Identity(x); b = Sub(a, float64[2])", "offset"),
+    ];
+    for (nodes, reason) in cases {
+        let new = convert_with(&format!("input x: float64[2]; {nodes}; y = Tanh(b)"), "--dtype float32");
+        assert_eq!(["a", "b", "y"].map(|node| new.reason(node)), [reason, reason, "converted"], "{nodes}");
+    }
+}
+
 #[test]
 fn all_that_decides_a_size_stays() {
     let new = halved(

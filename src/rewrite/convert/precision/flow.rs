@@ -181,6 +181,14 @@ impl<'a> Flow<'a> {
         self.editor.producer(value).or_else(|| self.owners.get(&self.editor[value].graph).copied())
     }
 
+    /// What a pass in the order of [`Self::nodes`] has noted of a value. An input of a subgraph has the note of its operand.
+    pub fn noted<T: Copy>(&self, notes: &HashMap<ValueKey, T>, value: ValueKey) -> Option<T> {
+        notes.get(&value).copied().or_else(|| {
+            let owner = self.maker(value).filter(|_| self.editor.producer(value).is_none())?;
+            self.feeders_of(owner, value).iter().find_map(|feeder| notes.get(feeder).copied())
+        })
+    }
+
     /// Those of the [`Self::feeders`] of the value's maker that the value depends on.
     pub fn feeders_of(&self, node: NodeKey, value: ValueKey) -> Vec<ValueKey> {
         let editor = self.editor;

@@ -72,6 +72,11 @@ impl Format {
         !self.is_half() && dtype != DType::Float64
     }
 
+    /// All integers up to this are held exactly.
+    pub fn exact_integers(self) -> f64 {
+        self.dtype.exact_integers().unwrap_or_default() as f64
+    }
+
     pub fn is_proved_to_fit(self, bounds: &Bounds) -> bool {
         bounds.range.magnitude() <= PROOF_MARGIN * self.greatest
     }
@@ -82,15 +87,14 @@ impl Format {
 
     /// Why a tensor cannot be held in this format.
     pub fn misfit(self, bounds: &Bounds) -> Option<Reason> {
-        let exact = self.dtype.exact_integers().unwrap_or_default() as f64;
-        // No count or position that a model handles gets near the integers that float32 loses.
+        // No size or position that a model handles gets near the integers that float32 loses.
         let counts_to = if self.is_half() { bounds.range.magnitude() } else { bounds.typical.peak };
         let is_one_number = bounds.range.lo == bounds.range.hi;
         if !self.is_proved_to_fit(bounds) && !self.is_likely_to_fit(bounds.typical.peak) {
             Some(Reason::Overflows)
-        } else if bounds.typical.rms < self.least && bounds.typical.peak > 0.0 {
+        } else if bounds.typical.rms.min(bounds.faintest_trip) < self.least && bounds.typical.peak > 0.0 {
             Some(Reason::Vanishes)
-        } else if bounds.is_integer && counts_to > exact && !is_one_number {
+        } else if bounds.is_integer && counts_to > self.exact_integers() && !is_one_number {
             Some(Reason::LosesIntegers)
         } else {
             None

@@ -3,7 +3,7 @@
 //! What such a node makes is *unsettled*: only an estimate says that it fits. It stays wide until a proved
 //! range or a normalization settles it, or a product takes it. The model's inputs are unsettled too.
 
-use super::{flow::Flow, plan::Plan, reason::Reason};
+use super::{flow::Flow, offsets::Offsets, plan::Plan, reason::Reason};
 use crate::{
     ops::{
         Op, Traits,
@@ -21,21 +21,22 @@ const FEW_CLASSES: f64 = 1024.0;
 const SMALL_FACTOR: f64 = 8.0;
 /// An offset of so many times the rest costs four of its eleven bits.
 const LARGE_OFFSET: f64 = 16.0;
-/// The same for a bias inside a product, which costs more to keep.
-const LARGE_BIAS: f64 = 64.0;
 
-/// Keeps the nodes whose tensors do not fit, and for a 16-bit float all other hazards.
+/// For a 16-bit float.
 pub fn keep_hazards(plan: &mut Plan) {
     let flow = plan.flow;
     let mut unsettled = HashMap::<ValueKey, Reason>::default();
+    let mut offsets = Offsets::default();
     for &node in &flow.nodes {
-        let mut hazard = misfit(plan, node);
-        if flow.format.is_half() {
-            hazard = hazard.or(by_operator(flow, node)).or(after_unsettled(flow, node, &unsettled));
-        }
+        let offset = offsets.visit(plan, node);
+        let hazard = misfit(plan, node)
+            .or(by_operator(flow, node))
+            .or(offset)
+            .or(after_unsettled(plan, node, &unsettled));
         let Some(reason) = hazard else { continue };
         // An input that arrives narrow can overflow only where it is enlarged.
-        if !(plan.converts_io && reason == Reason::Unbounded && cannot_enlarge(flow, node)) {
+        let is_narrow = plan.converts_io && !plan.may_carry_mask(node);
+        if !(is_narrow && reason == Reason::Unbounded && cannot_enlarge(flow, node)) {
             plan.keep(node, reason);
         }
         if flow.sensitivity(node) == Some(Sensitivity::Normalizes) {
@@ -51,11 +52,11 @@ pub fn keep_hazards(plan: &mut Plan) {
     }
 }
 
-fn misfit(plan: &Plan, node: NodeKey) -> Option<Reason> {
+pub fn misfit(plan: &Plan, node: NodeKey) -> Option<Reason> {
     let (flow, slots) = (plan.flow, plan.converted.get(&node)?);
     let of = |value: ValueKey| flow.format.misfit(&flow.bounds(value)).filter(|_| flow.is_rounded(value));
-    // A bias that vanishes is lost in the sum anyway.
-    let is_bias = |at: usize| at > 1 && flow.editor.is(node, [Op::Conv, Op::ConvTranspose, Op::Gemm]);
+    // A bias that vanishes counts only where the sum is 0, and a demand tells whether that matters.
+    let is_bias = |at: usize| flow.format.is_half() && flow.is_addend(node, at);
     let operands = slots.operands.iter().filter_map(|&at| {
         of(flow.operand(node, at)?).filter(|&reason| !(reason == Reason::Vanishes && is_bias(at)))
     });
@@ -74,11 +75,8 @@ fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
     let result = flow.result(node)?;
     let has_more_terms = |than: f64| result.work.terms.is_some_and(|terms| terms > than);
     match sensitivity {
-        Sensitivity::Product | Sensitivity::Attention(_) if is_quantized(flow, node) => {
-            Some(Reason::Quantized)
-        }
         Sensitivity::Product | Sensitivity::Attention(_) => {
-            (result.work.offset > LARGE_BIAS).then_some(Reason::Offset)
+            is_quantized(flow, node).then_some(Reason::Quantized)
         }
         Sensitivity::Sums => Some(Reason::Sums),
         Sensitivity::Averages if result.work.terms.is_none() || has_more_terms(FEW_TERMS) => {
@@ -87,7 +85,7 @@ fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
         Sensitivity::Softmax if has_more_terms(FEW_CLASSES) => Some(Reason::Sums),
         Sensitivity::Normalizes => Some(Reason::Normalizes),
         Sensitivity::Steep => Some(Reason::Steep),
-        Sensitivity::Divides if may_divide_by_little(flow, node) => Some(Reason::Steep),
+        Sensitivity::Divides if has_wild_divisor(flow, node) => Some(Reason::Steep),
         Sensitivity::Exponential => Some(Reason::Logits),
         Sensitivity::Periodic => Some(Reason::Angle),
         Sensitivity::Cancels => Some(Reason::Cancels),
@@ -99,8 +97,11 @@ fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
     }
 }
 
-pub fn may_divide_by_little(flow: &Flow, node: NodeKey) -> bool {
-    flow.operand(node, 1).is_none_or(|divisor| least_magnitude(&flow.bounds(divisor)) < flow.format.least)
+/// Whether the divisor may vanish or overflow.
+pub fn has_wild_divisor(flow: &Flow, node: NodeKey) -> bool {
+    flow.operand(node, 1).map(|divisor| flow.bounds(divisor)).is_none_or(|divisor| {
+        least_magnitude(&divisor) < flow.format.least || !flow.format.is_proved_to_fit(&divisor)
+    })
 }
 
 /// That of a constant is taken from its elements, which may have both signs.
@@ -119,7 +120,7 @@ fn is_quantized(flow: &Flow, node: NodeKey) -> bool {
 fn is_squaring(flow: &Flow, node: NodeKey, result: &Bounds) -> bool {
     let is_large =
         |(_, factor)| flow.bounds(factor).varies && flow.bounds(factor).range.magnitude() > SMALL_FACTOR;
-    flow.editor.is(node, Op::Mul)
+    flow.multiplies(node)
         && !flow.format.is_proved_to_fit(result)
         && flow.operands(node).into_iter().all(is_large)
 }
@@ -132,15 +133,21 @@ fn cannot_enlarge(flow: &Flow, node: NodeKey) -> bool {
         || (editor.is(node, Op::Mul) && flow.operands(node).into_iter().any(is_fraction))
 }
 
-fn after_unsettled(flow: &Flow, node: NodeKey, unsettled: &HashMap<ValueKey, Reason>) -> Option<Reason> {
+fn after_unsettled(plan: &Plan, node: NodeKey, unsettled: &HashMap<ValueKey, Reason>) -> Option<Reason> {
+    let flow = plan.flow;
     let reason = |operand: ValueKey| {
         let is_port = flow.editor.producer(operand).is_none() && !flow.editor.is_stored(operand);
         let is_unbounded = is_port && !flow.format.is_proved_to_fit(&flow.bounds(operand));
         unsettled.get(&operand).copied().or(is_unbounded.then_some(Reason::Unbounded))
     };
     match flow.sensitivity(node)? {
-        Sensitivity::Product => None,
         // A mask that became infinite would make a row that is all masked NaN.
+        Sensitivity::Product if plan.may_carry_mask(node) => {
+            let addends = flow.float_operands(node).filter(|&(at, _)| flow.is_addend(node, at));
+            let unknown = addends.filter(|&(_, addend)| flow.editor.stored_floats(addend).is_none());
+            unknown.filter_map(|(_, addend)| reason(addend)).min()
+        }
+        Sensitivity::Product => None,
         Sensitivity::Attention(mask) => {
             reason(flow.operand(node, mask).filter(|&mask| flow.is_replaced(mask))?)
         }

@@ -5,17 +5,23 @@
 //!
 //! 1. the nodes whose operator cannot take the dtype, by their [`slots`];
 //! 2. [`hazards`], going forward: what the bounds show to overflow or vanish, and what is computed from that;
-//! 3. [`demands`], going backward: what a sensitive operator needs unrounded.
+//!    [`offsets`] follows what a large constant swamps, and [`doubles`] takes the place of the hazards for float32;
+//! 3. [`faint`] channels that are scaled up later;
+//! 4. [`demands`], going backward: what a sensitive operator needs unrounded.
 //!
-//! [`apply`] puts one Cast where a tensor leaves a region, and [`account`] tells what stayed and why.
+//! [`ports`] tells which inputs may be masks or must not be rounded. [`apply`] puts one Cast where a tensor leaves a region, and [`account`] tells what stayed and why.
 
 mod account;
 mod apply;
 mod demands;
+mod doubles;
+mod faint;
 mod flow;
 mod format;
 mod hazards;
+mod offsets;
 mod plan;
+mod ports;
 mod reason;
 mod roles;
 mod slots;

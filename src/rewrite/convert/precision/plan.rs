@@ -3,8 +3,11 @@
 use super::{
     Precision,
     demands::{Demand, keep_demanded},
+    doubles::keep_doubles,
+    faint::keep_faint,
     flow::{Flow, Use},
     hazards::keep_hazards,
+    ports,
     reason::Reason,
     slots::{Schemas, Slots},
 };
@@ -28,6 +31,10 @@ pub struct Plan<'a> {
     pub converts_io: bool,
     indifferent: HashSet<NodeKey>,
     demands: HashMap<ValueKey, Demand>,
+    /// The values through which a mask may reach the operator that it is for.
+    maskable: HashSet<ValueKey>,
+    /// The inputs that keep their dtypes for what may be fed, and the values that pass that on.
+    wide_ports: HashSet<ValueKey>,
     /// Whether all sequences and optionals keep their dtypes.
     keeps_containers: bool,
 }
@@ -56,11 +63,22 @@ impl<'a> Plan<'a> {
             converts_io: request.converts_io,
             indifferent: HashSet::default(),
             demands: HashMap::default(),
+            maskable: ports::maskable(flow),
+            wide_ports: HashSet::default(),
             keeps_containers,
         };
         plan.convert_all(&request.keep);
-        keep_hazards(&mut plan);
-        plan.demands = keep_demanded(&mut plan);
+        let mut faint_weights = Vec::new();
+        if flow.format.is_half() {
+            keep_hazards(&mut plan);
+            faint_weights = keep_faint(&mut plan);
+        } else if plan.rounds {
+            keep_doubles(&mut plan);
+        }
+        plan.demands = keep_demanded(&mut plan, &faint_weights);
+        if plan.converts_io {
+            plan.wide_ports = ports::wide(&plan, &plan.maskable, &plan.demands);
+        }
         plan.change_inputs();
         if flow.format.is_half() {
             plan.keep_before_regions();
@@ -114,6 +132,10 @@ impl<'a> Plan<'a> {
         self.indifferent.contains(&node)
     }
 
+    pub fn may_carry_mask(&self, node: NodeKey) -> bool {
+        self.flow.float_results(node).any(|result| self.maskable.contains(&result))
+    }
+
     pub fn converts_operand(&self, node: NodeKey, at: usize) -> bool {
         self.converted.get(&node).is_some_and(|slots| slots.operands.contains(&at))
     }
@@ -142,7 +164,8 @@ impl<'a> Plan<'a> {
     /// Whether an input, an output or a weight can have the new dtype, whatever its readers take.
     fn can_change(&self, value: ValueKey) -> bool {
         let (flow, bounds) = (self.flow, self.flow.bounds(value));
-        let is_demanded = self.demands.get(&value).is_some_and(|demand| demand.limit <= bounds.typical.rms);
+        let is_demanded = self.demands.get(&value).is_some_and(|demand| demand.limit <= bounds.typical.rms)
+            || self.wide_ports.contains(&value);
         flow.is_replaced(value)
             && flow.can_edit(flow.editor[value].graph)
             && (flow.editor.tensor(value).is_some() || !self.keeps_containers)

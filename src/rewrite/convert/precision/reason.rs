@@ -28,6 +28,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether a product that stays for this reason would go wrong with rounded weights too.
+    pub fn is_about_rounding(self) -> bool {
+        matches!(self, Self::Vanishes | Self::LosesIntegers | Self::Offset)
+    }
+
     /// The name in the JSON summary, and the words that follow "kept 3 nodes".
     pub fn words(self, format: Format) -> (&'static str, String) {
         let dtype = format.dtype;

@@ -2,12 +2,17 @@
 
 use super::flow::Flow;
 use crate::{
-    ops::{Op, Traits, bounds::Sensitivity},
+    ops::{
+        Op, Traits,
+        bounds::{Bounds, Sensitivity},
+    },
     rewrite::editor::{NodeKey, ValueKey},
 };
 
 /// A stored matrix of fewer elements is not worth a Cast.
 const LEAST_MATRIX: i64 = 1024;
+/// Weights of the other sign that are under this share of the usual ones are only noise.
+const STRAY_SIGN: f64 = 0.01;
 
 impl Flow<'_> {
     /// `None` if nothing is known of how the operator takes rounding.
@@ -32,6 +37,56 @@ impl Flow<'_> {
         matches!(self.sensitivity(node), Some(Sensitivity::Product | Sensitivity::Attention(_)))
     }
 
+    /// Whether a product adds this operand to its sums.
+    pub fn is_addend(&self, node: NodeKey, at: usize) -> bool {
+        match self.editor.op(node) {
+            Op::Gemm | Op::FusedGemm | Op::Conv | Op::ConvTranspose | Op::FusedConv | Op::NhwcConv => at > 1,
+            Op::MatMulNBits => at == 5,
+            _ => self.sensitivity(node) == Some(Sensitivity::Attention(at)),
+        }
+    }
+
+    pub fn adds(&self, node: NodeKey) -> bool {
+        self.editor.is(node, [Op::Add, Op::Sub, Op::Sum])
+    }
+
+    /// Whether the node multiplies element by element.
+    pub fn multiplies(&self, node: NodeKey) -> bool {
+        let is_product = self.editor[node].operator.sensitivity == Some(Sensitivity::Product);
+        self.editor.is(node, Op::Mul) || (is_product && self.is_outer_product(node))
+    }
+
+    /// Whether the node multiplies a tensor by itself.
+    pub fn squares(&self, node: NodeKey) -> bool {
+        match self.editor.op(node) {
+            Op::ReduceL2 | Op::ReduceSumSquare => true,
+            Op::Pow => self.operand(node, 1).is_some_and(|exponent| self.bounds(exponent).range.lo >= 1.0),
+            _ => {
+                (self.multiplies(node) || self.is_product(node))
+                    && self.operand(node, 0) == self.operand(node, 1)
+            }
+        }
+    }
+
+    /// Whether the node's results tell how many whole units an operand has.
+    pub fn rounds_to_integers(&self, node: NodeKey) -> bool {
+        let counts = |result: ValueKey| self.dtype(result).is_some_and(|dtype| dtype.is_integer());
+        self.editor.is(node, [Op::Floor, Op::Ceil, Op::Round, Op::Mod])
+            || (self.editor.is(node, [Op::Cast, Op::CastLike])
+                && self.editor.output(node, 0).is_some_and(counts))
+    }
+
+    /// Whether the node is light, and its results follow a small change of an operand in proportion.
+    pub fn is_smooth(&self, node: NodeKey) -> bool {
+        use Sensitivity::{Averages, Benign, Cancels, Divides, Sums};
+        matches!(self.sensitivity(node), Some(Benign | Sums | Averages | Divides | Cancels))
+    }
+
+    /// Whether the value is an input of the model or of a subgraph, and has no default.
+    pub fn is_fed(&self, value: ValueKey) -> bool {
+        self.editor.producer(value).is_none() && self.editor.stored_floats(value).is_none()
+    }
+
     /// Whether converting the node is the point: it is a product, adds a product's bias, or picks from a weight.
     pub fn is_heavy(&self, node: NodeKey) -> bool {
         let operands: Vec<_> = self.float_operands(node).map(|(_, operand)| operand).collect();
@@ -46,6 +101,15 @@ impl Flow<'_> {
             [a, b] => self.editor.is(node, Op::Add) && (is_bias(a, b) || is_bias(b, a)),
             _ => false,
         }
+    }
+
+    /// With weights of both signs, a sum is near zero only where its terms cancel, and then it has few bits anyway.
+    pub fn has_signed_weights(&self, node: NodeKey) -> bool {
+        let is_signed = |weight: Bounds| {
+            !weight.varies && weight.likely.hi.min(-weight.likely.lo) > STRAY_SIGN * weight.typical.rms
+        };
+        !self.adds(node)
+            && self.float_operands(node).any(|(at, x)| !self.is_addend(node, at) && is_signed(self.bounds(x)))
     }
 
     /// Whether the node has weights, but too few for a matrix that is worth a Cast.
