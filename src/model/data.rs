@@ -102,6 +102,14 @@ impl Data {
         Self::raw(DType::Int64, vec![values.len() as i64], raw)
     }
 
+    /// A tensor of strings, in row-major order.
+    pub fn strings<'t>(dims: &[i64], texts: impl Iterator<Item = &'t str>) -> Self {
+        let mut fields: Vec<u8> = dims.iter().flat_map(|&dim| int_field(DATA_DIMS, dim)).collect();
+        fields.extend(int_field(DATA_DTYPE, DType::String as i64));
+        fields.extend(texts.flat_map(|text| field(DATA_STRINGS, text.as_bytes())));
+        Self::dense(fields.into())
+    }
+
     fn raw(dtype: DType, dims: Vec<i64>, raw: Vec<u8>) -> Self {
         let message =
             proto::Tensor { dims, dtype: Some(dtype as i32), raw: Some(raw.into()), ..Default::default() };

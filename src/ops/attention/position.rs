@@ -35,6 +35,8 @@ fn rotary(node: &Node) -> Outputs {
             let [rows, pairs] = node.dims(table)?;
             check_pairs(node, pairs, heads.width)?;
             node.elements_within(3, -rows, rows - 1, "position")?;
+            let has_angles = rows.at_least(1).or(node.tensor(0).is_empty());
+            node.require(has_angles, Code::IndexOutOfRange, || "has angles for no position".into())?;
         } else {
             let [.., pairs] = node.dims::<3>(table)?;
             check_pairs(node, pairs, heads.width)?;

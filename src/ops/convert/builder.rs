@@ -18,6 +18,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeSet,
     rc::Rc,
 };
 
@@ -50,6 +51,8 @@ pub struct Tables {
     signatures: RefCell<HashMap<(Op, i64), Option<Rc<Signature>>>>,
     /// Holds the names of the attributes, for the shape rules.
     pub(super) vocabulary: RefCell<ModelFile>,
+    /// See [`Builder::follow_runtime`].
+    departures: RefCell<BTreeSet<&'static str>>,
 }
 
 /// Writes one original node, and all the nodes that take its place, for one opset.
@@ -70,7 +73,13 @@ pub struct Builder<'b> {
 
 impl Tables {
     pub fn new(vocabulary: ModelFile) -> Self {
-        Self { histories: RefCell::default(), signatures: RefCell::default(), vocabulary: vocabulary.into() }
+        let (histories, signatures, departures) = Default::default();
+        Self { histories, signatures, vocabulary: vocabulary.into(), departures }
+    }
+
+    /// Where the nodes so far do what ONNX Runtime does, against the specification or beyond it.
+    pub fn departures(&self) -> Vec<&'static str> {
+        self.departures.borrow().iter().copied().collect()
     }
 
     pub(super) fn signature(&self, operator: &Operator, version: &Version) -> Option<Rc<Signature>> {
@@ -152,6 +161,11 @@ impl<'b> Builder<'b> {
     pub(super) fn fail(&'b self, obstacle: Obstacle) -> Value<'b> {
         self.failure.borrow_mut().get_or_insert(obstacle);
         self.value(Handle::NOTHING)
+    }
+
+    /// Notes for the summary that no form suits both ONNX Runtime and the specification, and what this one does.
+    pub(super) fn follow_runtime(&self, behaviour: &'static str) {
+        self.tables.departures.borrow_mut().insert(behaviour);
     }
 
     pub(super) fn has_failed(&self) -> bool {

@@ -28,6 +28,28 @@ impl<'b> Value<'b> {
         }
     }
 
+    /// The same for a target of unknown length, which is at least 1 and has no -1. Without `allowzero`, an empty
+    /// tensor is filled up so that no size is 0, and is emptied again afterwards.
+    pub(super) fn reshape_to_any_rank(self, target: Self) -> Self {
+        let builder = self.builder;
+        if builder.opset >= 14 {
+            return self.reshape(target);
+        }
+        let (flat, roomy) = (self.node(Op::Reshape, &[builder.ints(&[-1])]).make(), target.max(1));
+        let filling = self.scalar(0.0).expand(roomy.reduce(Op::ReduceProd, &[0]) - flat.sizes());
+        let filled = builder.concat(&[flat, filling], 0).node(Op::Reshape, &[roomy]).make();
+        filled.node(Op::Slice, &[target * 0, target]).make()
+    }
+
+    /// This value, by way of a Reshape that fails unless it has as many elements as the target asks for.
+    pub(super) fn held_to(self, target: Self) -> Self {
+        let is_same = |(&a, &b): (&Size, &Size)| self.builder.proves(a.equals(b));
+        let shapes = self.shape().ok().zip(target.formulas());
+        let fits = shapes
+            .is_some_and(|(own, wanted)| own.len() == wanted.len() && own.iter().zip(&wanted).all(is_same));
+        if fits { self } else { self.reshape(target) }
+    }
+
     /// What Reshape gives with `allowzero`. `reshape` makes one without it, of an input and a target.
     pub(super) fn without_allowzero(
         self,

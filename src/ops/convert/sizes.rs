@@ -100,11 +100,19 @@ impl<'b> Value<'b> {
             return indices;
         }
         let counted = indices + size;
-        indices.replaced_where(indices.is_negative().binary(Op::Xor, counted.is_negative()), counted)
+        // The sum wraps around for a huge index, so its sign alone does not tell.
+        indices.replaced_where(indices.is_negative() & !counted.is_negative(), counted)
     }
 
     pub(super) fn gather(self, indices: Self, axis: i64) -> Self {
         self.node(Op::Gather, &[indices]).with("axis", axis).make()
+    }
+
+    /// For indices that are never negative, so that the oldest Gather will do.
+    pub(super) fn gather_from_front(self, indices: Self, axis: i64) -> Self {
+        let mut gather = self.node(Op::Gather, &[indices]);
+        gather.opset = self.builder.opset;
+        if axis == 0 { gather.make() } else { gather.with("axis", axis).make() }
     }
 
     pub(super) fn unsqueeze(self, axes: impl IntoIterator<Item = i64>) -> Self {

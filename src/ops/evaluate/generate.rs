@@ -1,10 +1,14 @@
 //! Operators that make a tensor from a few numbers.
 
-use super::{Call, working};
+use super::{Call, elementwise::decide, reduce::result_of, working};
 use crate::{
     model::AttributeValue,
-    tensor::array::{Array, Estimate},
+    tensor::{
+        DType,
+        array::{Array, Estimate},
+    },
 };
+use itertools::Itertools;
 
 /// For a Constant that lists its numbers. One that holds a tensor is stored already.
 pub fn constant(call: &Call) -> Option<Array> {
@@ -67,6 +71,63 @@ fn window(call: &Call, [level, first, second]: [f64; 3]) -> Option<Array> {
         let angle = std::f64::consts::TAU * at as f64 / period as f64;
         let value = level - first * libm::cos(angle) + second * libm::cos(2.0 * angle);
         result.push_float(Estimate { value, error: 16.0 * f64::from(f32::EPSILON) })?;
+    }
+    result.finish()
+}
+
+/// A triangle for each band, from the bin of one edge over the next to the third.
+pub fn mel_weight_matrix(call: &Call) -> Option<Array> {
+    let (&[bins, bands], DType::Float32) = (call.dims()?, call.task.dtype) else { return None };
+    let (length, rate) = (call.operand(1)?.int(0)? as f64, call.operand(2)?.int(0)? as f64);
+    let mel = |at: usize| Some(2595.0 * libm::log10(1.0 + call.operand(at)?.exact_float(0)? / 700.0));
+    let (lowest, highest) = (mel(3)?, mel(4)?);
+    let bin = |hertz: f64| ((length + 1.0) * hertz / rate).floor();
+    let is_inside = |bin: f64| (0.0..bins as f64).contains(&bin);
+    Array::length_of(DType::Float32, &[bins, bands]).filter(|&bytes| bytes > 0 && lowest <= highest)?;
+    is_inside(bin(call.operand(4)?.exact_float(0)?)).then_some(())?;
+    let edge = |at: usize| {
+        let mel = lowest + (highest - lowest) / (bands + 2) as f64 * at as f64;
+        let value = 700.0 * (libm::pow(10.0, mel / 2595.0) - 1.0);
+        let hertz = Estimate { value, error: 1e-6 * value.abs() };
+        decide(hertz, Estimate::default(), |hertz, _| bin(hertz)).filter(|&bin| is_inside(bin))
+    };
+    let edges: Vec<f64> = (0..bands + 2).map(edge).collect::<Option<_>>()?;
+    let weight = |(bin, edges): (usize, &[f64])| {
+        let (bin, below, top, above) = (bin as f64, edges[0], edges[1], edges[2]);
+        Estimate::from(match bin {
+            _ if bin == top => 1.0,
+            _ if (below..top).contains(&bin) => (bin - below) / (top - below),
+            _ if (top..above).contains(&bin) => (above - bin) / (above - top),
+            _ => 0.0,
+        })
+    };
+    result_of(call, (0..bins).cartesian_product(edges.windows(3)).map(weight).collect())
+}
+
+pub fn affine_grid(call: &Call) -> Option<Array> {
+    let (&[batch, ref sizes @ .., axes], mut result) = (call.dims()?, call.result()?) else { return None };
+    let (theta, aligns) = (call.operand(0)?, call.flag("align_corners", false)?);
+    // Runtimes differ on where a sole position stands between aligned corners.
+    if sizes.len() != axes || batch == 0 || sizes.iter().any(|&size| size <= usize::from(aligns)) {
+        return None;
+    }
+    let coordinate = |(&at, &size): (&usize, &usize)| {
+        (2.0 * at as f64 + 1.0 - size as f64) / (size - usize::from(aligns)) as f64
+    };
+    for sample in 0..batch {
+        for position in sizes.iter().map(|&size| 0..size).multi_cartesian_product() {
+            for row in sample * axes..(sample + 1) * axes {
+                let mut total = Estimate::default();
+                let factors = position.iter().zip(sizes).rev().map(coordinate).chain([1.0]);
+                for (column, factor) in factors.enumerate() {
+                    let entry = theta.float(row * (axes + 1) + column)?;
+                    total.value += entry.value * factor;
+                    // Kernels may compute the positions in float32 for any dtype.
+                    total.error += entry.error + 8.0 * f64::from(f32::EPSILON) * entry.value.abs();
+                }
+                result.push_float(total)?;
+            }
+        }
     }
     result.finish()
 }

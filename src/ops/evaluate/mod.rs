@@ -12,11 +12,13 @@ mod elementwise;
 pub mod generate;
 pub mod indexing;
 pub mod movement;
+pub mod normalize;
 pub mod products;
 pub mod reduce;
 pub mod resize;
 mod sum;
 pub mod unary;
+pub mod windows;
 
 use super::Operator;
 use crate::{

@@ -6,6 +6,7 @@ use super::{
     epsilon,
     reduce::int_sum,
     sum::{Sum, product},
+    windows::pads,
 };
 use crate::{
     ops::math::einsum,
@@ -17,7 +18,7 @@ use crate::{
 use itertools::Itertools;
 
 /// The most multiply-accumulates of one node.
-const MAX_WORK: usize = 1 << 28;
+pub(super) const MAX_WORK: usize = 1 << 28;
 
 /// An axis of the result or of the sum, with its stride in each operand.
 #[derive(Clone, Copy)]
@@ -121,7 +122,7 @@ pub fn conv(call: &Call) -> Option<Array> {
     if weight.rank() != dims.len() || dims.len() < 3 {
         return None;
     }
-    let image = zero_padded(call.operand(0)?, &conv_pads(call)?)?;
+    let image = zero_padded(call.operand(0)?, &pads(call, &weight.dims()[2..])?)?;
     let groups = usize::try_from(call.int("group", 1)).ok()?;
     let (inputs, outputs) = (weight.dims()[1], dims[1].checked_div(groups)?);
     let (image_steps, weight_steps) = (strides(image.dims()), strides(weight.dims()));
@@ -147,26 +148,6 @@ pub fn conv(call: &Call) -> Option<Array> {
         total.add(biases.float(at / channel_length % dims[1])?);
         total.total()
     })
-}
-
-/// The zeros before each spatial axis, and then those after.
-fn conv_pads(call: &Call) -> Option<Vec<i64>> {
-    let (sizes, kernel, dims) = (call.operand(0)?.dims(), call.operand(1)?.dims(), call.dims()?);
-    let odd_one_first = match call.text("auto_pad", "NOTSET") {
-        "NOTSET" => return call.list("pads"),
-        "VALID" => return Some(Vec::new()),
-        "SAME_UPPER" => 0,
-        "SAME_LOWER" => 1,
-        _ => return None,
-    };
-    let (steps, mut befores, mut afters) = (call.list("strides")?, Vec::new(), Vec::new());
-    for axis in 2..dims.len() {
-        let last_start = (dims[axis] as i64 - 1).checked_mul(steps.get(axis - 2).copied().unwrap_or(1))?;
-        let total = last_start.checked_add(kernel[axis] as i64 - *sizes.get(axis)? as i64)?.max(0);
-        befores.push((total + odd_one_first) / 2);
-        afters.push(total - (total + odd_one_first) / 2);
-    }
-    call.list("dilations")?.iter().all(|&dilation| dilation == 1).then(|| [befores, afters].concat())
 }
 
 /// An image with zeros before and after each axis but the batch and the channels.

@@ -3,7 +3,7 @@
 use super::{
     Call,
     arithmetic::{EXACT_IN_FLOAT64, extreme, fits},
-    elementwise::{propagate, stretched},
+    elementwise::propagate,
     epsilon, position,
     sum::{Sum, product},
     working,
@@ -16,7 +16,7 @@ use itertools::Itertools;
 use std::cmp::Ordering;
 
 /// The places of each group of elements that differ only on the chosen axes.
-fn groups(dims: &[usize], is_chosen: impl Fn(usize) -> bool) -> impl Iterator<Item = Vec<usize>> {
+pub(super) fn groups(dims: &[usize], is_chosen: impl Fn(usize) -> bool) -> impl Iterator<Item = Vec<usize>> {
     let strides = strides(dims);
     let places = |chosen: bool| {
         let sizes = (0..dims.len()).map(|axis| if is_chosen(axis) == chosen { dims[axis] } else { 1 });
@@ -26,7 +26,7 @@ fn groups(dims: &[usize], is_chosen: impl Fn(usize) -> bool) -> impl Iterator<It
     places(false).into_iter().map(move |start| members.iter().map(|member| start + member).collect())
 }
 
-fn floats(operand: &Array, places: &[usize]) -> Option<Vec<Estimate>> {
+pub(super) fn floats(operand: &Array, places: &[usize]) -> Option<Vec<Estimate>> {
     places.iter().map(|&at| operand.float(at)).collect()
 }
 
@@ -62,14 +62,14 @@ pub(super) fn int_sum(terms: impl Iterator<Item = Option<i128>>, dtype: DType) -
     fits(magnitude, dtype).then_some(total)
 }
 
-fn float_sum(terms: impl Iterator<Item = Estimate>, dtype: DType) -> Option<Estimate> {
+pub(super) fn float_sum(terms: impl Iterator<Item = Estimate>, dtype: DType) -> Option<Estimate> {
     let mut sum = Sum::new(dtype);
     terms.for_each(|term| sum.add(term));
     sum.total()
 }
 
 /// A function of a rounded value, which kernels compute to a few units of the last place.
-fn roughly(x: Estimate, dtype: DType, function: impl Fn(f64) -> f64) -> Option<Estimate> {
+pub(super) fn roughly(x: Estimate, dtype: DType, function: impl Fn(f64) -> f64) -> Option<Estimate> {
     propagate(x, Estimate::default(), &|x, _| {
         let value = Some(function(x)).filter(|value| value.is_finite())?;
         Some(Estimate { value, error: 4.0 * epsilon(dtype) * value.abs() })
@@ -78,15 +78,17 @@ fn roughly(x: Estimate, dtype: DType, function: impl Fn(f64) -> f64) -> Option<E
 
 pub fn sum(call: &Call) -> Option<Array> {
     let of_ints = |all: &[i128]| int_sum(all.iter().map(|&x| Some(x)), call.task.dtype);
-    reduce(call, &of_ints, &|all, dtype| {
-        // A sum of -0 alone is 0 or -0, by where the kernel starts.
-        let is_negative_zero = all.iter().all(|x| x.value == 0.0 && x.value.is_sign_negative());
-        if is_negative_zero { None } else { float_sum(all.iter().copied(), dtype) }
-    })
+    reduce(call, &of_ints, &signed_sum)
 }
 
-fn average(all: &[Estimate], dtype: DType) -> Option<Estimate> {
-    let (total, count) = (float_sum(all.iter().copied(), dtype)?, all.len() as f64);
+/// A sum of -0 alone is 0 or -0, by where the kernel starts.
+fn signed_sum(all: &[Estimate], dtype: DType) -> Option<Estimate> {
+    let is_negative_zero = all.iter().all(|x| x.value == 0.0 && x.value.is_sign_negative());
+    if is_negative_zero { None } else { float_sum(all.iter().copied(), dtype) }
+}
+
+pub(super) fn average(all: &[Estimate], dtype: DType) -> Option<Estimate> {
+    let (total, count) = (signed_sum(all, dtype)?, all.len() as f64);
     let value = total.value / count;
     // A kernel divides, or multiplies by a rounded reciprocal.
     let own = if all.len().is_power_of_two() { 0.0 } else { epsilon(dtype) * value.abs() };
@@ -106,7 +108,7 @@ pub fn l1(call: &Call) -> Option<Array> {
     })
 }
 
-fn squares(all: &[Estimate], dtype: DType) -> Option<Estimate> {
+pub(super) fn squares(all: &[Estimate], dtype: DType) -> Option<Estimate> {
     float_sum(all.iter().map(|&x| product(x, x)), dtype)
 }
 
@@ -142,7 +144,7 @@ pub fn prod(call: &Call) -> Option<Array> {
     })
 }
 
-fn extreme_of(all: &[Estimate], wanted: Ordering) -> Option<Estimate> {
+pub(super) fn extreme_of(all: &[Estimate], wanted: Ordering) -> Option<Estimate> {
     // Kernels differ in whether they pass on a NaN.
     let mut values = all.iter().map(|x| Some(x.value).filter(|value| !value.is_nan()));
     let first = values.next()??;
@@ -158,23 +160,7 @@ pub fn min(call: &Call) -> Option<Array> {
     reduce(call, &|all| all.iter().copied().min(), &|all, _| extreme_of(all, Ordering::Less))
 }
 
-/// The result in which `change` has replaced each group of floats.
-fn map_groups(
-    call: &Call,
-    is_chosen: impl Fn(usize) -> bool,
-    change: impl Fn(Vec<Estimate>) -> Option<Vec<Estimate>>,
-) -> Option<Vec<Estimate>> {
-    let operand = call.operand(0)?;
-    let mut changed = vec![Estimate::default(); operand.count()];
-    for group in groups(operand.dims(), is_chosen).filter(|group| !group.is_empty()) {
-        for (&at, float) in group.iter().zip(change(floats(operand, &group)?)?) {
-            changed[at] = float;
-        }
-    }
-    Some(changed)
-}
-
-fn result_of(call: &Call, floats: Vec<Estimate>) -> Option<Array> {
+pub(super) fn result_of(call: &Call, floats: Vec<Estimate>) -> Option<Array> {
     let mut result = call.result()?;
     floats.into_iter().try_for_each(|float| result.push_float(float))?;
     result.finish()
@@ -212,52 +198,4 @@ pub fn cumulative_sum(call: &Call) -> Option<Array> {
     let mut result = call.result()?;
     ints.into_iter().try_for_each(|int| result.push_int(int))?;
     result.finish()
-}
-
-pub fn softmax(call: &Call) -> Option<Array> {
-    let (dtype, is_one_axis) = (call.task.dtype, call.task.opset >= 13);
-    let first = call.axis(if is_one_axis { -1 } else { 1 })?;
-    let shares = |row: Vec<Estimate>| {
-        let top = extreme_of(&row, Ordering::Greater).filter(|top| top.value.is_finite())?;
-        let powers = row.iter().map(|x| libm::exp(working(x.value - top.value, dtype))).collect_vec();
-        let total = float_sum(powers.iter().map(|&power| power.into()), dtype)?;
-        let doubt = total.error / total.value + 8.0 * epsilon(dtype) + libm::expm1(2.0 * top.error);
-        let share = |power: f64| Estimate {
-            value: power / total.value,
-            error: doubt * (power / total.value + 1e-30),
-        };
-        Some(powers.into_iter().map(share).collect())
-    };
-    result_of(call, map_groups(call, |axis| axis == first || (axis > first && !is_one_axis), shares)?)
-}
-
-pub fn layer_norm(call: &Call) -> Option<Array> {
-    let (dtype, first, dims) = (call.task.dtype, call.axis(-1)?, call.dims()?);
-    if call.task.output > 0 || dims.contains(&0) {
-        return None;
-    }
-    let added = f64::from(call.float("epsilon", 1e-5));
-    let standardize = |row: Vec<Estimate>| {
-        let mean = average(&row, dtype)?;
-        // Kernels may take the variance as the mean square less the squared mean, which can cancel.
-        let power = average(&row.iter().map(|&x| product(x, x)).collect_vec(), dtype)?;
-        let value =
-            row.iter().map(|x| (x.value - mean.value).powi(2)).sum::<f64>() / row.len() as f64 + added;
-        let error = power.error + product(mean, mean).error + 4.0 * epsilon(dtype) * power.value;
-        let factor = roughly(Estimate { value, error }, dtype, |variance| variance.sqrt().recip())?;
-        let centered = |x: &Estimate| Estimate { value: x.value - mean.value, error: x.error + mean.error };
-        Some(row.iter().map(|x| product(centered(x), factor)).collect())
-    };
-    let mut floats = map_groups(call, |axis| axis >= first, standardize)?;
-    let scales = call.operand(1)?;
-    for (float, at) in floats.iter_mut().zip(stretched(scales, dims)?) {
-        *float = product(*float, scales.float(at)?);
-    }
-    if let Some(biases) = call.operand(2) {
-        for (float, at) in floats.iter_mut().zip(stretched(biases, dims)?) {
-            let bias = biases.float(at)?;
-            *float = Estimate { value: float.value + bias.value, error: float.error + bias.error };
-        }
-    }
-    result_of(call, floats)
 }

@@ -256,8 +256,15 @@ fn choose(node: &Node) -> Outputs {
                 _ if a == b => a,
                 cond => Element::Int(node.simplify(cond.select(a.size(), b.size()))),
             };
-        return one(result.with_elements(itertools::izip!(&*mask, &*a, &*b).map(pick)));
+        return one(result.with_elements(itertools::izip!(&*mask, &*a, &*b).map(pick).map(unless_minus_zero)));
     }
     let chosen = uniform(mask).and_then(|mask| node.simplify_cond(truth(mask)).as_bool());
-    one(chosen.and_then(|first| stretched(if first { a } else { b }, &result)).unwrap_or(result))
+    let side = chosen.map(|first| if first { a } else { b });
+    let side = side.filter(|side| side.elements().is_none_or(|all| !all.contains(&Element::Float(-0.0))));
+    one(side.and_then(|side| stretched(side, &result)).unwrap_or(result))
+}
+
+/// ONNX Runtime's Where turns some of them into 0.
+fn unless_minus_zero(element: Element) -> Element {
+    if element == Element::Float(-0.0) { Element::UNKNOWN } else { element }
 }

@@ -149,7 +149,9 @@ fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> 
         return Some(vec![Element::Int(match operation {
             Binary::Min => least,
             Binary::Max => greatest,
-            Binary::Add if least == greatest => integer::fit(node, least * input.count(), dtype),
+            Binary::Add if least == greatest && !may_be_rounded(Binary::Mul, &[least, input.count()]) => {
+                integer::fit(node, least * input.count(), dtype)
+            }
             _ => return None,
         })]);
     }
@@ -162,10 +164,24 @@ fn folded(node: &Node, operation: Binary, reduced: &[bool], output: &Tensor) -> 
         if dtype.is_float() {
             return Some(float::reduced(node, operation, group, dtype).unwrap_or(Element::UNKNOWN));
         }
-        let sizes = group.iter().map(|x| x.size());
-        sizes.reduce(|a, b| integer::binary(node, operation, a, b, dtype)).map(Element::Int)
+        let sizes: Shape = group.iter().map(|x| x.size()).collect();
+        if may_be_rounded(operation, &sizes) {
+            return Some(Element::UNKNOWN);
+        }
+        sizes.into_iter().reduce(|a, b| integer::binary(node, operation, a, b, dtype)).map(Element::Int)
     };
     elements.chunks(elements.len().checked_div(outputs)?).map(fold).collect()
+}
+
+/// ONNX Runtime sums and multiplies integers as float64, which these numbers may outgrow.
+fn may_be_rounded(operation: Binary, terms: &[Size]) -> bool {
+    let magnitudes = terms.iter().filter_map(|term| term.as_int()).map(i64::unsigned_abs);
+    let most = match operation {
+        Binary::Add => magnitudes.fold(0, u64::saturating_add),
+        Binary::Mul => magnitudes.fold(1, u64::saturating_mul),
+        _ => 0,
+    };
+    most > 1 << f64::MANTISSA_DIGITS
 }
 
 fn arg_extreme(node: &Node) -> Outputs {

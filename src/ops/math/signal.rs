@@ -29,7 +29,9 @@ operators![
         .load_check(cpu::math::load_signal_window)
         .evaluation(evaluate::generate::hann_window)
         .forms(&lowerings::HANN_WINDOW),
-    MelWeightMatrix = since(17, mel_weight_matrix).run_check(cpu::math::run_mel_weight_matrix),
+    MelWeightMatrix = since(17, mel_weight_matrix)
+        .run_check(cpu::math::run_mel_weight_matrix)
+        .evaluation(evaluate::generate::mel_weight_matrix),
 ];
 
 /// The frequencies that are not mirror images of others, for a real signal.

@@ -207,13 +207,14 @@ operators![
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .bounds(bounds::softmax)
         .sensitivity(Sensitivity::Softmax)
-        .evaluation(evaluate::reduce::softmax)
+        .evaluation(evaluate::normalize::softmax)
         .forms(&steps::SOFTMAX),
     LogSoftmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))
         .batching(Batching::Lanes(|call| batching::softmax(call, call.opset)))
         .bounds(bounds::log_softmax)
         .sensitivity(Sensitivity::Exponential)
+        .evaluation(evaluate::normalize::log_softmax)
         .forms(&steps::SOFTMAX),
     Hardmax = since(1, |node| along_axis(node, 1))
         .since(13, |node| along_axis(node, -1))

@@ -35,7 +35,8 @@ operators![
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::windows::load_conv_transpose)
         .bounds(bounds::conv_transpose)
-        .sensitivity(Sensitivity::Product),
+        .sensitivity(Sensitivity::Product)
+        .evaluation(evaluate::windows::conv_transpose),
     DeformConv = since(19, deform_conv)
         .traits(&[Traits::SLIDES, Traits::CONVOLVES])
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0, 2, 4])))

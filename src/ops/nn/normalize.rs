@@ -13,11 +13,13 @@ operators![
         .batching(Batching::Windows(batching::batch_norm))
         .load_check(cpu::nn::load_batch_norm)
         .bounds(bounds::batch_norm)
+        .evaluation(evaluate::normalize::batch_norm)
         .forms(&steps::BATCH_NORMALIZATION),
     InstanceNormalization = since(1, instance_norm)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
         .bounds(|call| bounds::group_norm(call, 2))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .evaluation(evaluate::normalize::instance_norm),
     GroupNormalization = since(18, group_norm_18)
         .since(21, group_norm_21)
         .batching(Batching::Windows(|call| batching::first_axis(call, &[0])))
@@ -32,12 +34,13 @@ operators![
         .load_check(cpu::nn::load_layer_norm)
         .bounds(bounds::layer_norm)
         .sensitivity(Sensitivity::Normalizes)
-        .evaluation(evaluate::reduce::layer_norm)
+        .evaluation(evaluate::normalize::layer_norm)
         .forms(&steps::LAYER_NORMALIZATION),
     RMSNormalization = since(23, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
         .bounds(bounds::layer_norm)
         .sensitivity(Sensitivity::Normalizes)
+        .evaluation(evaluate::normalize::rms_norm)
         .forms(&lowerings::RMS_NORMALIZATION),
     SimplifiedLayerNormalization = since(1, layer_norm)
         .batching(Batching::Lanes(batching::layer_norm))
@@ -46,7 +49,8 @@ operators![
     LpNormalization = since(1, lp_norm)
         .batching(Batching::Lanes(|call| batching::across(call, -1, &[0])))
         .bounds(|_| bounds::within(1.0))
-        .sensitivity(Sensitivity::Normalizes),
+        .sensitivity(Sensitivity::Normalizes)
+        .evaluation(evaluate::normalize::lp_norm),
     MeanVarianceNormalization = since(9, mean_variance_norm)
         .batching(Batching::Lanes(batching::mean_variance_norm))
         .sensitivity(Sensitivity::Normalizes)

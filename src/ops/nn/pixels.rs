@@ -33,10 +33,12 @@ operators![
     AffineGrid = since(20, affine_grid)
         .batching(Batching::Lanes(batching::affine_grid))
         .load_check(cpu::nn::load_affine_grid)
+        .evaluation(evaluate::generate::affine_grid)
         .forms(&lowerings::AFFINE_GRID),
     Col2Im = since(18, col_to_im)
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .load_check(cpu::nn::load_col2im)
+        .evaluation(evaluate::windows::col_to_im)
         .forms(&lowerings::COL_TO_IM),
     CenterCropPad = since(18, center_crop_pad)
         .batching(Batching::Lanes(batching::center_crop_pad))
@@ -88,7 +90,10 @@ fn grid_sample(node: &Node, rank: Option<usize>) -> Outputs {
     let grid = Image::read(node, 1, rank, Channels::Last)?;
     image.batch = node.same(image.batch, grid.batch, "batch sizes in the input and the grid")?;
     node.same(grid.channels, Size::of(image.spatial.len()), "numbers of coordinates and spatial axes")?;
-    one(Tensor::new(image.with(image.channels, &grid.spatial)))
+    let output = Tensor::new(image.with(image.channels, &grid.spatial));
+    let has_pixels = Cond::all(image.spatial.iter().map(|size| size.at_least(1)));
+    node.require(has_pixels.or(output.is_empty()), Code::ShapeMismatch, || "has no pixels to sample".into())?;
+    one(output)
 }
 
 fn affine_grid(node: &Node) -> Outputs {

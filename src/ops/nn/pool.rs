@@ -22,6 +22,7 @@ operators![
         .load_check(cpu::windows::load_pool)
         .run_check(cpu::windows::run_max_pool)
         .bounds(bounds::first)
+        .evaluation(evaluate::windows::max_pool)
         .forms(&steps::MAX_POOL),
     AveragePool = since(1, pool_before_22)
         .since(22, pool)
@@ -31,6 +32,7 @@ operators![
         .run_check(cpu::windows::run_average_pool)
         .bounds(bounds::average_pool)
         .sensitivity(Sensitivity::Averages)
+        .evaluation(evaluate::windows::average_pool)
         .forms(&steps::AVERAGE_POOL),
     LpPool = since(1, pool_before_22)
         .since(22, pool)
@@ -44,12 +46,14 @@ operators![
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .run_check(cpu::windows::run_pool)
         .bounds(bounds::global_average_pool)
-        .sensitivity(Sensitivity::Averages),
+        .sensitivity(Sensitivity::Averages)
+        .evaluation(evaluate::windows::average_pool),
     GlobalMaxPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))
         .run_check(cpu::windows::run_pool)
-        .bounds(bounds::first),
+        .bounds(bounds::first)
+        .evaluation(evaluate::windows::max_pool),
     GlobalLpPool = since(1, global_pool)
         .traits(&[Traits::KEEPS_AXES])
         .batching(Batching::Lanes(|call| batching::first_axis(call, &[0])))

@@ -125,7 +125,8 @@ pub(super) fn sizes(checked: &Checked, detail: Detail) -> Rows {
     let assumes = alike::counted_by(checked.assumes.iter().enumerate(), key);
     let shown =
         if why || verbose || assumes.len() <= MAX_ASSUMPTIONS + 1 { usize::MAX } else { MAX_ASSUMPTIONS };
-    let more = assumes.len().checked_sub(shown).map(|more| format!("and {more} more; --why lists them"));
+    let more =
+        assumes.len().checked_sub(shown).map(|more| format!("and {more} more; `check --why` lists them"));
     let lines = assumes.iter().take(shown).map(|((_, text), more)| format!("{text}{}", and_more(*more)));
     add("assumes", lines.chain(more).collect());
     rows
@@ -139,7 +140,7 @@ fn accepted(accepts: &[Condition], unchecked_nodes: usize, Detail { why, verbose
         ),
         false => one_line_or_many(&accepts.iter().map(|x| x.condition.clone()).collect_vec(), verbose),
     };
-    let advice = if why { "" } else { "; --why tells more" };
+    let advice = if why { "" } else { "; `check --why` tells more" };
     let unchecked = format!("{} cannot be fully checked{advice}", counted(unchecked_nodes, "node"));
     match (lines.is_empty(), unchecked_nodes) {
         (true, 0) => lines.push("all sizes that fit the inputs' shapes".into()),

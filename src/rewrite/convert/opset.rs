@@ -28,7 +28,7 @@ pub struct Opset(pub i64);
 
 impl Transform for Opset {
     fn promise(&self) -> Promise {
-        Promise::default()
+        Promise { may_accept_empty: true, ..Promise::default() }
     }
 
     fn apply(&self, source: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
@@ -39,7 +39,8 @@ impl Transform for Opset {
             ))
             .into());
         }
-        let Conversion { mut editor, obstacles, spelt_out, .. } = Conversion::run(source, goal, false)?;
+        let Conversion { mut editor, obstacles, spelt_out, replacer, .. } =
+            Conversion::run(source, goal, false)?;
         if !obstacles.is_empty() {
             return Err(decline(source, goal, obstacles));
         }
@@ -70,6 +71,7 @@ impl Transform for Opset {
                 .outcome
                 .push(format!("spelt out in other operators, so floats may round otherwise: {operators}"));
         }
+        summary.notes.extend(replacer.departures());
         Ok(result)
     }
 }

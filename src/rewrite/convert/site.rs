@@ -106,6 +106,13 @@ impl Replacer {
         Ok(Self { tables: Tables::new(vocabulary), readers: editor.settle(), constants: RefCell::default() })
     }
 
+    /// Sentences for the summary, on where the replacements side with ONNX Runtime.
+    pub fn departures(&self) -> Vec<String> {
+        let sentence =
+            |behaviour| format!("as in ONNX Runtime, though not by the specification, {behaviour}");
+        self.tables.departures().into_iter().map(sentence).collect()
+    }
+
     /// `how` is [`Draft::convert`], or [`Builder::spell_out`]. Gives the nodes that stand in the node's place,
     /// for [`Editor::set_nodes`]. After an obstacle the node is as it was.
     pub fn replace(

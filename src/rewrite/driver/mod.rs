@@ -5,6 +5,7 @@
 //! It then applies the transforms, and the [`guard`] holds each result against that transform's [`Promise`].
 //! A [`repair`] comes before all that, since its source may have errors.
 
+mod accepted;
 mod declined;
 mod guard;
 mod repair;
@@ -41,6 +42,8 @@ pub struct Promise {
     pub changes_interface: bool,
     /// The inputs and outputs stay, but their shapes and the accepted sizes may change.
     pub changes_sizes: bool,
+    /// Where an input is empty, the new model may run although the original fails.
+    pub may_accept_empty: bool,
     /// Only declarations change, so no node comes to rely on two input axes being equal.
     pub keeps_nodes: bool,
     /// The source may have errors, and the result must have none of `check`'s. Only the first transform can.
@@ -80,9 +83,12 @@ fn transform(flagged: Inference, steps: &[&dyn Transform]) -> Result<(Rewritten,
     loop {
         let mut summary = Summary::of_original(&original);
         let mut latest = specialization.apply(&options, &mut summary)?;
+        let mut flagged = specialization.flagged();
         for step in steps {
             let result = infer(&step.apply(&latest, &mut summary)?, &options)?;
-            guard::check_step(&latest, &result, step.promise(), &mut summary)?;
+            let promise = step.promise();
+            guard::check_step(&latest, &result, promise, flagged, &mut summary)?;
+            flagged = flagged.filter(|_| !promise.changes_interface && !promise.changes_sizes);
             latest = result;
         }
         // A runtime refuses some graphs once it knows their sizes. Those inputs stay open, and all is done anew.

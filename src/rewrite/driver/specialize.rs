@@ -22,6 +22,9 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use std::sync::Arc;
 
+/// Starts the note on ranges, which the guard takes back if only a range excuses a difference.
+pub const RANGE_IS_UNUSED: &str = "a file cannot enforce a range, so the model holds outside that of";
+
 pub struct Specialization {
     /// The inference with the flags. Without any, the first [`Self::apply`] takes it.
     flagged: Option<Inference>,
@@ -45,6 +48,11 @@ impl Specialization {
         Self { flagged: Some(flagged), names_first, left_open: Vec::new() }
     }
 
+    /// The inference with the flags, if there are any.
+    pub fn flagged(&self) -> Option<&Inference> {
+        self.flagged.as_ref()
+    }
+
     /// The inference of the specialized model, with `options` that have no flags.
     pub fn apply(&mut self, options: &Options, summary: &mut Summary) -> Result<Inference, Declined> {
         if let Some(plain) = self.flagged.take_if(|x| !x.options.has_sizes() && x.options.values.is_empty()) {
@@ -62,9 +70,7 @@ impl Specialization {
         let ranged = flagged.ranged.iter().filter(|(_, size)| size.as_int().is_none());
         if let names @ [_, ..] = &ranged.map(|(name, _)| name.as_str()).collect_vec()[..] {
             let names = listed(names.iter().copied());
-            summary.notes.push(format!(
-                "a file cannot enforce a range, so the model holds outside that of {names} too"
-            ));
+            summary.notes.push(format!("{RANGE_IS_UNUSED} {names} too"));
         }
         let model = retyped(&with_given_values(flagged, summary)?, &types)?;
         let specialized = infer(&model, options)?;

@@ -60,7 +60,7 @@ fn improve(old: &Inference, fuses: bool) -> Result<Option<Inference>, Declined> 
             let live = visits(&pass.editor);
             // What a fusion has changed is inferred again before another pass looks at it.
             if !(fuses && fuse_any(&mut pass)?) {
-                run(&mut pass, level);
+                run(&mut pass, level, fuses);
             }
             match Effort::of(&pass.editor).cmp(&before) {
                 std::cmp::Ordering::Less => {}
@@ -113,12 +113,12 @@ fn fuse_any(pass: &mut Pass) -> Result<bool, Declined> {
     Ok(Effort::of(&pass.editor) < before)
 }
 
-fn run(pass: &mut Pass, level: Level) {
+fn run(pass: &mut Pass, level: Level, fuses: bool) {
     branches::inline(pass, Editor::MAIN);
     let readers = pass.editor.settle();
     constants::store_known(pass, &readers);
     pass.each_node(|pass, node| idle::drop_idle(pass, node, &readers));
-    pass.each_node(broadcasts::drop_expands);
+    pass.each_node(|pass, node| broadcasts::drop_expands(pass, node, &readers, fuses));
     merge(pass);
     pass.each_node(targets::store);
     if level != Level::Tidy {

@@ -85,7 +85,7 @@ fn a_meaning_that_changed_is_kept() {
 #[test]
 fn a_later_operator_is_spelt_out() {
     becomes(&[
-        ("opset 20; Gelu(float32[n])", 13, "Div Erf Add Mul Mul"),
+        ("opset 20; Gelu(float32[n])", 13, "Div Erf Mul Add Mul"),
         ("opset 14; HardSwish(float32[n])", 13, "HardSigmoid(alpha,beta) Mul"),
         (
             "opset 23; RMSNormalization(float32[n, 4], float32[4])",
@@ -124,7 +124,7 @@ fn a_zero_in_a_target_stays_a_size() {
 fn negative_indices_are_counted_from_the_front() {
     becomes(&[
         ("opset 13; Gather(float32[5], [-1])", 9, "Gather"),
-        ("opset 13; Gather(float32[5], int64[n])", 9, "Add Less Less Xor Where Gather"),
+        ("opset 13; Gather(float32[5], int64[n])", 9, "Add Less Less Not And Where Gather"),
     ]);
 }
 

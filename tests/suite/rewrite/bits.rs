@@ -77,3 +77,22 @@ fn before_opset_9_an_integer_constant_is_an_initializer_that_the_graph_lists() {
     assert_eq!(result.program(), "Reshape(v, [3, 4])");
     assert_eq!(result.names(INPUTS), format!("x v {}", result.names(super::INITIALIZERS)));
 }
+
+#[test]
+fn a_zero_gets_the_sign_that_the_runtime_gives_it() {
+    let chosen = simplified("Where(bool[2]{1, 0}, float32[2]{-0.0, 1}, float32[2]{5, 5})", "").floats();
+    assert_eq!(chosen[0][0].to_bits(), 0);
+    for reduction in ["ReduceSum", "ReduceMean"] {
+        assert_eq!(simplified(&format!("{reduction}(float32[2]{{-0.0, -0.0}})"), "").operators(), reduction);
+    }
+    let greatest = |fill: &str| format!("input x: float32[n]; Max(Expand({fill}, Shape(x)), x)");
+    assert_eq!(simplified(&greatest("0.0"), "").operators(), "Shape Expand Max");
+    assert_eq!(simplified(&greatest("0.0"), "--fuse").operators(), "Max");
+    assert_eq!(simplified(&greatest("1.0"), "").operators(), "Max");
+}
+
+#[test]
+fn integers_that_the_runtime_reduces_as_floats_stay() {
+    assert_eq!(simplified("ReduceProd([94906267, 94906267])", "").operators(), "ReduceProd");
+    assert_eq!(simplified("ReduceSum([9007199254740993, 2, -1])", "").operators(), "ReduceSum");
+}

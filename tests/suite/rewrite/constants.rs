@@ -202,5 +202,50 @@ fn an_expand_goes_if_its_reader_broadcasts_as_far() {
             "Add(g, Expand(Neg(g), [3, 5]))",
         ),
         (&format!("{inputs}; Mul(x, Expand(g, [1, 1, 5]))"), "Mul(x, Expand(g, [1, 1, 5]))"),
+        (&format!("{inputs}; input i: int64[5]; Mul(x, Cast(Expand(i, Shape(x)), to=1))"), "Mul(x, Cast(i))"),
+        (
+            "input x: float32[4, 3, 5]; input g: float32[5, 2]; MatMul(x, Expand(g, [4, 5, 2]))",
+            "MatMul(x, g)",
+        ),
+        (
+            "input x: float32[4, 2, 2]; input g: float32[2, 1]; MatMul(x, Expand(g, [4, 2, 2]))",
+            "MatMul(x, Expand(g, [4, 2, 2]))",
+        ),
     ]);
+}
+
+#[test]
+fn layers_are_evaluated() {
+    let (row, pair) = ("float32[1, 1, 4]{1, 3, 2, 6}", "float32[1, 1, 2]{1, 7}");
+    let [zero, two] = ["float32[1]{0}", "float32[1]{2}"];
+    let rows: [(String, &[f32]); 12] = [
+        (format!("MaxPool({row}, kernel_shape=[2], strides=[2], pads=[1, 1])"), &[1.0, 3.0, 6.0]),
+        (format!("AveragePool({row}, kernel_shape=[2], strides=[2], pads=[1, 1])"), &[1.0, 2.5, 6.0]),
+        (format!("GlobalAveragePool({row})"), &[3.0]),
+        (
+            format!("ConvTranspose({pair}, float32[1, 1, 3]{{1, 2, 3}}, strides=[2])"),
+            &[1.0, 2.0, 10.0, 14.0, 21.0],
+        ),
+        ("Col2Im(float32[1, 2, 2]{1, 2, 3, 4}, [3], [2])".into(), &[1.0, 5.0, 4.0]),
+        (format!("BatchNormalization({pair}, {two}, {zero}, {two}, float32[1]{{4}})"), &[-1.0, 5.0]),
+        (format!("InstanceNormalization({pair}, {two}, {two})"), &[0.0, 4.0]),
+        (format!("RMSNormalization({pair}, float32[2]{{1, 1}})"), &[0.2, 1.4]),
+        (format!("LpNormalization({pair}, p=1)"), &[0.125, 0.875]),
+        ("LogSoftmax(float32[2]{3, 3})".into(), &[-std::f32::consts::LN_2; 2]),
+        ("AffineGrid(float32[1, 2, 3]{1, 0, 0, 0, 1, 2}, [1, 1, 1, 2])".into(), &[-0.5, 2.0, 0.5, 2.0]),
+        ("MelWeightMatrix(1, 14, 8000, 0.0, 3900.0)".into(), &[0.0, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0]),
+    ];
+    for (graph, expected) in rows {
+        let result = simplified(&format!("opset 23; {graph}"), "");
+        let found = result.floats().concat();
+        let is_near =
+            found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4);
+        assert!(is_near && result.operators().is_empty(), "{graph}: {found:?}");
+    }
+}
+
+#[test]
+fn a_rounded_table_before_a_decision_points_to_fusing() {
+    let table = "Resize(float32[1, 3]{0.1, 0.7, 0.3}, _, _, [1, 7], mode=\"cubic\")";
+    stays(&format!("ArgMax(Add(float32[1, 7], {table}), axis=1)"), "Resize Add ArgMax", "`--fuse` stores");
 }

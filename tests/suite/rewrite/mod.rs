@@ -3,6 +3,7 @@
 mod arithmetic;
 mod bits;
 mod constants;
+mod converted;
 mod cut;
 mod edit;
 mod fix;

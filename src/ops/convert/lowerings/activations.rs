@@ -26,14 +26,14 @@ fn gated<'b>(draft: &Draft<'b>, activation: impl FnOnce(Value<'b>) -> Value<'b>)
     in_float32(draft, |gate| activation(gate) * value)
 }
 
-/// In the order in which PyTorch exports it, which toolchains recognize and fuse again.
+/// In an order that toolchains recognize and fuse again. Halving first keeps the largest floats finite.
 fn gelu<'b>(draft: &Draft<'b>, x: Value<'b>) -> Value<'b> {
     let curve = if draft.text("approximate") == Some("tanh") {
         ((x + x * (x * x) * 0.044_715) * FRAC_2_PI.sqrt()).apply(Op::Tanh)
     } else {
         (x / SQRT_2).apply(Op::Erf)
     };
-    x * (curve + 1) * 0.5
+    x * 0.5 * (curve + 1)
 }
 
 fn swish<'b>(draft: &Draft<'b>, x: Value<'b>) -> Value<'b> {

@@ -152,7 +152,7 @@ fn hidden_by_position<'b>(draft: &Draft<'b>, scores: Value<'b>) -> Vec<Value<'b>
     }
     let (keys, queries) = (scores.size(3).range(), scores.size(2).range().unsqueeze([1]));
     let positions = match (draft.optional(4), valid) {
-        (Some(past), _) => queries + past.size(2),
+        (Some(past), _) => queries + keys_before_queries(draft, past, scores),
         (None, Some(valid)) => queries + (valid - scores.size(2)),
         (None, None) => queries,
     };
@@ -165,20 +165,41 @@ fn hidden_by_position<'b>(draft: &Draft<'b>, scores: Value<'b>) -> Vec<Value<'b>
     reasons.into_iter().flatten().collect()
 }
 
+/// These are the keys of the past. But ONNX Runtime lets a sole causal query after a past see all new keys too.
+fn keys_before_queries<'b>(draft: &Draft<'b>, past: Value<'b>, scores: Value<'b>) -> Value<'b> {
+    let new_keys = draft.optional(1).map_or(Size::Unknown, |keys| keys.formula(-2));
+    let agrees = (!scores.formula(2).equals(1)).or(past.formula(2).equals(0)).or(new_keys.at_most(1));
+    let has_window = draft.int_or("left_window_size", -1) >= 0;
+    if !draft.flag("is_causal") || has_window || draft.builder.proves(agrees) {
+        return past.size(2);
+    }
+    draft.builder.follow_runtime("causal Attention with one query and a past sees all new keys");
+    past.size(2).replaced_where(scores.size(2).equals(1) & !past.size(2).equals(0), scores.size(3))
+}
+
 fn rotary_embedding<'b>(draft: Draft<'b>) -> Converted<'b> {
     let ([input, cosines, sines], builder) = (draft.operands()?, draft.builder);
     let is_packed = input.rank()? == 3;
     let x = if is_packed { with_heads(input, draft.positive("num_heads")?) } else { input };
+    let given = draft.int("rotary_embedding_dim").filter(|&size| size > 0);
+    let size = given.map_or_else(|| x.size(3) / 2 * 2, |size| builder.ints(&[size]));
+    let (heads_axis, tokens_axis) = if is_packed { (2, 1) } else { (1, 2) };
+    // An empty batch reads no angle, not even at a position that all samples share.
+    let reads_table = |positions: Value<'b>| {
+        let has_rows = builder.proves(cosines.formula(0).at_least(1));
+        if has_rows
+            || builder.proves(positions.tensor().count().equals(x.formula(0) * x.formula(tokens_axis)))
+        {
+            return positions;
+        }
+        positions.expand(x.sizes_of([0, tokens_axis]))
+    };
+    let positions = draft.optional(3).map(reads_table);
     let for_heads = |table: Value<'b>| {
-        draft.optional(3).map_or(table, |positions| table.gather(positions, 0)).unsqueeze([if is_packed {
-            2
-        } else {
-            1
-        }])
+        let angles = positions.map_or(table, |positions| table.gather(positions, 0));
+        angles.held_to(sizes![builder; angles.sizes_of([0, 1]), size / 2]).unsqueeze([heads_axis])
     };
     let (cos, sin) = (for_heads(cosines), for_heads(sines));
-    let given = draft.int("rotary_embedding_dim").filter(|&size| size > 0);
-    let size = given.map_or_else(|| x.size(3), |size| builder.ints(&[size]));
     let is_interleaved = draft.flag("interleaved");
     let (first, second) = if is_interleaved {
         let every_other = |start| {
@@ -196,8 +217,10 @@ fn rotary_embedding<'b>(draft: Draft<'b>) -> Converted<'b> {
     } else {
         builder.concat(&halves, 3)
     };
-    if given.is_some_and(|size| x.formula(3) != Size::Int(size)) {
+    if !builder.proves(rotated.formula(3).equals(x.formula(3))) {
         rotated = builder.concat(&[rotated, x.slice(3, size, i64::MAX)], 3);
     }
+    // The products would also stretch the input to the angles.
+    rotated = rotated.held_to(x.sizes());
     one(if is_packed { without_heads(rotated) } else { rotated })
 }

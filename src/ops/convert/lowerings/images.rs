@@ -68,7 +68,16 @@ pub fn average_pool<'b>(draft: Draft<'b>) -> Converted<'b> {
         return refuse("has `ceil_mode` with a padding on which runtimes differ");
     }
     let end = |window: &Window| if rounds_up { window.after_for_rounding_up() } else { window.after };
-    let sums = |image: Value<'b>, channels: i64, pads: Vec<i64>| {
+    // A pool gives an empty axis where one pixel is lacking, and a convolution fails. So it gets a spare window.
+    let may_lack_one = |&(axis, window): &(i64, &Window)| {
+        let padded = x.formula(axis) + (window.before + end(window));
+        window.stride == 1 && !builder.proves(padded.at_least(window.span()))
+    };
+    let spare = (2..).zip(&windows).filter(may_lack_one).map(|(axis, _)| axis).collect_vec();
+    let sums = |image: Value<'b>, channels: i64, mut pads: Vec<i64>| {
+        for &axis in &spare {
+            pads[windows.len() + axis as usize - 2] += 1;
+        }
         let dims = [channels, 1].into_iter().chain(windows.iter().map(|x| x.kernel)).collect_vec();
         let ones = builder.table(dtype, &dims, (0..checked_product(&dims)?).map(|_| 1.0))?;
         let conv = image.node(Op::Conv, &[ones]).with("group", channels).with("pads", pads);
@@ -82,7 +91,8 @@ pub fn average_pool<'b>(draft: Draft<'b>) -> Converted<'b> {
         uncounted = pads(&windows, |_| 0, |x| end(x) - x.after);
     }
     let counts = sums(x.scalar(1.0).expand(sizes![builder; 1, 1, extent]), 1, uncounted)?;
-    one(sums(x, channels, pads(&windows, |x| x.before, end))? / counts.max(1))
+    let averages = sums(x, channels, pads(&windows, |x| x.before, end))? / counts.max(1);
+    one(spare.iter().fold(averages, |averages, &axis| averages.slice(axis, 0, -1)))
 }
 
 /// A transposed convolution whose kernel has one 1 for each place in the block.

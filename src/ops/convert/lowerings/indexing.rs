@@ -38,12 +38,26 @@ fn gather_elements(draft: Draft) -> Converted {
 
 pub fn gather_nd(draft: Draft) -> Converted {
     let ([x, indices], batch_axes) = (draft.operands()?, draft.int_or("batch_dims", 0));
-    let given = (0..indices.fixed_size(-1)?.min(x.rank()?))
-        .map(|at| checked(indices.at(-1, at), x.size(batch_axes + at)))
-        .collect_vec();
+    let (builder, rank, points_rank) = (x.builder, x.rank()?, indices.rank()? - 1);
+    let length = indices.fixed_size(-1)?.min(rank);
+    let trailing = batch_axes + length..rank;
+    // Where the slices are empty, no index is looked at.
+    let has_elements = trailing.clone().all(|axis| builder.proves(x.formula(axis).at_least(1)));
+    let is_plain = has_elements || points_rank == batch_axes;
+    let last = points_rank - 1;
+    let read = if is_plain {
+        indices
+    } else {
+        indices.slice(last, 0, indices.size(last) * x.size_over(trailing.clone()))
+    };
+    let given = (0..length).map(|at| checked(read.at(-1, at), x.size(batch_axes + at))).collect_vec();
     let first = *given.first().ok_or_else(|| obstacle("has coordinates of no axis"))?;
     let batch: Vec<_> = (0..batch_axes).map(|axis| first.positions(axis)).try_collect()?;
-    one(at_coordinates(x, &[batch, given].concat())?)
+    let slices = at_coordinates(x, &[batch, given].concat())?;
+    if is_plain {
+        return one(slices);
+    }
+    one(slices.reshape(sizes![builder; indices.sizes_of(0..points_rank), x.sizes_of(trailing)]))
 }
 
 pub fn one_hot(draft: Draft) -> Converted {
@@ -52,10 +66,7 @@ pub fn one_hot(draft: Draft) -> Converted {
     let axis = draft.int_or("axis", -1).rem_euclid(rank);
     let classes = depth.range().unsqueeze(1..rank - axis);
     let is_hot = indices.cast(DType::Int64).counted_from_front(depth).unsqueeze([axis]).equals(classes);
-    let mut picked = values.node(Op::Gather, &[is_hot.cast(DType::Int64)]);
-    // These indices are 0 or 1, so the oldest Gather will do.
-    picked.opset = draft.builder.opset;
-    picked.make_all()
+    one(values.gather_from_front(is_hot.cast(DType::Int64), 0))
 }
 
 fn tensor_scatter(draft: Draft) -> Converted {

@@ -64,7 +64,11 @@ pub fn batch<'b>(draft: Draft<'b>) -> Converted<'b> {
     let [original, scale, bias, old_mean, old_variance] = draft.operands()?;
     let x = original.widened()?;
     let dtype = x.dtype()?;
-    let aligned = |list: Value<'b>| for_channels(list.cast(dtype), x);
+    // Before opset 9, each element of a sample may have statistics of its own.
+    let aligned = |list: Value<'b>| match list.rank() {
+        Ok(2..) => Ok(list.cast(dtype)),
+        _ => for_channels(list.cast(dtype), x),
+    };
     let normalized = |mean, variance| {
         Ok(((x - mean) / deviation(&draft, variance) * aligned(scale)? + aligned(bias)?)
             .cast(original.dtype()?))

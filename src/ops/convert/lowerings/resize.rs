@@ -1,4 +1,4 @@
-//! Resize between fixed sizes, axis by axis, as a weighted sum of gathered pixels.
+//! Resize, axis by axis, as a weighted sum of gathered pixels. Only the linear mode can do without fixed sizes.
 
 use crate::{ops::convert::prelude::*, symbolic::Size};
 
@@ -20,7 +20,11 @@ pub fn resize(draft: Draft) -> Converted {
         return refuse("interpolates integers");
     }
     let mut x = if is_nearest { original } else { original.widened()? };
-    for (axis, stretch) in stretches(&draft)? {
+    let stretches = stretches(&draft);
+    if stretches.is_err() && draft.text("mode") == Some("linear") && !draft.flag("antialias") {
+        return one(linear_at_any_size(&draft, x)?.cast(original.dtype()?));
+    }
+    for (axis, stretch) in stretches? {
         let coordinates: Vec<_> = (0..stretch.new).map(|at| stretch.coordinate(&draft, at)).try_collect()?;
         x = if is_nearest {
             let indices: Vec<_> = coordinates.iter().map(|&at| stretch.nearest(&draft, at)).try_collect()?;
@@ -32,13 +36,65 @@ pub fn resize(draft: Draft) -> Converted {
     one(x.cast(original.dtype()?))
 }
 
+fn resized_axes(draft: &Draft) -> Attempt<Vec<i64>> {
+    let x = draft.input(0)?;
+    match draft.ints("axes").filter(|axes| !axes.is_empty()) {
+        Some(listed) => listed.iter().map(|&axis| x.axis(axis)).collect(),
+        None => Ok((0..x.rank()?).collect()),
+    }
+}
+
+/// The run computes the coordinates.
+fn linear_at_any_size<'b>(draft: &Draft<'b>, mut x: Value<'b>) -> Attempt<Value<'b>> {
+    let sizes = draft.optional(3).filter(|sizes| sizes.tensor().count() != Size::ZERO);
+    if sizes.is_some() && draft.text("keep_aspect_ratio_policy").is_some_and(|policy| policy != "stretch") {
+        return refuse("keeps the aspect ratio only between fixed sizes");
+    }
+    for (at, axis) in (0..).zip(resized_axes(draft)?) {
+        let old = x.size(axis).as_scalar();
+        let length = old.cast(DType::Float32);
+        let (new, scale, is_whole) = if let Some(sizes) = sizes {
+            let new = sizes.at(0, at);
+            if new.formulas().is_some_and(|new| x.builder.proves(new[0].equals(x.formula(axis)))) {
+                continue;
+            }
+            (new, new.cast(DType::Float32) / length, true)
+        } else {
+            match draft.input(2)?.at(0, at).sole_float() {
+                Some(1.0) => continue,
+                Some(scale) if scale.fract() == 0.0 => (old * scale as i64, length.scalar(scale), true),
+                // With a scale just above 1 a size may stay, and ONNX Runtime then copies the input.
+                Some(scale) if !(1.0..1.5).contains(&scale) => {
+                    ((length * scale).cast(DType::Int64), length.scalar(scale), false)
+                }
+                _ => return refuse("is written out with these scales only between fixed sizes"),
+            }
+        };
+        let (steps, count) = (new.range().cast(DType::Float32), new.cast(DType::Float32));
+        let half_pixel = || (steps + 0.5) / scale - 0.5;
+        let coordinates = match draft.text("coordinate_transformation_mode").unwrap_or("half_pixel") {
+            "half_pixel" => half_pixel(),
+            "half_pixel_symmetric" if is_whole => half_pixel(),
+            "pytorch_half_pixel" => half_pixel() * (count - 1).min(1),
+            "asymmetric" => steps / scale,
+            "align_corners" if is_whole => steps * (length - 1) / (count - 1).max(1),
+            other => return refuse(format!("is not written out with `{other}` at these sizes")),
+        };
+        let inside = coordinates.min(length - 1).max(0);
+        let below = inside.apply(Op::Floor);
+        let share = (inside - below).cast(x.dtype()?).unsqueeze(1..x.rank()? - axis);
+        let [first, second] = [below, (below + 1).min(length - 1)]
+            .map(|pixels| x.gather_from_front(pixels.cast(DType::Int64), axis));
+        x = first * (share.scalar(1.0) - share) + second * share;
+    }
+    Ok(x)
+}
+
 fn stretches(draft: &Draft) -> Attempt<Vec<(i64, Stretch)>> {
     let x = draft.input(0)?;
     let open = || obstacle("is written out only between fixed sizes");
-    let (old, new) = (x.shape()?, draft.types.first().and_then(|ty| ty.shape()).ok_or_else(open)?);
-    let listed =
-        draft.ints("axes").filter(|axes| !axes.is_empty()).unwrap_or_else(|| (0..old.len() as i64).collect());
-    let axes: Vec<i64> = listed.iter().map(|&axis| x.axis(axis)).try_collect()?;
+    let new = draft.types.first().and_then(|ty| ty.shape()).ok_or_else(open)?;
+    let axes = resized_axes(draft)?;
     let mut scales = match draft.optional(3).filter(|sizes| sizes.tensor().count() != Size::ZERO) {
         None => draft.input(2)?.floats().ok_or_else(open)?,
         Some(sizes) => {

@@ -1,4 +1,4 @@
-//! GridSample as gathers of the pixels around each point, and the grid of an affine map.
+//! GridSample and RoiAlign as gathers of the pixels around each point, and the grid of an affine map.
 
 use crate::ops::convert::prelude::*;
 
@@ -27,13 +27,23 @@ pub fn grid_sample<'b>(draft: Draft<'b>) -> Converted<'b> {
     }
     let x = image.widened()?;
     let grid = grid.cast(x.dtype()?);
+    // The grid has its coordinates in the opposite order.
+    let along = |axis: i64| taps_along(&draft, grid.at(-1, rank - 1 - axis), x.size(axis).as_scalar());
+    let sum = sampled(x, x.size(0).range().unsqueeze(1..rank - 1), along)?;
+    one(sum.transpose([0, rank - 1].into_iter().chain(1..rank - 1)).cast(dtype))
+}
+
+/// For each point, the weighted sum of its pixels in the image that `samples` names. The channels come last.
+fn sampled<'b>(
+    x: Value<'b>,
+    samples: Value<'b>,
+    along: impl Fn(i64) -> Attempt<Vec<Tap<'b>>>,
+) -> Attempt<Value<'b>> {
+    let (rank, channels) = (x.rank()?, samples.rank()?);
     let pixels = x.transpose([0].into_iter().chain(2..rank).chain([1])).flatten(rank - 1);
-    let samples = x.size(0).range().unsqueeze(1..rank - 1);
     let mut taps = vec![Tap { index: samples, weight: None, is_outside: None }];
     for axis in 2..rank {
-        // The grid has its coordinates in the opposite order.
-        let size = x.size(axis).as_scalar();
-        let along = taps_along(&draft, grid.at(-1, rank - 1 - axis), size)?;
+        let (size, along) = (x.size(axis).as_scalar(), along(axis)?);
         if taps.len() * along.len() > MAX_TAPS {
             return refuse("reads too many pixels for each point to be written out");
         }
@@ -46,17 +56,49 @@ pub fn grid_sample<'b>(draft: Draft<'b>) -> Converted<'b> {
         taps = rows.into_iter().cartesian_product(along).map(joined).collect();
     }
     let term = |tap: &Tap<'b>| {
-        let mut read = pixels.node(Op::Gather, &[tap.index]);
-        // No index is negative, so the oldest Gather will do.
-        read.opset = draft.builder.opset;
-        let read = read.make();
+        let read = pixels.gather_from_front(tap.index, 0);
         let inside = tap
             .is_outside
-            .map_or(read, |is_outside| read.replaced_where(is_outside.unsqueeze([rank - 1]), 0));
-        tap.weight.map_or(inside, |weight| inside * weight.unsqueeze([rank - 1]))
+            .map_or(read, |is_outside| read.replaced_where(is_outside.unsqueeze([channels]), 0));
+        tap.weight.map_or(inside, |weight| inside * weight.unsqueeze([channels]))
     };
-    let sum = taps.iter().map(term).reduce(|a, b| a + b).ok_or_else(|| obstacle("has no pixels"))?;
-    one(sum.transpose([0, rank - 1].into_iter().chain(1..rank - 1)).cast(dtype))
+    taps.iter().map(term).reduce(|a, b| a + b).ok_or_else(|| obstacle("has no pixels"))
+}
+
+/// For `half_pixel`. The points have the axes: box, row, column, and the point's row and column within its bin.
+pub fn roi_align<'b>(draft: Draft<'b>) -> Converted<'b> {
+    let ([image, boxes, samples], builder) = (draft.operands()?, draft.builder);
+    let ratio = draft.int_or("sampling_ratio", 0);
+    let is_shifted = draft.text("coordinate_transformation_mode").is_none_or(|mode| mode == "half_pixel");
+    if ratio < 1 || !is_shifted || draft.text("mode").is_some_and(|mode| mode != "avg") {
+        return refuse("is written out only as an average with a `sampling_ratio`");
+    }
+    let x = image.widened()?;
+    let dtype = x.dtype()?;
+    let corners = boxes.cast(dtype) * draft.float("spatial_scale").unwrap_or(1.0) - 0.5;
+    let along = |axis: i64| {
+        let bins = draft.int_or(if axis == 2 { "output_height" } else { "output_width" }, 1);
+        let [start, end] = [3 - axis, 5 - axis].map(|at| corners.at(1, at).unsqueeze(1..5));
+        let counted =
+            |count: i64, later: i64| builder.ints(&[count]).range().cast(dtype).unsqueeze(1..=later);
+        let bin = (end - start) / bins;
+        let position = start + counted(bins, 5 - axis) * bin + (counted(ratio, 3 - axis) + 0.5) * bin / ratio;
+        let size = x.size(axis).as_scalar().cast(dtype);
+        let is_outside = Some(position.less(-1) | position.greater(size));
+        let inside = position.scalar(0.0).replaced_where(position.greater(0), position.min(size - 1));
+        let below = inside.apply(Op::Floor);
+        let pixels = [(below, below + 1 - inside), ((below + 1).min(size - 1), inside - below)];
+        let tap = |(pixel, weight): (Value<'b>, _)| Tap {
+            index: pixel.cast(DType::Int64),
+            weight: Some(weight),
+            is_outside,
+        };
+        Ok(pixels.map(tap).to_vec())
+    };
+    let samples = x.size(0).range().gather_from_front(samples, 0);
+    let points = sampled(x, samples.unsqueeze(1..5), along)?;
+    let sums = points.node(Op::ReduceSum, &[builder.ints(&[3, 4])]).with("keepdims", 0).make();
+    one((sums / (ratio as f64).powi(2)).transpose([0, 3, 1, 2]).cast(image.dtype()?))
 }
 
 fn taps_along<'b>(draft: &Draft<'b>, normalized: Value<'b>, size: Value<'b>) -> Attempt<Vec<Tap<'b>>> {
@@ -103,7 +145,8 @@ fn affine_grid(draft: Draft) -> Converted {
         let count = sizes.at(0, axis + 2);
         let (steps, size) = (count.range().cast(dtype), count.cast(dtype));
         let positions = if draft.flag("align_corners") {
-            steps * 2 / (size - 1).max(1) - 1
+            // A sole position is at 1, as in ONNX Runtime. The specification divides by 0 there.
+            (steps - (size - 1)) * 2 / (size - 1).max(1) + 1
         } else {
             (steps * 2 + 1) / size - 1
         };

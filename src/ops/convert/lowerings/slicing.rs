@@ -36,14 +36,13 @@ pub fn slice<'b>(draft: Draft<'b>) -> Converted<'b> {
         let (least, most) = if step > 0 { ([0, 0], size) } else { ([0, -1], size - 1) };
         let clamped =
             |bounds: Value<'b>, least: i64| bounds.at(0, at).counted_from_front(size).max(least).min(most);
-        let bounds = [
-            clamped(starts, least[0]),
-            clamped(ends, least[1]),
-            x.builder.int(step.clamp(-(1 << 62), 1 << 62)),
-        ];
-        if step < 0 && ends.at(0, at).numbers().is_some_and(|end| end[0] >= i32::MAX.into()) {
-            return refuse("runs back to the largest integer, on which runtimes differ");
+        let (given, mut end) = (ends.at(0, at).cast(DType::Int64), clamped(ends, least[1]));
+        let is_below_largest = |end: Size| x.builder.proves(end.less_than(i64::from(i32::MAX)));
+        if step < 0 && !given.formulas().is_some_and(|end| end.iter().copied().all(is_below_largest)) {
+            x.builder.follow_runtime("a Slice that runs back to the largest integer reaches the front");
+            end = end.replaced_where(given.equals(i64::MAX) | given.equals(i64::from(i32::MAX)), -1);
         }
+        let bounds = [clamped(starts, least[0]), end, x.builder.int(step.clamp(-(1 << 62), 1 << 62))];
         x = x.gather(x.builder.node(Op::Range, &bounds).make(), axis);
     }
     one(x)

@@ -1,8 +1,10 @@
 //! Cast and constants.
 
 use crate::{
-    model::AttributeValue,
+    model::{AttributeValue, Data},
     ops::convert::{Step, prelude::*},
+    symbolic::Size,
+    tensor::Tensor,
 };
 
 const CAST_STEPS: &[Step] = &[
@@ -66,8 +68,21 @@ fn initializer(draft: Draft) -> Converted {
         AttributeValue::Floats(values) => {
             builder.table(DType::Float32, &[values.len() as i64], values.iter().map(|&value| value.into()))?
         }
+        AttributeValue::Text(text) => strings(&draft, &[], &[text])?,
+        AttributeValue::Texts(texts) => {
+            strings(&draft, &[texts.len() as i64], &texts.iter().map(String::as_str).collect_vec())?
+        }
         _ => return refuse(format!("has no attribute `{}` at opset {}", attribute.name, builder.opset)),
     })
+}
+
+fn strings<'b>(draft: &Draft<'b>, dims: &[i64], texts: &[&str]) -> Attempt<Value<'b>> {
+    // Such a character may stand for bytes that decoding has lost.
+    if texts.iter().any(|text| text.contains(char::REPLACEMENT_CHARACTER)) {
+        return refuse("lists text that is not UTF-8, which came with opset 12");
+    }
+    let tensor = Tensor::new(dims.iter().copied().map(Size::Int)).of(DType::String);
+    Ok(draft.builder.value(draft.builder.graph.store(Data::strings(dims, texts.iter().copied()), tensor)))
 }
 
 fn constant_of_shape(draft: Draft) -> Converted {

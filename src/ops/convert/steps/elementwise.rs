@@ -20,9 +20,12 @@ pub const SUM: Forms = Forms::steps(BROADCASTS_SINCE_8).lowered(|draft| one(sum(
 pub const MEAN: Forms =
     Forms::steps(BROADCASTS_SINCE_8).lowered(|draft| one(sum(&draft)? / draft.inputs.len() as f64));
 
-pub const CLIP: Forms = Forms::steps(&[step(11).up(bounds_to_inputs).down(bounds_to_attributes)])
-    .widened(Widening::Values)
-    .lowered(logic::clip);
+pub const CLIP: Forms = Forms::steps(&[
+    step(11).up(bounds_to_inputs).down(bounds_to_attributes),
+    step(12).up(keep_infinities).down(|draft| with_float16_bounds(draft, half::f16::MAX.into())),
+])
+.widened(Widening::Values)
+.lowered(logic::clip);
 pub const POW: Forms = Forms::steps(&[step(12).down(power_in_one_dtype)]);
 pub const MOD: Forms = Forms::steps(&[step(28).down(check_remainder)]).lowered(integers::remainder);
 pub const BIT_SHIFT: Forms = Forms::steps(&[step(28).down(check_shift)]).lowered(integers::bit_shift);
@@ -62,8 +65,29 @@ const BOUNDS: [(&str, usize, f64); 2] = [("min", 1, f32::MIN as f64), ("max", 2,
 fn bounds_to_inputs(mut draft: Draft) -> Converted {
     let x = draft.input(0)?;
     for (name, at, default) in BOUNDS {
-        let bound = draft.float(name).or((x.dtype()? == DType::Float64).then_some(default));
+        let bound = draft.float(name).or((x.dtype()? != DType::Float32).then_some(default));
         draft = draft.without(name).with_input(at, bound.map(|bound| x.scalar(bound)));
+    }
+    draft.proceed()
+}
+
+/// Before opset 12, ONNX Runtime clips a float16 as a float32, whose ends are infinite as a float16.
+fn keep_infinities(draft: Draft) -> Converted {
+    if draft.input(0)?.tensor().dtype == Some(DType::Float16)
+        && draft.optional(1).and(draft.optional(2)).is_none()
+    {
+        draft.builder.follow_runtime("a Clip of float16 from opset 11 keeps infinity where it has no bound");
+    }
+    with_float16_bounds(draft, f64::INFINITY)
+}
+
+/// States the bounds that a Clip of float16 leaves out.
+fn with_float16_bounds(mut draft: Draft, end: f64) -> Converted {
+    let x = draft.input(0)?;
+    for (at, bound) in [(1, -end), (2, end)] {
+        if x.tensor().dtype == Some(DType::Float16) && draft.optional(at).is_none() {
+            draft = draft.with_input(at, x.scalar(bound));
+        }
     }
     draft.proceed()
 }
@@ -122,10 +146,10 @@ fn check_shift(draft: Draft) -> Converted {
     draft.proceed()
 }
 
-/// Before opset 12, nothing says what the mask holds in inference.
+/// The mask changed with opsets 10 and 12, so one that is read is spelt out.
 fn drop_mask(draft: Draft) -> Converted {
     if draft.is_read(1) {
-        return refuse("has a mask that is read, and that changed with opsets 10 and 12");
+        return dropout(draft);
     }
     draft.with_outputs(1).proceed()
 }
@@ -157,5 +181,10 @@ fn dropout(draft: Draft) -> Converted {
     if !draft.is_read(1) {
         return one(x);
     }
-    Ok(smallvec![x, draft.builder.scalar(DType::Bool, 1.0).expand(x.sizes())])
+    let is_kept = draft.source_opset >= 12;
+    if !is_kept {
+        draft.builder.follow_runtime("the mask of a Dropout from before opset 12 is all 0");
+    }
+    let dtype = if draft.source_opset >= 10 { DType::Bool } else { x.dtype()? };
+    Ok(smallvec![x, draft.builder.scalar(dtype, u8::from(is_kept).into()).expand(x.sizes())])
 }

@@ -34,7 +34,8 @@ pub const SPACE_TO_DEPTH: Forms = Forms::steps(&[step(28).down(drop_default_mode
 
 pub const ROI_ALIGN: Forms = Forms::steps(&[step(16)
     .up(|draft| draft.with(COORDINATES, "output_half_pixel").proceed())
-    .down(check_roi_offset)]);
+    .down(check_roi_offset)])
+.lowered(sampling::roi_align);
 
 pub const GRID_SAMPLE: Forms =
     Forms::steps(&[step(20).up(rename_modes).down(sample_images)]).lowered(sampling::grid_sample);

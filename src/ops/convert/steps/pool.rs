@@ -60,7 +60,7 @@ impl Window {
         (0..kernels.len()).map(window).collect()
     }
 
-    fn span(&self) -> i64 {
+    pub fn span(&self) -> i64 {
         (self.kernel - 1) * self.dilation + 1
     }
 

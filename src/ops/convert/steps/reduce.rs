@@ -65,15 +65,33 @@ fn extreme_of_bools(draft: Draft) -> Converted {
 }
 
 /// The last extreme is the first one of the reversed axis.
-fn select_first_index(draft: Draft) -> Converted {
+fn select_first_index<'b>(draft: Draft<'b>) -> Converted<'b> {
     let selects_last = draft.flag("select_last_index");
     let draft = draft.without("select_last_index");
     if !selects_last {
         return draft.proceed();
     }
     let (x, axis, builder) = (draft.input(0)?, draft.int_or("axis", 0), draft.builder);
-    let reversed = x.node(Op::Slice, &[-1, i64::MIN, axis, -1].map(|entry| builder.ints(&[entry]))).make();
-    one((x.size(axis) - 1).as_scalar() - draft.with_input(0, reversed).proceed_one()?)
+    let last_in = |draft: Draft<'b>, keys: Value<'b>| {
+        let backwards = [-1, i64::MIN, axis, -1].map(|entry| builder.ints(&[entry]));
+        let from_back = draft.with_input(0, keys.node(Op::Slice, &backwards).make()).proceed_one()?;
+        Ok((x.size(axis) - 1).as_scalar() - from_back)
+    };
+    if !x.dtype()?.is_float() {
+        return one(last_in(draft, x)?);
+    }
+    // ONNX Runtime picks a NaN in the first place, and passes over any other. So the NaNs stay out of the search.
+    let (extreme, worst) = if draft.operator.is(Op::ArgMax) {
+        (Op::ReduceMax, f64::NEG_INFINITY)
+    } else {
+        (Op::ReduceMin, f64::INFINITY)
+    };
+    let wide = x.widened()?;
+    let is_nan = wide.apply(Op::IsNaN);
+    let is_best = wide.equals(wide.replaced_where(is_nan, worst).reduce(extreme, &[axis]));
+    let first = is_nan.slice(axis, 0, 1);
+    let first = if draft.int_or("keepdims", 1) == 1 { first } else { first.squeeze([axis]) };
+    one(last_in(draft.renamed(Op::ArgMax), is_best.cast(DType::Float32))? * (!first).cast(DType::Int64))
 }
 
 fn count_to_input(draft: Draft) -> Converted {
@@ -100,12 +118,20 @@ fn largest_first(draft: Draft) -> Converted {
     }
     let x = draft.input(0)?;
     let dtype = x.dtype()?;
-    if !dtype.is_float() && dtype.bits() > Some(32) {
-        return refuse(format!("does not take {dtype} before opset 11"));
+    if dtype.bits() > Some(32) {
+        return refuse(format!("gives the smallest of {dtype} only since opset 11"));
     }
-    let floats = if dtype.is_float() { x } else { x.cast(DType::Float64) };
-    let mut outputs = draft.with_input(0, -floats).proceed()?;
-    outputs[0] = (-outputs[0]).cast(dtype);
+    let mut keys = -x.cast(DType::Float64);
+    if !dtype.is_float() {
+        let mut outputs = draft.with_input(0, keys).proceed()?;
+        outputs[0] = (-outputs[0]).cast(dtype);
+        return Ok(outputs);
+    }
+    // NaN counts as greater than infinity, and negation does not turn that around. A float64 has room for both.
+    keys = keys.max(f64::MIN).replaced_where(x.widened()?.apply(Op::IsNaN), f64::NEG_INFINITY);
+    let mut outputs = draft.with_input(0, keys).proceed()?;
+    let values = (-outputs[0]).cast(DType::Float32);
+    outputs[0] = values.replaced_where(outputs[0].less(f64::MIN), f64::NAN).cast(dtype);
     Ok(outputs)
 }
 
@@ -124,7 +150,7 @@ fn over_one_axis(draft: Draft) -> Converted {
         return draft.with("axis", axis).proceed();
     }
     let rows = draft.with_input(0, x.flatten(axis)).with("axis", 1).proceed_one()?;
-    one(rows.reshape(x.sizes()))
+    one(if x.rank().is_ok() { rows.reshape(x.sizes()) } else { rows.reshape_to_any_rank(x.sizes()) })
 }
 
 fn over_trailing_axes(draft: Draft) -> Converted {

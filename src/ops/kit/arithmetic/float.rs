@@ -69,7 +69,7 @@ pub fn binary(node: &Node, operation: Binary, a: Element, b: Element, dtype: DTy
     let is_signed_zero = matches!(operation, Binary::Mul | Binary::Div)
         && (a == Size::ZERO || b == Size::ZERO)
         && (has_minus_zero || !node.proves(a.at_least(0).and(b.at_least(0))));
-    if is_signed_zero {
+    if is_signed_zero || (has_minus_zero && matches!(operation, Binary::Sub | Binary::Min | Binary::Max)) {
         return None;
     }
     let (numerator, denominator) = match operation {
@@ -105,6 +105,10 @@ pub fn computed(value: f64, dtype: DType) -> Option<Element> {
 /// A reduction of at least one element, if the order in which a runtime takes them cannot matter.
 pub fn reduced(node: &Node, operation: Binary, elements: &[Element], dtype: DType) -> Option<Element> {
     let (&first, rest) = elements.split_first()?;
+    // A sum of -0 alone is 0 or -0, by where the kernel starts.
+    if operation == Binary::Add && elements.iter().all(|&element| element == Element::Float(-0.0)) {
+        return None;
+    }
     if rest.is_empty() || matches!(operation, Binary::Min | Binary::Max) {
         return rest.iter().try_fold(first, |a, &b| binary(node, operation, a, b, dtype));
     }

@@ -29,6 +29,7 @@ use crate::{
     symbolic::Facts,
 };
 use plan::Plan;
+use reasons::Reason;
 
 /// A tensor of more bytes than this is a weight.
 const SMALL: u64 = 4 << 10;
@@ -102,6 +103,11 @@ pub fn fold(source: &Inference, fuses: bool, summary: &mut Summary) -> Result<Op
         summary
             .outcome
             .push(format!("stored the results of {nodes}, whose last bits differ between runtimes"));
+    }
+    if !fuses && summary.constant_work.iter().any(|group| group.reason == Reason::Rounding.text()) {
+        summary
+            .notes
+            .push("`--fuse` stores rounded constants even if they reach a decision on the data".into());
     }
     Ok(latest)
 }

@@ -23,7 +23,7 @@ pub enum Reason {
 
 impl Reason {
     /// Continues "constant work at 3 nodes, because".
-    fn text(self) -> &'static str {
+    pub fn text(self) -> &'static str {
         match self {
             Self::Absent => "their weights are absent",
             Self::Fill => "a big fill stays a node",
