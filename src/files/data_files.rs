@@ -95,7 +95,7 @@ impl Destination<'_> {
         let own = model.own_data_file(&|location| repacked.contains(&path_of(location)));
         let own = own.map_err(NotSaved::io(self.target))?;
         if own.is_empty() {
-            return Ok(Plan { model, files, left });
+            return Ok(Plan { model: Rewritten::new(model.model), files, left });
         }
         let name = self.own_name(|name| usage.names().any(|used| used == name && !repacked.contains(used)));
         let model = own.referring_model(&model.model, &name).map_err(NotSaved::io(self.target))?;

@@ -31,6 +31,9 @@ pub struct Options {
     pub ignore_declared: bool,
     /// An input axis whose name is a formula of other sizes stays a symbol of its own.
     pub ignore_labels: bool,
+    /// Input axes of one name each get a symbol of their own. The specification says that they are equal, but no
+    /// runtime enforces it, and exports call a source's and a target's length both `sequence`.
+    pub separate_namesakes: bool,
     /// Infers what a rewrite can rest on: input sizes count from 0 unless a flag says more, and
     /// declared types and the values of overridable initializers are not used.
     pub conservative: bool,

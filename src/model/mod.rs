@@ -201,6 +201,15 @@ pub enum Dim<N = Name> {
 }
 
 impl Declared {
+    /// The axes of a tensor, also if it is optional.
+    pub fn dims(&self) -> Option<&[Dim]> {
+        match self {
+            Self::Tensor(_, dims) => dims.as_deref(),
+            Self::Optional(inner) => inner.dims(),
+            _ => None,
+        }
+    }
+
     /// The declared type, given what its size names stand for.
     pub fn to_type(&self, named: &impl Fn(Name) -> Size) -> Type {
         let size = |dim: &Dim| match *dim {

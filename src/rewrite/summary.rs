@@ -166,7 +166,9 @@ impl Summary {
             (Placement::Inline, _) => "all weights are in the model's file".into(),
             (Placement::External, 0) => "no weight is large enough to be external".into(),
             (Placement::External, _) => {
-                format!("{moved} bytes of weights are external, with equal ones stored once")
+                format!(
+                    "weights of {moved} bytes are external; equal ones share their bytes in the data file"
+                )
             }
         });
     }
@@ -174,7 +176,12 @@ impl Summary {
     /// Notes what is not fixed in the result.
     pub(super) fn describe_sizes(&mut self, result: &Inference) {
         let symbols = result.symbols.iter().filter(|info| matches!(info.source, Source::Input { .. }));
-        self.dynamic_sizes = symbols.map(|info| info.symbol.to_string()).collect();
+        // A rewrite may keep axes of one name apart, but flags name them together.
+        let named = symbols.unique_by(|info| match info.source {
+            Source::Input { name: Some(name), .. } => Ok(name),
+            _ => Err(info.symbol),
+        });
+        self.dynamic_sizes = named.map(|info| info.symbol.to_string()).collect();
         let unranked = result.main().inputs.iter().filter(|&&input| result[input].ty.shape().is_none());
         self.dynamic_sizes.extend(unranked.map(|&input| result.name(input).into()));
         let mut reasons = IndexMap::<String, Vec<String>>::new();

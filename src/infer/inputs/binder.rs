@@ -1,6 +1,6 @@
 //! Collects what the file and the flags say of each axis of the inputs.
 
-use super::{Input, Literal, declared_dims, written::AxisText};
+use super::{Input, Literal, written::AxisText};
 use crate::{
     diagnostic::{Code, Diagnostic},
     infer::{Options, Source, UsageError, symbols::Symbols},
@@ -42,6 +42,7 @@ pub(super) struct Binder<'a> {
     pub symbols: &'a mut Symbols,
     pub variables: Vec<Variable>,
     pub by_name: HashMap<Name, usize>,
+    separate_namesakes: bool,
     by_identifier: HashMap<String, usize>,
     /// The axes of each input that is a tensor of known rank.
     pub shapes: HashMap<Name, Vec<Axis>>,
@@ -59,6 +60,7 @@ impl<'a> Binder<'a> {
             symbols,
             variables: Vec::new(),
             by_name: HashMap::default(),
+            separate_namesakes: options.separate_namesakes,
             by_identifier: HashMap::default(),
             shapes: HashMap::default(),
             equations: Vec::new(),
@@ -78,7 +80,7 @@ impl<'a> Binder<'a> {
 
     fn declare(&mut self, input: &Input) {
         let Declaration { name, declared, .. } = input.declaration;
-        let Some(dims) = declared_dims(declared) else { return };
+        let Some(dims) = declared.dims() else { return };
         let axes: Vec<_> = dims.iter().enumerate().map(|(axis, &dim)| self.axis(*name, axis, dim)).collect();
         for pair in axes.iter().zip(input.default.iter().flat_map(|default| &default.dims)) {
             if let (&Axis::Variable(variable), 0) = pair {
@@ -91,7 +93,7 @@ impl<'a> Binder<'a> {
     fn axis(&mut self, input: Name, axis: usize, dim: Dim) -> Axis {
         let name = match dim {
             Dim::Fixed(size) => return Axis::Fixed(size),
-            Dim::Named(name) if self.by_name.contains_key(&name) => {
+            Dim::Named(name) if self.by_name.contains_key(&name) && !self.separate_namesakes => {
                 return Axis::Variable(self.by_name[&name]);
             }
             Dim::Named(name) => Some(name),
@@ -103,7 +105,7 @@ impl<'a> Binder<'a> {
         };
         let (at, source) = (self.variables.len(), Source::Input { input, axis, name });
         if let Some(name) = name {
-            self.by_name.insert(name, at);
+            self.by_name.entry(name).or_insert(at);
         }
         self.by_identifier.insert(identifier.clone(), at);
         self.variables.push(Variable {

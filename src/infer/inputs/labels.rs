@@ -3,7 +3,7 @@
 //! To a runtime such a name is only a label, and exporters have shipped false ones, such as
 //! `past + 1` for any number of tokens. So a label is believed unless the nodes need something else.
 
-use super::{declared_dims, written::names_in};
+use super::written::names_in;
 use crate::{
     infer::{Inference, Options, Source, walk::Walk},
     model::{Dim, ModelFile, Name},
@@ -24,7 +24,7 @@ pub(super) fn among(model: &ModelFile, names: impl Iterator<Item = Name> + Clone
 }
 
 fn of(model: &ModelFile) -> HashSet<Name> {
-    let dims = model[model.main].inputs.iter().filter_map(|input| declared_dims(&input.declared)).flatten();
+    let dims = model[model.main].inputs.iter().filter_map(|input| input.declared.dims()).flatten();
     among(model, dims.filter_map(|dim| if let Dim::Named(name) = *dim { Some(name) } else { None }))
 }
 

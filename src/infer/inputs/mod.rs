@@ -19,7 +19,7 @@ use super::{Options, Origin, UsageError, Value, symbols::Symbols};
 use crate::{
     base::pattern,
     diagnostic::Diagnostic,
-    model::{Declaration, Declared, Dim, ModelFile, Name, Stored},
+    model::{Declaration, Declared, ModelFile, Name, Stored},
     ops::Assumption,
     symbolic::{Cond, Size},
     tensor::{Optional, Shape, Tensor, Type, Values},
@@ -122,15 +122,6 @@ fn match_flags<'o, T>(
         all.extend(indices.into_iter().map(|at| (at, value)));
     }
     Ok(all)
-}
-
-/// The axes of a tensor, also if it is optional.
-fn declared_dims(declared: &Declared) -> Option<&[Dim]> {
-    match declared {
-        Declared::Tensor(_, dims) => dims.as_deref(),
-        Declared::Optional(inner) => declared_dims(inner),
-        _ => None,
-    }
 }
 
 fn input_type(declared: &Declared, shape: Option<Shape>) -> Type {

@@ -1,6 +1,6 @@
 //! What ONNX Runtime's kernels on the CPU refuse, when they are made and when they run.
 
-use super::{Loaders, Site, Validator, surroundings};
+use super::{Loaders, Site, Validator, stored_operands, surroundings};
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId},
     infer::{Inference, Origin, Outcome, Role, ScopeId, Value},
@@ -64,6 +64,7 @@ impl Validator<'_> {
         let mut refused =
             inference.diagnostics.iter().filter(|x| x.code == Code::KernelRefuses).cloned().collect_vec();
         refused.extend(surroundings::run_failures(inference));
+        refused.extend(stored_operands::run_failures(inference));
         if refused.is_empty() {
             return;
         }

@@ -23,6 +23,7 @@ mod nested;
 mod node;
 mod refusals;
 mod scopes;
+mod stored_operands;
 mod surroundings;
 mod versions;
 

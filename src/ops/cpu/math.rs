@@ -1,6 +1,7 @@
 //! Arithmetic, casts, reductions, signals and quantized products.
 
-use crate::ops::prelude::*;
+use crate::ops::{math::einsum, prelude::*};
+use itertools::Itertools;
 
 pub fn load_mod(node: &Node) -> Checked<()> {
     node.kernel_needs_flag("fmod")?;
@@ -19,9 +20,33 @@ pub fn divisor(node: &Node) -> Checked<()> {
     let divisor = node.tensor(1);
     if divisor.dtype.is_some_and(DType::is_integer) {
         let has_zero = divisor.elements().is_some_and(|all| all.contains(&Element::Int(Size::ZERO)));
-        node.kernel_needs(!has_zero, || "divides integers by 0".into());
+        let is_zero = divisor.extremes() == Some((Size::ZERO, Size::ZERO));
+        if has_zero || is_zero {
+            node.kernel_needs(divisor.is_empty(), || "divides integers by 0".into());
+        }
     }
     Ok(())
+}
+
+pub fn load_einsum(node: &Node) -> Checked<()> {
+    let (terms, _) = einsum::parse(node.needs("equation", Node::text)?)?;
+    node.standard_needs(ellipsis_ranks(node, &terms).all_equal(), || {
+        "has operands in which `...` stands for different numbers of axes".into()
+    });
+    Ok(())
+}
+
+pub fn run_einsum(node: &Node) -> Checked<()> {
+    let (terms, result) = einsum::parse(node.needs("equation", Node::text)?)?;
+    let keeps_them = result.contains(&einsum::ELLIPSIS) || ellipsis_ranks(node, &terms).all(|rank| rank == 0);
+    node.kernel_needs(keeps_them, || "cannot sum over `...`; name those axes".into());
+    Ok(())
+}
+
+/// For each operand of known rank that has `...`, how many axes that stands for.
+fn ellipsis_ranks(node: &Node, terms: &[Vec<u8>]) -> impl Iterator<Item = usize> {
+    let with_ellipsis = terms.iter().enumerate().filter(|(_, term)| term.contains(&einsum::ELLIPSIS));
+    with_ellipsis.filter_map(|(input, term)| node.tensor(input).rank()?.checked_sub(term.len() - 1))
 }
 
 /// Without a kernel, Clip is expanded into a Where, which lacks these dtypes too.

@@ -11,7 +11,9 @@ operators![
         .bounds(bounds::einsum)
         .sensitivity(Sensitivity::Product)
         .evaluation(evaluate::products::einsum)
-        .forms(&lowerings::EINSUM),
+        .forms(&lowerings::EINSUM)
+        .load_check(cpu::math::load_einsum)
+        .run_check(cpu::math::run_einsum),
 ];
 
 /// The label that stands for `...`. It sorts before all letters.

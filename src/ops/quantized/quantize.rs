@@ -85,6 +85,9 @@ fn expect_parameters(node: &Node) -> Checked<()> {
         _ => expect_count(node, 2, &[scale.count()], "the zero point")?,
     }
     if scale.count() == Size::ONE && scale.rank() <= Some(1) {
+        node.kernel_needs(node.int_or("block_size", 0)? == 0, || {
+            "has a `block_size`, but a single scale".into()
+        });
         return Ok(());
     }
     let (Some(shape), Some(scales)) = (node.ty(0).shape(), node.ty(1).shape()) else {

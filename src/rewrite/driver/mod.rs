@@ -17,11 +17,12 @@ pub use specialize::with_fixed_sizes;
 use super::{fragile, summary::Summary};
 use crate::{
     analysis::gate::Finding,
-    diagnostic::Code,
+    diagnostic::{Code, Severity},
     infer::{Inference, Options, Source, UsageError, infer},
-    model::{ModelFile, Rewritten},
+    model::{Dim, ModelFile, Rewritten},
     symbolic::{Cond, Size},
 };
+use itertools::Itertools;
 use specialize::Specialization;
 use std::sync::Arc;
 
@@ -67,8 +68,12 @@ pub fn run(model: &Arc<ModelFile>, steps: &[&dyn Transform], flags: &Options) ->
         return repair::run(model, *first, later, flags);
     }
     let flagged = infer_conservatively(model, flags)?;
-    let warnings = Finding::all(&flagged, &flagged.reported());
-    if flagged.has_errors() {
+    let mut warnings = Finding::all(&flagged, &flagged.reported());
+    // No copy of a model whose data file is cut off or out of bounds would load.
+    for warning in warnings.iter_mut().filter(|warning| warning.code == Code::ExternalData) {
+        warning.severity = Severity::Error;
+    }
+    if flagged.has_errors() || warnings.iter().any(|warning| warning.severity == Severity::Error) {
         return Err(Declined::Forbidden(warnings));
     }
     match transform(flagged, steps) {
@@ -79,13 +84,19 @@ pub fn run(model: &Arc<ModelFile>, steps: &[&dyn Transform], flags: &Options) ->
 
 fn transform(flagged: Inference, steps: &[&dyn Transform]) -> Result<(Rewritten, Summary), Declined> {
     let (original, options) = (flagged.model.clone(), flagged.options.without_flags());
-    let mut specialization = Specialization::of(flagged, steps.iter().all(|step| step.promise().keeps_nodes));
+    let keeps_nodes = steps.iter().all(|step| step.promise().keeps_nodes);
+    let mut specialization = Specialization::of(flagged, keeps_nodes);
     loop {
         let mut summary = Summary::of_original(&original);
         let mut latest = specialization.apply(&options, &mut summary)?;
+        if !keeps_nodes && has_namesakes(&latest.model) {
+            let model = latest.model.clone();
+            drop(latest);
+            latest = infer(&model, &Options { separate_namesakes: true, ..options.clone() })?;
+        }
         let mut flagged = specialization.flagged();
         for step in steps {
-            let result = infer(&step.apply(&latest, &mut summary)?, &options)?;
+            let result = infer(&step.apply(&latest, &mut summary)?, &latest.options)?;
             let promise = step.promise();
             guard::check_step(&latest, &result, promise, flagged, &mut summary)?;
             flagged = flagged.filter(|_| !promise.changes_interface && !promise.changes_sizes);
@@ -104,6 +115,15 @@ fn transform(flagged: Inference, steps: &[&dyn Transform]) -> Result<(Rewritten,
         summary.describe_result(&model);
         return Ok((model, summary));
     }
+}
+
+/// Whether two axes of the inputs have one name.
+fn has_namesakes(model: &ModelFile) -> bool {
+    let shapes = model[model.main].inputs.iter().filter_map(|input| input.declared.dims());
+    !shapes
+        .flatten()
+        .filter_map(|dim| if let Dim::Named(name) = dim { Some(name) } else { None })
+        .all_unique()
 }
 
 /// Sizes may be 0, and declared shapes are ignored. Axis names that are formulas count only beside flags.

@@ -1,7 +1,10 @@
 //! Changes to the inputs and outputs of graphs.
 
 use super::{Editor, GraphKey, Maker, Port, ValueKey};
-use crate::model::{Declared, Dim, Info, NewType};
+use crate::{
+    model::{Declared, Dim, Info, NewType},
+    tensor::Tensor,
+};
 use foldhash::HashMap;
 
 impl Editor<'_> {
@@ -21,6 +24,11 @@ impl Editor<'_> {
     /// Whether an input has an initializer that a caller may override.
     pub fn has_default(&self, input: ValueKey) -> bool {
         self[input].maker == Maker::Input && self[input].data.is_some()
+    }
+
+    /// The type of an input's default, with its elements if they are few.
+    pub fn default_of(&self, input: ValueKey) -> Option<Tensor> {
+        Some(self[input].data.as_ref().filter(|_| self.has_default(input))?.decode().ok()?.tensor())
     }
 
     /// Whether its graph lists it as an input, as old files do with every initializer.

@@ -127,3 +127,29 @@ fn a_size_that_two_axes_have_cannot_be_followed() {
     let graph = "input x: float32[1, 3, 8, 8]; y = Div(x, 8.0)";
     refuses(graph, "--axis x:2=h --axis x:3=w --follow y", 1, "export at sizes that differ");
 }
+
+#[test]
+fn the_size_is_found_wherever_it_is_stored() {
+    let (sum, ones) = ("s = ReduceSum(x, [2])", format!("float32[16]{{{}}}", ["1.0"; 16].join(", ")));
+    for (nodes, said) in [
+        ("y = Relu(x); n = Identity([16]); output y; output n".to_owned(), "the 16 of `n`"),
+        (format!("y = Relu(x); m = Identity({ones}); output y; output m"), "the length 16 of `m`"),
+        (format!("{sum}; y = Mul(s, {ones})"), "the length 16 of"),
+        (format!("{sum}; y = Concat(s, float32[1, 3, 1]{{16.0, 16.0, 16.0}}, axis=2)"), "the 16 of"),
+        (format!("{sum}; y = Mul(s, float32[3]{{16.0, 15.0, 0.3}})"), "the 15 of"),
+        (format!("{sum}; y = Div(s, DequantizeLinear(uint8[]{{16}}, 1.0))"), "the 16 of"),
+        (format!("input d: float32[]; weight d: float32[]{{16.0}}; {sum}; y = Div(s, d)"), "the 16 of `d`"),
+        ("y = Add(x, Gather(float32[100], 16)); z = Neg(y)".into(), "the 16 of"),
+        ("y = Slice(x, [0], [4], [2])".into(), "n // 4"),
+        ("y = MaxPool(x, kernel_shape=[1], strides=[16])".into(), "all of axis 2"),
+    ] {
+        refuses(
+            &format!("{X}; {}", nodes.replace("float32[100]", "Cast(Range(0, 100, 1), to=1)")),
+            AXIS,
+            1,
+            said,
+        );
+    }
+    refuses(&format!("opset 9; {X}; y, i = TopK(x, k=16)"), AXIS, 1, "the count 16");
+    refuses(&format!("opset 10; {X}; y = Clip(x, max=15.0)"), AXIS, 1, "the bound 15");
+}

@@ -175,3 +175,24 @@ fn a_branch_must_give_the_size_that_was_planned() {
         (&choose("n"), DIFFERS),
     ]);
 }
+
+#[test]
+fn stored_operands_of_any_size_are_read() {
+    let listed = |last: i64| format!("int64[2000]{{{}{last}}}", "1, ".repeat(1999));
+    checks(&[
+        (&format!("Div(int64[2000], {})", listed(0)), KERNEL),
+        (&format!("Div(int64[2000], {})", listed(2)), PASS),
+        (&format!("Gather(float32[5], {})", listed(5)), KERNEL),
+        (&format!("Gather(float32[5], {})", listed(-5)), PASS),
+    ]);
+}
+
+#[test]
+fn an_ellipsis_has_one_rank_and_is_kept() {
+    checks(&[
+        (r#"Einsum(float32[5, 2, 3], float32[3, 4], equation="...ij,...jk->...ik")"#, SHAPE),
+        (r#"Einsum(float32[5, 2, 3], float32[3, 4], equation="...ij,jk->...ik")"#, PASS),
+        (r#"Einsum(float32[5, 2], equation="...i->i")"#, KERNEL),
+        ("opset 21; QuantizeLinear(float32[2, 4], 1.0, block_size=2)", KERNEL),
+    ]);
+}

@@ -104,3 +104,18 @@ fn the_same_model_always_gives_the_same_file() {
     let first = simplified(graph, "").graph();
     (0..12).for_each(|_| assert_eq!(simplified(graph, "").graph(), first));
 }
+
+#[test]
+fn axes_of_one_name_are_equal_only_where_the_graph_needs_that() {
+    let inputs = "input x: float32[n]; input y: float32[n]";
+    let apart = simplified(&format!("{inputs}; Sub(Shape(x), Shape(y))"), "");
+    assert_eq!(apart.operators(), "Shape Shape Sub");
+    assert!(apart.said.contains("still dynamic: `n`;"), "{}", apart.said);
+    assert!(
+        simplified("input x: float32[n, n]; Reshape(x, Gather(Shape(x), [1, 0]))", "")
+            .operators()
+            .contains("Reshape")
+    );
+    let tied = simplified(&format!("{inputs}; s = Add(x, y); Reshape(s, Shape(y))"), "");
+    assert_eq!(tied.operators(), "Add");
+}

@@ -52,7 +52,7 @@ impl Tracker<'_, '_> {
         if self.rewriter.editor[body].is_function() {
             self.scopes.clear();
         }
-        self.walk(body);
+        self.walk(body, Some(node));
         (self.scopes, self.rewriter.graph, self.rewriter.editor.cause) = (scopes, graph, cause);
 
         for (at, port) in self.rewriter.editor[body].outputs.clone().into_iter().enumerate().skip(skipped) {

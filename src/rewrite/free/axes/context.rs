@@ -45,7 +45,7 @@ impl Tracker<'_, '_> {
         })
     }
 
-    /// The constants that another one is computed from, element by element.
+    /// The constants that another one is computed from, element by element or as a row of a table.
     pub(super) fn ingredients(&self, value: ValueKey) -> Vec<ValueKey> {
         let editor = &self.rewriter.editor;
         let (mut found, mut next) = (vec![value], 0);
@@ -54,7 +54,10 @@ impl Tracker<'_, '_> {
                 Some(node) if editor.is(node, Traits::ELEMENTWISE) => {
                     found.extend(editor.inputs(node).into_iter().flatten().take(MAX_NEARBY));
                 }
-                Some(node) if editor.is(node, Traits::RESHAPES) => found.extend(editor.input(node, 0)),
+                Some(node) if editor.is(node, Traits::RESHAPES) || editor.is(node, Op::DequantizeLinear) => {
+                    found.extend(editor.input(node, 0));
+                }
+                Some(node) if editor.is(node, Op::Gather) => found.extend(editor.input(node, 1)),
                 _ => {}
             }
             next += 1;

@@ -78,6 +78,12 @@ impl Tracker<'_, '_> {
         }
     }
 
+    /// Whether a node's first operand is a sum or the like over a freed axis, with only arithmetic since.
+    pub(super) fn follows_reduction(&self, node: NodeKey) -> bool {
+        let reductions = self.rewriter.editor.input(node, 0).and_then(|data| self.reductions.get(&data));
+        reductions.is_some_and(|all| all.iter().any(|reduction| reduction.is_recent))
+    }
+
     fn reductions_of(&self, operands: &Operands) -> Vec<Reduction> {
         let known = operands.iter().flatten().filter_map(|operand| self.reductions.get(operand)).flatten();
         let mut all = Vec::new();

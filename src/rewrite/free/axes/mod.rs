@@ -6,13 +6,15 @@
 //! their result is joined with a tensor that moves. [`lists`] tells which sizes the model computes itself.
 //!
 //! Any other constant that fits an old size is an [`ambiguity`], which the user settles. [`numbers`],
-//! [`positions`], [`windows`] and [`pads`] find those, and write the reading that follows the size.
+//! [`positions`], [`windows`] and [`pads`] find those, and write the reading that follows the size. [`leftovers`] finds
+//! those for which none can be written.
 
 mod ambiguity;
 mod bodies;
 mod context;
 mod counts;
 mod formulas;
+mod leftovers;
 mod lists;
 mod numbers;
 mod open;
@@ -128,7 +130,7 @@ impl<'w, 'a> Tracker<'w, 'a> {
             tracker.mark_moving(axis);
         }
         tracker.input_counts = tracker.counts_of_inputs(inputs);
-        tracker.walk(Editor::MAIN);
+        tracker.walk(Editor::MAIN, None);
         tracker
     }
 }
@@ -172,7 +174,7 @@ impl Tracker<'_, '_> {
             .collect()
     }
 
-    fn walk(&mut self, graph: GraphKey) {
+    fn walk(&mut self, graph: GraphKey, owner: Option<NodeKey>) {
         self.scopes.push(graph);
         self.rewriter.graph = graph;
         for node in self.rewriter.editor[graph].nodes.clone() {
@@ -181,6 +183,7 @@ impl Tracker<'_, '_> {
                 self.rewriter.refuse(node, obstacle);
             }
         }
+        self.check_results(graph, owner);
     }
 
     fn node(&mut self, node: NodeKey) -> Attempt {
@@ -229,6 +232,9 @@ impl Tracker<'_, '_> {
 
     /// Refuses, keeps or rewrites the constants that may have been made for the old size.
     fn check_constants(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        self.check_stored_operands(node, operands)?;
+        self.check_attributes(node, operands)?;
+        self.check_numbers(node, operands)?;
         match self.rewriter.editor.op(node) {
             Op::Slice => self.check_slice(node, operands),
             Op::Gather
@@ -239,11 +245,7 @@ impl Tracker<'_, '_> {
             | Op::ScatterElements => self.check_indices(node, operands),
             Op::Pad => self.check_pads(node, operands),
             Op::Resize | Op::Upsample => self.check_scales(node, operands),
-            _ => {
-                self.check_windows(node)?;
-                self.check_attributes(node, operands)?;
-                self.check_numbers(node, operands)
-            }
+            _ => self.check_windows(node),
         }
     }
 

@@ -18,7 +18,21 @@ use crate::{
 use itertools::Itertools;
 
 /// A longer list of different numbers is a weight.
-const MAX_LISTED: usize = 8;
+pub(super) const MAX_LISTED: usize = 8;
+
+/// The attributes that are numbers to compute with or to count by, and what a message calls each.
+const ATTRIBUTES: [(Op, &str, &str); 10] = [
+    (Op::Gemm, "alpha", "factor"),
+    (Op::FusedGemm, "alpha", "factor"),
+    (Op::FusedMatMul, "alpha", "factor"),
+    (Op::ConstantOfShape, "value", "value"),
+    (Op::Pad, "value", "value"),
+    (Op::TopK, "k", "count"),
+    (Op::Clip, "min", "bound"),
+    (Op::Clip, "max", "bound"),
+    (Op::RoiAlign, "spatial_scale", "scale"),
+    (Op::MaxRoiPool, "spatial_scale", "scale"),
+];
 
 /// These take sizes, positions or axes, which other checks look at.
 const CHECKED_ELSEWHERE: [Op; 20] = [
@@ -91,21 +105,29 @@ impl Tracker<'_, '_> {
         Ok(())
     }
 
-    /// The factor of a Gemm, and the value of a fill.
     pub(super) fn check_attributes(&mut self, node: NodeKey, operands: &Operands) -> Attempt {
+        let op = self.rewriter.editor.op(node);
+        let mut own = ATTRIBUTES.iter().filter(|entry| entry.0 == op);
+        own.try_for_each(|&(_, attribute, name)| self.check_attribute(node, operands, attribute, name))
+    }
+
+    fn check_attribute(
+        &mut self,
+        node: NodeKey,
+        operands: &Operands,
+        attribute: &str,
+        name: &str,
+    ) -> Attempt {
         let editor = &self.rewriter.editor;
-        let (name, number, dtype) = match (editor.attribute(node, "alpha"), editor.attribute(node, "value")) {
-            (Some(&AttributeValue::Float(alpha)), _)
-                if editor.is(node, [Op::Gemm, Op::FusedGemm, Op::FusedMatMul]) =>
-            {
-                ("factor", f64::from(alpha), DType::Float32)
-            }
-            (_, Some(AttributeValue::Tensor(stored))) if editor.is(node, Op::ConstantOfShape) => {
+        let (number, dtype) = match editor.attribute(node, attribute) {
+            Some(&AttributeValue::Float(number)) => (f64::from(number), DType::Float32),
+            Some(&AttributeValue::Int(number)) => (number as f64, DType::Int64),
+            Some(AttributeValue::Tensor(stored)) => {
                 let tensor = stored.tensor();
                 let (Some(&[number]), Some(dtype)) = (numbers_of(&tensor).as_deref(), tensor.dtype) else {
                     return Ok(());
                 };
-                ("value", number, dtype)
+                (number, dtype)
             }
             _ => return Ok(()),
         };
@@ -129,14 +151,24 @@ impl Tracker<'_, '_> {
         if editor.is(node, Op::Expand) {
             return at == 0;
         }
-        if editor.is(node, Traits::ELEMENTWISE) || editor.is(node, Op::Range) {
+        let is_element = match editor.op(node) {
+            Op::Range => true,
+            Op::Scatter | Op::ScatterND | Op::ScatterElements | Op::Pad => at == 2,
+            Op::Loop => at >= 2,
+            Op::Concat => editor.inputs(node).into_iter().flatten().any(|operand| self.is_fed(operand)),
+            Op::RoiAlign | Op::MaxRoiPool => at == 1,
+            _ => editor.is(node, Traits::ELEMENTWISE),
+        };
+        if is_element {
             return true;
         }
         let is_axis = editor[node].operator.operand_for("axes", i64::MAX) == Some(at)
             || (editor.is(node, Op::DFT) && at == 2)
             || (editor.is(node, Op::Loop) && at > 0);
         let is_integer = matches!(self.rewriter.tensor(value).dtype, Some(DType::Int64 | DType::Int32));
-        is_integer && !is_axis && !editor.is(node, CHECKED_ELSEWHERE)
+        // A layer's scale may be the divisor of a sum before it.
+        let is_scale = !is_integer && self.follows_reduction(node);
+        (is_integer || is_scale) && !is_axis && !editor.is(node, CHECKED_ELSEWHERE)
     }
 
     fn fit_operand(&self, node: NodeKey, at: usize, value: ValueKey, counts: &[Count]) -> Option<Fitted> {
@@ -144,7 +176,8 @@ impl Tracker<'_, '_> {
         if numbers.iter().all_equal() {
             numbers.truncate(1);
         }
-        if numbers.len() > MAX_LISTED || dtype == DType::Bool {
+        if numbers.iter().map(|number| number.to_bits()).unique().count() > MAX_LISTED || dtype == DType::Bool
+        {
             return None;
         }
         let is_arithmetic = self.rewriter.editor.is(node, Traits::ELEMENTWISE);
@@ -154,10 +187,10 @@ impl Tracker<'_, '_> {
         };
         let elements = numbers.iter().enumerate().map(fit).collect_vec();
         // One fitting element among others is chance in a bias, but not in a list of sizes.
-        let is_chance =
-            is_arithmetic && elements.iter().any(|(number, fit)| fit.is_none() && !is_trivial(*number));
-        let has_fit = elements.iter().any(|(_, fit)| fit.is_some());
-        (has_fit && !is_chance).then_some(Fitted { at, value, dtype, elements })
+        let fitting = elements.iter().filter(|(_, fit)| fit.is_some()).count();
+        let others = elements.iter().filter(|(number, fit)| fit.is_none() && !is_trivial(*number)).count();
+        let is_chance = (is_arithmetic || dtype.is_float()) && others >= fitting;
+        (fitting > 0 && !is_chance).then_some(Fitted { at, value, dtype, elements })
     }
 
     fn fit(

@@ -17,6 +17,10 @@ use crate::{
 };
 use itertools::Itertools;
 
+/// An axis is taken to be cut into at most so many chunks, of at least this length.
+const MAX_CHUNKS: i64 = 4;
+const MIN_CHUNK: i64 = 4;
+
 /// The second reading of a position on an axis of size `n`.
 #[derive(Clone)]
 enum Position {
@@ -24,8 +28,8 @@ enum Position {
     FromEnd(i64),
     /// This far after the start. -1 is where a backward slice ends.
     FromStart(i64),
-    /// `(n + offset) // 2`.
-    Half { offset: i64 },
+    /// `(n + offset) // parts`.
+    Part { offset: i64, parts: i64 },
     /// The size of an input.
     Size(Fit),
 }
@@ -34,7 +38,8 @@ enum Position {
 type Listed = (usize, TensorAxis, Position);
 
 impl Position {
-    /// A position that is nearer to the end which it does not count from may have been computed. So may the middle.
+    /// A position that is nearer to the end which it does not count from may have been computed. So may the middle, and
+    /// the end of the first of a few chunks.
     fn of(position: i64, size: i64) -> Option<Self> {
         let from_start = if position < 0 { size + position } else { position };
         if (-1..=0).contains(&position) || !(-1..=size).contains(&from_start) {
@@ -46,9 +51,17 @@ impl Position {
         } else if position.abs() == 1 {
             None
         } else if offset.abs() <= 1 {
-            Some(Self::Half { offset: offset.max(0) })
+            Some(Self::Part { offset: offset.max(0), parts: 2 })
+        } else if position > 0 && offset > 0 {
+            Some(Self::FromEnd(size - position))
         } else if position > 0 {
-            (offset > 0).then_some(Self::FromEnd(size - position))
+            let chunks = (3..=MAX_CHUNKS).flat_map(|parts| [(0, parts), (parts - 1, parts)]);
+            let mut fitting =
+                chunks.filter(|(offset, parts)| size.saturating_add(*offset) / parts == position);
+            fitting
+                .next()
+                .filter(|_| position >= MIN_CHUNK)
+                .map(|(offset, parts)| Self::Part { offset, parts })
         } else {
             (offset < 0).then_some(Self::FromStart(from_start))
         }
@@ -208,11 +221,11 @@ impl Tracker<'_, '_> {
             Position::FromEnd(0) => (format!("the end of {}", self.describe_axis(*axis)), None),
             Position::FromEnd(distance) => (of_axis(format!("n - {distance}")), None),
             Position::FromStart(distance) => (of_axis(format!("{distance} - n")), None),
-            Position::Half { offset } => {
+            Position::Part { offset, parts } => {
                 let formula = match offset {
-                    0 => "n // 2".into(),
-                    ..0 => format!("(n - {}) // 2", -offset),
-                    _ => format!("(n + {offset}) // 2"),
+                    0 => format!("n // {parts}"),
+                    ..0 => format!("(n - {}) // {parts}", -offset),
+                    _ => format!("(n + {offset}) // {parts}"),
                 };
                 (of_axis(formula), (!has_operands).then_some(NO_OPERAND))
             }
@@ -229,10 +242,10 @@ impl Tracker<'_, '_> {
             Position::FromEnd(distance) => Extent::fixed(-distance),
             Position::FromStart(-1) => Extent::fixed(i64::MIN),
             Position::FromStart(distance) => Extent::fixed(distance),
-            Position::Half { offset } => {
+            Position::Part { offset, parts } => {
                 let size = self.rewriter.size(tensor, axis);
                 let sum = self.rewriter.plus(size, offset);
-                self.rewriter.divided(sum, &Extent::fixed(2))
+                self.rewriter.divided(sum, &Extent::fixed(parts))
             }
             Position::Size(ref fit) => self.integer(fit),
         }
@@ -250,5 +263,5 @@ fn centre_crop(start: i64, end: i64, size: i64) -> Option<[Position; 2]> {
         return None;
     }
     let (width, rounds_up) = (end - start, i64::from(start > size - end));
-    Some([Position::Half { offset: rounds_up - width }, Position::Half { offset: rounds_up + width }])
+    Some([rounds_up - width, rounds_up + width].map(|offset| Position::Part { offset, parts: 2 }))
 }

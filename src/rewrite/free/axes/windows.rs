@@ -123,6 +123,9 @@ impl Tracker<'_, '_> {
         if window.pads != [0, 0] || window.span > size || size == 1 {
             return false;
         }
+        if window.stride == size {
+            return true;
+        }
         let editor = &self.rewriter.editor;
         if editor.input(node, 1).is_some() && !editor.is(node, Op::QLinearAveragePool) {
             return window.span == size;
