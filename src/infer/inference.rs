@@ -35,6 +35,9 @@ pub struct Inference {
     pub requirements: Vec<Requirement>,
     /// The certain requirements in their shortest form, as reports show them.
     pub requires: Vec<Requirement>,
+    /// What the nodes in the branches of an If need when they run. A need that both branches have stands once
+    /// among the requirements, so only these tell where each branch fails.
+    pub branch_needs: Vec<Requirement>,
     pub assumptions: Vec<Assumption>,
     /// The walk's own diagnostics. Reports show [`Self::reported`], which adds validation.
     pub diagnostics: Vec<Diagnostic>,

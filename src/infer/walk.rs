@@ -80,6 +80,7 @@ impl<'a> Walk<'a> {
             narrowing: Vec::new(),
             requirements: Vec::new(),
             requires: Vec::new(),
+            branch_needs: Vec::new(),
             assumptions: Vec::new(),
             diagnostics: Vec::new(),
             options: options.clone(),

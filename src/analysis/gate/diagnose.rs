@@ -67,7 +67,8 @@ impl<'a> OpenSizes<'a> {
         };
         let point: Point =
             general.symbols.iter().filter_map(|x| Some((x.symbol, value(x.source)?))).collect();
-        let needs = general.requirements.iter().rev().chain(general.requires.iter().rev());
+        let needs = [&general.branch_needs, &general.requirements, &general.requires];
+        let needs = needs.into_iter().flat_map(|list| list.iter().rev());
         let is_false =
             |cond: Cond| cond.substitute(&|x| point.get(&x).map(|&value| value.into())) == Cond::False;
         let broken = needs.filter(|x| is_false(x.condition)).map(|x| (x.node, x.condition)).collect();

@@ -61,7 +61,11 @@ pub(super) fn prove(inference: &Inference, options: &Options, claim: &Claim) -> 
         let is_broken =
             |x: &&Requirement| x.condition.evaluate(&|symbol| point.get(&symbol).copied()) == Some(false);
         if let (Some(broken), Some(first)) = (inference.requires.iter().find(is_broken), errors.first_mut()) {
-            first.condition = Some(broken.condition.to_string());
+            // What a node in a branch needs says nothing of another, which may be in the other branch.
+            let is_of_branch = inference.branch_needs.iter().any(|need| need.node == broken.node);
+            if !is_of_branch || first.node.as_deref() == Some(&inference.label(broken.node)) {
+                first.condition = Some(broken.condition.to_string());
+            }
         }
     }
     proof

@@ -39,7 +39,7 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
         }
     }
     if valid.is_empty() {
-        walk.knowledge.get_mut().diagnostics.extend(failing.into_iter().take(1).flat_map(|(_, x)| x.faults));
+        report_failing(walk, failing.into_iter().map(|(_, trial)| trial));
         return Err(Stop::FaultInside);
     }
     if let Some((guard, trial)) = failing.pop()
@@ -59,6 +59,7 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
             .map(|ty| boundary.export_type(&walk.symbols, ty, [ty, ty], trace))
             .collect());
     }
+    walk.out.branch_needs.extend(valid.iter().flat_map(|(_, x)| &x.requirements).filter(|x| x.certain));
     if when == Cond::Unknown {
         require_either(walk, [&valid[0].1, &valid[1].1], &boundary)?;
     }
@@ -74,6 +75,16 @@ pub(super) fn branch(walk: &mut Walk, site: &Site, trace: &mut Trace) -> Outputs
         None => Ok(boundary.export_type(&walk.symbols, &a.or_else(when, b), [a, b], trace)),
     };
     then.iter().zip(&otherwise).map(join).collect()
+}
+
+/// Reports the faults of the first branch. A run may take the other, so its failing node is named too.
+fn report_failing(walk: &mut Walk, mut trials: impl Iterator<Item = Trial>) {
+    let mut faults = trials.next().map(|trial| trial.faults).unwrap_or_default();
+    let other = trials.next().and_then(|trial| trial.faults.first()?.node);
+    if let Some((first, other)) = faults.first_mut().zip(other) {
+        first.message += &format!(", and the other branch fails at `{}`", walk.out.label(other));
+    }
+    walk.knowledge.get_mut().diagnostics.extend(faults);
 }
 
 fn has_data_condition(walk: &Walk, node: NodeId) -> bool {

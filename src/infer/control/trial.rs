@@ -131,6 +131,7 @@ pub(super) fn require_not_taken(
 pub struct Checkpoint {
     values: usize,
     nodes: usize,
+    branch_needs: usize,
     scopes: usize,
     symbols: usize,
     callees: usize,
@@ -144,6 +145,7 @@ impl Checkpoint {
         Self {
             values: walk.out.values.len(),
             nodes: walk.out.nodes.len(),
+            branch_needs: walk.out.branch_needs.len(),
             scopes: walk.out.scopes.len(),
             symbols: walk.symbols.list.len(),
             callees: walk.callees.count(),
@@ -161,6 +163,7 @@ impl Checkpoint {
     pub(super) fn roll_back(&self, walk: &mut Walk) {
         walk.out.values.truncate(self.values);
         walk.out.nodes.truncate(self.nodes);
+        walk.out.branch_needs.truncate(self.branch_needs);
         walk.out.scopes.truncate(self.scopes);
         walk.symbols.list.truncate(self.symbols);
         // An unknown operator is reported when it is first looked up.

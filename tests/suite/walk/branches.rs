@@ -1,4 +1,4 @@
-use crate::support::{infer, rows::*};
+use crate::support::{infer, json, rows::*, run};
 
 /// An If on `cond`, where `x` is `int8[n, m]` and `n` and `m` hold its sizes.
 fn choose(cond: &str, then: &str, otherwise: &str) -> String {
@@ -64,6 +64,21 @@ fn a_limit_of_both_branches_names_the_node_that_sets_it() {
         let report =
             infer(&format!("input x: int8[n]; If(bool[], then_branch={then}, else_branch={otherwise})"));
         assert_eq!(report.json["requires"], serde_json::json!([{"condition": "n >= 6", "node": node}]));
+    }
+}
+
+#[test]
+fn where_both_branches_fail_each_node_has_its_own_need() {
+    let graph = "input x: int8[n]
+        If(bool[], then_branch={ early = Gather(x, 2); late = Gather(x, 9); output late },
+            else_branch={ other = Gather(x, 5) })";
+    for (sizes, node, needs) in
+        [("n=2", "early", "n >= 3"), ("n=1..20", "early", "n >= 3"), ("n=4", "late", "n >= 10")]
+    {
+        let report = json(&run(&["check", "-", "--format", "json", "--dim", sizes], graph));
+        let error = &report["models"][0]["diagnostics"][0];
+        assert_eq!((&error["node"], &error["condition"]), (&node.into(), &needs.into()), "{report}");
+        assert!(error["message"].as_str().unwrap().ends_with("the other branch fails at `other`"), "{error}");
     }
 }
 
