@@ -1,18 +1,48 @@
-"""Opens the page of `show --html` in headless Chromium. ONNX_SHAPES names the binary."""
+"""Opens the page of `show --html` and the site in a headless browser.
 
+ONNX_SHAPES names the binary. With `--browser firefox`, that takes the place of Chromium.
+"""
+
+import functools
+import http.server
 import os
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+SITE = Path(__file__).parents[2] / "target" / "site"
+expect.set_options(timeout=30_000)
+# Some tests run the binary in another folder.
+os.environ["ONNX_SHAPES"] = os.path.abspath(os.environ["ONNX_SHAPES"])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--browser", choices=["chromium", "firefox"], default="chromium")
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browser(pytestconfig):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        if pytestconfig.getoption("browser") == "firefox":
+            path = shutil.which("firefox-esr") or shutil.which("firefox")
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def chromium_only(browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("it needs Chromium's own protocol")
+
+
+def watch(page, trouble):
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
 
 
 @pytest.fixture
@@ -24,15 +54,47 @@ def show(browser, tmp_path):
         data = model.read_bytes() if isinstance(model, Path) else model.SerializeToString()
         command = [os.environ["ONNX_SHAPES"], "show", "-", "--html", html, *flags]
         subprocess.run(command, input=data, capture_output=True)
-        page = browser.new_page(offline=True, viewport={"width": width, "height": height}, **device)
+        page = browser.new_page(viewport={"width": width, "height": height}, **device)
         pages.append(page)
-        page.on("request", lambda request: request.url.startswith(html.as_uri()) or trouble.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda sent: sent.url.startswith((html.as_uri(), "data:")) or trouble.append(sent.url))
+        watch(page, trouble)
         page.goto(html.as_uri())
         return page
 
     yield open_page
     for page in pages:
         page.close()
+    assert trouble == []
+
+
+class Quiet(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="session")
+def address():
+    """The site that `web/build` has made is below the root, as on a shared host."""
+    assert (SITE / "index.html").exists(), "run web/build first"
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=SITE.parent)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/site/"
+        server.shutdown()
+
+
+@pytest.fixture
+def site(browser, address):
+    """The test fails on a console message, an exception, or any request but one for a file of the site."""
+    context, trouble = browser.new_context(viewport={"width": 1400, "height": 850}), []
+    own = {address + str(path.relative_to(SITE)) for path in SITE.rglob("*")} | {address, address + "?example"}
+
+    def is_harmless(sent):
+        return sent.method == "GET" and (sent.url.split("#")[0] in own or sent.url.startswith(("data:", "blob:")))
+
+    context.on("request", lambda sent: is_harmless(sent) or trouble.append(sent.url))
+    page = context.new_page()
+    watch(page, trouble)
+    page.goto(address)
+    yield page
+    context.close()
     assert trouble == []

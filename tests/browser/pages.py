@@ -7,6 +7,8 @@ import onnx
 
 MODELS = Path(__file__).parents[2] / "fixtures" / "models"
 HEADER = '<ir_version: 10, opset_import: ["": 21, "acme": 1]>'
+BRANCHES = "then_branch = a() => (p) { p = Relu(x) }, else_branch = b() => (q) { q = Neg(x) }"
+WITH_IF = f"g(float[n] x, bool c) => (y) {{ t = Tanh(x) y = If <{BRANCHES}> (c) }}"
 
 
 def parse(graph):
@@ -40,7 +42,11 @@ def search(page, text):
 
 def type_sizes(page, **sizes):
     for name, size in sizes.items():
-        page.fill(f"input[name={name}]", str(size))
+        page.fill(f"input[name={name}]:visible", str(size))
+
+
+def has_focus(page, selector):
+    return page.evaluate("selector => document.activeElement.closest(selector) !== null", selector)
 
 
 def is_within(inner, outer):

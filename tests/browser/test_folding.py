@@ -1,6 +1,8 @@
 """A large graph is folded into modules and repeats."""
 # ruff: noqa: RUF001 (the page has these signs)
 
+import random
+
 import onnx
 import pytest
 from pages import MODELS, any_overlap, is_within, parse, search, stack
@@ -34,6 +36,43 @@ def test_the_exporters_metadata_gives_modules(show):
         namespace = f": m.Net/blocks.{at // 5}: m.Block/add: aten.add"
         onnx.helper.set_metadata_props(node, {"namespace": namespace})
     expect(show(model).locator(".box.repeat .heading")).to_have_text("+blocks.0–9Block ×10")
+
+
+def masked_layers():
+    """As PyTorch's newer exporter writes them: no names, and the mask is made inside the first layer."""
+    steps = ["x0 = Gather(table, ids)"]
+    for at in range(2):
+        steps.append(f"a{at}_0 = MatMul(x{at}, w{at})")
+        steps += ["b = Cast <to = 1> (mask)", "shared = Neg(b)"] if at == 0 else []
+        steps.append(f"a{at}_1 = Add(a{at}_0, shared)")
+        ops = random.Random(0).choices(["Softmax", "Relu", "Exp", "Tanh", "Abs", "Erf", "Sin", "Cos"], k=19)
+        steps += [f"a{at}_{step + 2} = {op}(a{at}_{step + 1})" for step, op in enumerate(ops)]
+        steps.append(f"x{at + 1} = Add(x{at}, a{at}_{len(ops) + 1})")
+    weights = ", ".join(f"float[2, 2] {name} = {{1, 2, 3, 4}}" for name in ("table", "w0", "w1"))
+    return parse(f"g(int64[n] ids, bool[n, 2] mask) => (float[?, ?] x2) <{weights}> {{ {' '.join(steps)} }}")
+
+
+def test_layers_are_found_although_the_first_makes_what_all_share(show):
+    expect(show(masked_layers()).locator(".box.repeat .heading")).to_have_text("+block 1–2×2")
+
+
+def test_layers_without_names_get_those_of_their_weights(show):
+    model = masked_layers()
+    for at, node in enumerate(node for node in model.graph.node if node.op_type == "MatMul"):
+        node.input[1] = model.graph.initializer[at + 1].name = f"model.layers.{at}.q_proj.weight"
+    expect(show(model).locator(".box.repeat .heading")).to_have_text("+layers.0–1×2")
+
+
+def test_metadata_gives_the_layers_inside_a_wrapper_and_among_nodes_without_any(show):
+    model = stack(12)
+    for at, node in enumerate(model.graph.node):
+        layer, *inner, _ = node.name.strip("/").split("/")
+        modules = ["", "model", f"model.{layer}", *(f"model.{layer}.{name}" for name in inner)]
+        namespace = "".join(f"{name}: m.Module/" for name in modules) + f"op_{at}: aten.op.default"
+        node.name = f"node_{node.op_type}_{at}"
+        if node.op_type != "Softmax":
+            onnx.helper.set_metadata_props(node, {"namespace": namespace})
+    expect(show(model).locator(".box.repeat .heading b")).to_have_text("+model/layers.0–11")
 
 
 def test_an_error_is_marked_on_the_module_that_holds_it(show):

@@ -6,11 +6,8 @@ import re
 import subprocess
 
 import pytest
-from pages import MODELS, any_overlap, is_within, parse, search, stack, type_sizes
+from pages import MODELS, WITH_IF, any_overlap, is_within, parse, search, stack, type_sizes
 from playwright.sync_api import expect
-
-BRANCHES = "then_branch = a() => (p) { p = Relu(x) }, else_branch = b() => (q) { q = Neg(x) }"
-WITH_IF = f"g(float[n] x, bool c) => (y) {{ t = Tanh(x) y = If <{BRANCHES}> (c) }}"
 
 
 def test_a_click_selects_a_node(show):
@@ -95,6 +92,60 @@ def test_an_address_of_another_model_is_harmless(show):
     expect(page.locator(".box.selected")).to_contain_text("x")
 
 
+def test_back_keeps_the_sizes_that_were_typed_since(show):
+    page = show(parse(WITH_IF))
+    search(page, "Tanh")
+    search(page, "If")
+    type_sizes(page, n=7)
+    page.go_back()
+    expect(page.locator(".box.selected")).to_contain_text("Tanh")
+    expect(page.locator("input[name=n]")).to_have_value("7")
+    page.reload()
+    expect(page.locator(".box.selected .label")).to_have_text("[7]")
+    page.evaluate("location.hash = 'size.n=9'")
+    expect(page.locator("input[name=n]")).to_have_value("9")
+
+
+@pytest.mark.parametrize(
+    ("action", "what"),
+    [
+        ("click", ".box.repeat .line"),
+        ("dblclick", ".box.repeat .line"),
+        ("click", ".box.repeat .axis"),
+        ("click", ".box.output"),
+    ],
+)
+def test_a_reload_shows_a_module_or_a_tensor_as_it_was(show, action, what):
+    page = show(stack(30))
+    page.locator(what).first.click(click_count=2 if action == "dblclick" else 1)
+    name, is_open = (page.get_attribute(".box.selected", key) for key in ("aria-label", "aria-expanded"))
+    panel = page.inner_text("#panel")
+    page.reload()
+    expect(page.locator(".box.selected")).to_have_attribute("aria-label", name)
+    assert (page.get_attribute(".box.selected", "aria-expanded"), page.inner_text("#panel")) == (is_open, panel)
+
+
+@pytest.mark.parametrize("path", ["layers.7.attn", "/layers.7/attn", "layers.7/attn/"])
+def test_a_link_names_a_module_by_its_path(show, path):
+    page = show(stack(30))
+    page.evaluate("path => location.hash = `module=${path}`", path)
+    expect(page.locator("#panel h2")).to_have_text("attn")
+    expect(page.locator("#panel .steps .link").last).to_have_text("layers.7")
+
+
+def test_a_link_finds_a_tensor_in_a_subgraph(show):
+    page = show(parse(WITH_IF))
+    page.evaluate("location.hash = 'tensor=q'")
+    expect(page.locator(".box.selected")).to_contain_text("Neg")
+
+
+@pytest.mark.parametrize("branch", ["then_branch", "else_branch"])
+def test_a_double_click_on_a_branch_opens_that_one(show, branch):
+    page = show(parse(WITH_IF))
+    page.locator(".box.nested .line", has_text=branch).dblclick()
+    expect(page.locator("#trail b")).to_contain_text(branch)
+
+
 def test_the_trail_returns_to_where_one_was(show):
     page = show(parse(WITH_IF))
     search(page, "If")
@@ -165,7 +216,7 @@ def test_tab_passes_every_part_and_each_stop_has_a_name(show):
     assert list(dict.fromkeys(parts)) == ["", "sidebar", "tools", "viewport", "panel"] and len(parts) < 100
 
 
-def test_touch_pans_and_pinches(show):
+def test_touch_pans_and_pinches(show, chromium_only):
     page = show(MODELS / "unet.onnx", width=390, height=800, has_touch=True, is_mobile=True)
     device, box = page.context.new_cdp_session(page), page.locator(".box.product").first
 

@@ -20,6 +20,64 @@ def test_the_verdict_and_the_accepted_sizes_are_those_of_check(show):
     expect(page.locator("#sidebar")).to_contain_text("height = 17")
 
 
+@pytest.mark.parametrize("width", [360, 800, 1400])
+def test_the_header_follows_the_typed_sizes(show, width):
+    page = show(MODELS / "unet.onnx", width=width)
+    for height, word in [(40, "refused"), (48, "ok"), (0, "not checked"), ("", "ok")]:
+        type_sizes(page, height=height)
+        expect(page.locator("#summary .pill")).to_have_text(word)
+        expect(page.locator("#summary .pill")).to_be_in_viewport()
+
+
+def two_branches(condition):
+    """One branch needs `n >= 3` and then `n >= 10`, and the other `n >= 6`."""
+    return parse(f"""g(float[n] x, bool c, float[m] other) => (float y)
+        <int64 two = {{2}}, int64 five = {{5}}, int64 nine = {{9}}, int64[1] one = {{1}}> {{
+        s = Shape(other) large = Greater(s, one)
+        [fork] y = If <then_branch = a() => (float p) {{
+            [early] e = Gather(x, two) [late] l = Gather(x, nine) p = Add(e, l) }},
+            else_branch = b() => (float q) {{ [alone] q = Gather(x, five) }}> ({condition}) }}""")
+
+
+@pytest.mark.parametrize(
+    ("condition", "sizes", "nodes"),
+    [
+        ("c", {"n": 2}, ["early", "alone"]),
+        ("c", {"n": 4}, ["late", "alone"]),
+        ("large", {"n": 2, "m": 1}, ["alone"]),
+        ("large", {"n": 2, "m": 2}, ["early"]),
+    ],
+)
+def test_a_need_of_both_branches_is_blamed_on_the_node_that_fails(show, condition, sizes, nodes):
+    page = show(two_branches(condition))
+    type_sizes(page, **sizes)
+    expect(page.locator("#verdict .link")).to_have_text(nodes)
+    page.click("#verdict .link")
+    expect(page.locator(".box.broken")).to_have_attribute("title", nodes[0])
+
+
+POOLS = """g(float[1, 1, n] x, float[m] z) => (float[?, ?, ?] y) <int64 five = {5}> {
+    [first] a = MaxPool <kernel_shape = [5]> (x) [second] b = MaxPool <kernel_shape = [5]> (a)
+    [third] c = Gather(z, five) y = Add(b, c) }"""
+
+
+def test_a_card_links_to_no_node_that_the_run_does_not_reach(show):
+    page = show(parse(POOLS))
+    expect(page.locator("#sidebar .need > .link")).to_have_text(["second", "third"])
+    type_sizes(page, n=2, m=2)
+    expect(page.locator("#sidebar .need > .link")).to_have_text(["first"])
+    expect(page.locator("#sidebar .need").last).to_contain_text("third (not reached)")
+    page = show(parse(POOLS), "--dim", "n=2")
+    expect(page.locator("#sidebar .need").first).to_contain_text("second (not reached)")
+
+
+def test_a_target_s_verdict_is_told_and_its_nodes_are_marked(show):
+    page = show(parse("g(float[4] x) => (int64[1, ?] y) { r = Relu(x) y = NonZero(r) }"), "--target", "qnn")
+    expect(page.locator("#summary")).to_contain_text("failed on qnn")
+    expect(page.locator("#sidebar .card").first).to_contain_text("qnn: failed")
+    expect(page.locator(".box.obstacle")).to_contain_text(["NonZero"])
+
+
 def test_sizes_are_accepted_only_when_all_requirements_are_decided(show):
     page = show(MODELS / "unet.onnx")
     type_sizes(page, batch=1, height=32)

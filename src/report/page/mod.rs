@@ -12,6 +12,8 @@ mod types;
 mod verdict;
 mod words;
 
+pub use verdict::{Findings, Problem};
+
 use super::terminal::plain;
 use crate::{
     analysis::gate::Demands,
@@ -31,9 +33,9 @@ macro_rules! scripts {
 
 /// Each comes after those that it imports.
 const SCRIPTS: &[&str] = scripts!(
-    "dom" "parse" "formula" "model" "sizes" "repeats" "schedule" "tree" "state" "marks" "content" "layers"
-    "place" "geometry" "chart" "camera" "overview" "navigate" "address" "paint" "picture" "minimap" "pointer" "keys"
-    "cards" "panel" "verdict" "sidebar" "outline" "search" "trail" "shell" "viewer"
+    "dom" "parse" "formula" "model" "blame" "sizes" "repeats" "schedule" "hoist" "tree" "state" "marks" "content" "layers"
+    "place" "geometry" "chart" "camera" "overview" "navigate" "names" "address" "paint" "picture" "minimap" "pointer" "keys"
+    "cards" "panel" "verdict" "sidebar" "outline" "tabs" "summary" "search" "trail" "shell" "viewer"
 );
 
 const START: &str = r#"mount(document.body, JSON.parse(document.getElementById("data").textContent));"#;

@@ -6,9 +6,11 @@ use crate::{
     ops::Requirement,
     report::terminal::plain,
 };
+use itertools::Itertools;
 use serde::Serialize;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Sizes {
     symbols: Vec<Symbol>,
     /// Named sizes that the flags fixed, with what they stand for.
@@ -17,6 +19,8 @@ pub struct Sizes {
     requires: Vec<Need>,
     /// What each node requires.
     needs: Vec<Need>,
+    /// What each node in a branch requires when it runs, in the order of the nodes.
+    branch_needs: Vec<Need>,
     assumptions: Vec<Assumption>,
 }
 
@@ -72,11 +76,13 @@ impl Sizes {
             condition: Some(condition.to_string()),
             node: None,
         });
+        let in_branches = inference.branch_needs.iter().unique_by(|x| (x.node, x.condition));
         Self {
             symbols: inference.symbols.iter().map(|x| Symbol::of(inference, x)).collect(),
             fixed: inference.fixed.iter().map(|(name, size)| (plain(name), size.to_string())).collect(),
             requires: inference.requires.iter().map(need).collect(),
             needs: inference.requirements.iter().map(need).collect(),
+            branch_needs: in_branches.sorted_by_key(|x| x.node).map(need).collect(),
             assumptions: narrowing.chain(assumptions).collect(),
         }
     }

@@ -2,10 +2,13 @@
 
 use super::sizes::Need;
 use crate::{
-    analysis::gate::{self, Demands, Finding, TargetSummary},
+    analysis::gate::{self, Checked, Demands, Finding},
     diagnostic::{Code, Severity},
     infer::{Inference, Options, UsageError},
-    report::terminal::{details, plain},
+    report::{
+        targets,
+        terminal::{details, plain},
+    },
 };
 use foldhash::HashMap;
 use serde::Serialize;
@@ -14,7 +17,8 @@ use std::borrow::Cow;
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct Verdict {
-    verdict: gate::Verdict,
+    #[serde(flatten)]
+    findings: Findings,
     tensors: usize,
     known: usize,
     /// Nodes that may refuse further sizes.
@@ -27,18 +31,33 @@ pub struct Verdict {
     proved: Vec<String>,
     given: Vec<String>,
     refuses: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    targets: Vec<TargetSummary>,
+}
+
+/// The verdict and its reasons.
+#[derive(Serialize)]
+pub struct Findings {
+    verdict: gate::Verdict,
+    targets: Vec<Target>,
     problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Target {
+    name: String,
+    verdict: gate::Verdict,
+    /// What `check` prints of it.
+    lines: Vec<String>,
 }
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
-struct Problem {
+pub struct Problem {
     severity: Severity,
     code: &'static str,
     message: String,
     node: Option<usize>,
+    /// The node's label.
+    at: Option<String>,
     target: Option<String>,
     details: Vec<(String, String)>,
 }
@@ -55,16 +74,12 @@ impl Verdict {
         let accepts = interface.and_then(|x| x.accepts.as_ref()).map(|all| all.iter().map(need).collect());
         let stops_runs =
             inference.diagnostics.iter().any(|x| x.is_error() && x.code != Code::DeclaredMismatch);
-        let problem = |finding: &Finding| Problem {
-            severity: finding.severity,
-            code: finding.code.name(),
-            message: plain(&finding.message),
-            node: finding.node.as_ref().and_then(|label| nodes.find(label)),
-            target: finding.target.clone(),
-            details: details(finding).into_iter().map(|(label, text)| (label, plain(&text))).collect(),
-        };
+        let mut findings = Findings::of(&checked);
+        for (problem, finding) in findings.problems.iter_mut().zip(&checked.diagnostics) {
+            problem.node = finding.node.as_ref().and_then(|label| nodes.find(label));
+        }
         Ok(Self {
-            verdict: checked.verdict,
+            findings,
             tensors: interface.map_or(0, |x| x.tensors),
             known: interface.map_or(0, |x| x.known),
             unchecked: interface.map_or(0, |x| x.unchecked_nodes),
@@ -74,9 +89,37 @@ impl Verdict {
             proved: checked.proved.iter().map(|claim| plain(&with_assumptions(claim, &checked))).collect(),
             given: checked.given.clone(),
             refuses: checked.refuses.as_ref().map(|refused| plain(&refused.sizes.to_string())),
-            targets: checked.targets.clone(),
-            problems: checked.diagnostics.iter().map(problem).collect(),
         })
+    }
+}
+
+impl Findings {
+    /// Its problems have their nodes' labels, and no numbers yet.
+    pub fn of(checked: &Checked) -> Self {
+        let target = |summary: &gate::TargetSummary| Target {
+            name: plain(&summary.name),
+            verdict: summary.verdict,
+            lines: targets::lines(summary).iter().map(|line| plain(line.trim())).collect(),
+        };
+        Self {
+            verdict: checked.verdict,
+            targets: checked.targets.iter().map(target).collect(),
+            problems: checked.diagnostics.iter().map(Problem::of).collect(),
+        }
+    }
+}
+
+impl Problem {
+    pub fn of(finding: &Finding) -> Self {
+        Self {
+            severity: finding.severity,
+            code: finding.code.name(),
+            message: plain(&finding.message),
+            node: None,
+            at: finding.node.as_deref().map(plain),
+            target: finding.target.as_deref().map(plain),
+            details: details(finding).into_iter().map(|(label, text)| (label, plain(&text))).collect(),
+        }
     }
 }
 

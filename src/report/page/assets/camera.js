@@ -1,12 +1,17 @@
 // Which part of the chart is in the window. It never leaves the graph for empty canvas.
 
 import { heightWithLabels } from "./geometry.js";
+import { SMALL_GRAPH } from "./repeats.js";
 import { announce, on, selectedFrame, state, ui } from "./state.js";
 
 /** A point of the chart is at `x + zoom * its x` in the window, while that is `width` wide. */
 export const camera = { x: 0, y: 0, zoom: 1, width: 0 };
 
 export const READABLE_ZOOM = 0.7;
+/** Text this small is worth it only to see a whole model. */
+export const CRAMPED_ZOOM = 0.6;
+/** A narrow window is a phone's, whose pixels are smaller. */
+const [NARROW_WINDOW, NARROW_ZOOM] = [700, 0.8];
 const GREATEST_ZOOM = 3;
 const MARGIN = 24;
 /** The names of the enclosing modules lie over the top of the window. */
@@ -120,13 +125,26 @@ export function zoomBy(factor, point) {
   if (isKept) keepInView(frame);
 }
 
-/** Shows the whole chart, or its top if that needs less than this zoom.
- * @type {(least?: number) => void} */
-export function fitChart(least = 0) {
+/** Shows the whole chart, however small that makes it. */
+export function fitChart() {
   const { chart } = state;
   recentre();
-  camera.zoom = Math.max(least, zoomToFit(chart));
-  centreOn(chart.width / 2, Math.min(chart.height / 2, (windowSize()[1] / 2 - MARGIN) / camera.zoom));
+  camera.zoom = zoomToFit(chart);
+  centreOn(chart.width / 2, chart.height / 2);
+}
+
+/** Shows the whole chart if it can be read so, and else its top. */
+export function showOverview() {
+  const { chart, tree } = state;
+  const onDesk = tree.nodes.size > SMALL_GRAPH ? CRAMPED_ZOOM : READABLE_ZOOM;
+  const least = innerWidth < NARROW_WINDOW ? NARROW_ZOOM : onDesk;
+  if (zoomToFit(chart) >= least) return fitChart();
+  recentre();
+  const across = zoomToFit({ width: chart.width, height: 1 });
+  camera.zoom = Math.max(least, READABLE_ZOOM, across);
+  const first = chart.frames.find(({ unit, children }) => !children && unit.leaves.length > 0);
+  const x = first && across < camera.zoom ? first.x + first.width / 2 : chart.width / 2;
+  return centreOn(x, Math.min(chart.height / 2, (windowSize()[1] / 2 - MARGIN) / camera.zoom));
 }
 
 /** @type {() => boolean} */
@@ -141,7 +159,7 @@ export function followWindow() {
   const observer = new ResizeObserver(() => {
     const isResized = outer !== `${innerWidth} ${innerHeight}`;
     outer = `${innerWidth} ${innerHeight}`;
-    if (isResized && wasWhole) fitChart();
+    if (isResized && wasWhole && !state.selection) showOverview();
     else keepInView(selectedFrame());
   });
   observer.observe(ui.viewport);

@@ -4,7 +4,7 @@ import { button, fill, having, longList, make, pairs } from "./dom.js";
 import { evaluate, IDENTIFIER, resolve, substitute } from "./formula.js";
 import { data, index, operatorOf, typeOf } from "./model.js";
 import { select } from "./navigate.js";
-import { elementsText, judged, shownType, toneOf, typeText, whyVoid } from "./sizes.js";
+import { elementsText, isReached, judged, shownType, toneOf, typeText, whyVoid } from "./sizes.js";
 
 /** A name that breaks after its slashes, if it must.
  * @type {(name: string) => Child} */
@@ -65,6 +65,18 @@ export function needCard({ condition, certain }, ...rest) {
     !certain && make("span", "muted", "only if the data takes this branch or loop"),
     rest,
   ]);
+}
+
+/** The node that needs a condition, or those at which breaking it makes the run fail. One that the run does not
+ * reach is not to blame, and gets no link.
+ * @type {(need: {condition?: string, node?: number}) => Child} */
+export function placeOf({ condition, node }) {
+  if (node === undefined) return null;
+  const symbols = condition?.match(IDENTIFIER)?.filter((name) => index.symbols.has(name)) ?? [];
+  const isBroken = judged.isTyped && condition !== undefined && evaluate(condition, judged.sizes) === 0n;
+  const causes = judged.failures.filter((need) => need.condition.match(IDENTIFIER)?.some((x) => symbols.includes(x)));
+  if (isBroken && causes.length > 0) return causes.map((need) => nodeLink(need.node));
+  return isReached(node) ? nodeLink(node) : make("span", "name", breakable(data.nodes[node].name), " (not reached)");
 }
 
 /** @type {(problem: Problem, ...rest: Child[]) => HTMLElement} */

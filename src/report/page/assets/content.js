@@ -52,7 +52,7 @@ const tail = (text, most) => (text.length > most ? `…${text.slice(1 - most)}` 
 const fewElements = (type) => (type.elements?.length <= MOST_ELEMENTS ? `= ${elementsText(type)}` : undefined);
 
 /** An operand that has no wire.
- * @type {(value: number) => [string, string]} */
+ * @type {(value: number) => Line} */
 function operandLine(value) {
   const operator = index.makers[value] === undefined ? undefined : operatorOf(index.makers[value]);
   const lead =
@@ -75,7 +75,7 @@ export function operatorCounts(unit) {
   return ops.map(([op, all]) => [op, all.length]);
 }
 
-/** @type {(unit: Unit, tree: Tree, isOpen: boolean) => [string, string, [string, string][]]} */
+/** @type {(unit: Unit, tree: Tree, isOpen: boolean) => [string, string, Line[]]} */
 function textsOf(unit, tree, isOpen) {
   if (unit.children) {
     const caption = [unit.caption, unit.times && `×${unit.times.toLocaleString("en")}`].filter(Boolean).join(" ");
@@ -83,7 +83,7 @@ function textsOf(unit, tree, isOpen) {
     const ops = operatorCounts(unit)
       .slice(0, 2)
       .map(([op, number]) => `${number.toLocaleString("en")} ${op}`);
-    /** @type {[string, string][]} */
+    /** @type {Line[]} */
     const lines = [[count(unit.leaves.length, "node"), ops.join(", ")]];
     if (unit.ends) lines.push([`with ${unit.ends.toLocaleString("en")} of the inputs and outputs`, ""]);
     return [unit.name, caption, lines];
@@ -94,7 +94,7 @@ function textsOf(unit, tree, isOpen) {
   const { op } = operatorOf(unit.id);
   for (const graph of subgraphsOf(unit.id)) {
     const { name, nodes } = data.graphs[graph];
-    lines.push([name, isSkipped(graph) ? "does not run" : count(nodes.length, "node")]);
+    lines.push([name, isSkipped(graph) ? "does not run" : count(nodes.length, "node"), graph]);
   }
   const parts = unit.name.split("/");
   const caption = parts.length > 1 && parts.at(-1).startsWith(op) ? parts.at(-2) : parts.at(-1);

@@ -68,7 +68,7 @@ function actionInPicture({ key, shiftKey }) {
 /** @type {(event: KeyboardEvent) => (() => void) | undefined} */
 function actionAnywhere({ key, target }) {
   if (key === "Escape") return () => (target === document.body ? goUp() : ui.viewport.focus());
-  if (/** @type {Element} */ (target).matches("input:not([type=checkbox])")) return undefined;
+  if (/** @type {Element} */ (target).matches("input:not([type=checkbox]), select")) return undefined;
   return {
     "/": () => [ui.search.focus(), ui.search.select()],
     "+": () => zoomBy(ZOOM_STEP),

@@ -1,23 +1,31 @@
 // What is amiss with a node, or with the nodes in a group or a subgraph.
 
 import { count } from "./dom.js";
-import { data, index, present, subgraphsOf } from "./model.js";
-import { isSkipped, judged, whyVoid } from "./sizes.js";
+import { data, index, isObstacle, present, subgraphsOf } from "./model.js";
+import { failureAt, isSkipped, judged, whyVoid } from "./sizes.js";
 
 /** Those that a group takes on from any of its nodes, worst first.
  * @type {Mark["kind"][]} */
-const SERIOUS = ["error", "broken", "risky", "warning", "unknown"];
+const SERIOUS = ["error", "broken", "obstacle", "risky", "warning", "unknown"];
 
 /** @type {Record<string, string>} */
-const BADGES = { error: "error", broken: "fails here", risky: "may fail", warning: "warning", unknown: "unknown" };
+const BADGES = {
+  error: "error",
+  broken: "fails here",
+  obstacle: "in the way",
+  risky: "may fail",
+  warning: "warning",
+  unknown: "unknown",
+};
 
 /** @type {(node: number) => Mark["kind"] | undefined} */
 function ownMark(node) {
   const { state: outcome, outputs } = data.nodes[node];
   const problems = index.problems.get(node);
-  if (problems?.some((problem) => problem.severity === "error")) return "error";
+  if (problems?.some((problem) => problem.severity === "error" && !isObstacle(problem))) return "error";
+  if (failureAt(node)) return "broken";
+  if (problems?.some(isObstacle)) return "obstacle";
   if (judged.isTyped) {
-    if (judged.refusal?.node === node) return "broken";
     if (isSkipped(index.graphOfNode[node])) return "skipped";
     if (judged.risks.some((need) => need.node === node)) return "risky";
   }
@@ -54,6 +62,7 @@ export function markOf(unit) {
   const number = marks.get(kind);
   const inside = {
     broken: "fails inside",
+    obstacle: `${number.toLocaleString("en")} in the way`,
     risky: "may fail inside",
     unknown: `${number.toLocaleString("en")} unknown`,
   };

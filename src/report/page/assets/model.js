@@ -37,6 +37,7 @@ function indexOf(model) {
     subgraphs: groupBy(model.graphs.keys(), (graph) => model.graphs[graph].parent),
     problems: groupBy(model.check.problems, (problem) => problem.node),
     needs: groupBy(model.needs, (need) => need.node),
+    branchNeeds: groupBy(model.branchNeeds, (need) => need.node),
     symbols: new Map(model.symbols.map((symbol) => [symbol.name, symbol])),
   };
 }
@@ -45,6 +46,17 @@ function indexOf(model) {
 export function loadModel(model) {
   [data, index] = [model, indexOf(model)];
 }
+
+/** Lets the nodes have these problems beside the model's own, in place of those that were added before.
+ * @type {(added: Problem[]) => void} */
+export function addProblems(added) {
+  index.problems = groupBy([...data.check.problems, ...added], (problem) => problem.node);
+}
+
+/** Whether a problem lies between the model and where it is going, and is no fault of the model.
+ * @type {(problem: Problem) => boolean} */
+export const isObstacle = ({ severity, target, stopsConversion }) =>
+  Boolean(stopsConversion) || (severity === "error" && target !== undefined);
 
 /** @type {(values: (number | null)[]) => number[]} */
 export const present = (values) => values.filter((value) => value !== null);

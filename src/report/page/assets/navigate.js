@@ -7,15 +7,15 @@ import {
   keepInView,
   overlaps,
   READABLE_ZOOM,
+  showOverview,
   visibleBox,
   zoomAbout,
   zoomToFit,
 } from "./camera.js";
 import { chartOf } from "./chart.js";
-import { data, index, inputOf, operatorOf, present, readersOf, subgraphsOf } from "./model.js";
+import { addProblems, data, index, inputOf, operatorOf, present, readersOf, subgraphsOf } from "./model.js";
 import { overviewOf } from "./overview.js";
-import { SMALL_GRAPH } from "./repeats.js";
-import { judge } from "./sizes.js";
+import { isSkipped, judge } from "./sizes.js";
 import { announce, selectedFrame, state } from "./state.js";
 import { groupsAround, treeOf } from "./tree.js";
 
@@ -62,8 +62,7 @@ function showGraph(graph) {
   state.open = view?.open ?? overviewOf(tree);
   layOut();
   if (view) Object.assign(camera, view.camera);
-  else if (tree.nodes.size > SMALL_GRAPH || zoomToFit(state.chart) >= READABLE_ZOOM) fitChart();
-  else fitChart(Math.max(READABLE_ZOOM, zoomToFit({ width: state.chart.width, height: 1 })));
+  else showOverview();
 }
 
 /** The node or value that stands for a target in the picture. A weight or constant is seen in its first reader.
@@ -90,7 +89,7 @@ function unitOf(target) {
 }
 
 /** @type {(unit: Unit | undefined) => Unit | undefined} */
-function openAround(unit) {
+export function openAround(unit) {
   const closed = unit ? groupsAround(unit).filter((group) => group.parent && !state.open.has(group.key)) : [];
   for (const group of closed) state.open.add(group.key);
   if (closed.length > 0) layOut(closed.at(-1));
@@ -146,11 +145,11 @@ export function goUp() {
   else if (parent !== undefined) openGraph(index.graphOfNode[parent], { node: parent });
 }
 
-/** Opens or closes a group, or enters a node's first subgraph.
+/** Opens or closes a group, or enters the first of a node's subgraphs that may run.
  * @type {(unit: Unit | undefined) => void} */
 export function toggle(unit) {
-  const [subgraph] = unit?.kind === "node" ? subgraphsOf(unit.id) : [];
-  if (subgraph !== undefined) openGraph(subgraph);
+  const subgraphs = unit?.kind === "node" ? subgraphsOf(unit.id) : [];
+  if (subgraphs.length > 0) openGraph(subgraphs.find((graph) => !isSkipped(graph)) ?? subgraphs[0]);
   if (!unit?.children) return;
   if (!state.open.delete(unit.key)) state.open.add(unit.key);
   layOut(unit);
@@ -162,6 +161,7 @@ export function toggle(unit) {
   else if (zoomToFit(state.chart) >= Math.min(camera.zoom, READABLE_ZOOM)) fitChart();
   announce("selection");
   keepInView(frame);
+  announce("nudge");
 }
 
 /** @type {(isOpen: boolean) => void} */
@@ -170,7 +170,8 @@ export function toggleAll(isOpen) {
   layOut();
   announce("selection");
   if (isOpen) keepInView(selectedFrame());
-  else fitChart();
+  else showOverview();
+  announce("nudge");
 }
 
 /** The two trees of a graph share nodes but not groups, so the nodes that were seen are uncovered again.
@@ -196,6 +197,19 @@ export function showArithmetic(isShown, notice = "nudge") {
   const same =
     unit?.kind === "node" ? tree.nodes.get(unit.id) : (tree.groups.get(unit?.key) ?? tree.givers.get(unit?.id));
   select(same ? selection : null, { unit: same, notice });
+}
+
+/** Shows what the host has found: its verdict in the header, and its problems on their nodes.
+ * @type {(outlook?: Outlook) => void} */
+export function showOutlook(outlook) {
+  const [before, now] = [state.outlook, outlook].map((one) => one?.problems ?? []);
+  state.outlook = outlook;
+  addProblems(now);
+  if (before !== now && before.length + now.length > 0) {
+    layOut();
+    keepInView(undefined);
+  }
+  announce("outlook");
 }
 
 /** Takes in what the fields of the sizes hold. */

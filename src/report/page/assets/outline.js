@@ -81,7 +81,7 @@ export function buildOutline() {
     if (action) event.preventDefault();
     action?.();
   });
-  on(["selection", "sizes"], () => {
+  on(["selection", "sizes", "outlook"], () => {
     for (const group of state.unit ? groupsAround(state.unit) : []) open.add(group);
     draw();
   });

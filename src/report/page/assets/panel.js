@@ -1,12 +1,22 @@
 // The panel with all that is known of the selected node, tensor, symbol or module.
 
-import { breakable, conditionCard, linked, needCard, nodeLink, originOf, problemCard, valueCard } from "./cards.js";
+import {
+  breakable,
+  conditionCard,
+  linked,
+  needCard,
+  nodeLink,
+  originOf,
+  placeOf,
+  problemCard,
+  valueCard,
+} from "./cards.js";
 import { operatorCounts } from "./content.js";
 import { button, count, fill, make, namedButton, pairs, section, titled } from "./dom.js";
 import { IDENTIFIER } from "./formula.js";
-import { data, index, inputOf, operatorOf, present, readersOf, subgraphsOf } from "./model.js";
+import { data, groupBy, index, inputOf, operatorOf, present, readersOf, subgraphsOf } from "./model.js";
 import { openGraph, select, targetOf, toggle } from "./navigate.js";
-import { isSkipped, judged, whyVoid } from "./sizes.js";
+import { failureAt, isSkipped, judged, whyVoid } from "./sizes.js";
 import { on, state, ui } from "./state.js";
 import { groupsAround, pathOf } from "./tree.js";
 
@@ -44,7 +54,7 @@ function subgraphCard(graph) {
  * @type {(need: Need) => HTMLElement} */
 function ownNeedCard(need) {
   const { inputs, outputs } = data.nodes[need.node];
-  const isAtFault = judged.refusal?.node === need.node || judged.risks.some(({ node }) => node === need.node);
+  const isAtFault = failureAt(need.node) || judged.risks.some(({ node }) => node === need.node);
   return !isAtFault && present([...inputs, ...outputs]).some(whyVoid)
     ? conditionCard("", "not reached", need.condition, null)
     : needCard(need);
@@ -64,7 +74,8 @@ function aboutNode(node) {
       : pathOf(module)
           .map((step) => data.modules[step].name)
           .join("/");
-  const isRefusal = judged.refusal?.node === node && !data.needs.includes(judged.refusal);
+  const needs = [...(index.needs.get(node) ?? []), ...(index.branchNeeds.get(node) ?? []), failureAt(node)];
+  const distinct = [...groupBy(needs.filter(Boolean), ({ condition }) => condition).values()].map((all) => all.at(-1));
   const branches = subgraphsOf(node).map((graph) => data.graphs[graph].name);
   return [
     domain ? `${domain}::${op}` : op,
@@ -74,7 +85,7 @@ function aboutNode(node) {
       notesOf(node),
       section("Subgraphs", subgraphsOf(node), subgraphCard),
       branches.length === 1 && branches[0].endsWith("_branch") && make("p", "muted", "The other branch never runs."),
-      section("Requires", [...(isRefusal ? [judged.refusal] : []), ...(index.needs.get(node) ?? [])], ownNeedCard),
+      section("Requires", distinct, ownNeedCard),
       section(
         "New sizes",
         data.symbols.filter((symbol) => symbol.node === node),
@@ -119,7 +130,7 @@ function aboutSymbol(symbol) {
       section(
         "Requires",
         data.requires.filter((need) => mentions(need.condition)),
-        (need) => needCard(need, nodeLink(need.node)),
+        (need) => needCard(need, placeOf(need)),
       ),
       values.length > 0 && make("p", "muted", `It is in the shapes of ${count(values.length, "tensor")}.`),
     ],
@@ -148,8 +159,11 @@ function aboutGroup(group) {
       ),
       button("wide", () => toggle(group), state.open.has(group.key) ? "Close" : "Open"),
       section("Problems", problems, (problem) => problemCard(problem, nodeLink(problem.node))),
-      inside.has(tree.nodes.get(judged.refusal?.node)) &&
-        titled("Fails at these sizes", needCard(judged.refusal, nodeLink(judged.refusal.node))),
+      section(
+        "Fails at these sizes",
+        judged.failures.filter(({ node }) => inside.has(tree.nodes.get(node))),
+        (need) => needCard(need, nodeLink(need.node)),
+      ),
       section("Inputs", [...new Set(inputs)], operandCard),
       section(
         "Outputs",
@@ -188,6 +202,6 @@ function showPanel() {
 }
 
 export function keepPanel() {
-  on(["selection", "sizes"], showPanel);
+  on(["selection", "sizes", "outlook"], showPanel);
   on(["step"], () => ui.panel.scrollTo(0, 0));
 }

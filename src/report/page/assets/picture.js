@@ -39,6 +39,12 @@ function labelElement({ frame, value, label, offset }) {
   return having(element, { "data-value": value, title: data.values[value].name });
 }
 
+/** @type {(line: Line) => HTMLElement} */
+function lineElement([lead, text, graph]) {
+  const line = make("div", "line", make("span", "", lead), make("span", "", text));
+  return graph === undefined ? line : having(line, { "data-graph": graph });
+}
+
 /** @type {(frame: Frame) => HTMLElement} */
 function boxElement(frame) {
   const { unit, content, mark, children } = frame;
@@ -52,7 +58,7 @@ function boxElement(frame) {
       make("b", "", sign, content.title),
       content.caption && make("span", "caption", content.caption),
     ),
-    content.lines.map(([lead, text]) => make("div", "line", make("span", "", lead), make("span", "", text))),
+    content.lines.map(lineElement),
     mark?.badge && make("span", "badge", mark.badge),
     [...frame.outlets.values()].map(labelElement),
   );

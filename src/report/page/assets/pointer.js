@@ -1,7 +1,7 @@
 // Mouse, pen and touch in the picture: a drag pans, two fingers pinch, and a click selects.
 
 import { camera, panBy, zoomAbout, zoomBy } from "./camera.js";
-import { select, targetOf, toggle } from "./navigate.js";
+import { openGraph, select, targetOf, toggle } from "./navigate.js";
 import { state, ui } from "./state.js";
 
 /** A press that moves further, in pixels, is a drag. */
@@ -39,6 +39,9 @@ export function listenToPointer() {
   /** @type {Map<number, number[]>} */
   const points = new Map();
   let [travel, wasOnBox] = [0, false];
+  /** The subgraph whose line the last click was on.
+   * @type {string | undefined} */
+  let subgraph;
   viewport.addEventListener("pointerdown", (event) => {
     if (event.isPrimary) points.clear();
     if (event.button === 0) points.set(event.pointerId, pointOf(event));
@@ -59,7 +62,9 @@ export function listenToPointer() {
   }
   viewport.addEventListener("click", (event) => {
     if (travel > CLICK_SLACK || event.detail === 2) return;
-    wasOnBox = !(/** @type {Element} */ (event.target).closest(".sign, .label"));
+    const target = /** @type {Element} */ (event.target);
+    wasOnBox = !target.closest(".sign, .label");
+    subgraph = target.closest(".line")?.getAttribute("data-graph") ?? undefined;
     click(event);
   });
   /** The first click of two opens the panel, so the second may land anywhere. It acts on what the first selected.
@@ -68,7 +73,8 @@ export function listenToPointer() {
     if (event.detail === 2 && wasOnBox) {
       event.stopPropagation();
       viewport.focus();
-      toggle(state.unit);
+      if (subgraph === undefined) toggle(state.unit);
+      else openGraph(Number(subgraph));
     }
     wasOnBox = false;
   };

@@ -1,7 +1,7 @@
 // Keeps each level of the tree short: finds runs that repeat, and cuts what is still too long into parts.
 // A run of neighbours in running order can always be drawn as one box, without making a cycle.
 
-import { operatorOf } from "./model.js";
+import { data, operatorOf } from "./model.js";
 
 /** A graph of no more nodes than this is drawn whole. */
 export const SMALL_GRAPH = 40;
@@ -86,6 +86,27 @@ function blockOf(units, number) {
   return { ...block, caption: largest && `and ${units.length - 1} more` };
 }
 
+/** `layers.3`, for each of the numbered weights that a block reads, such as `model.layers.3.mlp.up.weight`.
+ * @type {(block: Unit) => string[]} */
+function layersInWeights({ leaves }) {
+  const weights = leaves.flatMap(({ reads }) => reads).filter((value) => data.values[value].origin === "initializer");
+  return weights.map((value) => data.values[value].name.match(/[^./]+\.\d+(?=\.)/)?.[0]).filter(Boolean);
+}
+
+/** Where nodes have no modules, the weights may still have theirs. Equal weights are often stored once, so a name
+ * counts only for the first block that reads it.
+ * @type {(blocks: Unit[]) => void} */
+function nameByWeights(blocks) {
+  const seen = new Set();
+  const names = blocks.map((block) => {
+    const all = layersInWeights(block);
+    const own = all.filter((name) => !seen.has(name));
+    for (const name of all) seen.add(name);
+    return new Set(own).size === 1 ? own[0] : undefined;
+  });
+  if (names.every(Boolean)) for (const [at, block] of blocks.entries()) block.name = names[at];
+}
+
 /** @type {(layers: Unit[]) => Unit} */
 function repeatOf(layers) {
   const step = 10 ** Math.floor(Math.log10(layers.length - 1));
@@ -119,6 +140,7 @@ function withRepeats(units, isCrowded) {
       const block = units.slice(start + at * period, start + (at + 1) * period);
       return period === 1 ? block[0] : blockOf(block, ++blocks);
     });
+    if (layers.every((layer) => layer.kind === "part" && !layer.caption)) nameByWeights(layers);
     result.fill(undefined, start, start + times * period)[start] = repeatOf(layers);
   }
   return result.filter(Boolean);

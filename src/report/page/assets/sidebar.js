@@ -1,23 +1,23 @@
 // The first tab of the sidebar: the model's problems, a field for each size, and what the sizes come to.
 
 import { linked, nodeLink, problemCard, symbolLink, valueLink } from "./cards.js";
-import { fill, having, make, pairs, section, titled } from "./dom.js";
+import { fill, having, longList, make, pairs, section, titled } from "./dom.js";
 import { KEYS } from "./keys.js";
-import { data, index, present } from "./model.js";
+import { data, groupBy, index, present } from "./model.js";
 import { applySizes } from "./navigate.js";
 import { judged, shownType, toneOf, typeText } from "./sizes.js";
-import { announce, on, state } from "./state.js";
-import { acceptedSizes, verdictOnSizes } from "./verdict.js";
+import { announce, on, state, ui } from "./state.js";
+import { acceptedSizes, TONES, verdictCard, verdictOnSizes } from "./verdict.js";
 
 /** Calls `show` now, and whenever the sizes change.
  * @type {(show: () => void) => void} */
-function withSizes(show) {
+export function withSizes(show) {
   show();
   on(["sizes"], show);
 }
 
 /** @type {(symbol: SizeSymbol) => HTMLElement} */
-function sizeField(symbol) {
+export function sizeField(symbol) {
   const { name, most } = symbol;
   const input = having(make("input"), {
     name,
@@ -33,10 +33,12 @@ function sizeField(symbol) {
     announce("nudge");
   });
   withSizes(() => {
-    const [text, fault] = [state.typed.get(name) ?? "", judged.faults.get(name) ?? ""];
+    const note = judged.zeros.has(name) ? ui.zeroNote : undefined;
+    const [text, fault] = [state.typed.get(name) ?? "", note ?? judged.faults.get(name) ?? ""];
     if (input.value !== text) input.value = text;
     if (message.textContent !== fault) message.textContent = fault;
-    input.ariaInvalid = String(fault !== "");
+    message.className = note ? "muted" : "fault";
+    input.ariaInvalid = String(fault !== "" && !note);
   });
   return make("div", "size", symbolLink(name), input, most && make("span", "muted", "at most ", linked(most)), message);
 }
@@ -65,6 +67,19 @@ function interfaceSections() {
   ];
 }
 
+/** Problems that say the same are one card, with all their nodes.
+ * @type {(title: string, problems: Problem[]) => Child} */
+export const problemSection = (title, problems) =>
+  section(title, [...groupBy(problems, ({ code, message }) => `${code} ${message}`).values()], (alike) => {
+    const [first] = alike;
+    const nodes = alike.map(({ node }) => node).filter((node) => node !== undefined);
+    const details = first.details.filter(([label]) => nodes.length === 0 || label === "hint");
+    return problemCard(first, nodes.length > 0 && longList(nodes, nodeLink, 3), pairs(details));
+  });
+
+/** @type {(target: TargetSummary) => HTMLElement} */
+const targetCard = ({ verdict, lines: [first, ...rest] }) => verdictCard(TONES[verdict], first, rest.join(" "));
+
 /** @type {() => HTMLElement} */
 export function buildSizesTab() {
   const [verdict, accepted, ends] = [
@@ -79,10 +94,16 @@ export function buildSizesTab() {
   });
   /** @type {(title: string, severity: string) => Child} */
   const problems = (title, severity) =>
-    section(
-      title,
-      data.check.problems.filter((problem) => problem.severity === severity),
-      (problem) => problemCard(problem, problem.node === undefined ? pairs(problem.details) : nodeLink(problem.node)),
+    having(
+      make(
+        "div",
+        "",
+        problemSection(
+          title,
+          data.check.problems.filter((problem) => problem.severity === severity),
+        ),
+      ),
+      { id: `${severity}s`, tabindex: -1 },
     );
   /** @type {(title: string, kind: string) => Child} */
   const fields = (title, kind) =>
@@ -94,6 +115,7 @@ export function buildSizesTab() {
   return make(
     "div",
     "",
+    section("Targets", data.check.targets, targetCard),
     problems("Errors", "error"),
     fields("Input sizes", "input"),
     section("Fixed sizes", data.fixed, ([name, size]) => make("code", "", `${name} = `, linked(size))),

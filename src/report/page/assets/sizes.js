@@ -1,5 +1,6 @@
 // What the typed sizes mean: their values, what they break, and where the formulas stop being true.
 
+import { failuresOf } from "./blame.js";
 import { evaluate, resolve } from "./formula.js";
 import { data, enclosing, index, present, typeOf } from "./model.js";
 
@@ -7,7 +8,7 @@ import { data, enclosing, index, present, typeOf } from "./model.js";
 export let judged;
 
 /** The value that was typed for a size, or what is wrong with it. Nothing typed gives neither.
- * @type {(symbol: SizeSymbol, typed: string, sizes: Map<string, bigint>) => {value?: bigint, fault?: string}} */
+ * @type {(symbol: SizeSymbol, typed: string, sizes: Map<string, bigint>) => {value?: bigint, fault?: string, isZero?: boolean}} */
 function readSize({ name, kind, min = "0", max, most }, typed, sizes) {
   const text = typed.trim();
   if (text === "") return {};
@@ -23,6 +24,7 @@ function readSize({ name, kind, min = "0", max, most }, typed, sizes) {
   if (kind !== "input") return { fault: `Every run has ${name} ${range}.` };
   return {
     fault: `The formulas hold only for ${name} ${range}. For this value, draw the page with --dim ${name}=${value}.`,
+    isZero: value === 0n,
   };
 }
 
@@ -33,9 +35,13 @@ function readSizes(typed) {
   const sizes = new Map();
   /** @type {Map<string, string>} */
   const faults = new Map();
+  /** The input sizes among the faults that are 0, which a model may well take.
+   * @type {Set<string>} */
+  const zeros = new Set();
   for (const symbol of data.symbols.filter(({ name, kind }) => kind !== "lost" && typed.has(name))) {
-    const { value, fault } = readSize(symbol, typed.get(symbol.name), sizes);
+    const { value, fault, isZero } = readSize(symbol, typed.get(symbol.name), sizes);
     if (fault) faults.set(symbol.name, fault);
+    if (isZero) zeros.add(symbol.name);
     if (value !== undefined) sizes.set(symbol.name, value);
   }
   const isTyped = sizes.size > 0;
@@ -43,7 +49,7 @@ function readSizes(typed) {
     const value = evaluate(formula, sizes);
     if (value !== undefined && !index.symbols.has(name)) sizes.set(name, value);
   }
-  return { sizes, faults, isTyped };
+  return { sizes, faults, zeros, isTyped };
 }
 
 /** Values are numbered in the order of inference. This is the first that can rest on what the node requires.
@@ -58,7 +64,7 @@ function firstValueOf(node) {
 
 /** @param {Map<string, string>} typed */
 function judgement(typed) {
-  const { sizes, faults, isTyped } = readSizes(typed);
+  const { sizes, faults, zeros, isTyped } = readSizes(typed);
   /** @type {(condition?: string) => boolean} */
   const isFalse = (condition) => isTyped && condition !== undefined && evaluate(condition, sizes) === 0n;
   const skipped = new Set([...data.graphs.keys()].filter((graph) => isFalse(data.graphs[graph].when)));
@@ -70,7 +76,8 @@ function judgement(typed) {
   const refusal =
     broken.find((need) => need.certain) ??
     [...data.requires, ...(data.check.accepts ?? [])].find((need) => isFalse(need.condition));
-  const risks = broken.filter((need) => !need.certain && mayRun(need.node));
+  const failures = refusal ? failuresOf(refusal, isFalse, mayRun) : [];
+  const risks = broken.filter(({ node, certain }) => !certain && mayRun(node) && !(node >= failures[0]?.node));
   const doubts = data.assumptions.filter(({ condition, node }) => isFalse(condition) && mayRun(node));
   /** For each graph, the first value that has no numbers, and why.
    * @type {Map<number, {from: number, why: string}>} */
@@ -80,12 +87,13 @@ function judgement(typed) {
     const from = firstValueOf(node);
     if (from < (cuts.get(graph)?.from ?? Infinity)) cuts.set(graph, { from, why });
   };
-  if (refusal) cut(index.main, refusal.node, "the run has failed by then");
+  if (refusal) cut(index.main, failures.at(-1)?.node, "the run has failed by then");
+  for (const { node } of failures) cut(index.graphOfNode[node], node, "the run has failed by then");
   for (const { node } of risks) cut(index.graphOfNode[node], node, "a run that comes this way has failed by then");
   for (const { node } of doubts) cut(index.main, node, "an assumption does not hold");
   /** @type {Map<Type, Type | undefined>} */
   const types = new Map();
-  return { sizes, faults, isTyped, skipped, refusal, risks, doubts, cuts, types };
+  return { sizes, faults, zeros, isTyped, skipped, refusal, failures, risks, doubts, cuts, types };
 }
 
 /** @type {(typed: Map<string, string>) => void} */
@@ -97,6 +105,20 @@ export function judge(typed) {
  * @type {(graph: number) => boolean} */
 export const isSkipped = (graph) =>
   judged.skipped.size > 0 && enclosing(graph).some((outer) => judged.skipped.has(outer));
+
+/** What a node needs, if it is one at which the sizes fail.
+ * @type {(node: number) => Need | undefined} */
+export const failureAt = (node) => judged.failures.find((need) => need.node === node);
+
+/** Whether a run gets as far as a node, for all that is known.
+ * @type {(node: number) => boolean} */
+export function isReached(node) {
+  if (data.nodes[node].state === "after-fault" || isSkipped(index.graphOfNode[node])) return false;
+  /** @type {(failure: Need) => boolean} */
+  const isBeforeInGraph = (failure) =>
+    failure.node < node && index.graphOfNode[failure.node] === index.graphOfNode[node];
+  return !(node > judged.failures.at(-1)?.node || judged.failures.some(isBeforeInGraph));
+}
 
 /** Why the formulas of a value say nothing at the typed sizes.
  * @type {(value: number) => string | undefined} */

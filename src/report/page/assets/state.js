@@ -4,8 +4,16 @@
 export let state;
 
 /** The parts of the page that several scripts use. `shell.js` makes them.
- * @type {{root: HTMLElement, viewport: HTMLElement, panel: HTMLElement, minimap: HTMLElement, search: HTMLInputElement, signal: AbortSignal}} */
-export const ui = { root: null, viewport: null, panel: null, minimap: null, search: null, signal: null };
+ * @type {{root: HTMLElement, viewport: HTMLElement, panel: HTMLElement, minimap: HTMLElement, search: HTMLInputElement, signal: AbortSignal, showInSidebar: (part?: HTMLElement) => void, zeroNote?: string}} */
+export const ui = {
+  root: null,
+  viewport: null,
+  panel: null,
+  minimap: null,
+  search: null,
+  signal: null,
+  showInSidebar: null,
+};
 
 function freshState() {
   return {
@@ -26,6 +34,12 @@ function freshState() {
     /** What the field of each size holds.
      * @type {Map<string, string>} */
     typed: new Map(),
+    /** What the controls of the host's tabs hold. The address keeps it too.
+     * @type {Map<string, string>} */
+    choices: new Map(),
+    /** What the host has found at the typed sizes and with those choices.
+     * @type {Outlook | undefined} */
+    outlook: undefined,
     /** How each graph was left.
      * @type {Map<number, View>} */
     views: new Map(),
@@ -40,7 +54,7 @@ export function resetState() {
 }
 
 /** A "step" is worth an entry in the browser's history, and a "nudge" only changes the present one.
- * @typedef {"chart" | "selection" | "sizes" | "camera" | "step" | "nudge"} Notice */
+ * @typedef {"chart" | "selection" | "sizes" | "choices" | "outlook" | "camera" | "step" | "nudge"} Notice */
 
 /** @type {(notices: Notice[], listener: () => void) => void} */
 export function on(notices, listener) {

@@ -1,5 +1,6 @@
 // Folds a graph into a tree of modules. Weights and constants are not in it: they are lines in their readers.
 
+import { withSharedFirst } from "./hoist.js";
 import { data, groupBy, index, operatorOf, present } from "./model.js";
 import { groupOf, SMALL_GRAPH, shorten } from "./repeats.js";
 import { schedule } from "./schedule.js";
@@ -175,8 +176,10 @@ export function treeOf(graph, withArithmetic) {
     return sink;
   });
 
-  adoptStrays(leaves);
-  let top = modulesOf(leaves, 0);
+  const isUnnamed = leaves.length > SMALL_GRAPH && leaves.filter((leaf) => !leaf.path).length > leaves.length / 2;
+  const ordered = isUnnamed ? withSharedFirst(leaves) : leaves;
+  adoptStrays(ordered);
+  let top = modulesOf(ordered, 0);
   while (top.length === 1 && top[0].kind === "module") top = top[0].children;
   const root = { ...groupOf("module", "", leaves.length > SMALL_GRAPH ? shorten(top, MOST_AT_TOP) : top), key: "" };
   /** @type {Map<string, Unit>} */

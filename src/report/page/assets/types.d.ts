@@ -10,6 +10,8 @@ interface Data {
   /** What the whole model requires, and what each node does. */
   requires: Need[];
   needs: Need[];
+  /** What each node in a branch requires when it runs, in the order of the nodes. */
+  branchNeeds: Need[];
   assumptions: Assumption[];
   nodes: ModelNode[];
   values: Value[];
@@ -22,8 +24,15 @@ interface Data {
   modules: { name: string; class?: string; parent?: number }[];
 }
 
-interface Check {
-  verdict: "ok" | "undecided" | "failed";
+type Verdict = "ok" | "undecided" | "failed";
+
+interface Findings {
+  verdict: Verdict;
+  targets: TargetSummary[];
+  problems: Problem[];
+}
+
+interface Check extends Findings {
   tensors: number;
   known: number;
   unchecked: number;
@@ -33,8 +42,6 @@ interface Check {
   proved: string[];
   given: string[];
   refuses?: string;
-  targets?: TargetSummary[];
-  problems: Problem[];
 }
 
 interface Problem {
@@ -42,6 +49,10 @@ interface Problem {
   code: string;
   message: string;
   node?: number;
+  /** The node's name. */
+  at?: string;
+  /** The host sets it on what keeps a new model from being made. */
+  stopsConversion?: boolean;
   /** The name of the target that refuses the node, or of which nothing is known there. */
   target?: string;
   details: [string, string][];
@@ -50,16 +61,20 @@ interface Problem {
 /** What one target makes of the model. Its nodes are the problems that name it. */
 interface TargetSummary {
   name: string;
-  verdict: "ok" | "undecided" | "failed";
-  measured: boolean;
-  source: string;
-  fallback: boolean;
-  nodes?: number;
-  refused: number;
-  undecided: number;
-  pieces?: number;
-  given: string[];
+  verdict: Verdict;
+  /** What `check` prints of it. */
+  lines: string[];
 }
+
+/** What the host of the viewer has found. Its problems are shown on their nodes, beside the model's own. */
+interface Outlook extends Omit<Findings, "verdict"> {
+  verdict: Verdict | "checking";
+  /** The host has a new model that passes. */
+  isMended?: boolean;
+}
+
+/** The name of a tab of the sidebar, and what makes its content. */
+type Tab = [name: string, build: () => HTMLElement];
 
 interface SizeSymbol {
   name: string;
@@ -226,13 +241,16 @@ interface Frame extends Box {
 interface Content {
   title: string;
   caption: string;
-  lines: [string, string][];
+  lines: Line[];
   width: number;
   height: number;
 }
 
+/** A line of a box, and the subgraph that it stands for. */
+type Line = [lead: string, text: string, graph?: number];
+
 interface Mark {
-  kind: "error" | "broken" | "risky" | "warning" | "unknown" | "after-fault" | "void" | "skipped";
+  kind: "error" | "broken" | "obstacle" | "risky" | "warning" | "unknown" | "after-fault" | "void" | "skipped";
   badge?: string;
 }
 

@@ -1,40 +1,26 @@
-// The verdict of `check`, the accepted sizes, and what the typed ones come to. It claims no more than is known.
+// The accepted sizes, and what the typed ones come to. It claims no more than is known.
 
-import { conditionCard, linked, needCard, nodeLink } from "./cards.js";
+import { conditionCard, linked, needCard, nodeLink, placeOf } from "./cards.js";
 import { count, longList, make, pairs, section, titled } from "./dom.js";
 import { evaluate } from "./formula.js";
 import { data } from "./model.js";
 import { judged } from "./sizes.js";
 
-/** The first line of `check`.
- * @type {() => Child} */
-export function summary() {
-  const { verdict, problems, known, tensors } = data.check;
-  const counts = ["error", "warning"].map((severity) => {
-    const { length } = problems.filter((problem) => problem.severity === severity);
-    return length > 0 && make("span", `tally ${severity}`, count(length, severity));
-  });
-  const tone = { ok: "holds", undecided: "warning", failed: "error" }[verdict];
-  return [
-    make("span", `pill ${tone}`, verdict),
-    counts,
-    make("span", "muted", `${known.toLocaleString("en")} of ${count(tensors, "tensor")} known`),
-  ];
-}
+export const TONES = { ok: "holds", undecided: "warning", failed: "error" };
 
 /** @type {(tone: string, headline: string, ...rest: Child[]) => HTMLElement} */
-const verdictCard = (tone, headline, ...rest) => make("div", `card ${tone}`, make("b", "", headline), rest);
+export const verdictCard = (tone, headline, ...rest) => make("div", `card ${tone}`, make("b", "", headline), rest);
 
 /** Whether the sizes are known to meet what every earlier node requires.
  * @type {(refusal: Need) => boolean} */
 const isSurelyFirst = (refusal) =>
   data.needs.includes(refusal) &&
-  data.needs.every(({ node, condition }) => node >= refusal.node || evaluate(condition, judged.sizes));
+  data.needs.every(({ node, condition }) => node >= judged.failures[0].node || evaluate(condition, judged.sizes));
 
 /** @type {() => Child} */
 export function verdictOnSizes() {
   const { loads, fails, accepts, unchecked, verdict } = data.check;
-  const { refusal, risks, doubts, isTyped, sizes, faults } = judged;
+  const { refusal, failures, risks, doubts, isTyped, sizes, faults } = judged;
   if (!loads) return verdictCard("error", "The model does not load, so it fails at every size.");
   if (fails) {
     return verdictCard(
@@ -44,13 +30,14 @@ export function verdictOnSizes() {
   }
   if (refusal) {
     const place =
-      refusal.node !== undefined &&
+      failures.length > 0 &&
       make(
         "span",
         "",
         "It fails at ",
-        nodeLink(refusal.node),
+        failures.map(({ node }, at) => [at > 0 && " or ", nodeLink(node)]),
         !isSurelyFirst(refusal) && " or before",
+        failures.length > 1 && ", whichever branch runs",
         ". Later tensors have no numbers.",
       );
     return verdictCard("error", "The model refuses these sizes.", place);
@@ -90,22 +77,20 @@ export function verdictOnSizes() {
 }
 
 /** @type {(needs: Need[]) => HTMLElement} */
-function needList(needs) {
+export function needList(needs) {
   const broken = new Set(
     needs.filter((need) => judged.sizes.size > 0 && evaluate(need.condition, judged.sizes) === 0n),
   );
-  return longList([...broken, ...needs.filter((need) => !broken.has(need))], (need) =>
-    needCard(need, nodeLink(need.node)),
-  );
+  return longList([...broken, ...needs.filter((need) => !broken.has(need))], (need) => needCard(need, placeOf(need)));
 }
 
 /** @type {(assumption: Assumption) => HTMLElement} */
 function assumptionCard(assumption) {
-  const { text, condition, node } = assumption;
+  const { text, condition } = assumption;
   const isBroken = judged.doubts.includes(assumption);
   return conditionCard(isBroken ? "risky" : "", isBroken ? "broken" : "", condition, [
     make("span", "muted", text),
-    nodeLink(node),
+    placeOf(assumption),
   ]);
 }
 

@@ -20,23 +20,20 @@ let unmountLast;
  * Adds the viewer to `parent`, in place of the one before. It is as high as the window, unless `--viewer-height` is set.
  * @param {HTMLElement} parent
  * @param {Data} model The parsed JSON of `report::page::data`.
- * @param {{actions?: Node[]}} options `actions` go to the end of the header.
+ * @param {{actions?: Node[], tabs?: Tab[], zeroNote?: string}} host `actions` go to the end of the header, and `tabs`
+ *   come first in the sidebar. A host that checks a size of 0 itself gives the note that stands under such a field.
  * @returns {() => void} Removes the viewer.
  */
-export function mount(parent, model, { actions = [] } = {}) {
-  if (unmountLast) {
-    unmountLast();
-    // The address was about the model before.
-    history.replaceState(null, "", location.pathname + location.search);
-  }
+export function mount(parent, model, { actions = [], tabs = [], zeroNote } = {}) {
+  unmountLast?.();
   const [root, ending] = [make("div", "viewer"), new AbortController()];
-  Object.assign(ui, { root, signal: ending.signal });
+  Object.assign(ui, { root, signal: ending.signal, zeroNote });
   parent.append(root);
   document.title = `${model.title} · onnx-shapes`;
   loadModel(model);
   resetState();
   judge(state.typed);
-  buildShell(actions);
+  buildShell(actions, tabs);
   buildPicture();
   keepPanel();
   listenToPointer();
@@ -44,7 +41,10 @@ export function mount(parent, model, { actions = [] } = {}) {
   keepAddress();
   readAddress();
   const error = model.check.problems.find(({ severity, node }) => severity === "error" && node !== undefined);
-  if (error && !location.hash && !isWhollySeen()) select({ node: error.node }, { notice: null });
+  if (error && !location.hash && !isWhollySeen()) {
+    select({ node: error.node }, { notice: null });
+    ui.showInSidebar();
+  }
   ui.viewport.focus({ preventScroll: true });
 
   followWindow();
