@@ -54,10 +54,10 @@ lint-scripts: build-site
 	npx --yes --package typescript@7.1.2 tsc --project web/site
 
 page: build venv chromium
-	ONNX_SHAPES=$(binary) pytest --quiet tests/browser --ignore tests/browser/test_site.py
+	ONNX_SHAPES=$(binary) pytest --quiet tests/browser --ignore-glob '*/test_site*.py'
 
 site: build-site build venv chromium
-	ONNX_SHAPES=$(binary) pytest --quiet tests/browser/test_site.py
+	ONNX_SHAPES=$(binary) pytest --quiet tests/browser/test_site*.py
 
 wheel: build
 	.ci/wheel --profile dev

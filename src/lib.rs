@@ -22,7 +22,7 @@
 //! Formulas go with the last [`Report`], [`Formula`] or [`Condition`] of their call. All that a process keeps
 //! for good is one copy of each distinct name of a size.
 //!
-//! The library builds for `wasm32-unknown-unknown` too, without the methods that take paths.
+//! The library builds for `wasm32-unknown-unknown` too, without `cost`, `diff` and the methods that take paths.
 
 // Much is there for the command alone, and a native build finds what nothing uses.
 #![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
@@ -54,10 +54,12 @@ mod tensor;
 
 #[doc(hidden)]
 pub use api::browser;
+#[cfg(not(target_family = "wasm"))]
+pub use api::{Budget, Cost, Diff};
 pub use api::{
-    Budget, Check, Condition, Contract, Convert, Cost, Demands, Diagnostic, Diff, Edit, Error, Formula, Free,
-    Independence, Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target,
-    TargetResult, Tensor, Text, Verdict, Weights,
+    Check, Condition, Contract, Convert, Demands, Diagnostic, Edit, Error, Formula, Free, Independence,
+    Model, Options, Report, Rewritten, Rows, Severity, Simplify, Size, Summary, Target, TargetResult, Tensor,
+    Text, Verdict, Weights,
 };
 
 #[cfg(doctest)]

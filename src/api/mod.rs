@@ -4,8 +4,10 @@ pub mod browser;
 mod check;
 mod contract;
 mod convert;
+#[cfg(not(target_family = "wasm"))]
 mod cost;
 mod diagnostic;
+#[cfg(not(target_family = "wasm"))]
 mod diff;
 mod edit;
 mod error;
@@ -26,8 +28,10 @@ mod views;
 pub use check::{Check, Verdict};
 pub use contract::Contract;
 pub use convert::{Convert, Weights};
+#[cfg(not(target_family = "wasm"))]
 pub use cost::{Budget, Cost};
 pub use diagnostic::{Diagnostic, Severity};
+#[cfg(not(target_family = "wasm"))]
 pub use diff::Diff;
 pub use edit::Edit;
 pub use error::Error;

@@ -18,7 +18,7 @@ pub struct Rewritten {
     summary: Summary,
     diagnostics: Vec<Diagnostic>,
     /// It keeps the weights within reach.
-    original: Model,
+    pub(super) original: Model,
     options: Options,
 }
 

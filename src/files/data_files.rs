@@ -4,9 +4,8 @@ use super::{
     folder::Folder,
     guard::{Inputs, is_same},
     rewritten::NotSaved,
-    usage::{Usage, path_of},
 };
-use crate::model::{ModelFile, OwnDataFile, Rewritten, Source, copy_range};
+use crate::model::{ModelFile, OwnDataFile, Rewritten, Source, Usage, copy_range, path_of};
 use indicatif::ProgressBar;
 use std::{
     collections::BTreeSet,

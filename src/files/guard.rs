@@ -1,7 +1,7 @@
 //! The one guard against writing over a file that a call reads, or that its model refers to.
 
-use super::{folder::Folder, usage::Usage};
-use crate::model::ModelFile;
+use super::folder::Folder;
+use crate::model::{ModelFile, Usage};
 use std::{
     fs,
     path::{Path, PathBuf},

@@ -10,4 +10,3 @@ pub mod save;
 #[cfg(test)]
 mod tests;
 mod toml;
-mod usage;

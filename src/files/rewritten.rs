@@ -6,9 +6,8 @@ use super::{
     folder::Folder,
     guard::{Inputs, Overwritten},
     save,
-    usage::Usage,
 };
-use crate::model::Rewritten;
+use crate::model::{Rewritten, Usage};
 use atomic_write_file::AtomicWriteFile;
 use indicatif::ProgressBar;
 use std::{

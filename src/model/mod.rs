@@ -40,6 +40,7 @@ mod tensors;
 #[cfg(test)]
 pub mod tests;
 mod types;
+mod usage;
 mod weight;
 mod write;
 
@@ -57,6 +58,7 @@ pub use retype::GraphEdit;
 pub use source::{Source, copy_range};
 pub use stored::{DataFault, Stored};
 pub use types::NewType;
+pub use usage::{Usage, path_of};
 pub use weight::{Weight, WeightError};
 pub use write::{Piece, Rewritten};
 

@@ -1,8 +1,12 @@
 // The ways to give a model: dropping it, picking it, or taking the example.
 
-/** The model first, and then the files that may hold its weights.
- * @type {(files: File[]) => File[]} */
-function modelFirst(files) {
+/** The model first, and then the files that may hold its weights. Files that the open model lacks join it.
+ * @type {(files: File[], open?: OpenModel) => File[]} */
+export function modelFirst(files, open) {
+  const lacking = open?.offer.absent.map((path) => path.split("/").at(-1)) ?? [];
+  const areWeights =
+    files.some(({ name }) => lacking.includes(name)) && !files.some(({ name }) => /\.onnx$/i.test(name));
+  if (areWeights) return [open.engine.files[0], ...files, ...open.engine.files.slice(1)];
   const models = files.length === 1 ? files : files.filter((file) => /\.onnx$/i.test(file.name));
   if (models.length !== 1) {
     throw new Error(`error: ${models.length} of these ${files.length} files end in .onnx; give one model at a time`);
@@ -24,7 +28,7 @@ export function watchForFiles(picker, open) {
     const files = [...picker.files];
     // The same file may be picked again, after it was exported again.
     picker.value = "";
-    if (files.length > 0) open(() => modelFirst(files));
+    if (files.length > 0) open(() => files);
   });
   /** @type {(event: DragEvent, isOver: boolean) => boolean} */
   const takes = (event, isOver) => {
@@ -40,8 +44,9 @@ export function watchForFiles(picker, open) {
     const files = [...event.dataTransfer.files];
     const folder = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).find((x) => x?.isDirectory);
     open(() => {
-      if (folder) throw new Error(`error: ${folder.name}: this is a folder; drop the .onnx file in it`);
-      return modelFirst(files);
+      if (folder)
+        throw new Error(`error: ${folder.name}: this is a folder; drop the .onnx file in it, with its weights`);
+      return files;
     });
   });
 }

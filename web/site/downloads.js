@@ -1,59 +1,62 @@
-// The buttons that download a changed model.
+// The buttons that download a new model, one for each of its files.
 
-import { button, having, make } from "./assets/dom.js";
-import { ask } from "./engine.js";
-import { tell, tellProgress } from "./notice.js";
-import { askForSizes } from "./static.js";
+import { button, fill, having, make } from "./assets/dom.js";
 
-/** The last download, which the browser may still be reading.
- * @type {string | undefined} */
-let address;
+/** The last address of each file, which the browser may still be reading.
+ * @type {Map<boolean, string>} */
+const addresses = new Map();
 
-/** @type {(blob: Blob, name: string) => void} */
-function save(blob, name) {
-  if (address) URL.revokeObjectURL(address);
-  address = URL.createObjectURL(blob);
-  having(make("a"), { href: address, download: name }).click();
+/** @type {(blob: Blob, name: string, isData: boolean) => void} */
+function save(blob, name, isData) {
+  if (addresses.has(isData)) URL.revokeObjectURL(addresses.get(isData));
+  addresses.set(isData, URL.createObjectURL(blob));
+  having(make("a"), { href: addresses.get(isData), download: name }).click();
 }
 
-/** @type {(model: Data, file: string) => Node[]} */
-export function downloadButtons(model, file) {
-  let isWorking = false;
-  /** @type {(working: boolean) => void} */
-  const setWorking = (working) => {
-    isWorking = working;
+/** @type {(bytes: number) => string} */
+function sizeText(bytes) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][power]}`;
+}
+
+/** `fail` is told why a file could not be put together.
+ * @type {(model: OpenModel, plan: Plan, outcome: Outcome, fail: (error: Error) => void) => HTMLElement} */
+export function downloads({ engine, assertUnchanged }, plan, { size, ownData, sharedData }, fail) {
+  const status = having(make("p", "muted"), { id: "downloaded", role: "status" });
+  /** @type {(name: string, isData: boolean) => Promise<void>} */
+  const download = async (name, isData) => {
     // A button that is disabled would lose the focus.
-    for (const each of buttons) each.ariaDisabled = String(working);
-  };
-  /** @type {(kind: string, request: string, argument?: unknown) => Promise<void>} */
-  const download = async (kind, request, argument) => {
-    const name = `${file.replace(/\.onnx$/i, "")}.${kind}.onnx`;
-    setWorking(true);
-    tellProgress({ text: `Making ${name}` });
+    if (list.ariaBusy === "true") return;
+    const bar = having(make("progress"), { "aria-label": `Writing ${name}` });
+    list.ariaBusy = "true";
+    fill(status, bar);
     try {
-      const { blob, summary } = await ask(request, argument);
-      save(blob, name);
-      tell("holds", `Made ${name}`, summary);
+      const blob = await engine.ask("write", { plan, isData }, (fraction) => (bar.value = fraction));
+      await assertUnchanged();
+      save(blob, name, isData);
+      fill(status, `The download of ${name} has started.`);
     } catch (error) {
-      tell("error", `There is no ${kind} model`, error.message);
+      fail(error);
     }
-    setWorking(false);
+    list.ariaBusy = "false";
   };
-  const downloadStatic = async () => {
-    const sizes = await askForSizes(model);
-    if (sizes) await download("static", "simplify", sizes);
-  };
-  /** @type {[string, string, () => void][]} */
-  const kinds = [
-    ["Simplified", "without needless shape arithmetic", () => download("simplified", "simplify", [])],
-    ["Static…", "with every size fixed", downloadStatic],
-    ["Batch-freed", "with its baked-in batch size made dynamic", () => download("batch-freed", "freeBatch")],
-  ];
-  const buttons = kinds.map(([label, what, action]) =>
-    having(
-      button("", () => isWorking || action(), label),
-      { title: `Download the model ${what}` },
-    ),
+  /** @type {(name: string, bytes: number, isData: boolean) => HTMLElement} */
+  const fileButton = (name, bytes, isData) =>
+    button(
+      "primary download",
+      () => download(name, isData),
+      make("span", "", `Download ${name}`),
+      " ",
+      make("small", "", sizeText(bytes)),
+    );
+  const list = make(
+    "div",
+    "stack",
+    fileButton(plan.name, size, false),
+    ownData && [fileButton(...ownData, true), make("p", "muted", "Keep both files in one folder, under these names.")],
+    sharedData.length > 0 &&
+      make("p", "muted", `Put it beside the weights that it shares with the original: ${sharedData.join(", ")}.`),
+    status,
   );
-  return [make("span", "muted", "Download"), ...buttons];
+  return list;
 }

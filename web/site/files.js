@@ -2,6 +2,9 @@
 
 import { sliceReader } from "./slices.js";
 
+/** So many new bytes of a download go into one blob, which the browser may keep on disk. */
+const BLOB_BYTES = 1 << 25;
+
 /** The model, and then any files of external data.
  * @type {File[]} */
 let files = [];
@@ -9,19 +12,29 @@ let files = [];
 let readers = [];
 /** @type {(fraction: number) => void} */
 let onRead = () => {};
-/** @type {BlobPart[]} */
-let download = [];
+/** The places in the model's folder that each file was taken for, if folders are disregarded.
+ * @type {Map<number, Set<string>> | undefined} */
+let places;
+/** The finished blobs of the download, the parts of the next one, and the new bytes among those. */
+let download = { blobs: /** @type {Blob[]} */ ([]), parts: /** @type {BlobPart[]} */ ([]), bytes: 0 };
 
-/** @type {(given: File[], tellProgress: (fraction: number) => void) => void} */
-export function holdFiles(given, tellProgress) {
+/** A browser tells no folders, so `weights/a.bin` can only be known as `a.bin`. The function that this gives tells
+ * whether one file was then taken for two.
+ * @type {(given: File[], tellProgress: (fraction: number) => void, disregardsFolders: boolean) => () => boolean} */
+export function holdFiles(given, tellProgress, disregardsFolders) {
   [files, readers, onRead] = [given, given.map(sliceReader), tellProgress];
+  places = disregardsFolders ? new Map() : undefined;
+  return () => [...places.values()].some((all) => all.size > 1);
 }
 
-/** A browser tells no folders, so only a file that lies beside the model can be known by its name.
- * @type {(location: string) => number | undefined} */
+/** @type {(location: string) => number | undefined} */
 export function findFile(location) {
-  const found = files.findIndex((file) => file.name === location.replace(/^(\.\/)+/, ""));
-  return found < 0 ? undefined : found;
+  const path = location.split("/").filter((part) => part !== ".");
+  if (path.includes("..") || path[0] === "" || (path.length > 1 && !places)) return undefined;
+  const found = files.findIndex((file) => file.name === path.at(-1));
+  if (found < 0) return undefined;
+  places?.set(found, (places.get(found) ?? new Set()).add(path.join("/")));
+  return found;
 }
 
 /** @type {(file: number) => number} */
@@ -35,25 +48,28 @@ export function readSlice(file, offset, buffer) {
   } catch (error) {
     return `the browser cannot read it (${error.message})`;
   }
-  if (file === 0 && end > 0) onRead(end / files[0].size);
+  if (end > 0) onRead(end / files[file].size);
   return undefined;
 }
 
 /** The bytes are a view of the library's memory, so they are copied.
  * @type {(bytes: Uint8Array<ArrayBuffer>) => void} */
 export function addBytes(bytes) {
-  download.push(bytes.slice());
+  download.parts.push(bytes.slice());
+  download.bytes += bytes.length;
+  if (download.bytes >= BLOB_BYTES)
+    download = { blobs: [...download.blobs, new Blob(download.parts)], parts: [], bytes: 0 };
 }
 
 /** @type {(start: number, end: number) => void} */
 export function addSlice(start, end) {
-  download.push(files[0].slice(start, end));
+  download.parts.push(files[0].slice(start, end));
 }
 
 /** All that was added since the last call.
  * @type {() => Blob} */
 export function takeDownload() {
-  const blob = new Blob(download, { type: "application/octet-stream" });
-  download = [];
+  const blob = new Blob([...download.blobs, ...download.parts], { type: "application/octet-stream" });
+  download = { blobs: [], parts: [], bytes: 0 };
   return blob;
 }

@@ -7,6 +7,8 @@ const MOST = 64;
 /** Names differ in length, so distances within this count as equal, and a guess is this much wider. */
 const [TOLERANCE, SLACK] = [256, 4096];
 const LONGEST_GUESS = 1 << 18;
+/** A read that goes on, as through a weight, is fetched ahead as far as it has come, and at most so far. */
+const MOST_AHEAD = 1 << 23;
 
 /** @typedef {{start: number, end: number}} Place */
 
@@ -60,7 +62,9 @@ export function sliceReader(file) {
     if (goesOn) past.at(-1).end = end;
     else past.push({ start, end });
     const find = () => fetched.find((place) => place.start <= start && end <= place.end);
-    if (!find() && goesOn) fetched = [...fetchAll([{ start, end }]), ...fetched.filter((x) => x.end > end)];
+    const ahead = Math.min(start - past.at(-1).start, MOST_AHEAD);
+    if (!find() && goesOn)
+      fetched = [...fetchAll([{ start, end: end + ahead }]), ...fetched.filter((x) => x.end > end)];
     if (!find()) fetched = fetchAll([{ start, end: end + SLACK }, ...guess(past)]);
     const place = find();
     buffer.set(place.bytes.subarray(start - place.start, end - place.start));

@@ -41,6 +41,20 @@ pub fn data(location: &str) -> Option<Arc<dyn Source>> {
     Some(Arc::new(File(find_file(location)?)))
 }
 
+/// Adds what is written to the download.
+pub struct Writer;
+
+impl io::Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        add_bytes(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Adds to the download. A weight stays a slice of the model's file, and is never read here.
 pub fn add(piece: Piece) {
     match piece {

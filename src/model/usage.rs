@@ -1,6 +1,6 @@
 //! Which bytes of which data files a model uses.
 
-use crate::model::ModelFile;
+use super::ModelFile;
 use itertools::Itertools;
 use std::{
     collections::BTreeMap,
@@ -10,10 +10,10 @@ use std::{
 
 /// The bytes that a model uses of each data file, by the file's path from the model's folder.
 /// `None` is a number that cannot be told.
-pub(super) struct Usage(BTreeMap<PathBuf, Option<u64>>);
+pub struct Usage(BTreeMap<PathBuf, Option<u64>>);
 
 /// The path that a model's name for a data file stands for.
-pub(super) fn path_of(location: &[u8]) -> PathBuf {
+pub fn path_of(location: &[u8]) -> PathBuf {
     Path::new(&*String::from_utf8_lossy(location))
         .components()
         .filter(|part| *part != Component::CurDir)
