@@ -112,6 +112,15 @@ def test_convert_changes_the_opset_and_moves_the_weights(tmp_path):
         onnx_shapes.convert(model, weights="outside")
 
 
+def test_convert_writes_for_a_target():
+    model = parse("g(float[n, 4] x) => (float[n, 4] y) { y = Softsign(x) }")
+    assert operators(onnx_shapes.convert(model, target="qnn", n=2)) == ["Abs", "Add", "Div"]
+    refused = parse("g(float[2] x) => (float[2] y) { y = Acos(x) }")
+    with pytest.raises(onnx_shapes.ModelError, match="qnn does not take Acos"):
+        onnx_shapes.convert(refused, target="qnn")
+    assert operators(onnx_shapes.convert(refused, target="qnn", partial=True)) == ["Acos"]
+
+
 def test_cut_takes_a_name_or_several():
     model = parse("g(float[n] x) => (float[n] y) { a = Relu(x) b = Neg(a) c = Abs(b) y = Exp(c) }")
     assert operators(onnx_shapes.cut(model, from_="a", to=["b", "c"])) == ["Neg", "Abs"]

@@ -5,6 +5,9 @@ use crate::api::{Diagnostic, Error, Model, Options, Report, Setting};
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
 
+/// Up to so many nodes in the way of a target are named one by one.
+const MAX_LISTED: usize = 20;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inference")]
 pub struct Flags {
@@ -52,7 +55,9 @@ impl Flags {
     pub fn tell(&self, diagnostics: &[Diagnostic]) {
         let findings: Vec<_> = diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
         // Each node in the way of a rewrite is named, also where they differ only in a number.
-        let verbose = self.verbose || findings.iter().any(|finding| finding.code.is_obstacle());
+        // A target may have hundreds, and those are grouped as `check` groups them.
+        let are_few = findings.iter().filter(|finding| finding.target.is_some()).count() <= MAX_LISTED;
+        let verbose = self.verbose || are_few && findings.iter().any(|finding| finding.code.is_obstacle());
         super::check::tell_findings(&findings, None, verbose);
     }
 

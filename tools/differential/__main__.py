@@ -9,6 +9,7 @@ from tools.differential.campaign import Campaign
 from tools.differential.converting import Converting
 from tools.differential.examine import Examination
 from tools.differential.rewriting import Rewriting
+from tools.differential.targeting import Targeting
 from tools.differential.tool import Tool
 
 
@@ -17,6 +18,7 @@ def main() -> int:
     parser.add_argument("--binary", required=True, help="the onnx-shapes to test")
     parser.add_argument("--simplify", action="store_true", help="run each graph before and after `simplify`")
     parser.add_argument("--convert", action="store_true", help="the same for `convert` to a random opset")
+    parser.add_argument("--target", action="store_true", help="the same for `convert` to a random target")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=1000, help="graphs to try")
     parser.add_argument("--start", type=int, default=0, help="the number of the first graph")
@@ -30,7 +32,8 @@ def main() -> int:
         parser.error("--jobs and --count must be at least 1")
 
     tool = Tool(options.binary)
-    examination = Converting if options.convert else Rewriting if options.simplify else Examination
+    modes = ((options.target, Targeting), (options.convert, Converting), (options.simplify, Rewriting))
+    examination = next((mode for is_chosen, mode in modes if is_chosen), Examination)
     campaign = Campaign(lambda case: examination(tool, case).stages(), options.jobs)
     campaign.explore(f"{options.seed}:{index}" for index in range(options.start, options.start + options.count))
     campaign.save_findings(options.out, options.examples)

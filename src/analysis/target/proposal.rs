@@ -4,7 +4,7 @@
 
 use super::{
     condition::of_type,
-    profile::{Profile, Rule},
+    profile::{Entry, Profile, Rule},
     property::{Aspect, Part, Property},
 };
 use crate::{
@@ -12,10 +12,12 @@ use crate::{
     symbolic::{Interval, Size, solve::lowest},
     tensor::Type,
 };
+use foldhash::HashMap;
+use std::{cell::RefCell, sync::Arc};
 
 pub struct Proposal<'a> {
     /// `Add`, or `com.microsoft::Gelu`.
-    pub operator: &'a str,
+    pub operator: &'static str,
     pub opset: i64,
     /// `None` is left out.
     pub inputs: Vec<Option<ProposedValue>>,
@@ -39,11 +41,23 @@ pub enum Reception {
     Refused,
 }
 
-impl Profile {
+/// Answers for one profile, and reads each operator's entries once.
+pub struct Receiver<'a> {
+    profile: &'a Profile,
+    entries: RefCell<HashMap<&'static str, Option<Arc<[Entry]>>>>,
+}
+
+impl<'a> Receiver<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self { profile, entries: RefCell::default() }
+    }
+
     pub fn receives(&self, node: &Proposal) -> Reception {
         let values = node.inputs.iter().chain(&node.outputs).flatten();
         let of_values = values.map(|value| self.receives_type(&value.ty)).max().unwrap_or(Reception::Taken);
-        let Some(entries) = self.entries(node.operator) else { return of_values.max(Reception::Undecided) };
+        let mut known = self.entries.borrow_mut();
+        let entries = known.entry(node.operator).or_insert_with(|| self.profile.entries(node.operator));
+        let Some(entries) = entries else { return of_values.max(Reception::Undecided) };
         let Some(entry) = entries.iter().find(|entry| entry.opsets.covers(Interval::point(node.opset)))
         else {
             return Reception::Refused;
@@ -58,11 +72,11 @@ impl Profile {
     pub fn receives_type(&self, ty: &Type) -> Reception {
         let is_fixable =
             |size: &Size| size.is_known() && !size.newest_symbol().is_some_and(|x| x.is_derived());
-        if self.needs_static_shapes && !ty.shape().is_some_and(|shape| shape.iter().all(is_fixable)) {
+        if self.profile.needs_static_shapes && !ty.shape().is_some_and(|shape| shape.iter().all(is_fixable)) {
             return Reception::Refused;
         }
         let read = |property: &Property| of_type(ty, false, property.aspect()?);
-        self.limits.iter().map(|rule| reception(rule, read)).max().unwrap_or(Reception::Taken)
+        self.profile.limits.iter().map(|rule| reception(rule, read)).max().unwrap_or(Reception::Taken)
     }
 }
 

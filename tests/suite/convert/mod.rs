@@ -3,4 +3,5 @@
 mod float16;
 mod ir_version;
 mod opset;
+mod target;
 mod weights;

@@ -8,7 +8,7 @@ fn text(bytes: &[u8]) -> String {
 }
 
 /// The operators of a graph or a function, each with the names of its attributes and its subgraphs' operators.
-fn operators(holder: &[u8], field: u32) -> String {
+pub fn operators(holder: &[u8], field: u32) -> String {
     let attribute = |attribute: &[u8]| match fields(attribute, 6)[..] {
         [graph] => format!("{{{}}}", operators(graph, 1)),
         _ => text(fields(attribute, 1)[0]),

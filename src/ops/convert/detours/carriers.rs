@@ -5,8 +5,10 @@ use crate::{
         Traits,
         bounds::Range,
         convert::{Conversion, dtypes::holds, prelude::*},
+        schema::Kind,
     },
     symbolic::Size,
+    tensor::Type,
 };
 
 /// In the order in which they are tried.
@@ -119,8 +121,7 @@ fn groups(draft: &Draft) -> Vec<Group> {
             let mut dtypes = inputs.iter().map(|&at| draft.optional(at)?.ty().as_tensor()?.dtype);
             let outputs = (0..draft.outputs.len())
                 .filter(|&at| schema.output(at).is_some_and(|x| x.variable == variable));
-            let has =
-                |dtype: &DType| schema.variables[variable].has(crate::ops::schema::Kind::tensor(*dtype));
+            let has = |dtype: &DType| schema.variables[variable].has(Kind::tensor(*dtype));
             let outputs = outputs.collect_vec();
             Some(Group {
                 dtype: dtypes.all_equal_value().ok()??,
@@ -158,16 +159,20 @@ fn computed_in<'b>(draft: &Draft<'b>, groups: &[Group], carriers: &[DType]) -> C
         }
     }
     let mut outputs = node.make_all()?;
-    for (group, _) in changed() {
-        // A wrapping sum in a wider dtype has other numbers than its narrow form.
-        let is_same = |carried: Value| carried.dtype().is_ok_and(|own| is_within(draft, group, own));
-        for &at in group.outputs.iter().filter(|&&at| draft.is_read(at)) {
-            let carried =
-                *outputs.get(at).ok_or_else(|| obstacle("has an output that its other form lacks"))?;
-            outputs[at] = carried.deferrable_cast(group.dtype);
-            if let Some(around) = outputs[at].surroundings().filter(|_| is_same(carried)) {
-                around.set_carrier(outputs[at].handle, carried.handle);
-            }
+    for (at, output) in outputs.iter_mut().enumerate().filter(|&(at, _)| draft.is_read(at)) {
+        let dtype =
+            draft.types.get(at).and_then(Type::dtype).ok_or_else(|| obstacle("gives an unknown dtype"))?;
+        let group = changed().find(|(group, _)| group.outputs.contains(&at));
+        // A sum that wraps around has other numbers in a wider dtype.
+        let exact = group.filter(|&(group, &carrier)| is_within(draft, group, carrier));
+        // No integer is -0, which a product of floats can be. Adding 0 mends that.
+        let may_be_negative_zero = exact.is_some_and(|(_, carrier)| carrier.is_float())
+            && draft.operator.is([Op::Mul, Op::Neg, Op::MatMul])
+            && (draft.operator.is(Op::Neg) || draft.inputs.iter().flatten().any(|x| x.bounds().lo < 0.0));
+        let carried = if may_be_negative_zero { *output + 0 } else { *output };
+        *output = carried.deferrable_cast(dtype);
+        if let Some(around) = output.surroundings().filter(|_| exact.is_some()) {
+            around.set_carrier(output.handle, carried.handle);
         }
     }
     Ok(outputs)
@@ -199,6 +204,10 @@ fn is_within(draft: &Draft, group: &Group, carrier: DType) -> bool {
 fn results(draft: &Draft, ranges: &[Range], read: Range, carrier: DType) -> Option<Range> {
     let (operator, x) = (draft.operator, draft.optional(0)?);
     let sum_of = |terms: Size, each: Range| Some(Range::new(0.0, terms.as_int()? as f64) * each);
+    let reduced = || {
+        let axes = draft.numbers(1, "axes").ok()?.filter(|axes| !axes.is_empty());
+        Some(axes.map_or(x.tensor().count(), |all| all.iter().map(|&at| x.formula(at)).product()))
+    };
     Some(match (operator.op, ranges) {
         (Op::Add, &[a, b]) => a + b,
         (Op::Sub, &[a, b]) => a - b,
@@ -208,15 +217,9 @@ fn results(draft: &Draft, ranges: &[Range], read: Range, carrier: DType) -> Opti
         (Op::Range, _) if !carrier.is_float() => read - read,
         (Op::MatMul, &[a, b]) => sum_of(x.formula(-1), a * b)?,
         (Op::CumSum, _) => sum_of(x.formula(draft.number(1, "an axis").ok()??), read)?,
-        (Op::ReduceSum, _) => {
-            let axes = draft.numbers(1, "axes").ok()?.filter(|axes| !axes.is_empty());
-            sum_of(
-                axes.map_or(x.tensor().count(), |all| all.iter().map(|&at| x.formula(at)).product()),
-                read,
-            )?
-        }
+        (Op::ReduceSum, _) => sum_of(reduced()?, read)?,
         // The extreme of no elements is an end of the dtype.
-        (Op::ReduceMax | Op::ReduceMin, _) if draft.builder.proves(!x.tensor().is_empty()) => read,
+        (Op::ReduceMax | Op::ReduceMin, _) if draft.builder.proves(reduced()?.at_least(1)) => read,
         (Op::ReduceMax | Op::ReduceMin, _) => return None,
         _ if accumulates(draft) => return None,
         _ if operator.is(Traits::COPIES) || operator.forms.widening == Widening::Values => {

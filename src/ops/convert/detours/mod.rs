@@ -12,7 +12,11 @@ mod substitutes;
 
 use super::{Builder, Conversion, Converted, Draft, Handle, NEWEST_OPSET, Value, builder::in_force};
 use crate::{
-    ops::{Op, Rule, bounds::Range, schema::Standing},
+    ops::{
+        Op, Rule,
+        bounds::Range,
+        schema::{Schema, Standing},
+    },
     symbolic::Size,
 };
 use smallvec::SmallVec;
@@ -139,7 +143,7 @@ impl Draft<'_> {
     }
 
     /// Its schema in the terms that detours read.
-    fn with_schema<T>(&self, read: impl FnOnce(&crate::ops::schema::Schema) -> T) -> Option<T> {
+    fn with_schema<T>(&self, read: impl FnOnce(&Schema) -> T) -> Option<T> {
         in_force(&self.builder.tables.history(self.operator), NEWEST_OPSET).map(read)
     }
 }

@@ -1,7 +1,6 @@
 //! Operators that every opset has, in terms of others. Only a target can lack them.
 
 use crate::{
-    model::AttributeValue,
     ops::convert::{Conversion, prelude::*},
     symbolic::Size,
 };
@@ -159,9 +158,7 @@ fn as_image(draft: Draft) -> Converted {
     for (name, neutral) in lists {
         match draft.ints(name).as_deref() {
             Some(&[size]) => image = image.with(name, vec![neutral, size]),
-            Some(&[before, after]) => {
-                image = image.with(name, AttributeValue::from(vec![0, before, 0, after]))
-            }
+            Some(&[before, after]) => image = image.with(name, vec![0, before, 0, after]),
             Some([_, _, _, ..]) => return refuse(format!("has a long `{name}`")),
             _ => {}
         }

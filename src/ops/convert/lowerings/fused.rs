@@ -138,7 +138,11 @@ fn embed(draft: Draft) -> Converted {
     let (words, builder) = (draft.input(0)?, draft.builder);
     // A Reshape fails on other sizes, which an Add would stretch.
     let like_words = |x| Value::reshape(x, words.sizes());
-    let positions = draft.optional(8).unwrap_or_else(|| words.size(1).range());
+    let positions = draft.optional(8).unwrap_or_else(|| {
+        let places = words.size(1).range();
+        // An empty batch looks up no position, however long it is.
+        if builder.proves(words.formula(0).at_least(1)) { places } else { places.expand(words.sizes()) }
+    });
     let mut sum = looked_up(draft.input(2)?, words)? + looked_up(draft.input(3)?, positions)?;
     if let Some((segments, table)) = draft.optional(1).zip(draft.optional(4)) {
         sum = sum + looked_up(table, like_words(segments))?;

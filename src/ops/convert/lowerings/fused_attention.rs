@@ -161,6 +161,11 @@ fn rotary_embedding(draft: Draft) -> Converted {
     if positions.rank()? < 2 {
         positions = (positions.as_scalar() + x.size(2).range()).expand(x.sizes_of([0, 2]));
     }
+    if !input.builder.proves(x.formula(2).at_most(cosines.formula(0))) {
+        // More tokens than the tables have rows must fail, as this Gather does past its one element.
+        let excess = (x.size(2) - cosines.size(0)).max(0);
+        positions = positions + input.builder.ints(&[0]).gather(excess, 0);
+    }
     let size =
         draft.int("rotary_embedding_dim").filter(|&size| size > 0).map_or_else(|| x.fixed_size(3), Ok)?;
     let result = rotated(x, [cosines, sines], positions, size, draft.flag("interleaved"))?;

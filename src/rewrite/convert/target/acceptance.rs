@@ -5,13 +5,14 @@ use crate::{
     analysis::gate::{self, Checked, Demands, Finding, TargetSummary},
     base::words::counted,
     diagnostic::{Code, Severity},
-    infer::Inference,
+    infer::{Inference, infer},
     model::ModelFile,
     rewrite::{
         driver::{Declined, Promise, Transform},
         summary::Summary,
     },
 };
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -55,7 +56,7 @@ impl Transform for Acceptance {
             summary.notes.push(format!("within the given ranges, the model fails at {}", refused.sizes));
         }
         if trtexec::is_for(profile) {
-            trtexec::tell(&crate::infer::infer(model, &self.goal.flags_for(model))?, summary);
+            trtexec::tell(&infer(model, &self.goal.flags_for(model))?, summary);
         }
         summary.target = Some(target);
         Ok(model.clone())
@@ -72,8 +73,12 @@ impl Acceptance {
         // These hints would send the user to the command that has just declined, or to a cut that is settled below.
         let is_stale =
             |hint: &mut String| hint.contains("convert --target") || hint.contains("onnx-shapes cut");
+        let labels = original_labels(model, &self.original);
         for finding in findings.iter_mut().filter(|finding| finding.node.is_some()) {
             finding.hint.take_if(is_stale);
+            for label in finding.node.iter_mut().chain(&mut finding.within) {
+                *label = labels.get(label.as_str()).unwrap_or(label).clone();
+            }
         }
         let is_forbidden = findings.iter().any(Finding::is_error);
         let count = findings.iter().filter(|x| x.node.is_some() && x.target.is_some()).count();
@@ -94,6 +99,23 @@ impl Acceptance {
         }
         Ok(if is_forbidden { Declined::Forbidden(findings) } else { Declined::Undecided(findings) })
     }
+}
+
+/// A node without a name goes by its position, which a rewrite changes. Its first output tells which node it was.
+fn original_labels(model: &ModelFile, original: &ModelFile) -> HashMap<String, String> {
+    let by_output = |of: &ModelFile| {
+        let nodes = of.graphs.iter().flat_map(|graph| &graph.nodes);
+        let labelled = nodes
+            .filter_map(|&node| Some((of[*of[node].outputs.first()?].to_owned(), of.label(node).into())));
+        labelled.collect::<Vec<(String, String)>>()
+    };
+    let old: HashMap<_, _> = by_output(original).into_iter().collect();
+    let new = by_output(model);
+    // Each subgraph counts its positions anew, and may name its values as another does.
+    let repeated: HashSet<&String> =
+        new.iter().flat_map(|(output, label)| [output, label]).duplicates().collect();
+    let sole = new.iter().filter(|(output, label)| !repeated.contains(output) && !repeated.contains(label));
+    sole.filter_map(|(output, label)| Some((label.clone(), old.get(output)?.clone()))).collect()
 }
 
 fn verdict(target: &TargetSummary) -> String {

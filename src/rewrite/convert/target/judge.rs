@@ -4,7 +4,7 @@ use super::Goal;
 use crate::{
     analysis::{
         bounds::ValueBounds,
-        target::{Folding, Pattern, Proposal, ProposedValue, Reception},
+        target::{Folding, Pattern, Proposal, ProposedValue, Receiver, Reception},
     },
     infer::Inference,
     ops::{
@@ -26,6 +26,7 @@ use std::cell::{OnceCell, RefCell};
 pub struct Judge<'a> {
     goal: &'a Goal,
     source: &'a Inference,
+    receiver: Receiver<'a>,
     /// What the target may make of a node that passes.
     pub(super) worst: Reception,
     defers_casts: bool,
@@ -39,7 +40,16 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub(super) fn new(goal: &'a Goal, source: &'a Inference, defers_casts: bool) -> Self {
         let (folded, carriers, bounds) = Default::default();
-        Self { goal, source, worst: Reception::Taken, defers_casts, folded, carriers, bounds }
+        Self {
+            goal,
+            source,
+            receiver: Receiver::new(&goal.profile),
+            worst: Reception::Taken,
+            defers_casts,
+            folded,
+            carriers,
+            bounds,
+        }
     }
 
     /// Every node must pass here, after those that it reads.
@@ -73,7 +83,7 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn is_past_limits(&self, ty: &Type) -> bool {
-        self.goal.profile.receives_type(ty) == Reception::Refused
+        self.receiver.receives_type(ty) == Reception::Refused
     }
 
     /// Whether the draft may take the place of `original`, or be a part of what does.
@@ -122,7 +132,7 @@ impl<'a> Judge<'a> {
             outputs: draft.outputs.iter().zip(&draft.types).enumerate().map(output).collect(),
             attributes: draft.attributes.iter().map(|x| (&*x.name, &x.value)).collect(),
         };
-        profile.receives(&proposal) <= self.worst
+        self.receiver.receives(&proposal) <= self.worst
     }
 }
 

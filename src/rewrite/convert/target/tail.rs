@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{flow::captured, target::Refusal},
-    base::words::{counted, shell_word},
+    base::words::shell_word,
     diagnostic::NodeId,
     infer::{Inference, ValueId},
     model::ModelFile,
@@ -55,8 +55,7 @@ pub fn cut(model: &Inference, obstacles: &[Refusal], original: &ModelFile) -> Op
         name => format!("--to {}", shell_word(name)),
     });
     let flags = flags.collect_vec().join(" ");
-    let last = counted(tail.len(), "node");
-    Some(format!("`onnx-shapes cut {flags}` drops the last {last}, and with them all that is in the way"))
+    Some(format!("all of that lies at the end, which `onnx-shapes cut {flags}` drops"))
 }
 
 fn reads(model: &Inference, node: NodeId) -> impl Iterator<Item = ValueId> {
