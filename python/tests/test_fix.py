@@ -2,8 +2,9 @@
 
 import pickle
 
-import onnx_shapes
 import pytest
+
+import onnx_shapes
 
 DAMAGED = "fixtures/models/damaged.onnx"
 BERT = "fixtures/models/bert.onnx"

@@ -1,7 +1,10 @@
+"""`convert` to other dtypes."""
+
 import json
 
-import onnx_shapes
 import pytest
+
+import onnx_shapes
 
 ATTENTION = "fixtures/models/attention.onnx"
 

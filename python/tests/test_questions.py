@@ -1,7 +1,10 @@
+"""`contract`, `diff`, `cost`, `explain` and `show`."""
+
 import json
 
-import onnx_shapes
 import pytest
+
+import onnx_shapes
 
 BERT = "fixtures/models/bert.onnx"
 pytestmark = pytest.mark.filterwarnings("ignore::onnx_shapes.ModelWarning")

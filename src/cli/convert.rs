@@ -30,7 +30,7 @@ pub struct Args {
     opset: Option<i64>,
     /// Where the weights go: into the model's file, or into OUT.data beside it
     #[arg(long, value_enum, value_name = "PLACE", ignore_case = true)]
-    weights: Option<Place>,
+    weights: Option<WeightsFlag>,
     /// The version of the file format, for a runtime that says "Unsupported model IR version"
     #[arg(long, value_name = "N")]
     ir_version: Option<i64>,
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Place {
+enum WeightsFlag {
     Inline,
     External,
 }
@@ -58,8 +58,8 @@ impl Args {
         }
         if let Some(place) = self.weights {
             how = how.weights(match place {
-                Place::Inline => Weights::Inline,
-                Place::External => Weights::External,
+                WeightsFlag::Inline => Weights::Inline,
+                WeightsFlag::External => Weights::External,
             });
         }
         if let Some(version) = self.ir_version {

@@ -202,8 +202,8 @@ fn a_file_outside_the_folder_is_guarded_and_never_copied() {
     folder.write("in/m.onnx", with_weights_in("../secret"));
     folder.write("secret", WEIGHTS);
     folder.write("out/deep/note", "");
-    folder.run("annotate in/m.onnx -o out/deep/m.onnx").assert_says(0, "must be put beside the copy");
-    assert!(!folder.path("out/secret").exists());
+    folder.run("annotate in/m.onnx -o out/deep/m.onnx").assert_says(1, "outside the model's folder");
+    assert!(!folder.path("out/secret").exists() && !folder.path("out/deep/m.onnx").exists());
     folder.run("infer in/m.onnx -o secret").assert_says(2, "would be overwritten");
 }
 

@@ -250,7 +250,9 @@ fn the_page_has_what_a_target_refuses_and_never_replaces_its_profile() {
         Folder::with(&[("npu.toml", &format!("{HEADER}ops.Relu = []")), ("m.onnx", "y = Relu(float32[2])")]);
     folder.run("show m.onnx --target npu.toml --html page.html");
     let page = String::from_utf8(folder.read("page.html")).unwrap();
-    assert!(page.contains(r#""node":0,"target":"npu""#) && page.contains(r#""targets":[{"name":"npu""#));
+    assert!(
+        page.contains(r#""node":0,"at":"y","target":"npu""#) && page.contains(r#""targets":[{"name":"npu""#)
+    );
     folder.run("show m.onnx --target npu.toml --html npu.toml").assert_says(2, "is an input");
 }
 

@@ -56,7 +56,7 @@ def compare_all(binary: Path, only: list[str] | None, opsets: list[int], python:
         inputs = feeders[name](np.random.default_rng(0), LENGTH)
         expected = run(Path(sys.executable), model, inputs)
         for opset in opsets:
-            command = [binary, "convert", model, "-o", out, f"--opset={opset}", "--format=json"]
+            command: list[str | Path] = [binary, "convert", model, "-o", out, f"--opset={opset}", "--format=json"]
             try:
                 nodes = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["nodes"]
                 worst = max(map(distance, expected, run(python, out, inputs)))

@@ -1,4 +1,4 @@
-"""Runs small graphs before and after `convert --target`, for targets that force each rewrite. Exits with 1 if one differs."""
+"""Runs small graphs before and after `convert --target`, for targets that force each rewrite."""
 
 import argparse
 import random

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tools.deployed.graph import Graph
+from tools.deployed.graph import Dims, Graph
 
 HEADS, WIDTH = 2, 16
 HIDDEN = HEADS * WIDTH
@@ -23,7 +23,12 @@ def activations(g: Graph) -> None:
 
 def products(g: Graph) -> None:
     activation, parameters = g.one_of(
-        ("Relu", []), ("Tanh", []), ("Sigmoid", []), ("LeakyRelu", [0.3]), ("HardSigmoid", [0.3, 0.4]), ("Clip", [-1.0, 2.0])
+        ("Relu", []),
+        ("Tanh", []),
+        ("Sigmoid", []),
+        ("LeakyRelu", [0.3]),
+        ("HardSigmoid", [0.3, 0.4]),
+        ("Clip", [-1.0, 2.0]),
     )
     kind = g.one_of("conv", "gemm", "matmul")
     if kind == "conv":
@@ -84,7 +89,8 @@ def padding_mask(g: Graph, keys: str) -> str | None:
     """Some rows hide every key."""
     lengths = g.input(["a"], np.int32, lambda shape, sizes: g.numbers.integers(0, sizes[keys] + 1, shape))
     marks = [
-        g.input(dims, np.int32, lambda shape, _: g.numbers.integers(0, 3, shape)) for dims in (["a", keys], ["a", "b", keys])
+        g.input(dims, np.int32, lambda shape, _: g.numbers.integers(0, 3, shape))
+        for dims in (["a", keys], ["a", "b", keys])
     ]
     mask: str | None = g.one_of(None, lengths, *marks)
     return mask
@@ -106,7 +112,7 @@ def attention(g: Graph) -> None:
         fused(g, "Attention", "yy" if has_past else "y", *operands, **shared)
         return
     pasts = [g.input(["a", HEADS, "c", WIDTH]) if has_past else None for _ in range(2)]
-    dims = ["a", "b", HIDDEN] if has_past else g.one_of(["a", "b", HIDDEN], ["a", HEADS, "b", WIDTH])
+    dims: Dims = ["a", "b", HIDDEN] if has_past else g.one_of(["a", "b", HIDDEN], ["a", HEADS, "b", WIDTH])
     operands = x, g.input(dims), g.input(dims), g.maybe(g.weight(3 * HIDDEN)), mask, bias
     fused(g, "MultiHeadAttention", "yyy" if has_past else "y", *operands, *pasts, **shared)
 
@@ -123,7 +129,8 @@ def rotary(g: Graph) -> None:
 def grouped(g: Graph) -> None:
     """A prompt whose samples may be padded, one further token for each sample, or several for one sample."""
     kind, groups = g.one_of("prompt", "token", "tokens"), g.one_of(1, 2)
-    batch, tokens = {"prompt": ("a", "b"), "token": ("a", 1), "tokens": (1, "b")}[kind]
+    leading: dict[str, Dims] = {"prompt": ("a", "b"), "token": ("a", 1), "tokens": (1, "b")}
+    batch, tokens = leading[kind]
     is_buffer = g.one_of(True, False)
 
     def total(sizes: dict[str, int]) -> int:
@@ -135,13 +142,15 @@ def grouped(g: Graph) -> None:
     operands: list[str | None] = [g.input([batch, tokens, count * WIDTH]) for count in (HEADS, groups, groups)]
     if g.one_of(True, False):
         operands = [g.input([batch, tokens, (HEADS + 2 * groups) * WIDTH]), None, None]
-    room = 20 if is_buffer else 0 if kind == "prompt" else "c"
+    room: int | str = 20 if is_buffer else 0 if kind == "prompt" else "c"
     operands += [g.input([batch, groups, room, WIDTH]) for _ in range(2)]
     operands += [g.input([batch], np.int32, lengths), g.input([], np.int32, lambda _, sizes: total(sizes))]
     tables = g.one_of([], [g.weight(20, WIDTH // 2), g.weight(20, WIDTH // 2)])
     rotation = {"do_rotary": len(tables) // 2, "rotary_interleaved": g.maybe(1)}
     scores = {"scale": g.maybe(0.1), "softcap": g.maybe(2.0)}
-    fused(g, "GroupQueryAttention", "yyy", *operands, *tables, num_heads=HEADS, kv_num_heads=groups, **rotation, **scores)
+    fused(
+        g, "GroupQueryAttention", "yyy", *operands, *tables, num_heads=HEADS, kv_num_heads=groups, **rotation, **scores
+    )
 
 
 FAMILIES = [activations, products, quantized, normalizations, embeddings, attention, rotary, grouped]

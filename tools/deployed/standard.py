@@ -1,6 +1,7 @@
 """Standard operators with too many axes, stored indices or a dtype that the target lacks, and those that it lacks."""
 
 import math
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto
@@ -17,7 +18,7 @@ def reduced(g: Graph, operator: str, x: str, axes: list[int], **attributes: Any)
 
 
 def unfolded(g: Graph, dims: Dims) -> str:
-    """A tensor of this shape, reshaped from an input of low rank as exporters do. Only its first two sizes have names."""
+    """A tensor of this shape, reshaped from a low rank as exporters do. Only its first two sizes have names."""
     rest = [int(size) for size in dims[2:]]
     x = g.input([*dims[:2], math.prod(rest)])
     if g.one_of(True, False):
@@ -29,7 +30,7 @@ def unfolded(g: Graph, dims: Dims) -> str:
 def ranks(g: Graph) -> None:
     rank = g.one_of(5, 6, 6, 7)
     g.limit = f"rank <= {g.one_of(4, 4, min(5, rank - 1))}"
-    dims = ["a", g.one_of("b", 2), *(g.one_of(1, 2, 2, 3) for _ in range(rank - 2))]
+    dims: list[Any] = ["a", g.one_of("b", 2), *(g.one_of(1, 2, 2, 3) for _ in range(rank - 2))]
     x, axis = unfolded(g, dims), g.random.randrange(-rank, rank)
     axes = g.random.sample(range(rank), g.random.randint(1, 4))
     stretched = [g.one_of(size, 1) for size in dims]
@@ -48,7 +49,7 @@ def ranks(g: Graph) -> None:
         lambda: g.ops("TopK", "yy", x, g.const([1]), axis=axis),
         lambda: [g.op("CumSum", x, g.const(axis), reverse=g.one_of(0, 1))],
         lambda: [g.op("Gather", x, g.const(g.numbers.integers(-1, 1, g.one_of((), (3,), (2, 2)))), axis=axis)],
-        lambda: [g.op("Slice", x, *(g.const(v * len(axes)) for v in ([-1], [-9])), g.const(axes), g.const([-2] * len(axes)))],
+        lambda: [g.op("Slice", x, *map(g.const, ([-1] * len(axes), [-9] * len(axes), axes, [-2] * len(axes))))],
         lambda: [g.op("Pad", x, g.const(listed), mode=g.one_of("constant", "edge"))],
         lambda: [g.op("Tile", x, g.const([max(count, 1) for count in listed[:rank]]))],
         lambda: [g.op("Expand", unfolded(g, stretched), g.op("Shape", x))],
@@ -66,7 +67,11 @@ def split(g: Graph) -> dict[str, int]:
 def indices(g: Graph) -> None:
     dims = [g.random.randint(1, 4) for _ in range(3)]
     dtype = g.one_of(np.float32, bool, np.int64)
-    x, kind, width = g.input([*dims, "a"], dtype), g.one_of("GatherND", "GatherND", "ScatterND", "Gather"), g.one_of(1, 2)
+    x, kind, width = (
+        g.input([*dims, "a"], dtype),
+        g.one_of("GatherND", "GatherND", "ScatterND", "Gather"),
+        g.one_of(1, 2),
+    )
     g.lacking += [kind, *g.one_of([], ["Slice"], ["Gather"] * (kind != "GatherND"))]
     batch = g.one_of(0, 1) if kind == "GatherND" and g.opset >= 12 else 0
     addressed = dims[batch : batch + width]
@@ -84,10 +89,17 @@ def indices(g: Graph) -> None:
 
 def integers(g: Graph) -> None:
     """Arithmetic on int64 that starts from bools or from narrow integers, some of which overflow int32."""
-    g.condition = g.one_of("input0.dtype != int64", "input0.dtype not in (int64, bool)", "input0.dtype not in (int64, int32)")
+    g.condition = g.one_of(
+        "input0.dtype != int64", "input0.dtype not in (int64, bool)", "input0.dtype not in (int64, int32)"
+    )
     g.condition += " or attr.to.given == 1"
     wide = g.input(["a", 4], np.int32, lambda shape, _: g.numbers.integers(-(2**31), 2**31, shape))
-    sources = [g.op("Less", g.input(["a", 4]), g.weight()), g.input(["a", 4], np.uint8), g.input(["a", 4], np.int8), wide]
+    sources = [
+        g.op("Less", g.input(["a", 4]), g.weight()),
+        g.input(["a", 4], np.uint8),
+        g.input(["a", 4], np.int8),
+        wide,
+    ]
     pool = [g.op("Cast", x, to=TensorProto.INT64) for x in g.random.sample(sources[: g.one_of(2, 4)], 2)]
 
     def test() -> str:

@@ -1,4 +1,4 @@
-"""Runs a case before and after `simplify` and `cut`. The results must agree to the bit, unless the summary says otherwise."""
+"""Runs a case before and after `simplify` and `cut`. Results must agree to the bit, or as the summary says."""
 
 import json
 from collections.abc import Iterator

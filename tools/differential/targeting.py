@@ -30,7 +30,9 @@ class Targeting(Converting):
         seed = repr((case.trials, case.fixed, case.ranges))
         rng = random.Random(seed)
         self.target = rng.choice(BUILT_IN) if rng.random() < 0.4 else None
-        lacking = [op for op in sorted(self.outcome.operators - {"Constant"}) if random.Random(seed + op).random() < 0.3]
+        lacking = [
+            op for op in sorted(self.outcome.operators - {"Constant"}) if random.Random(seed + op).random() < 0.3
+        ]
         limit = rng.choice(("", "", "rank <= 3", "rank <= 4"))
         dtype = rng.choice(("bool", "int64", "int32", "uint8", "float16"))
         only_casts = f'{{ requires = ["input0.dtype != {dtype} or attr.to.given == 1"] }}'

@@ -18,7 +18,8 @@ def layer(rng: np.random.Generator) -> onnx.ModelProto:
 
     op, groups, opset = g.pick("Conv", "Conv", "ConvTranspose", "Gemm", "MatMul"), g.pick(1, 2), g.pick(9, 11, 15, 18)
     # Every size is that of the channels somewhere, so that a wrong axis still broadcasts.
-    shape = ["n", 4, *[CHANNELS] * g.pick(1, 2)] if "Conv" in op else ["n", *[CHANNELS] * g.pick(1, 1 + (op != "Gemm"))]
+    sizes = [4, *[CHANNELS] * g.pick(1, 2)] if "Conv" in op else [CHANNELS] * g.pick(1, 1 + (op != "Gemm"))
+    shape: list[int | str] = ["n", *sizes]
     rank, value, bias = len(shape), "x", [weight(CHANNELS)] * g.pick(0, 1)
     if op == "Conv" and g.pick(False, True):
         pads = rng.integers(g.pick(0, 0, 0, -1), 3, 2 * rank) * np.tile([0, 0] + [1] * (rank - 2), 2)

@@ -30,7 +30,7 @@ class Case:
     def model(self, size: int) -> bytes:
         header = f'<ir_version: 8, opset_import: ["": {self.opset}, "local": 1]>'
         text = f"{header} main (float[1,3,{size}] x) => (float[] y) {{ {self.nodes(size)} }} {self.functions(size)}"
-        return onnx.parser.parse_model(text).SerializeToString()
+        return bytes(onnx.parser.parse_model(text).SerializeToString())
 
 
 def constant(name: str, dtype: str, *values: float) -> str:

@@ -43,7 +43,8 @@ def with_other_data(feeds: Feeds) -> Iterator[Feeds]:
 
 def with_call_stored(model: onnx.ModelProto, feeds: Feeds) -> onnx.ModelProto:
     """A copy whose tensor inputs are initializers. Every run of it is this call."""
-    copy = onnx.ModelProto.FromString(model.SerializeToString())
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
     copy.ir_version = max(copy.ir_version, 4)
     for x in list(copy.graph.input):
         if x.type.HasField("tensor_type") and isinstance(feeds.get(x.name), np.ndarray):

@@ -60,7 +60,7 @@ impl Transform for IrVersion {
         if inlines {
             model = functions::with_their_imports(&model, original)?;
         }
-        summary.outcome.push(format!("IR version {} became {goal}", original.ir_version));
+        summary.outcome.push(change("IR version", original.ir_version, goal));
         let opset = original.opsets.get(&Name::EMPTY).copied().unwrap_or(0);
         if let Some(&(unknown, _)) =
             RELEASES.iter().find(|&&(first, version)| version > goal && first <= opset)
@@ -156,4 +156,9 @@ fn needs<'t>(model: &ModelFile, inferred: impl Iterator<Item = &'t Type>) -> Vec
         need(FREE_INITIALIZERS, "an input with a default");
     }
     needs
+}
+
+/// Tells of a version in the summary.
+pub(super) fn change(what: &str, old: i64, new: i64) -> String {
+    if old == new { format!("{what} {old} stayed") } else { format!("{what} {old} became {new}") }
 }

@@ -61,10 +61,12 @@ impl Transform for Opset {
                 .with_header(&HeaderEdit { ir_version: Some(version), ..HeaderEdit::default() })?
                 .into();
         }
-        let old = model.opsets.get(&Name::EMPTY).map_or("none".into(), i64::to_string);
-        summary
-            .outcome
-            .push(format!("opset {old} became {goal}, and IR version {} became {version}", model.ir_version));
+        let old = model.opsets.get(&Name::EMPTY).copied().unwrap_or(goal);
+        let (opset, ir) = (
+            ir_version::change("opset", old, goal),
+            ir_version::change("IR version", model.ir_version, version),
+        );
+        summary.outcome.push(format!("{opset}, and {ir}"));
         if !spelt_out.is_empty() {
             let operators = spelt_out.iter().map(|(name, count)| format!("{count} {name}")).join(", ");
             summary

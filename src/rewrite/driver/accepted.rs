@@ -41,7 +41,9 @@ pub fn check_sizes(
     for (cond, _) in &mut new_needs {
         *cond = cond.substitute(&|symbol| renamed.get(&symbol).copied());
     }
-    let given = flagged.map(|flagged| given_sizes(old, flagged)).unwrap_or_default();
+    let named = equal_namesakes(old);
+    let given =
+        [named.clone(), flagged.map(|flagged| given_sizes(old, flagged)).unwrap_or_default()].concat();
     let mut solver = Solver::new(FUEL);
 
     let fails = Difference::of(&old_needs, &new_needs);
@@ -49,7 +51,7 @@ pub fn check_sizes(
         if let Some((point, (_, node))) = fails.find_within(&given) {
             return Err(fails.refusal(old, original_node(old, new, node), FAILS, &point, &given));
         }
-        note_beyond_flags(FAILS, &anywhere, summary);
+        note_excused(FAILS, &anywhere, fails.find_within(&named), summary);
     }
     let runs = Difference::of(&new_needs, &old_needs);
     let may_accept_more = !summary.widened.is_empty() || summary.may_accept_more;
@@ -68,7 +70,7 @@ pub fn check_sizes(
             Some((point, _)) => {
                 summary.notes.push(format!("with an empty input the new model may {RUNS}{}", at(&point)));
             }
-            None => note_beyond_flags(RUNS, &anywhere, summary),
+            None => note_excused(RUNS, &anywhere, runs.find_within(&named), summary),
         }
     }
     let both_run =
@@ -160,9 +162,27 @@ fn example(premises: &[Cond], doubt: Cond, solver: &mut Solver) -> Option<Point>
     if let Answer::Found(point) = solver.find(&[premises, &[doubt]].concat()) { Some(point) } else { None }
 }
 
-fn note_beyond_flags(what: &str, point: &Point, summary: &mut Summary) {
-    summary.notes.retain(|note| !note.starts_with(RANGE_IS_UNUSED));
-    summary.notes.push(format!("outside the given sizes the new model may {what}{}", at(point)));
+/// Tells of a difference that only the flags exclude, as `beyond_flags` shows, or else the names of the axes.
+fn note_excused(what: &str, anywhere: &Point, beyond_flags: Option<(Point, Need)>, summary: &mut Summary) {
+    let note = match beyond_flags {
+        Some((point, _)) => {
+            summary.notes.retain(|note| !note.starts_with(RANGE_IS_UNUSED));
+            format!("outside the given sizes the new model may {what}{}", at(&point))
+        }
+        None => format!("if input axes of one name differ, the new model may {what}{}", at(anywhere)),
+    };
+    summary.notes.push(note);
+}
+
+/// What the names of the input axes say, which no runtime enforces.
+fn equal_namesakes(inference: &Inference) -> Vec<Cond> {
+    let mut first_of = HashMap::default();
+    let named = inference.symbols.iter().filter_map(|info| match info.source {
+        Source::Input { name: Some(name), .. } => Some((name, Size::from(info.symbol))),
+        _ => None,
+    });
+    let equations = named.map(|(name, size)| size.equals(*first_of.entry(name).or_insert(size)));
+    equations.filter(|&cond| cond != Cond::True).collect()
 }
 
 /// What the ranges and formulas among the flags say of the original's input sizes.

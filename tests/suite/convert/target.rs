@@ -151,7 +151,7 @@ fn the_standard_alone_has_no_fused_operators() {
 #[test]
 fn an_old_runtime_gets_its_opset_and_ir_version() {
     let graph = "opset 21; ir 10; opset ai.onnx.ml 5; Gelu(float32[n])";
-    becomes("onnxruntime:1.15", &[(graph, "Div Erf Add Mul Mul")]);
+    becomes("onnxruntime:1.15", &[(graph, "Div Erf Mul Add Mul")]);
     let (_, run) = convert(graph, "", "--target onnxruntime:1.15 --opset 13 --ir-version 6");
     assert!(
         run.stdout.contains("opset 21 became 13") && run.stdout.contains("IR version 7 became 6"),

@@ -42,3 +42,11 @@ fn external_weights_need_a_folder() {
         screen(&run)
     );
 }
+
+#[test]
+fn a_model_of_small_weights_gets_no_data_file() {
+    let folder = Folder::with(&[("in.onnx", "Add(float32[n], 2.0)")]);
+    folder.run("convert in.onnx --weights external -o out.onnx").assert_says(0, "");
+    assert!(!folder.path("out.onnx.data").exists());
+    folder.run("check out.onnx --deny missing-weights").assert_says(0, "");
+}

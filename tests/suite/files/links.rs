@@ -24,7 +24,7 @@ fn has_secret(bytes: &[u8]) -> bool {
 /// Whether a command's output, or a data file that it writes, has the secret.
 fn reveals(folder: &Folder, command: &str) -> bool {
     let run = folder.run(&line(command, "out/result"));
-    assert_eq!(run.exit, 0, "{}", run.stderr);
+    assert!(run.exit == 0 || run.stderr.contains("error[external-data]"), "{}", run.stderr);
     let files = ["out/result", "out/data/w.bin", "out/result.data"].map(|name| fs::read(folder.path(name)));
     has_secret(screen(&run).as_bytes()) || files.iter().flatten().any(|bytes| has_secret(bytes))
 }

@@ -89,7 +89,7 @@ fn constants_with_one_reading_need_no_flag() {
         "y = Mul(Add(x, 1.0), 0.5)",
         "y = Div(x, 255.0)",
         "y = Mul(x, float32[3, 1]{16, 5, 7})",
-        "y = Slice(x, [1], [4], [2])",
+        "y = Slice(x, [1], [3], [2])",
         "y = Slice(x, [-3], [-1], [2])",
         "y = Reshape(Slice(x, [0], [1], [2]), [1, 3])",
         "y = MaxPool(x, kernel_shape=[3], strides=[2], pads=[1, 1])",

@@ -85,7 +85,8 @@ fn a_weight_is_transposed_and_scaled() {
 
 #[test]
 fn what_fails_at_run_time_stays() {
-    stays("Div(Range(0, 2000, 1), Mod(Range(0, 2000, 1), 7))", "Div", "they fail");
+    let folder = Folder::with(&[("m.onnx", "Div(Range(0, 2000, 1), Mod(Range(0, 2000, 1), 7))")]);
+    folder.run("simplify m.onnx -o out.onnx").assert_says(3, "divides integers by 0");
     stays(&format!("{COUNTED}; Cast(Div(counted, 0.0), to=7)"), "Cast", "they fail");
     stays("ScatterND([1, 2], int64[2, 1]{0, 0}, [10, 20])", "ScatterND", "depend on the runtime");
 }

@@ -1,7 +1,8 @@
 //! What the nodes of `convert --opset` compute, as `simplify` evaluates them, and at which sizes they run.
 
 use super::{Written, written};
-use crate::support::{Folder, screen};
+use crate::support::{Folder, screen, wire::fields};
+use half::f16;
 
 /// The converted model, simplified with these flags.
 #[track_caller]
@@ -41,8 +42,11 @@ fn nan_is_ranked_as_onnx_runtime_ranks_it() {
 fn the_ends_of_the_floats_stay() {
     gives_floats("opset 20; Gelu(float32[1]{3e38})", 13, &[3e38]);
     let clipped = |opset: i64| format!("opset {opset}; Cast(Clip(Cast(float32[1]{{1e9}}, to=10)), to=1)");
-    gives_floats(&clipped(7), 13, &[f32::INFINITY]);
-    gives_floats(&clipped(13), 11, &[65504.0]);
+    for (from, to, greatest) in [(7, 13, f16::INFINITY), (13, 11, f16::MAX)] {
+        let bounded = written("convert", &clipped(from), &format!("--opset {to}")).graph();
+        let bounds = fields(&bounded, 5).into_iter().flat_map(|x| fields(x, 9)).filter(|raw| raw.len() == 2);
+        assert_eq!(bounds.collect::<Vec<_>>(), [-greatest, greatest].map(f16::to_le_bytes));
+    }
 }
 
 #[test]

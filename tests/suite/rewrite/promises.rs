@@ -116,6 +116,6 @@ fn axes_of_one_name_are_equal_only_where_the_graph_needs_that() {
             .operators()
             .contains("Reshape")
     );
-    let tied = simplified(&format!("{inputs}; s = Add(x, y); Reshape(s, Shape(y))"), "");
-    assert_eq!(tied.operators(), "Add");
+    let tied = simplified(&format!("{inputs}; Reshape(Mul(MatMul(x, y), x), Shape(y))"), "");
+    assert_eq!(tied.operators(), "MatMul Mul");
 }

@@ -61,7 +61,7 @@ fn chains_are_joined() {
         (&on_x("Transpose(Transpose(x, perm=[1, 2, 0]), perm=[1, 2, 0])"), "Relu(Transpose(x))"),
         (&on_x("Slice(Slice(x, [1], [3], [2]), [0], [2], [0])"), "Relu(Slice(x, [1, 0], [3, 2], [2, 0]))"),
         // The 0 copies an axis that the first node has moved.
-        (&on_x("Reshape(Unsqueeze(x, [0]), [0, 0, -1])"), "Relu(Reshape(x, [1, 0, -1]))"),
+        ("input x: float32[3, n, 4]; Reshape(Unsqueeze(x, [0]), [0, 0, -1])", "Reshape(x, [1, 3, -1])"),
     ]);
 }
 
