@@ -14,6 +14,12 @@ use itertools::Itertools;
 pub fn scan(model: &ModelFile) -> Vec<Finding> {
     let initializers = model.graphs.iter().flat_map(|graph| &graph.initializers);
     let mut tensors = initializers.map(|stored| (model[stored.name].to_owned(), stored)).collect_vec();
+    let defaults = model.functions.values().flat_map(|function| &function.defaults);
+    for attribute in defaults.sorted_by_key(|attribute| &model[attribute.name]) {
+        if let AttributeValue::Tensor(stored) = &attribute.value {
+            tensors.push((model[attribute.name].to_owned(), &**stored));
+        }
+    }
     let mut findings = Vec::new();
     for node in &model.nodes {
         let output = &model[node.outputs.first().copied().unwrap_or_default()];
@@ -43,8 +49,9 @@ pub fn scan(model: &ModelFile) -> Vec<Finding> {
         match nans(model, values) {
             Ok(None) => {}
             Ok(Some((count, first))) => {
-                let (count, first) =
-                    (counted(count, "NaN"), coordinates(first, &values.dims).iter().join(", "));
+                let place = stored.sparse_places(model).and_then(|all| all.get(first as usize).copied());
+                let first = coordinates(place.unwrap_or(first), &stored.dims).iter().join(", ");
+                let count = counted(count, "NaN");
                 let message = format!("the weight `{name}` has {count}, the first at [{first}]");
                 findings.push(Finding::new(Severity::Error, Code::NanWeight, message));
             }

@@ -137,6 +137,8 @@ impl Limit {
     fn before(self, inference: &Inference, maker: NodeId) -> Option<Self> {
         let first = operand(inference, maker, 0)?;
         if inference.is(maker, Op::Add) {
+            // In other dtypes, a sum that wraps can land in the table.
+            inference[first].ty.dtype().filter(|dtype| matches!(dtype, DType::Int32 | DType::Int64))?;
             let second = operand(inference, maker, 1)?;
             let (offset, value) = if inference.is_stored(first) { (first, second) } else { (second, first) };
             let stored = inference[offset].ty.as_tensor().filter(|_| inference.is_stored(offset))?;

@@ -16,7 +16,7 @@ use std::{
 const RUN: usize = 3;
 
 /// What two nodes must share to be matched. A function goes by its body, and not by its name.
-fn operator<'a>(flat: &Flat<'a>, item: &Item) -> (&'a str, &'a str) {
+pub fn operator<'a>(flat: &Flat<'a>, item: &Item) -> (&'a str, &'a str) {
     let model = flat.model;
     match item.node.map(|node| &model[node]) {
         Some(node) if item.function.is_none() => (&model[node.domain], &model[node.op]),
@@ -33,7 +33,7 @@ fn look(flat: &Flat, item: &Item) -> u64 {
     })
 }
 
-type Pair = (usize, usize);
+pub type Pair = (usize, usize);
 
 /// The matched places, ascending. The last pair is that of the outputs.
 pub fn pairs(old: &Flat, new: &Flat) -> Vec<Pair> {
@@ -54,11 +54,11 @@ pub fn pairs(old: &Flat, new: &Flat) -> Vec<Pair> {
 /// The nodes that alone read a weight which both models have, by the old places.
 fn anchors(old: &Flat, new: &Flat) -> Vec<Pair> {
     let [ours, theirs] = [old, new].map(|flat| {
-        let fingerprints = flat.weights.iter().map(|x| x.elements.fingerprint(flat.model)).collect_vec();
+        let telling = |at: usize| flat.fingerprints()[at].filter(|_| flat.weights[at].elements.is_large());
         let mut readers = HashMap::default();
         for (at, item) in flat.nodes.iter().enumerate().filter(|(_, item)| item.node.is_some()) {
             let weight =
-                |operand: &Operand| if let Operand::Weight(x) = operand { fingerprints[*x] } else { None };
+                |operand: &Operand| if let Operand::Weight(x) = operand { telling(*x) } else { None };
             for fingerprint in item.operands.iter().filter_map(weight) {
                 readers.entry(fingerprint).and_modify(|reader| *reader = None).or_insert(Some(at));
             }

@@ -1,13 +1,14 @@
 //! Holds the settings of two matched nodes against each other: attributes, outputs and the operator's version.
 
-use super::flat::Item;
+use super::flat::{Flat, Item, Operand};
 use crate::{
     model::{Attribute, AttributeValue, Function, ModelFile, Node},
     ops::{Op, Operator, Traits, schema::Schema},
     symbolic::Size,
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::FixedState};
 use itertools::{EitherOrBoth, Itertools};
+use std::hash::BuildHasher;
 
 /// A longer list is shown by the first element that differs.
 const MAX_SHOWN: usize = 12;
@@ -23,20 +24,28 @@ pub fn in_force<'a>(model: &ModelFile, node: &'a Node, function: Option<&'a Func
     all
 }
 
+/// A hash of a node's own attributes, but for tensors and graphs.
+pub fn fingerprint(model: &ModelFile, node: &Node) -> u64 {
+    let all = in_force(model, node, None).into_iter().map(|x| (&model[x.name], words(model, &x.value).items));
+    FixedState::default().hash_one(all.collect_vec())
+}
+
 /// The name of each setting that differs, with both values, or with `None` if it cannot be compared.
 pub fn compare(
-    [old_model, new_model]: [&ModelFile; 2],
+    [old_flat, new_flat]: [&Flat; 2],
     [old, new]: [&Item; 2],
     versions: &mut Versions,
 ) -> Vec<(String, Option<[String; 2]>)> {
     let Some((a, b)) = old.node.zip(new.node) else { return Vec::new() };
+    let (old_model, new_model) = (old_flat.model, new_flat.model);
     let (a, b, mut found) = (&old_model[a], &new_model[b], Vec::new());
-    if old.function.is_none()
-        && old.opset != new.opset
-        && !means_the_same(old.operator, old.opset, new.opset, versions)
-    {
-        let opsets =
-            [old.opset, new.opset].map(|opset| opset.map_or("none".into(), |opset| opset.to_string()));
+    // In a function, the specification goes by the function's opset, and ONNX Runtime by the model's.
+    let of_models = [(old_model, a), (new_model, b)].map(|(model, x)| model.opsets.get(&x.domain).copied());
+    let differs =
+        |&[was, is]: &[Option<i64>; 2]| was != is && !means_the_same(old.operator, was, is, versions);
+    let opsets = [[old.opset, new.opset], [of_models[0].or(old.opset), of_models[1].or(new.opset)]];
+    if let Some(opsets) = opsets.into_iter().filter(|_| old.function.is_none()).find(differs) {
+        let opsets = opsets.map(|opset| opset.map_or("none".into(), |opset| opset.to_string()));
         found.push(("opset".into(), Some(opsets)));
     }
     // The number of outputs is a setting of some operators, such as Split.
@@ -51,8 +60,8 @@ pub fn compare(
             EitherOrBoth::Both(a, b) => {
                 (&old_model[a.name], words(old_model, &a.value), words(new_model, &b.value))
             }
-            EitherOrBoth::Left(a) if is_default(new, &old_model[a.name], &a.value) => continue,
-            EitherOrBoth::Right(b) if is_default(old, &new_model[b.name], &b.value) => continue,
+            EitherOrBoth::Left(a) if is_default(new_flat, new, &old_model[a.name], &a.value) => continue,
+            EitherOrBoth::Right(b) if is_default(old_flat, old, &new_model[b.name], &b.value) => continue,
             EitherOrBoth::Left(a) => (&old_model[a.name], words(old_model, &a.value), Words::absent()),
             EitherOrBoth::Right(b) => (&new_model[b.name], Words::absent(), words(new_model, &b.value)),
         };
@@ -66,11 +75,15 @@ pub fn compare(
 }
 
 /// Whether a node that lacks the attribute does what this value says.
-fn is_default(item: &Item, name: &str, value: &AttributeValue) -> bool {
+fn is_default(flat: &Flat, item: &Item, name: &str, value: &AttributeValue) -> bool {
     if let AttributeValue::Ints(all) = value {
         let default = match name {
             "strides" | "dilations" => 1,
             "pads" => 0,
+            "kernel_shape" if item.operator.is([Op::Conv, Op::ConvTranspose]) => {
+                let Some(&Operand::Weight(kernel)) = item.operands.get(1) else { return false };
+                return flat.weights[kernel].elements.dims().get(2..) == Some(&all[..]);
+            }
             _ => return false,
         };
         return item.operator.is(Traits::SLIDES) && all.iter().all(|&each| each == default);

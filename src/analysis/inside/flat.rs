@@ -7,7 +7,9 @@
 use super::{Named, weights::Elements};
 use crate::{
     base::limits::MAX_NESTING,
-    model::{Attribute, AttributeValue, Function, GraphRef, ModelFile, Name, Node, NodeRef, Opsets},
+    model::{
+        Attribute, AttributeValue, Declaration, Function, GraphRef, ModelFile, Name, Node, NodeRef, Opsets,
+    },
     ops::{
         self, Op, Operator,
         custom::qualified,
@@ -16,6 +18,7 @@ use crate::{
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use std::cell::OnceCell;
 
 pub struct Flat<'a> {
     pub model: &'a ModelFile,
@@ -24,6 +27,10 @@ pub struct Flat<'a> {
     pub weights: Vec<Constant<'a>>,
     /// Why a part of the model is not in the list.
     pub gap: Option<&'static str>,
+    /// The names of the inputs that only this model has, and of the outputs in the order of the last node's operands.
+    renamed: Vec<&'a str>,
+    outputs: Vec<&'a str>,
+    fingerprints: OnceCell<Vec<Option<u64>>>,
 }
 
 pub struct Item<'a> {
@@ -33,6 +40,8 @@ pub struct Item<'a> {
     /// The function that it calls, whose name does not count.
     pub function: Option<&'a Function>,
     pub opset: Option<i64>,
+    /// The number of subgraphs around it, in its function or in the model.
+    pub depth: usize,
     /// Its inputs, then its tensors in attributes and the outputs of its graphs.
     pub operands: Vec<Operand<'a>>,
     inputs: usize,
@@ -51,7 +60,7 @@ pub enum Operand<'a> {
 }
 
 /// An input of the model. One that the other model has under no such name goes by its position among those.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Port<'a> {
     Named(&'a str),
     Renamed(usize),
@@ -74,21 +83,31 @@ struct Builder<'a> {
     depth: usize,
 }
 
+/// The inputs that a caller can feed. Before IR version 4, one with an initializer is a constant.
+fn fed_inputs(model: &ModelFile) -> impl Iterator<Item = &Declaration> {
+    let main = &model[model.main];
+    let constants = main.initializers.iter().filter(|_| model.ir_version < 4).map(|stored| stored.name);
+    let constants: HashSet<Name> = constants.collect();
+    main.inputs.iter().filter(move |input| !constants.contains(&input.name))
+}
+
 impl<'a> Flat<'a> {
     pub fn of(model: &'a ModelFile, other: &ModelFile) -> Self {
-        let flat = Self { model, nodes: Vec::new(), weights: Vec::new(), gap: model.hidden_references() };
+        let (nodes, weights, renamed, outputs, fingerprints) = Default::default();
+        let flat =
+            Self { model, nodes, weights, gap: model.hidden_references(), renamed, outputs, fingerprints };
         let mut builder = Builder { flat, scopes: Vec::new(), bodies: HashMap::default(), depth: 0 };
         let (main, theirs) = (&model[model.main], &other[other.main]);
-        let shared: HashSet<&str> = theirs.inputs.iter().map(|input| &other[input.name]).collect();
+        let shared: HashSet<&str> = fed_inputs(other).map(|input| &other[input.name]).collect();
         let stored: HashSet<Name> = main.initializers.iter().map(|stored| stored.name).collect();
-        let (mut inputs, mut renamed) = (HashMap::default(), 0);
-        for input in &main.inputs {
+        let (mut inputs, renamed) = (HashMap::default(), &mut builder.flat.renamed);
+        for input in fed_inputs(model) {
             let (name, kind) = (&model[input.name], Kind::declared(&input.declared));
             if shared.contains(name) {
                 inputs.insert(input.name, Operand::Input(Port::Named(name), kind));
             } else if !stored.contains(&input.name) {
-                inputs.insert(input.name, Operand::Input(Port::Renamed(renamed), kind));
-                renamed += 1;
+                inputs.insert(input.name, Operand::Input(Port::Renamed(renamed.len()), kind));
+                renamed.push(name);
             }
         }
         let outputs = builder.graph(model.main, inputs, &model.opsets);
@@ -97,13 +116,14 @@ impl<'a> Flat<'a> {
         let named = main.outputs.iter().map(|output| &model[output.name]).zip(outputs);
         let sorted =
             named.sorted_by_key(|&(name, _)| (!shared.contains(name), shared.contains(name).then_some(name)));
-        let operands = sorted.map(|(_, operand)| operand).collect_vec();
-        let mut flat = builder.flat;
+        let (outputs, operands) = sorted.unzip();
+        let mut flat = Self { outputs, ..builder.flat };
         flat.nodes.push(Item {
             node: None,
             operator: &Operator::OTHER,
             function: None,
             opset: None,
+            depth: 0,
             inputs: 0,
             operands,
         });
@@ -137,6 +157,12 @@ impl<'a> Flat<'a> {
         }
     }
 
+    /// One for each weight that can be read.
+    pub fn fingerprints(&self) -> &[Option<u64>] {
+        self.fingerprints
+            .get_or_init(|| self.weights.iter().map(|x| x.elements.fingerprint(self.model)).collect())
+    }
+
     pub fn named(&self, at: usize) -> Named {
         let Some(node) = self.nodes[at].node else {
             return Named { name: "the outputs".into(), op: String::new() };
@@ -153,22 +179,25 @@ impl<'a> Flat<'a> {
                 let kind = kind.map(|kind| format!(" of {kind}")).unwrap_or_default();
                 match port {
                     Port::Named(name) => format!("the input `{name}`{kind}"),
-                    Port::Renamed(_) => format!("an input{kind} that only this model has"),
+                    Port::Renamed(at) => format!("the input `{}`{kind}", self.renamed[at]),
                 }
             }
-            Operand::Parameter(_, at) => format!("input {at} of a subgraph or function"),
-            Operand::Weight(at) => format!("the weight `{}`", self.weights[at].name),
+            Operand::Parameter(0, at) => format!("input {at} of its function"),
+            Operand::Parameter(depth, at) => format!("input {at} of the subgraph at depth {depth}"),
+            Operand::Weight(at) => match self.weights[at] {
+                Constant { name, input: Some(_), .. } => format!("the input `{name}` with a default"),
+                Constant { name, .. } => format!("the weight `{name}`"),
+            },
             Operand::Result(node, 0) => format!("from `{}`", self.named(node).name),
             Operand::Result(node, at) => format!("output {at} of `{}`", self.named(node).name),
         }
     }
-}
 
-impl Item<'_> {
-    pub fn role(&self, at: usize) -> String {
-        match at.checked_sub(self.inputs) {
+    /// What an operand is to its node.
+    pub fn role(&self, item: &Item, at: usize) -> String {
+        match at.checked_sub(item.inputs) {
             None => format!("input {at}"),
-            Some(_) if self.node.is_none() => "an output".into(),
+            Some(_) if item.node.is_none() => format!("`{}`", self.outputs[at]),
             Some(inner) => format!("inner result {inner}"),
         }
     }
@@ -272,8 +301,16 @@ impl<'a> Builder<'a> {
         if let Some(function) = function {
             operands.extend(self.body(function));
         }
-        let operator = ops::find(domain, op);
-        self.flat.nodes.push(Item { node: Some(reference), operator, function, opset, operands, inputs });
+        let (operator, depth) = (ops::find(domain, op), self.scopes.len().saturating_sub(1));
+        self.flat.nodes.push(Item {
+            node: Some(reference),
+            operator,
+            function,
+            opset,
+            depth,
+            operands,
+            inputs,
+        });
         self.flat.nodes.len() - 1
     }
 

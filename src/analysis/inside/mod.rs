@@ -2,17 +2,20 @@
 //!
 //! Exporters renumber every name, so nodes are matched by structure. Each graph is [flattened](flat) into an
 //! order that only its wiring decides, and the two lists are [aligned](align) like the lines of two texts.
-//! Matched nodes are then held against each other in full: attributes, wiring and [`weights`]. So the alignment
+//! If that finds changes, a match by [`wiring`] may find fewer.
+//! Matched nodes are held against each other in full: attributes, wiring and [`weights`]. So the matching
 //! decides how well a change is described, and never whether one is found.
 
 mod align;
 mod attributes;
 mod flat;
 mod weights;
+mod wiring;
 
 pub use weights::are_equal;
 
 use crate::{model::ModelFile, ops};
+use align::Pair;
 use attributes::Versions;
 use flat::{Flat, Operand};
 use foldhash::{HashMap, HashSet};
@@ -34,7 +37,7 @@ pub enum Kind {
     Added,
     Removed,
     Replaced,
-    /// A node reads other tensors.
+    /// A node reads other tensors, or is in another graph.
     Rewired,
     Attribute,
     Weight,
@@ -64,25 +67,28 @@ pub struct Named {
 impl Inside {
     pub fn of(old: &ModelFile, new: &ModelFile) -> Self {
         let (old, new) = (Flat::of(old, new), Flat::of(new, old));
-        let pairs = align::pairs(&old, &new);
-        let mut matcher = Matcher {
-            partners: pairs.iter().copied().collect(),
-            matched: pairs.iter().map(|&(_, new)| new).collect(),
-            compared: HashSet::default(),
-            versions: Versions::default(),
-            inside: Self::default(),
-            old: &old,
-            new: &new,
-        };
-        let mut next = (0, 0);
-        for (a, b) in pairs {
-            matcher.gap(next.0..a, next.1..b);
-            matcher.nodes(a, b);
-            next = (a + 1, b + 1);
+        let (aligned, mut comparisons) = (align::pairs(&old, &new), HashMap::default());
+        let mut inside = Matcher::run([&old, &new], &aligned, &mut comparisons);
+        if !inside.changes.is_empty() {
+            let wired = wiring::pairs(&old, &new, &aligned);
+            if wired != aligned {
+                let other = Matcher::run([&old, &new], &wired, &mut comparisons);
+                inside = std::cmp::min_by_key(inside, other, Self::extent);
+            }
         }
-        let mut inside = matcher.inside;
         inside.not_compared.extend(old.gap.iter().chain(&new.gap).map(|&why| why.to_owned()));
         inside
+    }
+
+    /// How much is said to differ. A node without a partner counts for more than a change in a node.
+    fn extent(&self) -> usize {
+        let extent = |change: &Difference| match change.kind {
+            Kind::Added | Kind::Removed | Kind::Replaced => {
+                2 * (change.old_nodes.len() + change.new_nodes.len())
+            }
+            Kind::Rewired | Kind::Attribute | Kind::Weight => 1,
+        };
+        self.changes.iter().map(extent).sum()
     }
 
     /// `None` if no change is found, but something could not be compared.
@@ -98,14 +104,50 @@ struct Matcher<'f, 'a> {
     partners: HashMap<usize, usize>,
     matched: HashSet<usize>,
     /// The pairs of weights that have been compared.
-    compared: HashSet<(usize, usize)>,
+    compared: HashSet<Pair>,
+    /// Kept from one matching to the next, so that no two weights are read twice.
+    comparisons: &'f mut HashMap<Pair, Comparison>,
+    /// Whether the same nodes hold subgraphs in both. If not, a node may be in another graph for that reason.
+    keeps_graphs: bool,
     versions: Versions,
     inside: Inside,
 }
 
 type Nodes = std::ops::Range<usize>;
 
-impl Matcher<'_, '_> {
+impl<'f, 'a> Matcher<'f, 'a> {
+    /// The old places ascend, and the last pair is that of the outputs.
+    fn run(
+        [old, new]: [&'f Flat<'a>; 2],
+        pairs: &[Pair],
+        comparisons: &'f mut HashMap<Pair, Comparison>,
+    ) -> Inside {
+        let holds_graph = |flat: &Flat, at: usize| {
+            flat.nodes[at].node.is_some_and(|node| flat.model[node].subgraphs().next().is_some())
+        };
+        let holders = |flat: &Flat| (0..flat.nodes.len()).filter(|&at| holds_graph(flat, at)).count();
+        let kept = pairs.iter().filter(|&&(a, b)| holds_graph(old, a) && holds_graph(new, b)).count();
+        let mut matcher = Self {
+            partners: pairs.iter().copied().collect(),
+            matched: pairs.iter().map(|&(_, new)| new).collect(),
+            compared: HashSet::default(),
+            comparisons,
+            keeps_graphs: [holders(old), holders(new)] == [kept; 2],
+            versions: Versions::default(),
+            inside: Inside::default(),
+            old,
+            new,
+        };
+        let mut next = 0;
+        for &(a, b) in pairs {
+            let added = (0..b).rev().take_while(|at| !matcher.matched.contains(at)).count();
+            matcher.gap(next..a, b - added..b);
+            matcher.nodes(a, b);
+            next = a + 1;
+        }
+        matcher.inside
+    }
+
     fn difference(&self, kind: Kind, old: Nodes, new: Nodes) -> Difference {
         Difference {
             kind,
@@ -137,7 +179,7 @@ impl Matcher<'_, '_> {
 
     fn nodes(&mut self, a: usize, b: usize) {
         let (old, new) = (&self.old.nodes[a], &self.new.nodes[b]);
-        let found = attributes::compare([self.old.model, self.new.model], [old, new], &mut self.versions);
+        let found = attributes::compare([self.old, self.new], [old, new], &mut self.versions);
         for (name, values) in found {
             match values {
                 Some(values) => self.change(Kind::Attribute, (a, b), name, values),
@@ -146,6 +188,11 @@ impl Matcher<'_, '_> {
                     .not_compared
                     .push(format!("the attribute `{name}` of `{}`", self.old.named(a).name)),
             }
+        }
+        // That decides how often it draws random numbers, and whether it can fail.
+        if old.depth != new.depth && self.keeps_graphs {
+            let depths = [old, new].map(|item| item.depth.to_string());
+            self.change(Kind::Rewired, (a, b), "the depth in subgraphs".into(), depths);
         }
         let mut theirs = new.operands.iter().collect_vec();
         if let ([p, q], [r, s]) = (&old.operands[..], &new.operands[..])
@@ -167,7 +214,8 @@ impl Matcher<'_, '_> {
                 }
             } else if !self.is_reported(was, is) {
                 let described = [self.old.describe(was), self.new.describe(is)];
-                let role = if at < old.operands.len() { old.role(at) } else { new.role(at) };
+                let role =
+                    if at < old.operands.len() { self.old.role(old, at) } else { self.new.role(new, at) };
                 self.change(Kind::Rewired, (a, b), role, described);
             }
         }
@@ -180,8 +228,7 @@ impl Matcher<'_, '_> {
                 self.partners.get(&a) == Some(&b) && first == second
             }
             (&Operand::Weight(a), &Operand::Weight(b)) => {
-                let inputs = self.old.weights[a].input.zip(self.new.weights[b].input);
-                inputs.is_none_or(|(a, b)| a == b)
+                self.old.weights[a].input == self.new.weights[b].input
             }
             _ => was == is,
         }
@@ -198,8 +245,9 @@ impl Matcher<'_, '_> {
             return;
         }
         let (old, new) = (&self.old.weights[was], &self.new.weights[is]);
+        let compare = || weights::compare((self.old.model, &old.elements), (self.new.model, &new.elements));
         let (changed_elements, greatest_difference) =
-            match weights::compare((self.old.model, &old.elements), (self.new.model, &new.elements)) {
+            match *self.comparisons.entry((was, is)).or_insert_with(compare) {
                 Comparison::Equal => return,
                 Comparison::Unreadable => {
                     return self.inside.not_compared.push(format!("the weight `{}`", old.name));

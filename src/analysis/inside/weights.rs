@@ -10,6 +10,10 @@ use std::{fmt, hash::BuildHasher};
 
 /// A weight of no more elements is shown with them.
 const MAX_SHOWN: usize = 8;
+/// A sparse weight and its partner are held as lists, up to this length.
+const MAX_ENTRIES: usize = 1 << 20;
+/// A float64 has every smaller integer.
+const EXACT_BELOW: f64 = (1u64 << 53) as f64;
 
 pub enum Elements<'a> {
     Stored(&'a Stored),
@@ -17,6 +21,7 @@ pub enum Elements<'a> {
     Listed(Weight, String),
 }
 
+#[derive(Clone, Copy)]
 pub enum Comparison {
     Equal,
     /// The shapes differ, or the elements are no numbers that are read.
@@ -71,15 +76,48 @@ impl<'a> Elements<'a> {
         }
     }
 
-    /// A hash of the first elements, if there are enough of them to tell one weight from another.
+    /// A hash of the first elements.
     pub fn fingerprint(&self, model: &ModelFile) -> Option<u64> {
-        let weight = self.weight(model).ok().filter(|weight| weight.count() > MAX_SHOWN as u64)?;
-        Some(FixedState::default().hash_one(weight.chunks().ok()?.next_chunk().ok()??.bytes))
+        Some(
+            FixedState::default().hash_one(self.weight(model).ok()?.chunks().ok()?.next_chunk().ok()??.bytes),
+        )
+    }
+
+    /// Whether there are enough elements to tell one weight from another, and too many to show.
+    pub fn is_large(&self) -> bool {
+        let count = self.dims().iter().try_fold(1i64, |count, &dim| count.checked_mul(dim));
+        count.is_none_or(|count| count > MAX_SHOWN as i64)
+    }
+
+    fn sparse(&self) -> Option<&'a Stored> {
+        if let Self::Stored(stored) = *self { stored.is_sparse().then_some(stored) } else { None }
+    }
+
+    /// The row-major place and the value of each element that is not 0, if all are read exactly.
+    fn entries(&self, model: &ModelFile) -> Option<Vec<(u64, f64)>> {
+        let (values, places) = match self.sparse() {
+            Some(stored) => {
+                (stored.dense_parts().first()?.weight(model, ""), Some(stored.sparse_places(model)?))
+            }
+            None => (self.weight(model), None),
+        };
+        let (values, mut entries) = (values.ok()?, Vec::new());
+        let mut chunks = values.chunks().ok()?;
+        while let Some(chunk) = chunks.next_chunk().ok()? {
+            for (at, value) in (chunk.offset..).zip(chunk.as_numbers()?).filter(|(_, x)| x.to_bits() != 0) {
+                if entries.len() > MAX_ENTRIES || (values.dtype().is_integer() && value.abs() >= EXACT_BELOW)
+                {
+                    return None;
+                }
+                let place = places.as_ref().map_or(Some(&at), |places| places.get(at as usize))?;
+                entries.push((*place, value));
+            }
+        }
+        entries.is_sorted_by(|a, b| a.0 < b.0).then_some(entries)
     }
 
     fn text(&self) -> Option<String> {
-        let count = self.dims().iter().try_fold(1i64, |count, &dim| count.checked_mul(dim))?;
-        if count > MAX_SHOWN as i64 {
+        if self.is_large() {
             return None;
         }
         let stored = match self {
@@ -121,36 +159,65 @@ pub fn compare(
         if let Some((a, b)) = a.strings().zip(b.strings()) {
             return if a == b { Comparison::Equal } else { Comparison::Differs };
         }
-        if a.is_sparse() && b.is_sparse() {
-            let parts = a.dense_parts().iter().zip(b.dense_parts());
-            let mut found = parts
-                .map(|(a, b)| compare((old_model, &Elements::Stored(a)), (new_model, &Elements::Stored(b))));
-            return found.find(|part| !matches!(part, Comparison::Equal)).unwrap_or(Comparison::Equal);
+        let is_equal = |(a, b)| {
+            let found = compare((old_model, &Elements::Stored(a)), (new_model, &Elements::Stored(b)));
+            matches!(found, Comparison::Equal)
+        };
+        if a.is_sparse() && b.is_sparse() && a.dense_parts().iter().zip(b.dense_parts()).all(is_equal) {
+            return Comparison::Equal;
         }
     }
-    let found = old.weight(old_model).and_then(|a| compare_elements(&a, &new.weight(new_model)?));
+    let found = if old.sparse().or(new.sparse()).is_some() {
+        old.entries(old_model).zip(new.entries(new_model)).map(|(a, b)| compare_entries(&a, &b, is_retyped))
+    } else {
+        old.weight(old_model).and_then(|a| compare_elements(&a, &new.weight(new_model)?)).ok()
+    };
     found.unwrap_or(if is_retyped { Comparison::Differs } else { Comparison::Unreadable })
+}
+
+/// The elements that differ, and the greatest difference.
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    greatest: f64,
+}
+
+impl Tally {
+    fn add(&mut self, pairs: impl Iterator<Item = (f64, f64)>) {
+        for (a, b) in pairs.filter(|(a, b)| a.to_bits() != b.to_bits()) {
+            let difference = (a - b).abs();
+            self.count += 1;
+            self.greatest = if difference.is_nan() { f64::INFINITY } else { self.greatest.max(difference) };
+        }
+    }
+
+    /// `differs` tells of a change that the numbers need not show.
+    fn verdict(self, differs: bool) -> Comparison {
+        match (differs, self.count) {
+            (false, 0) => Comparison::Equal,
+            (true, 0) => Comparison::Differs,
+            (_, count) => Comparison::DiffersBy { count, greatest: self.greatest },
+        }
+    }
+}
+
+fn compare_entries(old: &[(u64, f64)], new: &[(u64, f64)], is_retyped: bool) -> Comparison {
+    let (pairs, mut tally) = (old.iter().merge_join_by(new, |a, b| a.0.cmp(&b.0)), Tally::default());
+    tally.add(pairs.map(|pair| pair.map_any(|a| a.1, |b| b.1).or_default()));
+    tally.verdict(is_retyped)
 }
 
 fn compare_elements(old: &Weight, new: &Weight) -> Result<Comparison, WeightError> {
     let is_retyped = old.dtype() != new.dtype();
     let (mut ours, mut theirs) = (old.chunks()?, new.chunks()?);
-    let (mut count, mut greatest, mut differs) = (0, 0f64, is_retyped);
+    let (mut tally, mut differs) = (Tally::default(), is_retyped);
     while let (Some(a), Some(b)) = (ours.next_chunk()?, theirs.next_chunk()?) {
         if !is_retyped && a.bytes == b.bytes {
             continue;
         }
         differs = true;
         let Some((a, b)) = a.as_numbers().zip(b.as_numbers()) else { return Ok(Comparison::Differs) };
-        for (a, b) in a.into_iter().zip(b).filter(|(a, b)| a.to_bits() != b.to_bits()) {
-            let difference = (a - b).abs();
-            count += 1;
-            greatest = if difference.is_nan() { f64::INFINITY } else { greatest.max(difference) };
-        }
+        tally.add(a.into_iter().zip(b));
     }
-    Ok(match (differs, count) {
-        (false, _) => Comparison::Equal,
-        (true, 0) => Comparison::Differs,
-        (true, _) => Comparison::DiffersBy { count, greatest },
-    })
+    Ok(tally.verdict(differs))
 }

@@ -25,6 +25,23 @@ impl Data {
 }
 
 impl Stored {
+    /// The row-major place of each value of a sparse tensor. The file gives those, or coordinates.
+    pub fn sparse_places(&self, model: &ModelFile) -> Option<Vec<u64>> {
+        let [_, indices] = self.dense_parts() else { return None };
+        let (weight, mut numbers) = (indices.weight(model, "").ok()?, Vec::new());
+        let mut chunks = weight.chunks().ok()?;
+        while let Some(chunk) = chunks.next_chunk().ok()? {
+            numbers.extend(chunk.as_numbers()?.into_iter().map(|number| number as u64));
+        }
+        if indices.dims.len() == 1 {
+            return Some(numbers);
+        }
+        let step =
+            |place: u64, (&at, &dim): (&u64, &i64)| place.checked_mul(dim.unsigned_abs())?.checked_add(at);
+        let rows = numbers.chunks(self.dims.len().max(1));
+        rows.map(|row| row.iter().zip(self.dims.iter()).try_fold(0, step)).collect()
+    }
+
     /// The elements of a dense tensor of `model`. None is read yet, but a data file that is absent or short
     /// is an error already. `name` is for errors, since the tensor of a Constant has none of its own.
     pub fn weight(&self, model: &ModelFile, name: &str) -> Result<Weight, WeightError> {

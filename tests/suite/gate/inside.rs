@@ -1,6 +1,9 @@
 //! What `diff` finds inside the models, and what `check` finds in weights and tables.
 
-use crate::support::{Run, json, run, run_with, screen};
+use crate::support::{
+    Folder, Run, json, model, run, run_with, screen,
+    wire::{fields, message, with_in_graph},
+};
 
 const OLD: &str = "input x: float32[n, 2]; weight w: float32[2]{1, 2}
     a = Mul(x, w); b = LeakyRelu(a, alpha=0.5); c = Neg(x); y = Sub(b, c)";
@@ -37,6 +40,10 @@ fn an_attribute_at_its_default_does_not_count() {
     };
     let spelt_out = conv(", group=1, pads=[0, 0], strides=[1]").replace("))", "), alpha=1.0)");
     assert_eq!(diff(&conv(""), &spelt_out, "--identical").exit, 0);
+    let stored = |attributes: &str| {
+        conv(attributes).replace("input w: float32[1, 1, 1]", "weight w: float32[1, 1, 1]{2}")
+    };
+    assert_eq!(diff(&stored(""), &stored(", kernel_shape=[1]"), "--identical").exit, 0);
     finds(&conv(""), &conv(", dilations=[2]"), "was not set, is [2]");
 }
 
@@ -85,6 +92,79 @@ fn each_kind_of_change_is_named() {
 }
 
 #[test]
+fn operands_that_change_places_count_only_where_that_matters() {
+    let graph = |last: &str| {
+        format!("input x: float32[2]; a = Elu(Mul(x, 2.0)); b = Elu(Mul(x, 3.0)); c = Neg(x); y = {last}")
+    };
+    assert_eq!(diff(&graph("Add(a, b)"), &graph("Add(b, a)"), "--identical").exit, 0);
+    assert_eq!(diff(&graph("Mul(Add(a, c), b)"), &graph("Mul(b, Add(c, a))"), "--identical").exit, 0);
+    let run = diff(&graph("Sub(a, c)"), &graph("Sub(c, a)"), "--identical");
+    assert!(run.exit == 1 && run.stdout.contains("of Sub `y` was from `a`, is from `c`"), "{}", screen(&run));
+}
+
+#[test]
+fn a_node_that_leaves_its_subgraph_is_a_change() {
+    let graph = |outside: &str, inside: &str| {
+        format!(
+            "input x: float32[2]; input at: int64[2]; input c: bool[]; {outside}
+            y = If(c, then_branch={{ {inside} t = Neg(g) }}, else_branch={{ e = Abs(x) }})"
+        )
+    };
+    let lookup = "g = Gather(x, at);";
+    finds(&graph("", lookup), &graph(lookup, ""), "the depth in subgraphs of Gather `g` was 1, is 0");
+}
+
+#[test]
+fn a_default_that_can_no_longer_be_overridden_is_a_change() {
+    let graph = |read: &str| {
+        format!(
+            "input x: float32[1]; input w: float32[1]; weight w: float32[1]{{1}}; weight v: float32[1]{{1}}
+            y = Sub(x, {read})"
+        )
+    };
+    finds(&graph("w"), &graph("v"), "was the input `w` with a default, is the weight `v`");
+}
+
+#[test]
+fn the_models_opset_counts_inside_a_function() {
+    let call = |opset: i64| {
+        model(&format!(
+            "opset {opset}; input x: float32[2, 3, 4]
+            function local::F(p) {{ q = Softmax(p, axis=1); output q }}; y = local::F(x)"
+        ))
+    };
+    let (old, folder) = (call(11), Folder::with(&[]));
+    let raised = message().int(1, 10).each(7, fields(&old, 7)).each(8, fields(&call(13), 8));
+    folder.write("new.onnx", raised.each(25, fields(&old, 25)));
+    folder.write("old.onnx", &old);
+    let run = folder.run("diff old.onnx new.onnx");
+    assert!(run.stdout.contains("`opset` of Softmax `q` was 11, is 13"), "{}", screen(&run));
+}
+
+#[test]
+fn a_sparse_weight_goes_by_its_elements() {
+    const READER: &str = "input x: float32[3, 3]; y = Add(x, w)";
+    let sparse = |value: f32, index: &[i64], dims: &[i64]| {
+        let values = message().int(1, 1).int(2, 1).bytes(8, "w").bytes(9, value.to_le_bytes());
+        let indices = dims.iter().fold(message().int(2, 7), |all, &dim| all.int(1, dim));
+        let indices = index.iter().fold(indices, |all, &at| all.int(7, at));
+        let tensor = message().bytes(1, values).bytes(2, indices).int(3, 3).int(3, 3);
+        with_in_graph(model(READER), message().bytes(15, tensor))
+    };
+    let dense = format!("weight w: float32[3, 3]{{0, 0, 0, 0, 0, 2, 0, 0, 0}}; {READER}");
+    let folder = Folder::with(&[("dense.onnx", &dense)]);
+    folder.write("place.onnx", sparse(2.0, &[5], &[1]));
+    folder.write("pair.onnx", sparse(2.0, &[1, 2], &[1, 2]));
+    folder.write("moved.onnx", sparse(2.0, &[0], &[1]));
+    folder.write("nan.onnx", sparse(f32::NAN, &[5], &[1]));
+    for other in ["dense", "pair"] {
+        assert_eq!(folder.run(&format!("diff place.onnx {other}.onnx --identical")).exit, 0);
+    }
+    assert!(folder.run("diff place.onnx moved.onnx").stdout.contains("2 elements changed, by up to 2"));
+    folder.run("check nan.onnx --scan-weights").assert_says(1, "the first at [1, 2]");
+}
+
+#[test]
 fn large_weights_show_their_greatest_difference_and_layers_fold() {
     let layers = |last: &str| {
         let layer = |at| {
@@ -119,6 +199,9 @@ fn a_nan_in_a_weight_is_found_on_demand() {
     run(&["check", "-"], graph).assert_says(0, "");
     run(&["check", "-", "--scan-weights"], graph).assert_says(1, "`w` has 1 NaN, the first at [1, 0]");
     run(&["check", "-", "--scan-weights"], &graph.replace("NaN", "3")).assert_says(0, "");
+    let default = "function local::F(p, k=float32[1]{NaN}) { q = Add(p, Constant(value=@k)); output q }
+        input x: float32[2]; y = local::F(x)";
+    run(&["check", "-", "--scan-weights"], default).assert_says(1, "`k` has 1 NaN");
     run(&["check", "-", "--scan-weights"], "weight w: float32[2]; y = Neg(w)").assert_says(3, "not scanned");
 }
 
@@ -136,6 +219,9 @@ fn tables_limit_the_values_that_are_fed() {
     };
     assert_eq!(limits(nested), serde_json::json!(["ids < 100"]));
     assert!(limits(&nested.replace("Gather(t, ids)", "Cast(ids, to=float32)")).is_null());
+    let wraps =
+        "input ids: uint8[2]; weight t: float32[9]; y = Gather(t, Cast(Add(ids, uint8[]{1}), to=int64))";
+    assert!(limits(wraps).is_null());
     run(&["check", "-", "--value", "ids=[0,99]"], graph).assert_says(0, "");
     run(&["check", "-", "--value", "ids=[0,100]"], graph).assert_says(1, "index-out-of-range");
 }
