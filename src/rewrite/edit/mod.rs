@@ -65,7 +65,7 @@ impl Transform for Edit {
 }
 
 impl Edit {
-    /// The name that an input or an output among `names` has before the renaming.
+    /// The name that a tensor among `names` has before the renaming.
     fn old_name<'s>(&'s self, typed: &'s str, names: &[&str]) -> &'s str {
         if names.contains(&typed) {
             return typed;

@@ -62,9 +62,7 @@ pub fn rename(
             Target::Axis(..) => {}
         }
     }
-    for formula in
-        sizes.iter().map(|&size| &model[size]).filter(|size| size.contains(['+', '-', '*', '/', '%', '(']))
-    {
+    for formula in sizes.iter().map(|&size| &model[size]).filter(|size| is_formula(size)) {
         let new = with_words(formula, &names.sizes);
         if new != formula && !names.sizes.contains_key(formula.as_bytes()) {
             names.sizes.insert(formula.into(), new);
@@ -73,11 +71,16 @@ pub fn rename(
     Ok(with_named_axes(model.with_names(&names)?, model, &wanted)?.into())
 }
 
+fn is_formula(size: &str) -> bool {
+    size.contains(['+', '-', '*', '/', '%', '('])
+}
+
 /// A size whose name is a formula, such as `past + tokens`, follows the sizes in it.
 fn with_words(formula: &str, names: &HashMap<Vec<u8>, String>) -> String {
     let runs = formula.chars().chunk_by(|&c| c.is_alphanumeric() || c == '_');
     let words = runs.into_iter().map(|(_, run)| run.collect::<String>());
-    words.map(|word| names.get(word.as_bytes()).cloned().unwrap_or(word)).collect()
+    let as_term = |new: &String| if is_formula(new) { format!("({new})") } else { new.clone() };
+    words.map(|word| names.get(word.as_bytes()).map_or(word, as_term)).collect()
 }
 
 /// The names of tensors and of sizes in the main graph and its subgraphs.

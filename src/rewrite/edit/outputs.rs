@@ -34,8 +34,15 @@ pub fn choose(source: &Inference, edit: &Edit, summary: &mut Summary) -> Result<
     let shown: HashSet<_> = old.iter().copied().collect();
     let (mut added, mut already) = (Vec::new(), Vec::new());
     for typed in &edit.added_outputs {
-        for value in find(&editor, typed)? {
-            if shown.contains(&value) { already.extend(editor.name(value)) } else { added.push(value) }
+        for value in find(&editor, edit, typed)? {
+            // An output that is named to be added stays, so that `--drop-output *` can drop all others.
+            let is_spared =
+                editor.name(value) == Some(edit.old_name(typed, &names)) && dropped.remove(&value);
+            if !shown.contains(&value) {
+                added.push(value);
+            } else if !is_spared && !dropped.contains(&value) {
+                already.extend(editor.name(value));
+            }
         }
     }
     if !already.is_empty() {
@@ -75,13 +82,13 @@ fn note_unread_inputs(editor: &mut Editor, summary: &mut Summary) {
 }
 
 /// The tensors of the main graph with this name. A `*` matches those that are computed.
-fn find(editor: &Editor, typed: &str) -> Result<Vec<ValueKey>, UsageError> {
+fn find(editor: &Editor, edit: &Edit, typed: &str) -> Result<Vec<ValueKey>, UsageError> {
     let main = &editor[Editor::MAIN];
     let made = main.nodes.iter().flat_map(|&node| editor[node].outputs.iter().flatten().copied());
     let all = main.inputs.iter().map(|port| port.value).chain(editor.initializers(Editor::MAIN)).chain(made);
     let named = all.filter_map(|value| Some((editor.name(value)?, value))).collect_vec();
-    let key = typed.trim();
-    if let Some(&(_, value)) = [typed, key].into_iter().find_map(|key| named.iter().find(|x| x.0 == key)) {
+    let key = edit.old_name(typed, &named.iter().map(|&(name, _)| name).collect_vec());
+    if let Some(&(_, value)) = named.iter().find(|&&(name, _)| name == key) {
         return Ok(vec![value]);
     }
     let is_computed = |value: ValueKey| editor.producer(value).is_some() && !editor.is_stored(value);

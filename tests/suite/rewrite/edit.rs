@@ -32,6 +32,10 @@ fn names_swap_and_reach_into_subgraphs() {
     let nested = "input x: float32[?]; input c: bool[]
         y = If(c, then_branch={ t = Neg(x) }, else_branch={ e = Abs(x) })";
     assert_eq!(ty(&edited(nested, "--rename x=data --rename x_dim0=n"), "y"), "float32[n]");
+    let sizes = "input p: float32[a]; input q: float32[\"2*a\"]; y = Concat(p, q, axis=0)";
+    assert!(
+        edited(sizes, "--rename a=b+1").folder.read("out.onnx").windows(7).any(|text| text == b"2*(b+1)")
+    );
     refuses(nested, "--rename x=t", 2, "two tensors would be called `t`");
     refuses(TWO, "--rename a=z --rename b=z", 2, "two tensors would be called `z`");
     refuses("input x: float32[n, m]; y = Relu(x)", "--rename n=m", 2, "two sizes");
@@ -44,6 +48,8 @@ fn outputs_are_added_with_their_types_and_dropped() {
     assert_eq!((result.names(OUTPUTS).as_str(), result.operators().as_str()), ("k inner", "Sub Neg"));
     result.folder.run("check out.onnx --deny missing-type").assert_says(0, "");
     assert!(result.said.contains("before") && result.said.contains("after"), "{}", result.said);
+    assert_eq!(edited(TWO, "--drop-output * --add-output k").names(OUTPUTS), "k");
+    assert_eq!(edited(TWO, "--add-output inner --rename s=inner").names(OUTPUTS), "r k inner");
     refuses(TWO, "--drop-output *", 2, "no output");
     refuses(TWO, "--add-output ss", 2, "nearest: `s`");
 }
