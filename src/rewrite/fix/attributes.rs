@@ -81,11 +81,7 @@ fn repair_against_schema<'a>(round: &mut Round<'a>, editor: &mut Editor<'a>, nod
             AttributeFit::Mistyped => round.leave(editor, node, mistyped(&name)),
             AttributeFit::Unknown => match operator.operand_for(&name, opset) {
                 Some(at) => match move_to_operand(editor, node, operator, (&name, &value), at) {
-                    Ok(how) => {
-                        round.made_at(editor, node, how);
-                        let moved = operator.moved_attributes().iter().find(|moved| moved.0 == name);
-                        round.hints.extend(moved.map(|&(_, _, since)| since - 1));
-                    }
+                    Ok(how) => round.made_at(editor, node, how),
                     Err(choices) => round.leave(editor, node, choices),
                 },
                 None if is_inert(operator.name, &name, &value) => {

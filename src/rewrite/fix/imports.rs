@@ -17,7 +17,7 @@ use crate::{
     rewrite::driver::Declined,
 };
 use itertools::Itertools;
-use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
+use std::{ops::RangeInclusive, sync::Arc};
 
 /// The domains of the nodes of a graph and of its subgraphs.
 fn domains(model: &ModelFile, graph: GraphRef) -> Vec<Name> {
@@ -99,30 +99,89 @@ fn fitting_version(round: &mut Round, domain: Name) -> Result<Option<i64>, Decli
     Ok(best.first().map(|&(version, _)| version))
 }
 
-/// The versions that most nodes have the form of. No other fault hides a node here, as it may from `check`.
-fn fitting_forms(model: &ModelFile, domain: Name, versions: RangeInclusive<i64>) -> Vec<i64> {
-    let form = |node: &Node| {
-        let given = node.inputs.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let inputs = node.inputs[..given].iter().map(|name| !name.is_empty()).collect_vec();
-        (node.op, inputs, node.outputs.len(), node.attributes.iter().map(|x| x.name).collect_vec())
-    };
-    let mut misfits: BTreeMap<i64, usize> = versions.map(|version| (version, 0)).collect();
-    for ((op, inputs, outputs, attributes), count) in
-        model.nodes.iter().filter(|x| x.domain == domain).counts_by(form)
-    {
-        let history = Schema::history(&qualified(&model[domain], &model[op])).collect_vec();
-        let is_known = |name: &&str| history.iter().any(|version| version.has_attribute(name));
-        let attributes = attributes.iter().map(|&name| &model[name]).filter(is_known).collect_vec();
-        let is_standard = history.iter().any(|version| version.checker == Standing::Known);
-        for (&opset, misfits) in &mut misfits {
-            let version = history.iter().rfind(|version| version.since <= opset);
-            let version = version.filter(|version| !is_standard || version.checker == Standing::Known);
-            if version.is_none_or(|version| version.misfit(&inputs, outputs, &attributes).is_some()) {
-                *misfits += count;
-            }
+/// Nodes that have the same operator, operands and names of attributes.
+struct Form<'a> {
+    op: &'a str,
+    history: Vec<Schema>,
+    inputs: Vec<bool>,
+    outputs: usize,
+    /// Those that some version has.
+    attributes: Vec<&'a str>,
+    count: usize,
+}
+
+impl<'a> Form<'a> {
+    /// No other fault hides a node here, as it may from `check`.
+    fn all(model: &'a ModelFile, domain: Name) -> Vec<Self> {
+        let key = |node: &Node| {
+            let given = node.inputs.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+            let inputs = node.inputs[..given].iter().map(|name| !name.is_empty()).collect_vec();
+            (
+                &model[node.op],
+                inputs,
+                node.outputs.len(),
+                node.attributes.iter().map(|x| &model[x.name]).collect_vec(),
+            )
+        };
+        let counts = model.nodes.iter().filter(|node| node.domain == domain).counts_by(key);
+        let mut forms = Vec::new();
+        for ((op, inputs, outputs, mut attributes), count) in counts.into_iter().sorted() {
+            let history = Schema::history(&qualified(&model[domain], op)).collect_vec();
+            attributes.retain(|name| history.iter().any(|version| version.has_attribute(name)));
+            forms.push(Self { op, history, inputs, outputs, attributes, count });
         }
+        forms
     }
-    misfits.into_iter().min_set_by_key(|&(_, count)| count).into_iter().map(|(version, _)| version).collect()
+
+    /// The version in force, if the nodes have its form.
+    fn version(&self, opset: i64) -> Option<&Schema> {
+        let version = self.history.iter().rfind(|version| version.since <= opset)?;
+        version.misfit(&self.inputs, self.outputs, &self.attributes).is_none().then_some(version)
+    }
+
+    /// A standard operator must also be one at that opset.
+    fn fits(&self, opset: i64) -> bool {
+        let is_standard = |version: &Schema| version.checker == Standing::Known;
+        self.version(opset)
+            .is_some_and(|version| is_standard(version) || !self.history.iter().any(is_standard))
+    }
+}
+
+/// The versions that most nodes have the form of.
+fn fitting_forms(model: &ModelFile, domain: Name, versions: RangeInclusive<i64>) -> Vec<i64> {
+    let forms = Form::all(model, domain);
+    versions.min_set_by_key(|&opset| forms.iter().filter(|x| !x.fits(opset)).map(|x| x.count).sum::<usize>())
+}
+
+/// If some nodes do not fit the imported opset and all fit another, the import alone may be what is wrong.
+/// So the sound nodes must mean the same in both.
+pub fn refuse_rivals(round: &mut Round) -> Repaired {
+    let model = &round.source.model;
+    let Some((&own, newest)) = model.opsets.get(&Name::EMPTY).zip(schema::runtime_opset("")) else {
+        return Ok(None);
+    };
+    let (opsets, mut forms) = (OLDEST_OPSET..=newest, Form::all(model, Name::EMPTY));
+    forms.retain(|form| opsets.clone().any(|opset| form.fits(opset)));
+    let loads =
+        |form: &&Form| form.version(own).is_some_and(|version| version.runtime != Standing::Deprecated);
+    let Some(misfit) = forms.iter().find(|form| !loads(form)) else { return Ok(None) };
+    let rivals = opsets.filter(|&opset| forms.iter().all(|form| form.fits(opset)));
+    let mut readings = Readings::of(round.source)?;
+    let nodes = readings.editor.every_node();
+    for rival in rivals.sorted_by_key(|rival| rival.abs_diff(own)) {
+        let Some(&node) = nodes.iter().find(|&&node| readings.has_other_meaning(node, rival)) else {
+            continue;
+        };
+        let (stray, other) = (misfit.op, readings.editor.operator(node)[1]);
+        let message =
+            format!("{stray} does not fit the imported opset {own}, and all nodes fit opset {rival}");
+        let choices = format!(
+            "{other} may give other results in the two; import the opset that the model was exported for, \
+             or else write {stray} for opset {own}"
+        );
+        return Err(two_readings(Code::SchemaOperator, message, &choices));
+    }
+    Ok(None)
 }
 
 /// The imported opset was chosen for the model, which fits those up to `newest` as well. So all must mean the

@@ -51,6 +51,7 @@ const REPAIRS: &[(&[Code], Repair)] = {
         (&[IrVersion], header::ir_version),
         // Writing a graph sorts and renames, so this goes before each repair of a node, and lists that.
         (OF_GRAPHS, structure::repair),
+        (OF_GRAPHS, imports::refuse_rivals),
         (
             &[
                 SchemaAttribute,
@@ -125,8 +126,7 @@ impl Transform for Fix {
     }
 
     fn apply(&self, source: &Inference, summary: &mut Summary) -> Result<Arc<ModelFile>, Declined> {
-        let Fixed { model, made, doubts, .. } = fix(&source.model, &source.options, MAX_WORK)?;
-        summary.notes.extend(doubts);
+        let Fixed { model, made, .. } = fix(&source.model, &source.options, MAX_WORK)?;
         summary.outcome.push(match made.len() {
             0 => "nothing to repair".into(),
             count => format!("made {}", counted(count, "repair")),
@@ -146,8 +146,6 @@ impl Transform for Fix {
 struct Fixed {
     model: Arc<ModelFile>,
     made: IndexSet<Made>,
-    /// What the user should know of how the file was read.
-    doubts: IndexSet<String>,
     /// The code and the node of each fault of the original.
     before: HashSet<(Code, Option<String>)>,
     /// The warnings that are left.
@@ -156,7 +154,7 @@ struct Fixed {
 
 fn fix(original: &Arc<ModelFile>, options: &Options, most_work: usize) -> Result<Fixed, Declined> {
     let (mut model, mut made, mut before) = (original.clone(), IndexSet::new(), None);
-    let (mut doubts, mut newest_fitting) = (IndexSet::new(), None);
+    let mut newest_fitting = None;
     let rounds = (most_work / original.nodes.len().max(1)).clamp(FEW_ROUNDS, MAX_ROUNDS);
     for _ in 0..rounds {
         let checked = infer(&model, &options.for_next_user())?;
@@ -167,9 +165,6 @@ fn fix(original: &Arc<ModelFile>, options: &Options, most_work: usize) -> Result
         let source = infer(&model, &Options { try_untaken: true, ..options.without_flags() })?;
         let mut round = Round::new(&source, &checked, &faults);
         if let Some(next) = first_repair(&mut round, &mut made)? {
-            for &opset in &round.hints {
-                doubts.extend(versions::doubt_of_import(&source, opset)?);
-            }
             newest_fitting = newest_fitting.or(round.newest_fitting);
             model = next;
             continue;
@@ -179,7 +174,7 @@ fn fix(original: &Arc<ModelFile>, options: &Options, most_work: usize) -> Result
         }
         newest_fitting.into_iter().try_for_each(|newest| imports::refuse_other_meanings(&source, newest))?;
         made.extend(lost_functions(original, &model));
-        return Ok(Fixed { model, made, doubts, before: std::mem::take(before), after: faults.clone() });
+        return Ok(Fixed { model, made, before: std::mem::take(before), after: faults.clone() });
     }
     Err(Declined::unverified(format!("each repair reveals another fault, and {rounds} rounds found no end")))
 }

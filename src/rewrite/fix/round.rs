@@ -13,7 +13,7 @@ use crate::{
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use std::{collections::BTreeSet, iter::successors, rc::Rc, sync::Arc};
+use std::{iter::successors, rc::Rc, sync::Arc};
 
 /// The repaired model, or `None` if this kind of repair has nothing to do.
 pub type Repaired = Result<Option<Arc<ModelFile>>, Declined>;
@@ -33,8 +33,6 @@ pub struct Round<'a> {
     faults: &'a [Diagnostic],
     /// The nodes at which `check` has a fault.
     blamed: HashSet<NodeRef>,
-    /// The opsets that repaired nodes were written for, besides the imported one.
-    pub hints: BTreeSet<i64>,
     /// If a missing import of the default domain was added, the newest opset that would fit too.
     pub newest_fitting: Option<i64>,
     made: Vec<Made>,
@@ -51,14 +49,13 @@ pub fn two_readings(code: Code, message: String, choices: &str) -> Declined {
 
 impl<'a> Round<'a> {
     pub fn new(source: &'a Inference, checked: &'a Inference, faults: &'a [Diagnostic]) -> Self {
-        let (hints, made, choices_by_node, choices_by_code, schemas) = Default::default();
+        let (made, choices_by_node, choices_by_code, schemas) = Default::default();
         let blamed = faults.iter().filter_map(|fault| Some(checked[fault.node?].node)).collect();
         Self {
             source,
             checked,
             faults,
             blamed,
-            hints,
             newest_fitting: None,
             made,
             choices_by_node,

@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{
     diagnostic::Code,
-    infer::Inference,
     model::Name,
     ops::{
         Op,
@@ -48,7 +47,6 @@ pub fn repair(round: &mut Round) -> Repaired {
     if misfits.is_empty() {
         return Ok(None);
     }
-    round.hints.extend(misfits.values().map(|misfit| misfit.source));
     let (editor, needed) = convert_all(round, &misfits, None)?;
     match (round.finish(editor)?, needed) {
         // What cannot be spelt out in the imported opset is kept, and the rest of the model follows it.
@@ -98,21 +96,6 @@ pub fn unify_opsets(round: &mut Round) -> Repaired {
         return Ok(None);
     }
     convert_model(round, &HashMap::default(), goal)
-}
-
-/// A node that was written for `other` suggests that someone changed the import alone. This tells of a sound
-/// node that would then have meant something else.
-pub fn doubt_of_import(source: &Inference, other: i64) -> Result<Option<String>, Declined> {
-    let mut readings = Readings::of(source)?;
-    let node = readings.editor.every_node().into_iter().find(|&node| readings.has_other_meaning(node, other));
-    Ok(node.and_then(|node| {
-        let (name, opset) = (readings.editor.operator(node)[1], readings.opset(node));
-        Some(format!(
-            "{name} `{}` is read as the imported opset {opset} has it; if the whole model was made for \
-             opset {other}, it may give other results",
-            source.label(readings.editor[node].visit?)
-        ))
-    }))
 }
 
 /// `editor` has the node as it is in the file.

@@ -120,10 +120,19 @@ fn faults_that_hide_each_other_are_repaired_together() {
 }
 
 #[test]
-fn a_node_that_another_opset_would_read_otherwise_is_named() {
-    let graph = |axis: i64| format!("opset 13; {X}; y = Softmax(Unsqueeze(x, axes=[0]), axis={axis})");
-    fixed(&graph(1), "Softmax `y` is read as the imported opset 13");
-    assert!(!fixed(&graph(2), "became input 1").said.contains("note"));
+fn the_import_is_in_doubt_if_all_nodes_fit_another_that_means_something_else() {
+    let graph = |opset: i64, inner: &str, axis: i64| {
+        format!("opset {opset}; input x: float32[n, 3, 4]; y = Softmax({inner}, axis={axis})")
+    };
+    declines(&graph(13, "Unsqueeze(x, axes=[0])", 1), "all nodes fit opset 12");
+    declines(&graph(18, "ReduceMean(x, axes=[0])", 1), "all nodes fit opset 12");
+    declines(&graph(11, "HardSwish(x)", 1), "Softmax may give other results");
+    fixed(&graph(13, "Unsqueeze(x, axes=[0])", 3), "became input 1");
+    fixed(&graph(11, "HardSwish(x)", -1), "written for opset 14");
+    // The other Unsqueeze shows that the import is right.
+    fixed(&graph(13, "Unsqueeze(Unsqueeze(x, [0]), axes=[0])", 1), "became input 1");
+    // ONNX Runtime has this operator in old opsets too.
+    fixed(&graph(11, "LayerNormalization(x, float32[4]{1, 1, 1, 1})", 1), "written for opset 17");
 }
 
 #[test]
