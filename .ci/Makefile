@@ -76,6 +76,8 @@ fuzzer: build venv
 schemas: build venv
 	python -m tools.schemas --check
 	python -m tools.loading --binary $(binary) --seed 1 --count 500
+	python -m tools.repaired --binary $(binary) --seed 1 --count 150
+	python -m tools.changed --binary $(binary) fixtures/models/*.onnx
 
 yardstick: build
 	.ci/yardstick $(binary) shapes
