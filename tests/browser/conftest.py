@@ -3,18 +3,21 @@
 ONNX_SHAPES names the binary. With `--browser firefox`, that takes the place of Chromium.
 """
 
+import contextlib
 import functools
 import http.server
 import os
 import shutil
 import subprocess
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-SITE = Path(__file__).parents[2] / "target" / "site"
+ROOT = Path(__file__).parents[2]
+SITE = ROOT / "target" / "site"
 expect.set_options(timeout=30_000)
 # Some tests run the binary in another folder.
 os.environ["ONNX_SHAPES"] = os.path.abspath(os.environ["ONNX_SHAPES"])
@@ -72,14 +75,27 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
         pass
 
 
+@contextlib.contextmanager
+def served(folder: Path) -> Iterator[str]:
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture
+def assets() -> Iterator[str]:
+    """The address of the page's scripts."""
+    with served(ROOT / "src" / "report" / "page" / "assets") as root:
+        yield root
+
+
 @pytest.fixture(scope="session")
 def address():
     """The site that `web/build` has made is below the root, as on a shared host."""
     assert (SITE / "index.html").exists(), "run web/build first"
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=SITE.parent)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/site/"
-        server.shutdown()
+    with served(SITE.parent) as root:
+        yield root + "site/"
 
 
 @pytest.fixture

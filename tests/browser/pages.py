@@ -4,11 +4,16 @@ import itertools
 from pathlib import Path
 
 import onnx
+from playwright.sync_api import Locator
 
 MODELS = Path(__file__).parents[2] / "fixtures" / "models"
 HEADER = '<ir_version: 10, opset_import: ["": 21, "acme": 1]>'
 BRANCHES = "then_branch = a() => (p) { p = Relu(x) }, else_branch = b() => (q) { q = Neg(x) }"
 WITH_IF = f"g(float[n] x, bool c) => (y) {{ t = Tanh(x) y = If <{BRANCHES}> (c) }}"
+# Both nodes are called Add#0.
+TWINS = """g(int16[2] a, uint16[2] b, bool c) => (float[2] y) { y = If <
+    then_branch = t() => (float[2] p) { r = Add(a, a) p = Cast <to = 1> (r) },
+    else_branch = e() => (float[2] q) { s = Add(b, b) q = Cast <to = 1> (s) }> (c) }"""
 
 
 def parse(graph):
@@ -43,6 +48,18 @@ def search(page, text):
 def type_sizes(page, **sizes):
     for name, size in sizes.items():
         page.fill(f"input[name={name}]:visible", str(size))
+
+
+def double_click(element: Locator) -> None:
+    """Playwright's clicks reach Firefox one by one, so there the second is made by a script, at the same point."""
+    page = element.page
+    if page.context.browser.browser_type.name != "firefox":
+        element.dblclick()
+        return
+    page.evaluate("addEventListener('click', event => (window.first = event), { capture: true, once: true })")
+    element.click()
+    page.evaluate("""() => document.elementFromPoint(first.clientX, first.clientY)
+        .dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true }))""")
 
 
 def has_focus(page, selector):

@@ -5,7 +5,7 @@ import random
 
 import onnx
 import pytest
-from pages import MODELS, any_overlap, is_within, parse, search, stack
+from pages import MODELS, any_overlap, double_click, is_within, parse, search, stack
 from playwright.sync_api import expect
 
 
@@ -22,7 +22,7 @@ def test_repeated_layers_are_one_box_with_its_shapes(show):
     page = show(stack(30))
     expect(page.locator(".box.repeat .heading")).to_have_text("+layers.0–29×30")
     expect(page.locator(".box.repeat .label")).to_have_text("float32[n, 2]")
-    page.dblclick(".box.repeat .line")
+    double_click(page.locator(".box.repeat .line").first)
     expect(page.locator(".box.module").first).to_contain_text("layers.0")
 
 

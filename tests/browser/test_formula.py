@@ -1,9 +1,6 @@
 """The page's arithmetic is Python's."""
 
 import random
-from pathlib import Path
-
-ASSETS = Path(__file__).parents[2] / "src" / "report" / "page" / "assets"
 
 
 def size(draw, depth):
@@ -33,12 +30,11 @@ def condition(draw, depth):
     return form.format(condition(draw, depth - 1), condition(draw, depth - 1))
 
 
-def test_a_formula_keeps_its_value_when_some_sizes_are_put_in(browser):
+def test_a_formula_keeps_its_value_when_some_sizes_are_put_in(browser, assets):
     draw = random.Random(1)
     formulas = [draw.choice([size, condition])(draw, 3) for _ in range(2000)]
-    page = browser.new_page(offline=True)
-    page.route("**/*.js", lambda route: route.fulfill(path=ASSETS / route.request.url.rsplit("/", 1)[1]))
-    page.goto("http://localhost/formula.js")
+    page = browser.new_page()
+    page.goto(assets)
     script = """async (formulas) => {
         const { resolve, evaluate } = await import("./formula.js");
         const sizes = [["a", 3n], ["b", 0n], ["c", 11n]];

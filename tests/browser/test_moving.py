@@ -6,8 +6,8 @@ import re
 import subprocess
 
 import pytest
-from pages import MODELS, WITH_IF, any_overlap, is_within, parse, search, stack, type_sizes
-from playwright.sync_api import expect
+from pages import MODELS, WITH_IF, any_overlap, double_click, is_within, parse, search, stack, type_sizes
+from playwright.sync_api import Locator, expect
 
 
 def test_a_click_selects_a_node(show):
@@ -117,7 +117,7 @@ def test_back_keeps_the_sizes_that_were_typed_since(show):
 )
 def test_a_reload_shows_a_module_or_a_tensor_as_it_was(show, action, what):
     page = show(stack(30))
-    page.locator(what).first.click(click_count=2 if action == "dblclick" else 1)
+    (double_click if action == "dblclick" else Locator.click)(page.locator(what).first)
     name, is_open = (page.get_attribute(".box.selected", key) for key in ("aria-label", "aria-expanded"))
     panel = page.inner_text("#panel")
     page.reload()
@@ -142,7 +142,7 @@ def test_a_link_finds_a_tensor_in_a_subgraph(show):
 @pytest.mark.parametrize("branch", ["then_branch", "else_branch"])
 def test_a_double_click_on_a_branch_opens_that_one(show, branch):
     page = show(parse(WITH_IF))
-    page.locator(".box.nested .line", has_text=branch).dblclick()
+    double_click(page.locator(".box.nested .line", has_text=branch))
     expect(page.locator("#trail b")).to_contain_text(branch)
 
 
