@@ -1,7 +1,7 @@
 """The page says no more than is known."""
 
 import pytest
-from pages import MODELS, parse, search, type_sizes
+from pages import MODELS, TWINS, parse, search, type_sizes
 from playwright.sync_api import expect
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -69,6 +69,15 @@ def test_a_card_links_to_no_node_that_the_run_does_not_reach(show):
     expect(page.locator("#sidebar .need").last).to_contain_text("third (not reached)")
     page = show(parse(POOLS), "--dim", "n=2")
     expect(page.locator("#sidebar .need").first).to_contain_text("second (not reached)")
+
+
+def test_each_of_two_nodes_with_one_label_gets_its_own_problem(show):
+    page = show(parse(TWINS), "--target", "onnxruntime:1.20")
+    links = page.locator("#errors .link")
+    for at, dtype in enumerate(["int16", "uint16"]):
+        links.nth(at).click()
+        expect(page.locator("#panel .card.error").first).to_contain_text(f" {dtype}")
+        expect(page.locator("#panel .tensor").first).to_contain_text(f"{'ab'[at]}{dtype}[2]")
 
 
 def test_a_target_s_verdict_is_told_and_its_nodes_are_marked(show):

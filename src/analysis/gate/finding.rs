@@ -4,6 +4,7 @@ use super::hint::{Clues, exporter_notes, hint};
 use crate::{
     diagnostic::{Code, Diagnostic, Levels, NodeId, Severity},
     infer::{Inference, Origin, ValueId},
+    model::NodeRef,
     ops::Traits,
     symbolic::solve::Point,
 };
@@ -22,6 +23,9 @@ pub struct Finding {
     pub code: Code,
     pub message: String,
     pub node: Option<String>,
+    /// That node in the file, where several may have one label.
+    #[serde(skip)]
+    pub node_ref: Option<NodeRef>,
     /// The nodes whose subgraphs or functions it is in, outermost first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub within: Vec<String>,
@@ -119,6 +123,7 @@ impl Finding {
             code,
             message: message.into(),
             node: None,
+            node_ref: None,
             within: Vec::new(),
             module: None,
             source: None,
@@ -157,7 +162,8 @@ impl Finding {
         let has_operands = is_about_operands(diagnostic.code)
             || matches!(diagnostic.code, Code::DtypeMismatch | Code::KernelRefuses);
         let operands = if has_operands { operands(inference, node) } else { Vec::new() };
-        Self { node: Some(inference.label(node).into()), within, module, source, operands, ..bare }
+        let (node_ref, node) = (Some(inference[node].node), Some(inference.label(node).into()));
+        Self { node, node_ref, within, module, source, operands, ..bare }
     }
 
     /// Drops those that are allowed, and makes errors of those that are denied.

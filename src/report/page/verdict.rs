@@ -3,8 +3,9 @@
 use super::sizes::Need;
 use crate::{
     analysis::gate::{self, Checked, Demands, Finding},
-    diagnostic::{Code, Severity},
+    diagnostic::{Code, NodeId, Severity},
     infer::{Inference, Options, UsageError},
+    model::NodeRef,
     report::{
         targets,
         terminal::{details, plain},
@@ -76,7 +77,7 @@ impl Verdict {
             inference.diagnostics.iter().any(|x| x.is_error() && x.code != Code::DeclaredMismatch);
         let mut findings = Findings::of(&checked);
         for (problem, finding) in findings.problems.iter_mut().zip(&checked.diagnostics) {
-            problem.node = finding.node.as_ref().and_then(|label| nodes.find(label));
+            problem.node = nodes.of_finding(finding);
         }
         Ok(Self {
             findings,
@@ -131,19 +132,35 @@ fn with_assumptions(claim: &str, checked: &gate::Checked) -> String {
     }
 }
 
-/// Nodes by their labels, which is how the gate names them.
-struct Nodes<'a>(HashMap<Cow<'a, str>, usize>);
+/// Finds the nodes that the gate names. It may have inferred the model anew, so its own numbers are of no use.
+struct Nodes<'a> {
+    by_label: HashMap<Cow<'a, str>, usize>,
+    /// A function's node is there once for each call, so the key has the labels of the nodes around it.
+    by_place: HashMap<(NodeRef, Vec<Cow<'a, str>>), usize>,
+}
 
 impl<'a> Nodes<'a> {
     /// Of several with one label, the first with a diagnostic is meant, or else the first with a requirement.
     fn of(inference: &'a Inference) -> Self {
         let blamed = inference.diagnostics.iter().filter_map(|x| x.node);
         let demanding = inference.requires.iter().map(|x| x.node);
-        let all = blamed.chain(demanding).chain(inference.node_ids());
-        Self(all.rev().map(|node| (inference.label(node), node.index())).collect())
+        let all = blamed.chain(demanding).chain(inference.node_ids()).rev();
+        let place = |node: NodeId| {
+            let parents = std::iter::successors(inference[node].parent, |&parent| inference[parent].parent);
+            (inference[node].node, parents.map(|parent| inference.label(parent)).collect())
+        };
+        let (by_label, by_place) =
+            all.map(|node| ((inference.label(node), node.index()), (place(node), node.index()))).unzip();
+        Self { by_label, by_place }
     }
 
     fn find(&self, label: &str) -> Option<usize> {
-        self.0.get(label).copied()
+        self.by_label.get(label).copied()
+    }
+
+    fn of_finding(&self, finding: &Finding) -> Option<usize> {
+        let around = finding.within.iter().rev().map(|label| label.clone().into()).collect();
+        let placed = finding.node_ref.and_then(|node| self.by_place.get(&(node, around)).copied());
+        placed.or_else(|| self.find(finding.node.as_ref()?))
     }
 }
