@@ -5,7 +5,7 @@ import shutil
 
 import onnx
 import pytest
-from pages import MODELS, has_focus, parse, type_sizes
+from pages import MODELS, TWINS, has_focus, parse, type_sizes
 from playwright.sync_api import expect
 from visits import (
     add_weight,
@@ -67,6 +67,79 @@ def test_the_download_is_what_the_command_writes(site, tmp_path, batch, choices,
     expect(site.locator("#downloaded")).to_contain_text("has started")
 
 
+@pytest.mark.parametrize(
+    ("graph", "target", "tone", "words"),
+    [
+        ("g(float[n] x) => (float[?] y) { y = acme.Odd(x) }", "", "warning", "It is not known whether it runs"),
+        ("g(float[3] x) => (float[4] y) { y = Relu(x) }", "", "error", "It declares other shapes than it computes"),
+        ("g(float[3] x) => (float[3] y) { y = Relu(x) }", "tensorrt", "holds", "By the documentation, it runs"),
+        ("g(float[3] x) => (float[3] y) { y = Relu(x) }", "onnx", "holds", "It meets the ONNX standard"),
+    ],
+)
+def test_the_panel_claims_no_more_than_is_known(site, tmp_path, graph, target, tone, words):
+    open_model(site, saved(parse(graph), tmp_path / "m.onnx"))
+    choose(site, target=target)
+    expect(site.locator(f"#outlook .card.{tone}")).to_contain_text(words)
+
+
+def test_a_new_model_with_a_branch_that_fails_is_not_said_to_run(site, tmp_path):
+    model = parse("""g(float[n] x, bool c) => (float[?] y) <float[3] w = {1, 2, 3}> {
+        y = If <then_branch = a() => (p) { [sum] p = Add(x, w) }, else_branch = b() => (q) { q = Neg(x) }> (c) }""")
+    open_model(site, saved(model, tmp_path / "m.onnx"))
+    type_sizes(site, n=5)
+    expect(site.locator("#outlook .card.warning")).to_contain_text("may fail at these sizes")
+    expect(site.locator("#outlook .link")).to_have_text("sum")
+    type_sizes(site, n=3)
+    expect(site.locator("#outlook .card.holds")).to_contain_text("The new model runs")
+
+
+@pytest.mark.parametrize(("dtype", "words"), [("float16", "may overflow"), ("float32", "Nothing in it became float32")])
+def test_the_verdict_has_the_caveats_of_another_dtype(site, tmp_path, dtype, words):
+    open_model(site, saved(with_weights("n"), tmp_path / "m.onnx"))
+    choose(site, dtype=dtype)
+    expect(site.locator("#outlook")).to_contain_text(words)
+
+
+@pytest.mark.parametrize(("batch", "field"), [("n", "input[name=n]:visible"), (1, "#to-batch")])
+def test_a_freed_batch_takes_another_size(site, tmp_path, batch, field):
+    model = parse(f"g(float[{batch}, 6] x) => (float[?, ?, ?] y) <int64[3] s = {{1, 2, 3}}> {{ y = Reshape(x, s) }}")
+    open_model(site, saved(model, tmp_path / "m.onnx"))
+    choose(site, free=True)
+    site.fill(field, "4")
+    file, content = download(site)
+    assert file == "m.batch-freed.static.onnx" and content == run_shown_command(site, tmp_path)[file]
+    assert [x.dim_value for x in onnx.load_from_string(content).graph.output[0].type.tensor_type.shape.dim] == [4, 2, 3]
+
+
+def test_a_target_that_needs_fixed_sizes_asks_for_those_that_lack(site, tmp_path):
+    open_model(site, saved(with_weights("n"), tmp_path / "m.onnx"))
+    choose(site, target="qnn")
+    expect_no_download(site, "Type a number for n and t.")
+    type_sizes(site, n=1)
+    expect_no_download(site, "Type a number for t.")
+    expect(site.locator("#reasons dd")).to_have_text("give each size a number")
+
+
+def test_a_label_that_two_nodes_have_marks_no_wrong_one(site, tmp_path):
+    open_model(site, saved(parse(TWINS.replace("(int16", "(int32")), tmp_path / "m.onnx"))
+    choose(site, target="onnxruntime:1.20")
+    expect(site.locator("#reasons")).to_contain_text("Add with input 0 of uint16")
+    expect(site.locator("#reasons")).to_contain_text("Add#0")
+    expect(site.locator("#reasons .link")).to_have_count(0)
+
+
+def test_the_verdict_is_in_sight_on_a_phone(site, tmp_path):
+    site.set_viewport_size({"width": 360, "height": 740})
+    open_model(site, saved(parse(NONZERO), tmp_path / "m.onnx"))
+    choose(site, opset="7")
+    expect(site.locator("#peek")).to_have_text("The new model cannot be made.")
+    expect(site.locator("#peek")).to_be_in_viewport(ratio=1)
+    box = site.locator("#peek").bounding_box()
+    site.mouse.click(box["x"] + 20, box["y"] + 10)
+    expect(site.locator("#outlook")).to_be_in_viewport(ratio=0.9)
+    expect(site.locator("#peek")).to_be_hidden()
+
+
 def test_the_command_quotes_a_file_s_name(site, tmp_path):
     open_model(site, saved(with_weights("n"), tmp_path / "-it's $HOME.onnx"))
     choose(site, simplify=True)
@@ -112,6 +185,12 @@ def test_a_repair_is_offered_where_it_helps(site, tmp_path):
     choose(site, opset="13")
     file, content = download(site)
     assert file == "m.fixed.opset13.onnx" and content == run_shown_command(site, tmp_path)[file]
+
+
+def test_a_repair_is_offered_for_what_only_the_standard_refuses(site, tmp_path):
+    open_model(site, saved(parse("g(float[n] x) => (y) { y = Relu(x) }"), tmp_path / "m.onnx"))
+    choose(site, fix=True)
+    onnx.checker.check_model(download(site)[1])
 
 
 def test_a_repair_is_not_offered_where_there_are_two_readings(site, tmp_path):
@@ -169,7 +248,19 @@ def test_missing_weights_are_asked_for_and_join_the_open_model(site, tmp_path, l
     pick(site, data)
     file, content = download(site)
     assert run_shown_command(site, tmp_path) == {file: content}
-    expect(site.locator("#deploy")).to_contain_text(f"shares with the original: {location}")
+    expect(site.locator("#deploy")).to_contain_text(f"shared with the original: {location}")
+
+
+def test_whole_weights_take_the_place_of_a_file_that_is_cut_off(site, tmp_path):
+    path, data = with_data_file(tmp_path)
+    (tmp_path / "cut").mkdir()
+    (tmp_path / "cut" / data.name).write_bytes(data.read_bytes()[:99])
+    open_model(site, path, tmp_path / "cut" / data.name)
+    choose(site, weights="inline")
+    expect_no_download(site, "Add the weights")
+    pick(site, data)
+    file, content = download(site)
+    assert run_shown_command(site, tmp_path) == {file: content}
 
 
 def test_one_file_is_not_taken_for_two_of_its_name(site, tmp_path):
@@ -214,6 +305,7 @@ def test_a_file_that_has_changed_on_disk_gives_no_download(site, tmp_path, chang
         ("g(float[n] x) => (float[?] y) { y = acme.Odd(x) }", {"simplify": True}),
         ("g(float[n] x) => (int64[1, ?] y) { y = NonZero(x) }", {"target": "qnn"}),
         ("g(float[n] x) => (float[2, 3] y) <int64[2] s = {2, 3}> { y = Reshape(x, s) }", {"opset": "13"}),
+        ("g(float[n] x) => (y) { y = Relu(x) }", {}),
         ("g(float[3] x) => (float[4] y) { y = Relu(x) }", {"target": "onnxruntime:1.19"}),
     ],
 )

@@ -1,12 +1,14 @@
 // The ways to give a model: dropping it, picking it, or taking the example.
 
-/** The model first, and then the files that may hold its weights. Files that the open model lacks join it.
+/** The model first, and then the files that may hold its weights. Data files of the open model join it.
  * @type {(files: File[], open?: OpenModel) => File[]} */
 export function modelFirst(files, open) {
-  const lacking = open?.offer.absent.map((path) => path.split("/").at(-1)) ?? [];
-  const areWeights =
-    files.some(({ name }) => lacking.includes(name)) && !files.some(({ name }) => /\.onnx$/i.test(name));
-  if (areWeights) return [open.engine.files[0], ...files, ...open.engine.files.slice(1)];
+  const needed = open?.offer.dataFiles.map((path) => path.split("/").at(-1)) ?? [];
+  const names = files.map(({ name }) => name);
+  if (names.some((name) => needed.includes(name)) && !names.some((name) => /\.onnx$/i.test(name))) {
+    const [model, ...weights] = open.engine.files;
+    return [model, ...files, ...weights.filter(({ name }) => !names.includes(name))];
+  }
   const models = files.length === 1 ? files : files.filter((file) => /\.onnx$/i.test(file.name));
   if (models.length !== 1) {
     throw new Error(`error: ${models.length} of these ${files.length} files end in .onnx; give one model at a time`);

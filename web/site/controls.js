@@ -5,7 +5,7 @@ import { data, groupBy } from "./assets/model.js";
 import { sizeField, withSizes } from "./assets/sidebar.js";
 import { announce, on, state } from "./assets/state.js";
 import { needList } from "./assets/verdict.js";
-import { hasBakedBatch, inputSizes } from "./plan.js";
+import { freedBatch, gainsBatch, hasBakedBatch, inputSizes } from "./plan.js";
 
 /** @type {(name: string, value: string) => void} */
 export function choose(name, value) {
@@ -60,13 +60,29 @@ function sizeControls() {
   return [section("At which sizes?", inputSizes(), sizeField), accepted];
 }
 
+/** The size of a freed batch, for a model that has a number there.
+ * @type {() => HTMLElement} */
+function batchField() {
+  const attributes = { id: "to-batch", inputmode: "numeric", placeholder: "any", autocomplete: "off" };
+  const input = having(make("input"), attributes);
+  const field = make("label", "size", "The new batch size", input);
+  input.addEventListener("input", () => choose("batch", input.value));
+  on(["sizes", "choices"], () => {
+    const text = state.choices.get("batch") ?? "";
+    if (input.value !== text) input.value = text;
+    field.hidden = !gainsBatch();
+  });
+  return field;
+}
+
 /** `repair` is the control that is shown only once a repair is known to help.
  * @type {(offer: Offer) => {controls: Child, repair: HTMLElement}} */
 export function buildControls({ targets, opset, opsets: [oldest, newest], dataFiles }) {
   const opsets = Array.from({ length: newest - oldest + 1 }, (_, at) => newest - at).filter((other) => other !== opset);
   const isSimplified = () =>
-    Boolean(state.choices.get("fuse")) || inputSizes().some(({ name }) => state.typed.get(name)?.trim());
-  const repair = having(tick("fix", "Repair", "mends what keeps it from loading"), { hidden: "" });
+    Boolean(state.choices.get("fuse") || freedBatch()) ||
+    inputSizes().some(({ name }) => state.typed.get(name)?.trim());
+  const repair = having(tick("fix", "Repair", "mends the faults of the file"), { hidden: "" });
   const partial = tick("partial", "In part", "the rest stays on the CPU");
   on(["sizes", "choices"], () => (partial.hidden = !state.choices.get("target")));
   const controls = [
@@ -97,7 +113,7 @@ export function buildControls({ targets, opset, opsets: [oldest, newest], dataFi
     titled(
       "On the way",
       repair,
-      hasBakedBatch() && tick("free", "Free the batch", "any batch size runs"),
+      hasBakedBatch() && [tick("free", "Free the batch", "any batch size runs"), batchField()],
       tick("simplify", "Simplify", "the same results", isSimplified),
       tick("fuse", "Fuse", "changes the last bits"),
       partial,

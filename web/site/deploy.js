@@ -1,30 +1,53 @@
 // The panel that leads from the open model to one that can be deployed. Each change of a control is tried at once.
 
 import { button, fill, having, make } from "./assets/dom.js";
-import { data, groupBy } from "./assets/model.js";
+import { data, enclosing, groupBy, index } from "./assets/model.js";
 import { showOutlook } from "./assets/navigate.js";
 import { problemSection } from "./assets/sidebar.js";
 import { judged } from "./assets/sizes.js";
 import { on, state, ui } from "./assets/state.js";
 import { verdictCard } from "./assets/verdict.js";
+import { isUsable } from "./claim.js";
 import { buildControls, choose } from "./controls.js";
 import { downloads } from "./downloads.js";
-import { cardAfter, cardAsItIs, changes, commandSection, grave, isUsable, reasons } from "./outcome.js";
-import { chosenPlan, inputSizes, isEmptied, planOf, REPAIR } from "./plan.js";
+import {
+  cardAfter,
+  cardAsItIs,
+  cardForSizes,
+  changes,
+  commandSection,
+  grave,
+  isForWantOfSizes,
+  reasons,
+} from "./outcome.js";
+import { buildPeek } from "./peek.js";
+import { chosenPlan, freedBatch, inputSizes, isEmptied, planOf, REPAIR, untypedSizes } from "./plan.js";
 import { Changed } from "./unchanged.js";
-import { forTheSite, problemForTheSite } from "./wording.js";
+import { forTheSite, namesRepair, problemForTheSite } from "./wording.js";
 
 /** Milliseconds after the last key, before the work starts. */
 const PAUSE = 250;
 
-/** Gives problems the numbers of their nodes. A node without a name is known by its place, which a rewrite moves.
+/** The labels of the nodes around one, as a problem's "inside" has them.
+ * @type {(node: number) => string} */
+const pathTo = (node) =>
+  enclosing(index.graphOfNode[node])
+    .slice(0, -1)
+    .map((graph) => data.nodes[data.graphs[graph].parent].name)
+    .reverse()
+    .join(" > ");
+
+/** Gives problems the numbers of their nodes, where the label leaves no doubt. A node without a name is known by its
+ * place, which a rewrite moves.
  * @type {(problems: Problem[], isRewritten: boolean) => Problem[]} */
 function onGraph(problems, isRewritten) {
   const nodes = groupBy(problems.length > 0 ? data.nodes.keys() : [], (node) => data.nodes[node].name);
-  return problems.map((problem) => ({
-    ...problemForTheSite(problem),
-    node: isRewritten && /#\d+$/.test(problem.at) ? undefined : nodes.get(problem.at)?.[0],
-  }));
+  return problems.map((problem) => {
+    const inside = problem.details.find(([label]) => label === "inside")?.[1] ?? "";
+    const named = (!(isRewritten && /#\d+$/.test(problem.at)) && nodes.get(problem.at)) || [];
+    const found = named.length > 1 ? named.filter((node) => pathTo(node) === inside) : named;
+    return { ...problemForTheSite(problem), node: found.length === 1 ? found[0] : undefined };
+  });
 }
 
 /** @type {(model: OpenModel, plan: Plan, onProgress?: (fraction: number) => void) => Promise<Outcome>} */
@@ -43,6 +66,14 @@ async function tryPlan({ engine }, plan, onProgress) {
   return outcome;
 }
 
+/** The sizes without which a target that needs fixed ones gets no model.
+ * @type {(asIs: Findings, outcome?: Outcome) => string[]} */
+function sizesWanted(asIs, outcome) {
+  const causes = outcome?.declined?.problems ?? [];
+  const needsThem = [...asIs.problems, ...causes].some(({ code }) => code === "target-dynamic");
+  return needsThem && causes.some(isForWantOfSizes) ? untypedSizes() : [];
+}
+
 /** Why the typed sizes are not tried at all.
  * @type {() => Child} */
 function faultOfSizes() {
@@ -53,6 +84,8 @@ function faultOfSizes() {
       `The size ${faulty.name} cannot be used.`,
       make("span", "", judged.faults.get(faulty.name)),
     );
+  if (!/^([1-9]\d*)?$/.test(freedBatch()))
+    return verdictCard("error", "The size batch cannot be used.", make("span", "", "Type a whole number, from 1 on."));
   return (
     isEmptied() &&
     verdictCard(
@@ -65,6 +98,7 @@ function faultOfSizes() {
 
 /** @type {(model: OpenModel, pick: () => void) => Child} */
 function lackOfWeights({ offer: { absent }, isExample }, pick) {
+  if (data.check.problems.some(({ code }) => code === "external-data")) return button("", pick, "Add the weights…");
   if (absent.length === 0) return null;
   if (isExample) return make("p", "muted", "The example comes without its weights, so there is nothing to download.");
   const names = make(
@@ -85,6 +119,8 @@ export function buildDeployTab(model, pick) {
   /** What `fix` makes of the model, once it has been tried.
    * @type {Outcome | undefined} */
   let repaired;
+  const isBroken = data.check.verdict === "failed";
+  const isFixable = data.check.problems.some(namesRepair);
   let [turns, timer, planned] = [0, 0, ""];
 
   /** @type {(card: Child, buttons?: Child, plan?: Plan, more?: Child) => void} */
@@ -117,20 +153,21 @@ export function buildDeployTab(model, pick) {
     }
   }
 
-  /** @type {(plan: Plan, asIs: Findings, outcome?: Outcome) => void} */
-  function showResult(plan, asIs, outcome) {
-    const isMade = isUsable(plan, outcome);
-    const mayRepair = repaired?.findings && !isMade && !state.choices.get("fix");
+  /** @type {(plan: Plan, asIs: Findings, outcome: Outcome | undefined, wanted: string[]) => void} */
+  function showResult(plan, asIs, outcome, wanted) {
+    const isMade = isUsable(plan, outcome?.findings);
+    const mayRepair = isBroken && repaired?.findings && !isMade && !state.choices.get("fix");
     const lack = lackOfWeights(model, pick);
+    const card = () => (outcome ? cardAfter(plan, outcome) : cardAsItIs(plan, asIs));
     show(
-      outcome ? cardAfter(plan, outcome) : cardAsItIs(plan, asIs),
+      wanted.length > 0 ? cardForSizes(plan, wanted) : card(),
       [
         mayRepair && button("primary", () => choose("fix", "1"), "Repair it"),
         lack || (isMade && downloads(model, plan, outcome, showFailure)),
         outcome && changes(outcome),
       ],
       outcome ? plan : { ...plan, steps: [] },
-      !outcome && repaired?.declined
+      !outcome && isBroken && repaired?.declined
         ? problemSection("It cannot be repaired", repaired.declined.problems)
         : reasons(asIs, outcome),
     );
@@ -148,7 +185,7 @@ export function buildDeployTab(model, pick) {
       asIs.problems = onGraph(asIs.problems, false);
       showOutlook({ ...asIs, problems: asIs.problems.filter(({ target }) => target !== undefined) });
     }
-    if (data.check.verdict === "failed" && !repaired) {
+    if ((isBroken || isFixable) && !repaired) {
       repaired = await tryPlan(model, planOf(file, [REPAIR]), onProgress);
       repair.hidden &&= !repaired.findings;
       if (!isCurrent()) return;
@@ -157,6 +194,8 @@ export function buildDeployTab(model, pick) {
     const outcome = isIdle ? undefined : await tryPlan(model, plan, onProgress);
     if (outcome) await model.assertUnchanged();
     if (!isCurrent()) return;
+    const wanted = sizesWanted(asIs, outcome);
+    if (wanted.length > 0) outcome.declined.problems = outcome.declined.problems.filter((x) => !isForWantOfSizes(x));
     const known = [...data.check.problems, ...(state.outlook?.problems ?? [])].map(
       ({ node, message }) => `${node} ${message}`,
     );
@@ -164,7 +203,7 @@ export function buildDeployTab(model, pick) {
       outcome?.declined?.problems.filter(({ node, message }) => !known.includes(`${node} ${message}`)) ?? [];
     if (added.length > 0) showOutlook({ ...asIs, problems: [...(state.outlook?.problems ?? []), ...added] });
     if (plan.target && outcome?.findings?.verdict === "ok") showOutlook({ ...state.outlook, isMended: true });
-    showResult(plan, asIs, outcome);
+    showResult(plan, asIs, outcome, wanted);
   }
 
   function refresh() {
@@ -191,5 +230,5 @@ export function buildDeployTab(model, pick) {
 
   // The viewer is still being put together when it first tells of the sizes.
   on(["sizes", "choices"], () => queueMicrotask(refresh));
-  return having(make("div", "", controls, verdict, actions, rest, command), { id: "deploy" });
+  return having(make("div", "", controls, verdict, actions, rest, command, buildPeek(verdict)), { id: "deploy" });
 }

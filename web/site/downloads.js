@@ -49,13 +49,16 @@ export function downloads({ engine, assertUnchanged }, plan, { size, ownData, sh
       " ",
       make("small", "", sizeText(bytes)),
     );
+  const beside = sharedData.length > 0 && `beside the weights shared with the original: ${sharedData.join(", ")}.`;
+  const advice = ownData
+    ? `Keep both files under these names, ${beside || "in one folder."}`
+    : beside && `Put it ${beside}`;
   const list = make(
     "div",
     "stack",
     fileButton(plan.name, size, false),
-    ownData && [fileButton(...ownData, true), make("p", "muted", "Keep both files in one folder, under these names.")],
-    sharedData.length > 0 &&
-      make("p", "muted", `Put it beside the weights that it shares with the original: ${sharedData.join(", ")}.`),
+    ownData && fileButton(...ownData, true),
+    advice && make("p", "muted", advice),
     status,
   );
   return list;

@@ -3,23 +3,10 @@
 import { button, count, having, make, titled } from "./assets/dom.js";
 import { isObstacle } from "./assets/model.js";
 import { problemSection } from "./assets/sidebar.js";
-import { TONES, verdictCard } from "./assets/verdict.js";
+import { verdictCard } from "./assets/verdict.js";
+import { claimCard, line, placeName } from "./claim.js";
 import { commandOf } from "./plan.js";
-import { forTheSite } from "./wording.js";
-
-/** @type {(plan: Plan) => string} */
-const placeName = ({ target }) => target ?? "ONNX Runtime";
-
-/** What `check` prints of the target, after its name and verdict.
- * @type {(findings: Findings) => string} */
-const targetText = ({ targets }) =>
-  targets
-    .flatMap(({ lines }) => lines.map((line) => line.replace(/^\S+: \w+,? ?/, "")))
-    .filter(Boolean)
-    .join("; ");
-
-/** @type {(lead: string, findings: Findings) => Child} */
-const targetLine = (lead, findings) => targetText(findings) && make("span", "", `${lead} ${targetText(findings)}.`);
+import { caveatsIn, forTheSite } from "./wording.js";
 
 /** @type {(problems: Problem[]) => Problem[]} */
 export const grave = (problems) =>
@@ -29,47 +16,39 @@ export const grave = (problems) =>
 
 /** The verdict on the model as it is.
  * @type {(plan: Plan, asIs: Findings) => HTMLElement} */
-export function cardAsItIs(plan, asIs) {
-  const place = placeName(plan);
-  const headline = {
-    ok: `It runs on ${place} as it is.`,
-    undecided: `It is not known whether it runs on ${place}.`,
-    failed: `It does not run on ${place} as it is.`,
-  }[asIs.verdict];
-  const advice = asIs.verdict === "ok" && make("span", "", "Choose above what you want changed.");
-  return verdictCard(TONES[asIs.verdict], headline, targetLine(place, asIs), advice);
-}
+export const cardAsItIs = (plan, asIs) =>
+  claimCard(plan, asIs, false, asIs.verdict === "ok" && line("Choose above what you want changed."));
 
-/** Whether the new model passes its check, but for nodes that were allowed to stay on the CPU.
- * @type {(plan: Plan, outcome?: Outcome) => boolean} */
-export function isUsable({ steps }, outcome) {
-  const errors = outcome?.findings?.problems.filter(({ severity }) => severity === "error");
-  return errors?.every(({ target }) => target !== undefined && steps.at(-1).partial) ?? false;
-}
+/** What a conversion for a target runs into for want of fixed sizes.
+ * @type {(problem: Problem) => boolean} */
+export const isForWantOfSizes = ({ code }) => code === "target-dynamic" || code === "unverified";
+
+/** @type {(plan: Plan, names: string[]) => HTMLElement} */
+export const cardForSizes = (plan, names) =>
+  verdictCard(
+    "warning",
+    `${placeName(plan)} needs fixed sizes.`,
+    line(`Type a number for ${new Intl.ListFormat("en").format(names)}.`),
+  );
 
 /** The verdict on the new model, or on why there is none.
  * @type {(plan: Plan, outcome: Outcome) => HTMLElement} */
-export function cardAfter(plan, { declined, findings }) {
-  const place = placeName(plan);
-  if (declined) {
-    const nodes = new Set(declined.problems.map(({ at }) => at).filter(Boolean)).size;
-    const first = declined.problems.find(({ code }) => code === "target-dynamic") ?? declined.problems[0];
-    const reason = [first?.message, first?.details.find(([label]) => label === "hint")?.[1]].filter(Boolean).join("; ");
-    const isAboutNodes =
-      first?.code !== "target-dynamic" &&
-      declined.problems.some(({ at, code }) => at && /^(target-|cannot-|undecided)/.test(code));
-    const text = isAboutNodes ? `${count(nodes, "node")} ${nodes === 1 ? "is" : "are"} in the way.` : `${reason}.`;
-    return verdictCard("error", "The new model cannot be made.", make("span", "", text));
-  }
-  if (findings.verdict === "failed" && isUsable(plan, { findings })) {
-    return verdictCard("warning", `The new model runs on ${place} only in part.`, targetLine(place, findings));
-  }
-  const headline = {
-    ok: `The new model runs on ${place}.`,
-    undecided: `It is not known whether the new model runs on ${place}.`,
-    failed: `The new model would not run on ${place}.`,
-  }[findings.verdict];
-  return verdictCard(TONES[findings.verdict], headline, targetLine(place, findings));
+export function cardAfter(plan, { declined, findings, summaries }) {
+  if (!declined)
+    return claimCard(
+      plan,
+      findings,
+      true,
+      caveatsIn(summaries).map((text) => line(text)),
+    );
+  const nodes = new Set(declined.problems.filter(({ at }) => at).map(({ node, at }) => node ?? at)).size;
+  const first = declined.problems.find(({ code }) => code === "target-dynamic") ?? declined.problems[0];
+  const reason = [first?.message, first?.details.find(([label]) => label === "hint")?.[1]].filter(Boolean).join("; ");
+  const isAboutNodes =
+    first?.code !== "target-dynamic" &&
+    declined.problems.some(({ at, code }) => at && /^(target-|cannot-|undecided)/.test(code));
+  const text = isAboutNodes ? `${count(nodes, "node")} ${nodes === 1 ? "is" : "are"} in the way` : reason;
+  return verdictCard("error", "The new model cannot be made.", line(text.replace(/[^.?]$/, "$&.")));
 }
 
 /** What is in the way. What the new model mends is only told for the record.

@@ -26,6 +26,23 @@ export function hasBakedBatch() {
 const typedSizes = () =>
   new Map([...judged.sizes, ...[...judged.zeros].map((name) => /** @type {const} */ ([name, 0n]))]);
 
+/** `free` calls the first axes `batch`, unless the model has that name elsewhere.
+ * @type {(symbol: SizeSymbol) => string} */
+const freedName = ({ name, axis }) => (axis === 0 && !index.symbols.has("batch") ? "batch" : name);
+
+/** Whether freeing gives a size that the model has no field for. */
+export const gainsBatch = () =>
+  Boolean(state.choices.get("free")) && !inputSizes().some((symbol) => freedName(symbol) === "batch");
+
+/** What is typed for that size. */
+export const freedBatch = () => (gainsBatch() ? (state.choices.get("batch") ?? "").trim() : "");
+
+/** The sizes that the new model would leave dynamic. */
+export const untypedSizes = () => [
+  ...inputSizes().flatMap(({ name }) => (typedSizes().has(name) ? [] : [name])),
+  ...(gainsBatch() && !freedBatch() ? ["batch"] : []),
+];
+
 /** A cache may be empty. A model that gets or gives nothing at all is of no use. */
 export function isEmptied() {
   const sizes = typedSizes();
@@ -55,8 +72,11 @@ export function chosenPlan(file) {
   const { target, opset, dtype, weights, fix, free, simplify, fuse, partial } = Object.fromEntries(given);
   const sizes = typedSizes();
   /** @type {Plan["dims"]} */
-  const dims = inputSizes().flatMap(({ name }) => (sizes.has(name) ? [[name, String(sizes.get(name))]] : []));
-  const sized = dims.length === 0 ? "" : dims.length === inputSizes().length ? "static" : "sized";
+  const own = inputSizes().flatMap(({ name }) => (sizes.has(name) ? [[name, String(sizes.get(name))]] : []));
+  /** @type {Plan["dims"]} */
+  const dims = own.map(([name, size]) => [free ? freedName(index.symbols.get(name)) : name, size]);
+  if (freedBatch()) dims.push(["batch", freedBatch()]);
+  const sized = dims.length === 0 ? "" : untypedSizes().length === 0 ? "static" : "sized";
   // A conversion for a target simplifies, and fixes the sizes itself.
   const isSimplified = fuse || (!target && (simplify || sized));
   const form = [!isSimplified && sized, target?.replace(":", ""), opset && `opset${opset}`, dtype, weights];
@@ -77,7 +97,7 @@ export function chosenPlan(file) {
     },
   ];
   const isOnlyForTarget = dims.length === 0 && ![opset, dtype, weights, fix, free, simplify, fuse].some(Boolean);
-  return { ...planOf(file, /** @type {Step[]} */ (steps.filter(Boolean)), target, dims), isOnlyForTarget };
+  return { ...planOf(file, /** @type {Step[]} */ (steps.filter(Boolean)), target, own), isOnlyForTarget };
 }
 
 /** For a POSIX shell.

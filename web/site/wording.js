@@ -3,7 +3,9 @@
 /** What is said in place of a clause that matches. The first that fits counts.
  * @type {[RegExp, string][]} */
 const CLAUSES = [
-  [/^if the session fixes them, pass --allow|pass --allow missing-size$|^--why tells more$/, ""],
+  [/^if the session fixes them, pass --allow .*$|pass --allow missing-size$|^--why tells more$/, ""],
+  [/^(if such sizes are never fed), .*--dim .*$/, "$1, give each size a number"],
+  [/^`--fuse` (.*)$/, "“Fuse” $1"],
   [/^(and \d+ more), which `?--format json`? \w+$/, "$1"],
   [/^`onnx-shapes convert --target \S+` with a --shape for each$/, "give each size a number"],
   [/^fill in this one and pass it with --rules: .*$/, "the command-line tool takes shape rules for such operators"],
@@ -31,10 +33,12 @@ const CLAUSES = [
   ],
 ];
 
-/** @type {(clause: string) => string} */
-function reworded(clause) {
+/** A remark in brackets, such as who refuses the model, stays.
+ * @type {(text: string) => string} */
+function reworded(text) {
+  const [, clause, remark] = text.match(/^(.*?)( \([^()`]*\))?$/);
   const [pattern, replacement] = CLAUSES.find(([pattern]) => pattern.test(clause)) ?? [];
-  return pattern ? clause.replace(pattern, replacement) : clause;
+  return pattern ? clause.replace(pattern, replacement) + (remark ?? "") : text;
 }
 
 /** @type {(text: string) => string} */
@@ -43,12 +47,29 @@ export const forTheSite = (text) =>
     [...new Set(line.split("; ").map(reworded))].filter(Boolean).join("; "),
   );
 
+/** The lines of the commands' summaries that must not be overlooked, as sentences.
+ * @type {(summaries: string[]) => string[]} */
+export const caveatsIn = (summaries) =>
+  summaries
+    .flatMap((summary) => summary.split("\n"))
+    .flatMap((text) => {
+      const [, dtype] = text.match(/^now (\w+): .*, 0 nodes in all, and 0 weights/) ?? [];
+      if (dtype) return [`Nothing in it became ${dtype}.`];
+      const [, tensors] = text.match(/^no bound within \S+ for ([^,]+),/) ?? [];
+      return tensors ? [`${tensors} may overflow, which only a run can tell.`] : [];
+    });
+
 /** @type {(problem: Problem) => Problem} */
 export const problemForTheSite = (problem) => ({
   ...problem,
   message: forTheSite(problem.message),
   details: problem.details.map(([label, text]) => [label, /^(hint|fix)$/.test(label) ? forTheSite(text) : text]),
 });
+
+/** Whether a problem, as reworded, sends the reader to that control.
+ * @type {(problem: Problem) => boolean} */
+export const namesRepair = ({ message, details }) =>
+  [message, ...details.flat()].some((text) => text.includes("“Repair”"));
 
 /** @type {(model: Data) => Data} */
 export function modelForTheSite(model) {
