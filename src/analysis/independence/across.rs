@@ -1,8 +1,8 @@
 //! Operators that combine the elements along the size: they keep a proof only if the padding is neutral.
 
 use super::{
-    arithmetic::{self, is_less},
-    fill::{Fill, LARGE, LOW, Sign},
+    arithmetic, extremes,
+    fill::{Fill, LARGE, Sign},
     leak::{Extent, Form},
     routes::Mapping,
     rules::{self, along},
@@ -11,7 +11,13 @@ use super::{
     tables,
     weights::is_unbounded,
 };
-use crate::{ops::Op, symbolic::Size};
+use crate::{
+    model::{Attribute, AttributeValue},
+    ops::{Op, batching::from_front},
+    symbolic::Size,
+};
+use itertools::Itertools;
+use std::cmp::Ordering;
 
 const SUMS: [Op; 5] = [Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
 const MEANS: [Op; 2] = [Op::ReduceMean, Op::GlobalAveragePool];
@@ -27,7 +33,7 @@ pub fn reduces(site: &Site) -> bool {
 }
 
 /// Without a list of axes that is known, every place looks crossed.
-fn knows_axes(site: &Site) -> bool {
+pub fn knows_axes(site: &Site) -> bool {
     !site.has(1) || site.call.numbers(1).is_some()
 }
 
@@ -60,7 +66,8 @@ pub fn reduce(site: &Site, mapping: &Mapping) -> Results {
         (site.is_exposed(place, padding) && padding != Fill::BOOL)
             || (is_set && real == Fill::FREE && is_unbounded(site, padding))
     } else {
-        site.is_exposed(place, padding) || (site.is([Op::ReduceSum, Op::ReduceMean]) && is_set)
+        site.is_exposed(place, padding)
+            || (site.is([Op::ReduceSum, Op::ReduceMean, Op::ReduceLogSumExp]) && is_set)
     };
     if site.is(MEANS)
         && padding == Fill::ZERO
@@ -89,22 +96,13 @@ fn is_neutral(site: &Site, real: Fill, padding: Fill) -> bool {
     }
     let takes_first = site.call.int("select_last_index", 0) == 0;
     match site.op {
-        _ if site.is(SUMS) => padding == Fill::ZERO,
+        _ if site.is(SUMS) => padding == Fill::ZERO || extremes::is_clamped_to_zero(site, padding),
         Op::ReduceProd => padding == Fill::ONE,
         Op::ReduceLogSumExp => real.is_ordinary() && site.drops(padding),
         Op::ReduceMax | Op::GlobalMaxPool | Op::ArgMax => {
-            let is_below = (padding == Fill::ZERO && real.sign() != Sign::Any)
-                || is_less(site, real, padding) == Some(false);
-            (is_below && takes_first) || (real.is_ordinary() && site.drops(padding))
+            extremes::loses(site, (real, padding), Ordering::Greater, takes_first)
         }
-        Op::ReduceMin | Op::ArgMin => match padding {
-            _ if takes_first && is_less(site, padding, real) == Some(false) => true,
-            Fill::Exact(high) if high >= -LOW && real.is_ordinary() => {
-                site.assume(format!("values stay below the {high:e} that masks the padding"));
-                true
-            }
-            _ => false,
-        },
+        Op::ReduceMin | Op::ArgMin => extremes::loses(site, (real, padding), Ordering::Less, takes_first),
         _ => false,
     }
 }
@@ -167,8 +165,11 @@ pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
     mapping.results(site, |region| {
         let (row, rest) = mapping.parts(site, region);
         let has_key = row.is_ordinary() || (row, rest) == (real, padding) && !is_padded_row(region, own);
-        if site.op != Op::Softmax || row.is_wild() || rest.is_wild() || !(has_key || row.is_finite()) {
+        if row.is_wild() || rest.is_wild() || !(has_key || row.is_finite()) {
             Fill::Wild
+        } else if site.op == Op::LogSoftmax {
+            let lowered = rest.low().filter(|_| has_key).map_or(Fill::Wild, Fill::Low);
+            if region.is_padded_at(own) { lowered } else { row.mapped(Sign::Any) }
         } else if region.is_padded_at(own) && has_key && rest.low().is_some() {
             Fill::ZERO
         } else if !region.is_padded_at(own) && (row.is_free() || matches!(row, Fill::MaybeLow(_))) {
@@ -184,46 +185,56 @@ fn is_padded_row(region: Region, own: usize) -> bool {
     (0..own).any(|place| region.is_padded_at(place))
 }
 
-/// A product of two matrices whose shared axis has the size.
+/// A product of matrices whose shared axis has the size.
 pub fn product(site: &Site, mapping: Mapping) -> Results {
-    let [(0, left), (1, right)] = mapping.crossed[..] else { return None };
-    if !left.matches(right) || !is_shared(site, left.axis, right.axis)? {
+    let first = mapping.crossed.first()?.1;
+    if !mapping.crossed.iter().all(|(_, place)| place.matches(first)) || !is_shared(site, &mapping.crossed)? {
         return None;
     }
-    let factors = |region, is_padded| [0, 1].map(|at| mapping.fill(site, at, region, is_padded));
+    let factors = if site.op == Op::Einsum { site.operands.len() } else { 2 };
     let sum = |region, is_padded| {
-        let [left, right] = factors(region, is_padded);
-        rules::product(left, right)
+        (0..factors)
+            .map(|at| mapping.fill(site, at, region, is_padded))
+            .reduce(arithmetic::multiply)
+            .map_or(Fill::Wild, |term| arithmetic::through_zero(term, Sign::Any))
     };
     if sum(Region::REAL, true) == Fill::ZERO {
         return mapping.results(site, |region| {
             let total = arithmetic::add(sum(region, false), sum(region, true));
-            rules::with_bias(site, total, mapping.fill(site, 2, region, false))
+            if factors > 2 {
+                total
+            } else {
+                rules::with_bias(site, total, mapping.fill(site, 2, region, false))
+            }
         });
     }
-    let [a, b] = factors(Region::REAL, true);
-    let is_exposed = site.is_exposed(left, a) || site.is_exposed(right, b);
-    let is_shown = is_exposed && (!site.sizes.is_padding || sum(Region::REAL, true).is_free());
-    if !is_shown {
+    let is_exposed =
+        |&(at, place): &(usize, Place)| site.is_exposed(place, mapping.fill(site, at, Region::REAL, true));
+    if !mapping.crossed.iter().any(is_exposed)
+        || (site.sizes.is_padding && !sum(Region::REAL, true).is_free())
+    {
         return site.gives(site.unknown(NOT_NEUTRAL));
     }
-    let reasons = ["sums over the samples", "sums over the padding, which is 0 in neither factor"];
+    let reasons = ["sums over the samples", "sums over the padding, which is 0 in no factor"];
     site.gives(site.leak(reasons, Form::Statistic, Extent::All))
 }
 
-/// Whether the node sums over these axes of its two factors together.
-fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
+/// Whether the node sums over these axes of its factors together, and over no others with them.
+fn is_shared(site: &Site, crossed: &[(usize, Place)]) -> Option<bool> {
     if site.op == Op::Einsum {
         let equation = site.call.text("equation")?.replace(' ', "");
-        let (first, second) = equation.split("->").next()?.split_once(',')?;
-        let letter = |term: &str, at: usize, axis: usize| {
+        let letter = |&(at, Place { axis, .. }): &(usize, Place)| {
+            let term = equation.split("->").next()?.split(',').nth(at)?;
             let (before, after) = term.split_once("...").unwrap_or((term, ""));
             before.chars().nth(axis).or(after.chars().nth_back(site.call.rank(at)?.checked_sub(axis + 1)?))
         };
-        let label = letter(first, 0, left)?;
-        let is_pair = site.operands.len() == 2 && letter(second, 1, right)? == label;
-        return Some(is_pair && equation.matches(label).count() == 2);
+        let label = crossed.iter().map(letter).all_equal_value().ok()??;
+        // Without an arrow, a letter that stands once is kept.
+        let is_summed = crossed.len() > 1 || equation.contains("->");
+        let is_once_each = crossed.iter().map(|&(at, _)| at).all_unique();
+        return Some(is_summed && is_once_each && equation.matches(label).count() == crossed.len());
     }
+    let [(0, Place { axis: left, .. }), (1, Place { axis: right, .. })] = *crossed else { return None };
     let flag = |name| site.call.int(name, 0) != 0;
     let from_end = |at, axis: usize| site.call.rank(at)?.checked_sub(axis + 1);
     let is_vector = site.call.rank(1)? == 1;
@@ -235,17 +246,42 @@ fn is_shared(site: &Site, left: usize, right: usize) -> Option<bool> {
     )
 }
 
-/// TopK and Hardmax rank the other samples or the padding among the real elements, unless the padding is low.
-pub fn rank(site: &Site, mapping: &Mapping) -> Results {
+/// TopK and Hardmax rank the other samples or the padding among the real elements, unless the padding loses.
+pub fn rank(site: &Site, mut mapping: Mapping) -> Results {
     let (place, (real, padding)) = (mapping.sole_crossing()?, mapping.parts(site, Region::REAL));
-    let takes_greatest =
-        site.op == Op::TopK && site.call.int("largest", 1) != 0 && site.call.int("sorted", 1) != 0;
-    if takes_greatest && place.outer == Size::ONE && real.is_ordinary() && site.drops(padding) {
-        return mapping
-            .results(site, |region| if region == Region::REAL { Fill::UNSURE } else { Fill::Wild });
+    let wanted = if site.call.int("largest", 1) != 0 { Ordering::Greater } else { Ordering::Less };
+    let is_in_order = site.call.int("sorted", 1) != 0 && place.outer == Size::ONE;
+    if is_in_order && extremes::loses(site, (real, padding), wanted, true) {
+        if site.op == Op::Hardmax {
+            let padded = Region::Padded(1 << mapping.add(place.varying()));
+            return mapping.results(site, |region| if region == padded { Fill::ZERO } else { Fill::BOOL });
+        }
+        let values = |region| if region == Region::REAL { Fill::UNSURE } else { Fill::Wild };
+        let indices = mapping.results(site, |_| Fill::Unsure(Sign::NonNegative))?;
+        return Some(
+            mapping.results(site, values)?.into_iter().take(1).chain(indices.into_iter().skip(1)).collect(),
+        );
     }
     let leak = site.leak(["ranks the samples", "may pick a padded position"], Form::Moved, Extent::Positions);
     site.gives(leak).filter(|_| site.is_exposed(place, padding))
+}
+
+/// Whether the first operand is a running sum along this place that stands still in the padding.
+pub fn repeats_last(site: &Site, place: Place) -> Option<bool> {
+    let (inference, shape) = (site.inference, site.shape(0)?);
+    let node = site.producer(0).filter(|&node| inference.is(node, Op::CumSum))?;
+    let [Some(terms), Some(axis)] = inference[node].inputs[..] else { return None };
+    let axis = from_front(site.sizes.tensor(axis)?.sole_element()?.size().as_int()?, shape.len())?;
+    let is_plain = |x: &Attribute| matches!(x.value, AttributeValue::Int(0));
+    Some(
+        site.sizes.is_padding
+            && (site.places(0).len(), place.axis) == (1, axis)
+            && place.is_whole(&shape)
+            && inference.model[inference[node].node].attributes.iter().all(is_plain)
+            && (site.state_of)(terms)
+                .apart()
+                .is_some_and(|x| x.places.len() == 1 && x.fill(Region::Padded(1)) == Fill::ZERO),
+    )
 }
 
 /// A running sum never looks ahead, unless it runs backwards.

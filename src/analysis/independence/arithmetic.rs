@@ -4,8 +4,9 @@ use super::{
     fill::{Fill, LARGE, LOW, SCALED_LOW, Sign},
     site::Site,
     state::Apart,
+    terms,
 };
-use crate::{ops::Op, symbolic::Size};
+use crate::{ops::Op, symbolic::Size, tensor::DType};
 
 /// `operand` gives each operand's fill in one region.
 pub fn elementwise(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
@@ -18,12 +19,14 @@ pub fn elementwise(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
             site.drops(lowered);
         }
     }
+    let counted = scaled_count(site, a, b);
     let fill = match site.op {
         Op::Cast | Op::CastLike => a,
         Op::Add | Op::Sum => all().reduce(add).unwrap_or(Fill::Wild),
         Op::Sub if is_twice && a.is_finite() => Fill::ZERO,
         Op::Sub => add(a, negate(b)),
         Op::Mul if is_twice => power(a, Fill::Exact(2.0)),
+        Op::Mul | Op::Div if counted.is_some() => counted.unwrap_or(Fill::Wild),
         Op::Mul => multiply(a, b),
         // A weight that is 0 would spoil the real results too.
         Op::Div if b.is_free() && !site.is_from_data(1) => multiply(a, b),
@@ -37,8 +40,8 @@ pub fn elementwise(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
             bound(2, "max").map_or(raised, |most| lesser(raised, most))
         }
         Op::Where => match a.truth() {
-            Some(true) => b,
-            Some(false) => operand(2),
+            Some(true) => branch(site, 1, b),
+            Some(false) => branch(site, 2, operand(2)),
             None if site.replaces_nan() && b.is_ordinary() && site.is_softmax(2) => Fill::UNSURE,
             None => b.or(operand(2)),
         },
@@ -63,7 +66,30 @@ pub fn elementwise(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
         _ if site.present().count() == 1 => unary(site, a),
         _ => Fill::Wild,
     };
-    fill.stored_as(site.result_dtype())
+    let has_padding = site.sizes.is_padding && site.present().any(|at| !site.places(at).is_empty());
+    let may_cancel = has_padding && a.is_free() && b.is_free() && terms::may_cancel(site, terms::has_numbers);
+    if may_cancel && fill == Fill::FREE { Fill::UNSURE } else { fill }.stored_as(site.result_dtype())
+}
+
+/// Padding that a Where fills from the real positions, as with their mean, has no numbers of its own.
+fn branch(site: &Site, at: usize, fill: Fill) -> Fill {
+    let is_repeated = site.sizes.is_padding && site.places(at).is_empty() && !site.places(0).is_empty();
+    if fill.is_free() && is_repeated && site.is_from_data(at) { Fill::Unsure(fill.sign()) } else { fill }
+}
+
+/// Integers times or divided by a stride, as in the length that a convolution leaves.
+fn scaled_count(site: &Site, count: Fill, stride: Fill) -> Option<Fill> {
+    let (Fill::Between(least, greatest), Fill::Exact(by @ 1.0..1000.0)) = (count, stride) else {
+        return None;
+    };
+    let by = site.result_dtype().is_some_and(DType::is_integer).then_some(Size::Int(by as i64))?;
+    match site.op {
+        Op::Mul => Some(Fill::between(least * by, greatest * by)),
+        Op::Div if site.sizes.proves(least.at_least(0)) => {
+            Some(Fill::between(least.floor_div(by), greatest.floor_div(by)))
+        }
+        _ => None,
+    }
 }
 
 fn unary(site: &Site, a: Fill) -> Fill {
@@ -144,7 +170,8 @@ pub fn add(a: Fill, b: Fill) -> Fill {
     if is_high(a) || is_high(b) {
         return Fill::Wild;
     }
-    if let Some(low) = a.low().into_iter().chain(b.low()).reduce(f64::min) {
+    // Two masks together may overflow.
+    if let Some(low) = a.low().into_iter().chain(b.low()).reduce(|a, b| a + b) {
         return Fill::Low(low);
     }
     if let Some(lowest) = a.lowest().into_iter().chain(b.lowest()).reduce(f64::min) {

@@ -1,4 +1,4 @@
-//! Padding in the fused operators of transformers.
+//! The fused operators of transformers.
 
 use super::{
     across::keeps_a_key,
@@ -85,6 +85,17 @@ pub fn attend(site: &Site) -> Results {
     };
     let unknown = || site.unknown("has a result that is not followed");
     Some((0..3).map(|at| result(at).map_or_else(unknown, State::from)).collect())
+}
+
+/// Samples that lie where the keys belong attend to each other, unless a mask parts them.
+pub fn across_samples(site: &Site) -> Results {
+    let values_at = if site.op == Op::MsAttention || !site.has(1) { 0 } else { 2 };
+    let first_mask = if site.op == Op::MultiHeadAttention { 4 } else { 3 };
+    let place = tokens(site, values_at)??;
+    let is_shown =
+        site.present().all(|at| at < first_mask) && site.is_exposed(place, site.apart(values_at)?.real());
+    let reason = "takes the samples for its tokens, so they attend to each other";
+    is_shown.then(|| vec![site.leak([reason; 2], Form::Entangled, Extent::Positions)])
 }
 
 /// Whether GroupQueryAttention has no past, and is told the real lengths.

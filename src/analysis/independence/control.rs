@@ -11,6 +11,7 @@ use crate::{
     infer::{Role, ScopeId},
     model::AttributeValue,
     ops::{Op, batching::from_front},
+    symbolic::Size,
 };
 
 /// How often a loop's body is walked until its carried states must have settled.
@@ -30,6 +31,7 @@ pub fn apply(walk: &mut Walk, id: NodeId, operands: &[Option<State>]) -> Results
     match walk.inference.op(id) {
         _ if role == Role::Call => call(walk, id, scope, given(0)),
         Op::If => branch(walk, id),
+        Op::Loop if walk.inference[scope].trips == Size::ZERO => Some(given(2)),
         Op::Loop => run_loop(walk, id, scope, given(2)),
         Op::Scan if walk.opset() >= 9 => scan(walk, id, scope, given(0)),
         _ => None,

@@ -1,7 +1,7 @@
 //! Reading at indices along the size.
 
 use super::{
-    across::NOT_NEUTRAL,
+    across::{NOT_NEUTRAL, repeats_last},
     fill::{Fill, Sign},
     leak::{Extent, Form},
     routes::Mapping,
@@ -156,7 +156,8 @@ pub fn pick(site: &Site, mapping: &Mapping) -> Results {
     }
     let (indices, (_, padding)) = (site.apart(1)?, mapping.parts(site, Region::REAL));
     let is_from_front = site.sizes.is_padding && indices.real().sign() != Sign::Any;
-    if is_from_front || (place.is_uniform && place.is_whole(&site.shape(0)?)) {
+    let is_total = indices.real() == Fill::Exact(-1.0) && repeats_last(site, place) == Some(true);
+    if is_from_front || is_total || (place.is_uniform && place.is_whole(&site.shape(0)?)) {
         return mapping.results(site, |region| {
             let (real, rest) = mapping.parts(site, region);
             if region == Region::REAL { real } else { real.or(rest) }

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::ops::Op;
 
-/// Going forwards, only the last state sees the padding. With the real lengths, nothing does.
+/// Going forwards, only the last state sees the padding. With the real lengths, nothing does, and the
+/// padded steps give 0.
 pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
     let place = mapping.sole_crossing()?;
     let time = usize::from(site.call.int("layout", 0) != 0);
@@ -29,7 +30,7 @@ pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
         if !has_lengths || !site.sizes.is_padding {
             return site.gives(site.unknown("takes lengths that are not known to be the real ones"));
         }
-        return with_states(steps(Fill::UNSURE)?, Apart::same(real.mapped(Sign::Any)).into());
+        return with_states(steps(Fill::ZERO)?, Apart::same(real.mapped(Sign::Any)).into());
     }
     let direction = site.call.text("direction").unwrap_or("forward".into());
     let leak = |is_shown: bool, reason, extent| {

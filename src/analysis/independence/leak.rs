@@ -2,9 +2,10 @@
 
 use super::{
     across,
-    fill::Fill,
+    fill::{Fill, Sign},
     site::Site,
     state::{Apart, Cause, State},
+    terms,
 };
 use crate::{
     ops::{Op, Traits},
@@ -121,6 +122,15 @@ fn passes(site: &Site, at: usize, leak: Leak) -> bool {
         Op::Sub | Op::Div if site.input(0) == site.input(1) => false,
         Op::Div if !is_float => false,
         Op::Einsum if takes_diagonal(site) => false,
+        Op::Mul if leak.extent != Extent::All && others().any(|other| blanks_some(site, other)) => false,
+        Op::Gemm if site.float(if at == 2 { "beta" } else { "alpha" }) == Some(0.0) => false,
+        Op::Pad
+            if site
+                .list(1, "pads")
+                .is_none_or(|all| all.iter().any(|x| !site.sizes.proves(x.at_least(0)))) =>
+        {
+            leak.extent == Extent::All
+        }
         Op::Mul | Op::Div | Op::Pow | Op::MatMul | Op::Einsum => !has_zero,
         Op::Gemm | Op::Conv => {
             at == 2 || !others().any(|x| x < 2 && site.apart(x).is_some_and(|x| x.real() == Fill::ZERO))
@@ -164,6 +174,13 @@ fn passes(site: &Site, at: usize, leak: Leak) -> bool {
     }
 }
 
+/// Whether the operand is a mask that may be 0 at real positions too, as one that is shifted or extended is.
+fn blanks_some(site: &Site, at: usize) -> bool {
+    let is_mask =
+        |fill: Fill| matches!(fill, Fill::Between(..) | Fill::Unsure(_)) && fill.sign() != Sign::Positive;
+    site.sizes.is_padding && site.apart(at).is_some_and(|x| !x.places.is_empty() && is_mask(x.real()))
+}
+
 fn takes_diagonal(site: &Site) -> bool {
     let equation = site.call.text("equation").unwrap_or_default();
     let repeats = |term: &str| !term.chars().filter(char::is_ascii_alphabetic).all_unique();
@@ -196,6 +213,9 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
         }
         let is_alone = leaks.len() == 1 && (site.is(Traits::ELEMENTWISE) || only_moves);
         return is_alone.then_some(Moved);
+    }
+    if leaks.len() > 1 && terms::may_cancel(site, |state| matches!(state, State::Leaks(_))) {
+        return None;
     }
     if has(Entangled) {
         return Some(Entangled);

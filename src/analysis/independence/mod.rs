@@ -4,7 +4,8 @@
 //! with its real positions. The walk gives each value a [`State`](state::State). A proof shows that the small
 //! run's tensor is a part of the large run's, and [`Place`](state::Place)s say which part. A node keeps that
 //! along its lanes ([`routes`]). Across them it keeps it only if the padding is neutral to it, which
-//! [`Fill`](fill::Fill)s tell. A failed proof is no refutation: [`leak`] follows a dependence to the outputs,
+//! [`Fill`](fill::Fill)s tell, or if a later node cancels the dependence ([`undo`]).
+//! A failed proof is no refutation: [`leak`] follows a dependence to the outputs,
 //! and gives it up wherever it might cancel. A model that is small enough is also run, in a [`trial`].
 
 mod across;
@@ -12,6 +13,7 @@ mod arithmetic;
 mod attention;
 mod blocks;
 mod control;
+mod extremes;
 mod fill;
 mod gather;
 mod layers;
@@ -25,7 +27,9 @@ mod sizes;
 mod slice;
 mod state;
 mod tables;
+mod terms;
 mod trial;
+mod undo;
 mod walk;
 mod weights;
 mod windows;

@@ -9,7 +9,7 @@ use super::{
     site::{Results, Site},
     slice,
     state::{Apart, Region, State},
-    weights, windows,
+    tables, undo, weights, windows,
 };
 use crate::{
     ops::{Op, Traits},
@@ -19,6 +19,13 @@ use crate::{
 pub const FOLDS: &str = "regroups the elements so that the size no longer lies along one axis";
 
 pub fn apply(site: &mut Site) -> Results {
+    match undo::follow(site) {
+        Some(state) => site.gives(state),
+        None => by_operator(site),
+    }
+}
+
+pub fn by_operator(site: &mut Site) -> Results {
     let trains = site.op == Op::Dropout && site.has(2) && site.call.numbers(2) != Some(vec![0]);
     if site.is(Traits::RANDOM) || trains {
         return site.gives(site.unknown("is random"));
@@ -109,14 +116,19 @@ fn by_routes(site: &Site) -> Results {
         Op::Softmax | Op::LogSoftmax => across::softmax(site, mapping),
         Op::MatMul | Op::Gemm | Op::FusedMatMul | Op::Einsum => across::product(site, mapping),
         Op::SoftmaxCrossEntropyLoss | Op::NegativeLogLikelihoodLoss => layers::loss(site, &mapping),
-        Op::TopK | Op::Hardmax => across::rank(site, &mapping),
+        Op::TopK | Op::Hardmax => across::rank(site, mapping),
         Op::CumSum => across::cumulate(site, mapping),
         Op::Gather | Op::GatherElements | Op::GatherND => gather::pick(site, &mapping),
         Op::Concat if mapping.crossed.len() > 1 => blocks::join(site, mapping),
+        Op::Split if site.sizes.is_padding && site.places(0).iter().all(|x| x.outer == Size::ONE) => {
+            slice::split(site, mapping)
+        }
         Op::Split => blocks::part(site, mapping, Size::ZERO),
         Op::Concat => slice::concat(site, mapping),
         Op::Pad => slice::pad(site, mapping),
         Op::ReverseSequence => slice::reverse(site, mapping),
+        Op::ScatterElements => scatter::add_up(site, &mapping),
+        Op::Attention | Op::MsAttention | Op::MultiHeadAttention => attention::across_samples(site),
         Op::Resize => windows::repeat(site, mapping),
         Op::RNN | Op::GRU | Op::LSTM => layers::recurrent(site, &mapping),
         Op::DynamicQuantizeLinear | Op::DynamicQuantizeMatMul | Op::DynamicQuantizeLSTM => {
@@ -140,12 +152,8 @@ pub fn along(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
         Op::Concat => site.present().map(operand).reduce(Fill::or).unwrap_or(Fill::Wild),
         Op::Pad => first.or(slice::pad_value(site)),
         Op::Trilu => first.or(Fill::ZERO),
-        // The mask may pick the zeros from a small table.
-        Op::Gather | Op::GatherND | Op::GatherElements if first.is_free() && !operand(1).is_free() => {
-            let is_table = site.input(0).and_then(|value| site.sizes.known_fill(value)).is_some();
-            if is_table { Fill::Unsure(first.sign()) } else { first }
-        }
-        Op::Gather | Op::GatherND | Op::GatherElements | Op::Slice | Op::Split | Op::Transpose => first,
+        Op::Gather | Op::GatherND | Op::GatherElements => tables::looked_up(site, first, operand(1)),
+        Op::Slice | Op::Split | Op::Transpose => first,
         Op::MaxPool | Op::Dropout if site.output(1).is_some() => first.mapped(Sign::Any),
         Op::ArgMax | Op::ArgMin => picked_index(site).unwrap_or(Fill::Unsure(Sign::NonNegative)),
         Op::QuantizeLinear if first == Fill::ZERO && site.has(2) && matches!(operand(2), Fill::Exact(_)) => {
@@ -159,6 +167,13 @@ pub fn along(site: &Site, operand: &dyn Fn(usize) -> Fill) -> Fill {
         // Padding that is the same in all channels has no variance to divide by.
         _ if leak::normalizes(site) && site.float("epsilon").is_some_and(|epsilon| epsilon <= 0.0) => {
             Fill::Wild
+        }
+        Op::MeanVarianceNormalization => Fill::Wild,
+        Op::LRN if site.float("bias").is_some_and(|bias| bias <= 0.0) => Fill::Wild,
+        Op::RMSNormalization | Op::SimplifiedLayerNormalization
+            if first == Fill::ZERO && site.output(1).is_none() =>
+        {
+            product(first, operand(1))
         }
         Op::Expand | Op::Tile | Op::ReduceMax | Op::ReduceMin | Op::MaxPool | Op::Dropout => first,
         _ if site.is(Traits::RESHAPES) => first,

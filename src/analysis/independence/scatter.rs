@@ -1,14 +1,16 @@
-//! Assignments to a slice, which exports write as a ScatterND at counted indices.
+//! Writing at indices along the size.
 
 use super::{
     fill::{Fill, Sign},
     gather::{columns, own_axis},
+    routes::Mapping,
     site::{Results, Site},
     state::{Apart, Region},
 };
 use crate::{infer::ValueId, ops::Op, symbolic::Size};
 
-/// Each sample or position must write to itself.
+/// Exports write an assignment to a slice as a ScatterND at counted indices. Each sample or position must
+/// write to itself.
 pub fn by_own_index(site: &Site) -> Results {
     if site.op != Op::ScatterND || site.call.text("reduction").is_some_and(|kind| kind != "none") {
         return None;
@@ -54,6 +56,19 @@ pub fn by_own_index(site: &Site) -> Results {
     };
     let places = data.moved(|place| Some(place.varying()))?.places;
     site.gives(Apart::new(places, |region| data.fill(region).or(written(region)))?)
+}
+
+/// Padding that adds 0 may add it anywhere, as in a count of the words.
+pub fn add_up(site: &Site, mapping: &Mapping) -> Results {
+    let [(1, indices), (2, updates)] = mapping.crossed[..] else { return None };
+    let axis = site.call.axis("axis", 0)?;
+    let adds_zero =
+        site.call.text("reduction")? == "add" && mapping.fill(site, 2, Region::REAL, true) == Fill::ZERO;
+    if !adds_zero || (indices.axis, updates.axis) != (axis, axis) || !indices.matches(updates) {
+        return None;
+    }
+    let sums = site.apart(0)?.anywhere().or(site.apart(2)?.anywhere());
+    mapping.results(site, |_| if sums.is_ordinary() { Fill::UNSURE } else { Fill::Wild })
 }
 
 /// Whether each coordinate just counts along its own axis, from end to end.

@@ -6,6 +6,7 @@ use super::{
     sizes::Sizes,
     state::{Apart, Cause, Place, State},
     tables::Bands,
+    undo::Changed,
 };
 use crate::{
     diagnostic::NodeId,
@@ -41,6 +42,8 @@ pub struct Notes {
     pub assumptions: RefCell<IndexSet<String>>,
     /// The results of windows that read past the real positions only at their end.
     pub heads: RefCell<HashMap<ValueId, Head>>,
+    /// The values whose dependence a later node might undo.
+    pub changed: RefCell<HashMap<ValueId, Changed>>,
     /// The stored tables that have been read.
     pub bands: RefCell<HashMap<ValueId, Option<Bands>>>,
 }

@@ -1,7 +1,7 @@
 //! Operators that cut, extend or blank out a part of an axis.
 
 use super::{
-    across::NOT_NEUTRAL,
+    across::{NOT_NEUTRAL, repeats_last},
     arithmetic::is_less,
     blocks,
     fill::Fill,
@@ -66,7 +66,9 @@ pub fn slice(site: &Site) -> Results {
         let crossed = mapping.crossed.iter().map(|&(_, place)| place).find(|place| place.axis == cut.axis);
         let is_uniform = is_constant || crossed.is_some_and(|place| place.is_uniform);
         let is_prefix = site.sizes.is_padding && cut.step > 0 && site.sizes.is_steady(cut.start);
-        if !is_uniform && !is_prefix {
+        let is_last = |place: Place| (cut.start, cut.length) == (place.length - 1, Size::ONE);
+        let is_total = crossed.is_some_and(|place| is_last(place) && repeats_last(site, place) == Some(true));
+        if !is_uniform && !is_prefix && !is_total {
             return misplaced(site, cut, crossed, padding);
         }
         if !site.sizes.is_steady(cut.length) {
@@ -89,6 +91,29 @@ pub fn slice(site: &Site) -> Results {
     if let Some(part) = part.filter(|_| mapping.crossed.is_empty() && !site.is_from_data(0)) {
         results[0] = tables::cut_to_pairs(site, part)?.into();
     }
+    Some(results)
+}
+
+/// The axis that a Slice reverses, if it does nothing else and that axis has just the size.
+pub fn reversed_axis(site: &Site) -> Option<usize> {
+    site.call.numbers(4).filter(|steps| *steps == [-1])?;
+    let shape = site.shape(0).filter(|shape| site.result_shape(0).as_ref() == Some(shape))?;
+    let axis = site.call.axes(3, shape.len())?.map_or(Some(0), |axes| axes.first().copied())?;
+    site.places(0).iter().any(|place| place.axis == axis && place.is_whole(&shape)).then_some(axis)
+}
+
+/// Parts of fixed sizes come off the front, as a class token does, and the last part keeps the padding.
+pub fn split(site: &Site, mut mapping: Mapping) -> Results {
+    let (place, last) = (mapping.sole_crossing()?, site.result_count().checked_sub(1)?);
+    let length = |at: usize| site.result_shape(at)?.get(place.axis).copied();
+    let is_fixed = |at: usize| length(at).is_some_and(|length| site.sizes.is_steady(length));
+    if !place.is_whole(&site.shape(0)?) || !(0..last).all(is_fixed) {
+        return None;
+    }
+    let mut results = mapping.results(site, |region| mapping.parts(site, region).0)?;
+    let own = mapping.add(Place { length: length(last).filter(|&x| site.sizes.grows(x))?, ..place });
+    let rest = |region: Region| mapping.fill(site, 0, region, region.is_padded_at(own));
+    results[last] = mapping.results(site, rest)?.pop()?;
     Some(results)
 }
 
@@ -136,13 +161,26 @@ pub fn is_told_apart(site: &Site, place: Place, padding: Fill) -> bool {
 }
 
 /// What comes before the padded operand, as a past or a class token does, is real.
+/// What comes after it must be the constant that the padding is.
 pub fn concat(site: &Site, mut mapping: Mapping) -> Results {
     let [(last, place)] = mapping.crossed[..] else { return None };
     let length = *site.result_shape(0)?.get(place.axis)?;
-    if !site.sizes.is_padding || last + 1 != site.operands.len() || !place.is_whole(&site.shape(last)?) {
+    let padding = mapping.fill(site, last, Region::REAL, true);
+    let is_like_padding =
+        |at| matches!(padding, Fill::Exact(_)) && site.apart(at).is_some_and(|x| x.real() == padding);
+    let behind = last + 1..site.operands.len();
+    if !site.sizes.is_padding || !behind.clone().all(is_like_padding) || !place.is_whole(&site.shape(last)?) {
         return None;
     }
     let own = mapping.add(Place::whole(place.axis, length));
+    if !behind.is_empty() {
+        return mapping.results(site, |region| {
+            let first = if region.is_padded_at(own) { last + 1 } else { 0 };
+            let region = if region == Region::Diagonal { Region::REAL } else { region };
+            let others = (first..behind.end).map(|at| mapping.fill(site, at, region, false));
+            others.fold(mapping.fill(site, last, region, true), Fill::or)
+        });
+    }
     mapping.results(site, |region| {
         if region.is_padded_at(own) {
             return mapping.fill(site, last, region, true);

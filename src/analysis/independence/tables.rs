@@ -1,4 +1,4 @@
-//! Causal masks that are cut from a stored table, as `bias[:tokens, :tokens]` is.
+//! Masks that are taken from a stored table, as `bias[:tokens, :tokens]` is.
 
 use super::{
     arithmetic::is_less,
@@ -25,12 +25,7 @@ pub type Bands = [Option<f64>; 3];
 
 /// The state of a part of a constant that has just been cut to both queries and keys.
 pub fn cut_to_pairs(site: &Site, part: &Apart) -> Option<Apart> {
-    // Whatever cannot be read may well be a mask.
-    let unread = |region| match part.fill(region) {
-        fill if !fill.is_free() => fill,
-        _ if site.dtype(0).is_some_and(DType::is_float) => Fill::MaybeLow(LOW),
-        _ => Fill::UNSURE,
-    };
+    let unread = |region| unread(site, part.fill(region));
     let (shape, table) = (site.result_shape(0)?, read(site, part));
     let banded = |region| {
         let (bands, first_row) = table?;
@@ -44,6 +39,36 @@ pub fn cut_to_pairs(site: &Site, part: &Apart) -> Option<Apart> {
         fills.into_iter().reduce(Fill::or)
     };
     Apart::new(part.places.clone(), |region| banded(region).unwrap_or_else(|| unread(region)))
+}
+
+/// Whatever cannot be read may well be a mask.
+fn unread(site: &Site, table: Fill) -> Fill {
+    match table {
+        _ if !table.is_free() => table,
+        _ if site.dtype(0).is_some_and(DType::is_float) => Fill::MaybeLow(LOW),
+        _ => Fill::UNSURE,
+    }
+}
+
+/// The fill of what a gather takes from a tensor with the fill `table`, at indices with the fill `index`.
+pub fn looked_up(site: &Site, table: Fill, index: Fill) -> Fill {
+    let has_positions = site.sizes.is_padding && !site.places(1).is_empty();
+    if has_positions && !site.is_from_data(0) && !site.is_from_data(1) && !site.places(0).is_empty() {
+        return unread(site, table);
+    }
+    if let (Fill::Exact(index), Op::Gather, Some(1)) = (index, site.op, site.call.rank(0))
+        && let Some(elements) = site.call.elements(0).filter(|_| index >= 0.0)
+        && let Some(element) = elements.get(index as usize).and_then(|element| element.as_float())
+    {
+        return Fill::exact(element);
+    }
+    // The mask may pick the zeros from a small table, or the row of an embedding that is kept at 0.
+    let is_small = || site.input(0).and_then(|value| site.sizes.known_fill(value)).is_some();
+    let is_one_row = has_positions && matches!(index, Fill::Exact(_));
+    if table.is_free() && !index.is_free() && (is_one_row || is_small()) {
+        return Fill::Unsure(table.sign());
+    }
+    table
 }
 
 /// The bands of the matrix that the result is a window of, and the row at which that starts.

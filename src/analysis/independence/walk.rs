@@ -148,14 +148,15 @@ impl<'a> Walk<'a> {
         } else {
             self.sizes.steady_nodes.remove(&id);
         }
+        // A loop's body is walked several times, with other states.
+        for output in visit.outputs.iter().flatten() {
+            self.notes.heads.get_mut().remove(output);
+            self.notes.changed.get_mut().remove(output);
+        }
         if let [Some(output)] = visit.outputs[..]
             && let Some(state) = self.known(output)
         {
             return self.set(output, state);
-        }
-        // A loop's body is walked several times, with other states.
-        for output in visit.outputs.iter().flatten() {
-            self.notes.heads.get_mut().remove(output);
         }
         let results = if matches!(visit.outcome, Outcome::Failed | Outcome::AfterFault) {
             None

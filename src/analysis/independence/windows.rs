@@ -2,7 +2,8 @@
 
 use super::{
     across::NOT_NEUTRAL,
-    fill::{Fill, Sign},
+    extremes,
+    fill::Fill,
     leak::{Extent, Form},
     routes::Mapping,
     rules::along,
@@ -11,6 +12,7 @@ use super::{
     weights::is_unbounded,
 };
 use crate::{ops::Op, symbolic::Size};
+use std::cmp::Ordering;
 
 /// A window on one axis.
 struct Window {
@@ -19,6 +21,8 @@ struct Window {
     dilation: i64,
     /// How far the last result can reach past the end of the operand.
     overhang: i64,
+    /// Whether the padded results read no real position.
+    starts_past: bool,
 }
 
 impl Window {
@@ -50,15 +54,19 @@ impl Window {
             let last_read = (length - 1) * Size::Int(stride) - Size::Int(front) + Size::Int(reach);
             if back > 0 && site.sizes.proves(last_read.less_than(place.length)) { 0 } else { back }
         };
-        Some(Self { kernel, stride, dilation, overhang })
+        let starts_past = if site.op == Op::ConvTranspose {
+            kernel == 1 && stride == 1 && length == place.length
+        } else {
+            site.sizes.proves((length * Size::Int(stride) - Size::Int(front)).at_least(place.length))
+        };
+        Some(Self { kernel, stride, dilation, overhang, starts_past })
     }
 
     /// Whether the padding reads as what the operator puts past the end.
     fn is_neutral(&self, site: &Site, real: Fill, padding: Fill) -> bool {
         match site.op {
             Op::MaxPool if self.dilation != 1 => false,
-            Op::MaxPool if padding == Fill::ZERO => real.sign() != Sign::Any,
-            Op::MaxPool => real.is_ordinary() && site.drops(padding),
+            Op::MaxPool => extremes::loses(site, (real, padding), Ordering::Greater, true),
             Op::AveragePool => padding == Fill::ZERO && site.call.int("count_include_pad", 0) != 0,
             Op::ConvInteger | Op::QLinearConv => false,
             _ => padding == Fill::ZERO,
@@ -103,7 +111,7 @@ pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
         let results = mapping.results(site, |region| {
             let (real, rest) = mapping.parts(site, region);
             let read = match region.is_padded_at(own) {
-                true if window.kernel == 1 && window.stride == 1 && length == place.length => rest,
+                true if window.starts_past => rest,
                 false if window.overhang == 0 => real,
                 _ if real.is_free() && rest.is_ordinary() => Fill::Free(real.sign().max(rest.sign())),
                 _ => real.or(rest),
@@ -111,6 +119,11 @@ pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
             along(site, &|at| if at == 0 { read } else { mapping.fill(site, at, region, false) })
         })?;
         if window.overhang == 0 || window.is_neutral(site, real, padding) {
+            // Where the specification has no result, ONNX Runtime pools a window that reaches past the end.
+            let is_pool = site.is([Op::MaxPool, Op::AveragePool, Op::LpPool]);
+            if is_pool && window.stride > 1 && !site.sizes.proves(length.at_least(1)) {
+                site.assume("the real positions fill the first window of each pool");
+            }
             return Some(results);
         }
         // A causal convolution pads both ends, and a Slice then drops what has read past the last position.

@@ -71,14 +71,101 @@ fn work_across_the_samples_is_refuted() {
 #[test]
 fn a_dependence_that_may_cancel_is_no_alarm() {
     batch(&[
-        ("y = Softmax(Sub(x, ReduceMax(x)))", OPEN),
         ("m = ReduceMean(x, [0]); y = Add(Sub(x, m), m)", OPEN),
         ("y = Mul(Softmax(x, axis=0), 0.0)", OPEN),
-        ("y = LpNormalization(Div(x, Cast(Shape(x, end=1), to=1)))", OPEN),
-        ("y = Slice(Slice(x, [-1], [-9999999999], [0], [-1]), [-1], [-9999999999], [0], [-1])", OPEN),
+        ("q, s, z = DynamicQuantizeLinear(x); a = DequantizeLinear(q, s, z); y = Add(a, Sub(x, a))", OPEN),
         ("y = Slice(Concat(x, Softmax(x, axis=0), axis=1), [0], [6], [1])", OPEN),
         ("y = com.acme::Fold(x)", OPEN),
         ("y = Add(x, RandomNormal(shape=[6]))", OPEN),
+    ]);
+}
+
+#[test]
+fn a_common_term_factor_or_order_is_undone() {
+    let flip = |value: &str, axis: u8| format!("Slice({value}, [-1], [-9999999999], [{axis}], [-1])");
+    batch(&[
+        ("y = Softmax(Sub(x, ReduceMax(x)))", PROVED),
+        ("y = Softmax(Sub(x, ReduceMax(x, [0])))", REFUTED),
+        ("y = LpNormalization(Div(x, Cast(Shape(x, end=1), to=1)))", PROVED),
+        (&format!("y = {}", flip(&format!("Relu({})", flip("x", 0)), 0)), PROVED),
+        (&format!("y = {}", flip(&format!("Add(x, {})", flip("x", 0)), 0)), REFUTED),
+    ]);
+    let length = "Cast(Shape(x, start=1, end=2), to=1)";
+    let shares = "p = Mul(Softmax(s), Cast(keys, to=1))";
+    padding(&[
+        (&format!("y = Mul(ReduceMean(z, [1]), {length})"), PROVED),
+        (&format!("y = Mul(Add(ReduceMean(z, [1]), 1.0), {length})"), OPEN),
+        (&format!("{shares}; y = Div(p, ReduceSum(p, [2]))"), PROVED),
+        (&format!("{shares}; y = Div(p, ReduceSum(p, [1]))"), OPEN),
+        (&format!("y = {}", flip(&format!("CumSum({}, 1)", flip("z", 1)), 1)), PROVED),
+        (&format!("y = {}", flip(&format!("CumSum({}, 1)", flip("x", 1)), 1)), OPEN),
+    ]);
+}
+
+#[test]
+fn bounded_padding_may_never_win() {
+    let hidden = "Sub(1.0, f)";
+    padding(&[
+        ("y = ReduceMax(Add(Sigmoid(x), f), [1])", PROVED),
+        ("y = ReduceMax(Add(Tanh(x), f), [1])", REFUTED),
+        ("y = ArgMax(Where(Cast(f, to=9), Tanh(x), -1.0), axis=1)", PROVED),
+        (&format!("y = ReduceMin(Add(x, Mul({hidden}, 10000.0)), [1])"), PROVED),
+        (&format!("y = ReduceMin(Sub(x, Mul({hidden}, 10000.0)), [1])"), OPEN),
+        ("y = Hardmax(Where(Cast(f, to=9), x, -10000.0), axis=1)", PROVED),
+    ]);
+}
+
+#[test]
+fn padding_that_may_be_blanked_is_no_alarm() {
+    let conv = "Conv(Transpose(x, perm=[0, 2, 1]), w, pads=[2, 2])";
+    padding(&[
+        ("y = ReduceSum(Sub(x, Mul(x, Sub(1.0, f))), [1])", OPEN),
+        ("y = ReduceMax(Where(Cast(f, to=9), x, Slice(x, [0], [1], [1])), [1])", OPEN),
+        ("y = ReduceSum(Mul(Pad(x, [0, 0, 0, 0, 2, 0]), Pad(f, [0, 0, 0, 0, 2, 0])), [1])", OPEN),
+        (&format!("y = Pad({conv}, [0, 0, 0, 0, 0, -2])"), OPEN),
+        ("weight t: float32[64, 64]; y = MatMul(Gather(Gather(t, count), count, axis=1), x)", OPEN),
+        ("weight t: float32[64, 64]; y = ReduceSum(Gather(t, Cast(z, to=7)), [1])", OPEN),
+    ]);
+}
+
+#[test]
+fn padding_must_not_turn_into_nan() {
+    let hidden = "Mul(Sub(1.0, Mul(f, Cast(keys, to=1))), -3.0e38)";
+    let twice = |scores: &str| format!("p = Softmax({scores}); y = MatMul(p, MatMul(p, x))");
+    padding(&[
+        (&twice(&format!("Add(s, {hidden})")), PROVED),
+        (&twice(&format!("Add(Add(s, {hidden}), {hidden})")), OPEN),
+        ("y = ReduceSum(Mul(MeanVarianceNormalization(z, axes=[2]), f), [1])", OPEN),
+    ]);
+    verdicts(
+        "input x: float32[batch, tokens]; input mask: int64[batch, tokens]; f = Cast(mask, to=1)",
+        "--padding tokens --mask mask",
+        &[("z = Mul(x, f); y = ReduceSum(Mul(Div(z, Abs(z)), f), [1])", SHOWN)],
+    );
+}
+
+#[test]
+fn a_pool_assumes_a_full_window() {
+    let pooled = "y = MaxPool(Transpose(x, perm=[0, 2, 1]), kernel_shape=[3], strides=[2])";
+    let (_, json) = check(&format!("{PADDED}\n{pooled}"), "--padding tokens --mask mask");
+    assert_eq!(
+        json["independence"][0]["assumes"][1],
+        "the real positions fill the first window of each pool"
+    );
+}
+
+#[test]
+fn sums_of_other_kinds_drop_zeros_too() {
+    let states = "LSTM(Transpose(x, perm=[1, 0, 2]), lstm_w, lstm_r, _, Cast(ReduceSum(mask, [1], keepdims=0), to=6), hidden_size=2)";
+    padding(&[
+        ("y = Einsum(z, equation=\"btd->bd\")", PROVED),
+        ("y = Einsum(x, equation=\"btd->bd\")", REFUTED),
+        ("y = Einsum(z, x, x, equation=\"btd,bte,bte->bde\")", PROVED),
+        ("y = Gather(CumSum(z, 1), -1, axis=1)", PROVED),
+        ("y = Gather(CumSum(z, 1, exclusive=1), -1, axis=1)", OPEN),
+        (&format!("y = ReduceSum({states}, [0])"), PROVED),
+        ("y = ReduceSum(Mul(Exp(LogSoftmax(Where(Cast(f, to=9), x, -10000.0), axis=1)), x), [1])", PROVED),
+        ("first, y = Split(x, Concat([1], Sub(Shape(x, start=1, end=2), 1), axis=0), axis=1)", PROVED),
     ]);
 }
 
@@ -94,6 +181,7 @@ fn control_flow_must_be_alike_for_all_samples() {
         (&format!("input flag: bool[]; y = If(flag, {branches})"), PROVED),
         (&format!("y = If(Greater(ReduceSum(x, keepdims=0), 0.0), {branches})"), REFUTED),
         (&body("Tanh(h)"), PROVED),
+        (&body("Tanh(h)").replace("Loop(3", "Loop(Gather(Shape(x), 0)"), SHOWN),
         (
             "function local::Norm(v, along=1) { u = Softmax(v, axis=@along); output u }\ny = local::Norm(x)",
             PROVED,
@@ -132,7 +220,7 @@ fn padding_must_be_neutral_to_a_reduction() {
         ("y = ReduceMax(z, [1])", REFUTED),
         ("y = ReduceMean(z, [1])", REFUTED),
         ("y = ReduceSum(x, [1])", REFUTED),
-        ("y = Div(ReduceMean(z, [1]), ReduceMean(f, [1]))", OPEN),
+        ("y = Div(ReduceMean(z, [1]), ReduceMean(f, [1]))", PROVED),
         // 0 times NaN is NaN.
         ("y = ReduceSum(Mul(Log(x), f), [1])", OPEN),
         ("y = ReduceSum(Mul(Div(z, ReduceL2(z, [2])), f), [1])", OPEN),
@@ -323,7 +411,7 @@ fn masks_of_exports_are_seen_through() {
         (&attend(&format!("Add(s, Mul(Sub(1.0, MatMul(f, {keys})), -10000.0))")), PROVED),
         (&attend(&format!("Div(Add(s, Mul(Sub(1.0, {keys}), -10000.0)), 16.0)")), PROVED),
         ("y = ReduceMax(Mul(Log(Add(Relu(x), 1.0)), f), [1])", PROVED),
-        ("y = ReduceMax(Mul(Add(Cos(x), 1.0), f), [1])", OPEN),
+        ("y = ReduceMax(Mul(Add(Cos(x), 1.0), f), [1])", PROVED),
         ("y = ReverseSequence(x, ReduceSum(mask, [1], keepdims=0), batch_axis=0, time_axis=1)", PROVED),
         ("y = Resize(x, _, [1.0, 2.0, 1.0])", PROVED),
         ("y = GlobalAveragePool(x)", PROVED),

@@ -1,11 +1,12 @@
 //! One run of a small model on made-up inputs, by the evaluations that fold constants.
 
+use super::{control, rough};
 use crate::{
     analysis::independence::{sizes::Sizes, tables::weight},
     diagnostic::NodeId,
-    infer::{Inference, Origin, Role, Scope, ValueId},
-    model::Name,
-    ops::{Op, Traits, evaluate::Task},
+    infer::{Inference, Origin, Scope, ScopeId, ValueId},
+    model::{AttributeValue, Name},
+    ops::{Traits, evaluate::Task},
     symbolic::{Interval, Size, Symbol},
     tensor::{
         DType,
@@ -14,6 +15,7 @@ use crate::{
     },
 };
 use foldhash::HashMap;
+use std::cell::Cell;
 
 /// A model with a larger tensor is not run.
 const MAX_ELEMENTS: usize = 2048;
@@ -33,9 +35,13 @@ pub struct Feed {
 }
 
 pub struct Run<'a> {
-    inference: &'a Inference,
+    pub inference: &'a Inference,
     sizes: &'a Sizes<'a>,
     feed: Feed,
+    /// How many elements may still be made.
+    fuel: &'a Cell<usize>,
+    /// Whether some result lacks a part of its error.
+    pub is_rough: bool,
     values: HashMap<ValueId, Array>,
     /// The sizes that the data has decided.
     decided: HashMap<Symbol, i64>,
@@ -43,9 +49,14 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// `None` if the model refuses the feed, is too large, or has a node that is not evaluated.
-    pub fn of(inference: &'a Inference, sizes: &'a Sizes<'a>, feed: Feed, fuel: &mut usize) -> Option<Self> {
-        let mut run =
-            Self { inference, sizes, feed, values: HashMap::default(), decided: HashMap::default() };
+    pub fn of(
+        inference: &'a Inference,
+        sizes: &'a Sizes<'a>,
+        feed: Feed,
+        fuel: &'a Cell<usize>,
+    ) -> Option<Self> {
+        let (values, decided) = Default::default();
+        let mut run = Self { inference, sizes, feed, fuel, is_rough: false, values, decided };
         let is_refused = |run: &Self| {
             let value_of = |symbol: Symbol| run.number(symbol.into());
             inference.requirements.iter().any(|x| x.certain && x.condition.evaluate(&value_of) == Some(false))
@@ -53,7 +64,7 @@ impl<'a> Run<'a> {
         if is_refused(&run) || !sizes.symbol.bounds().covers(Interval::point(feed.size)) {
             return None;
         }
-        run.scope(inference.main(), fuel)?;
+        run.scope(inference.main(), &[])?;
         (!is_refused(&run)).then_some(run)
     }
 
@@ -78,21 +89,38 @@ impl<'a> Run<'a> {
         self.sizes.shape(value)?.iter().map(|&size| self.number(size)?.try_into().ok()).collect()
     }
 
-    fn scope(&mut self, scope: &Scope, fuel: &mut usize) -> Option<()> {
-        let inference = self.inference;
+    /// The outputs of a subgraph for these inputs.
+    pub fn subgraph(&mut self, scope: ScopeId, arguments: Vec<Array>) -> Option<Vec<Array>> {
+        let scope = &self.inference[scope];
+        self.spend(&[scope.nodes.len()]).filter(|()| scope.inputs.len() == arguments.len())?;
+        for (&input, array) in scope.inputs.iter().zip(arguments) {
+            self.set(input, array);
+        }
+        self.scope(scope, &scope.inputs)?;
+        scope.outputs.iter().map(|&output| self.result(output?).cloned()).collect()
+    }
+
+    fn scope(&mut self, scope: &Scope, passed: &[ValueId]) -> Option<()> {
         for &value in &scope.values {
-            if !matches!(inference[value].origin, Origin::Node(_)) {
-                let array = self.given(value, fuel)?;
+            if !matches!(self.inference[value].origin, Origin::Node(_)) && !passed.contains(&value) {
+                let array = self.given(value)?;
                 self.values.insert(value, array);
             }
         }
-        scope.nodes.iter().try_for_each(|&node| self.node(node, fuel))
+        scope.nodes.iter().try_for_each(|&node| self.node(node))
+    }
+
+    fn set(&mut self, value: ValueId, array: Array) {
+        for (size, &number) in self.sizes.shape(value).iter().flatten().zip(array.dims()) {
+            self.decided.extend(size.as_symbol().filter(|x| x.is_derived()).map(|x| (x, number as i64)));
+        }
+        self.values.insert(value, array);
     }
 
     /// An input or an initializer.
-    fn given(&self, value: ValueId, fuel: &mut usize) -> Option<Array> {
+    fn given(&self, value: ValueId) -> Option<Array> {
         let (tensor, dims) = (self.inference[value].ty.as_tensor()?, self.dims(value)?);
-        spend(&dims, fuel)?;
+        self.spend(&dims)?;
         if let Some(known) = Array::of(tensor) {
             return Some(known);
         }
@@ -136,43 +164,39 @@ impl<'a> Run<'a> {
         array.finish()
     }
 
-    fn node(&mut self, id: NodeId, fuel: &mut usize) -> Option<()> {
-        let (inference, visit) = (self.inference, &self.inference[id]);
+    fn node(&mut self, id: NodeId) -> Option<()> {
+        let visit = &self.inference[id];
         let operand =
             |input: &Option<ValueId>| input.map_or(Some(None), |x| self.result(x).cloned().map(Some));
         let operands: Vec<Option<Array>> = visit.inputs.iter().map(operand).collect::<Option<_>>()?;
-        let mut branch = None;
-        if inference.is(id, Op::If) {
-            let taken = Role::Branch(operands.first()?.as_ref()?.int(0)? != 0);
-            let &(_, scope) = visit.subgraphs.iter().find(|&&(role, _)| role == taken)?;
-            self.scope(&inference[scope], fuel)?;
-            branch = Some(&inference[scope].outputs);
-        }
+        let inner =
+            if visit.subgraphs.is_empty() { None } else { Some(control::results(self, id, &operands)?) };
         for (at, output) in visit.outputs.iter().enumerate() {
             let Some(output) = *output else { continue };
-            let result = match branch {
-                Some(results) => self.result((*results.get(at)?)?)?.clone(),
-                None => self.evaluate(id, at, &operands, fuel)?,
+            let result = match &inner {
+                Some(results) => results.get(at).filter(|result| result.count() <= MAX_ELEMENTS)?.clone(),
+                None => self.evaluate(id, at, &operands)?,
             };
-            for (size, &number) in self.sizes.shape(output).iter().flatten().zip(result.dims()) {
-                self.decided.extend(size.as_symbol().filter(|x| x.is_derived()).map(|x| (x, number as i64)));
-            }
-            self.values.insert(output, result);
+            self.set(output, result);
         }
         Some(())
     }
 
-    fn evaluate(&self, id: NodeId, at: usize, operands: &[Option<Array>], fuel: &mut usize) -> Option<Array> {
-        let (model, visit) = (&self.inference.model, &self.inference[id]);
+    fn evaluate(&mut self, id: NodeId, at: usize, operands: &[Option<Array>]) -> Option<Array> {
+        let inference = self.inference;
+        let (model, visit) = (&inference.model, &inference[id]);
         let output = visit.outputs[at]?;
-        let (ty, dims) = (&self.inference[output].ty, self.dims(output));
+        let (ty, dims) = (&inference[output].ty, self.dims(output));
         if self.inference.is(id, Traits::READS_SHAPE) {
             return Array::of(
                 ty.map_sizes(&|size| self.number(size).map_or(Size::Unknown, Size::Int)).as_tensor()?,
             );
         }
-        spend(dims.as_deref().unwrap_or(&[MAX_ELEMENTS]), fuel)?;
+        self.spend(dims.as_deref().unwrap_or(&[MAX_ELEMENTS]))?;
         let attributes = model[visit.node].attributes.iter();
+        if attributes.clone().any(|x| matches!(x.value, AttributeValue::Reference(_))) {
+            return None;
+        }
         let task = Task {
             operator: visit.operator,
             opset: *model.opsets.get(&Name::EMPTY)?,
@@ -183,14 +207,16 @@ impl<'a> Run<'a> {
             dims,
             may_stay_unrounded: true,
         };
-        task.evaluate(operands).filter(|result| result.count() <= MAX_ELEMENTS)
+        let exact = task.evaluate(operands);
+        self.is_rough |= exact.is_none();
+        exact.or_else(|| rough::evaluate(&task, operands)).filter(|result| result.count() <= MAX_ELEMENTS)
     }
-}
 
-fn spend(dims: &[usize], fuel: &mut usize) -> Option<()> {
-    let count = dims.iter().try_fold(1, |count: usize, &size| count.checked_mul(size.max(1)))?;
-    *fuel = fuel.checked_sub(count).filter(|_| count <= MAX_ELEMENTS)?;
-    Some(())
+    fn spend(&self, dims: &[usize]) -> Option<()> {
+        let count = dims.iter().try_fold(1, |count: usize, &size| count.checked_mul(size.max(1)))?;
+        self.fuel.set(self.fuel.get().checked_sub(count).filter(|_| count <= MAX_ELEMENTS)?);
+        Some(())
+    }
 }
 
 /// A hash that is the same on every machine.
