@@ -19,7 +19,8 @@ use crate::{
 use itertools::Itertools;
 use std::cmp::Ordering;
 
-const SUMS: [Op; 5] = [Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
+const SUMS: [Op; 6] =
+    [Op::GlobalLpPool, Op::ReduceSum, Op::ReduceL1, Op::ReduceL2, Op::ReduceSumSquare, Op::ReduceLogSum];
 const MEANS: [Op; 2] = [Op::ReduceMean, Op::GlobalAveragePool];
 const MAXIMA: [Op; 2] = [Op::ReduceMax, Op::GlobalMaxPool];
 
@@ -263,7 +264,8 @@ pub fn rank(site: &Site, mut mapping: Mapping) -> Results {
         );
     }
     let leak = site.leak(["ranks the samples", "may pick a padded position"], Form::Moved, Extent::Positions);
-    site.gives(leak).filter(|_| site.is_exposed(place, padding))
+    let may_win = padding == Fill::ZERO && real == Fill::FREE && is_unbounded(site, padding);
+    site.gives(leak).filter(|_| site.is_exposed(place, padding) || may_win)
 }
 
 /// Whether the first operand is a running sum along this place that stands still in the padding.

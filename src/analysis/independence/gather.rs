@@ -3,13 +3,21 @@
 use super::{
     across::{NOT_NEUTRAL, repeats_last},
     fill::{Fill, Sign},
-    leak::{Extent, Form},
+    leak::{Extent, Form, Leak},
     routes::Mapping,
     site::{Results, Site},
     slice::{PICKS, is_told_apart},
     state::{Apart, Place, Region, State},
 };
-use crate::{infer::ValueId, ops::Op, symbolic::Size, tensor::Strided};
+use crate::{
+    infer::ValueId,
+    ops::{Op, Traits},
+    symbolic::Size,
+    tensor::Strided,
+};
+use itertools::Itertools;
+
+const MAX_STEPS_TO_PICK: usize = 8;
 
 /// Exports index a mask with counts of the samples and the positions, so that each reads its own element.
 pub fn by_own_index(site: &Site) -> Results {
@@ -146,6 +154,36 @@ pub fn from_the_end(site: &Site) -> Results {
     let is_last = site.list(1, "")? == [place.length - 1] && place.is_whole(&site.shape(0)?);
     let is_shown = is_last && is_told_apart(site, place, data.fill(Region::Padded(1 << at)));
     site.gives(site.leak(PICKS, Form::Statistic, Extent::All)).filter(|_| is_shown)
+}
+
+/// Reading at a position that ArgMax may have picked from the padding, as the search for an end token does.
+pub fn at_leaking_pick(site: &Site) -> Results {
+    if !site.sizes.is_padding || !site.is([Op::Gather, Op::GatherND, Op::GatherElements]) {
+        return None;
+    }
+    let (data, inference) = (site.apart(0)?, site.inference);
+    let is_along = |place: &Place| site.op == Op::GatherND || Some(place.axis) == site.call.axis("axis", 0);
+    if !matches!(&data.places[..], [place] if is_along(place) && !place.is_uniform) || !data.real().is_free()
+    {
+        return None;
+    }
+    let mut value = site.input(1)?;
+    for _ in 0..MAX_STEPS_TO_PICK {
+        let node = inference.producer(value)?;
+        if inference.is(node, [Op::ArgMax, Op::ArgMin]) {
+            let State::Leaks(leak) = (site.state_of)(value) else { return None };
+            return site.gives(State::Leaks(Leak { form: Form::Entangled, ..leak }));
+        }
+        if !inference.is(node, Traits::RESHAPES)
+            && !inference.is(node, [Op::Cast, Op::Expand, Op::Concat, Op::Add])
+        {
+            return None;
+        }
+        // What else goes into the indices only tells the samples apart.
+        let operands = inference[node].inputs.iter().flatten().copied();
+        value = operands.filter(|&x| inference[x].from_data).exactly_one().ok()?;
+    }
+    None
 }
 
 /// An index from the front that the unpadded run takes is one of a real position.

@@ -8,7 +8,7 @@ use super::{
     site::{Results, Site},
     state::{Apart, Place, Region, State},
 };
-use crate::ops::Op;
+use crate::{model::AttributeValue, ops::Op};
 
 /// Going forwards, only the last state sees the padding. With the real lengths, nothing does, and the
 /// padded steps give 0.
@@ -95,6 +95,18 @@ pub fn normalize(site: &Site, mapping: &Mapping) -> Results {
 pub fn loss(site: &Site, mapping: &Mapping) -> Results {
     let (place, (_, others)) = (mapping.crossed[0].1, mapping.parts(site, Region::REAL));
     let is_reduced = site.call.text("reduction").as_deref() != Some("none") && site.output(1).is_none();
+    // Padding with the label that is ignored counts neither in the sum nor in the divisor.
+    if let ([(0, scores), (1, labels)], Some(AttributeValue::Int(ignored))) =
+        (&mapping.crossed[..], (site.call.attributes)("ignore_index"))
+        && is_reduced
+        && scores.axis != 1
+        && scores.matches(*labels)
+        && scores.axis.saturating_sub(1) == labels.axis
+        && mapping.fill(site, 1, Region::REAL, true) == Fill::Exact(ignored as f64)
+        && others.is_ordinary()
+    {
+        return site.gives(Apart::same(Fill::Wild));
+    }
     let is_shown =
         is_reduced && !site.sizes.is_padding && mapping.crossed[0].0 == 0 && site.is_exposed(place, others);
     site.gives(site.leak(["reduces over the samples"; 2], Form::Statistic, Extent::All)).filter(|_| is_shown)
@@ -117,7 +129,8 @@ pub fn quantize(site: &Site, mapping: &Mapping) -> Results {
         let scale = Apart::same(Fill::Free(Sign::Positive));
         return Some(vec![numbers.into(), scale.into(), Apart::same(Fill::UNSURE).into()]);
     }
-    if !site.is_exposed(place, padding) {
+    // Any scale that zeros and ones can give holds them exactly.
+    if !site.is_exposed(place, padding) || padding == Fill::BOOL {
         return site.gives(site.unknown(NOT_NEUTRAL));
     }
     let reasons =

@@ -37,7 +37,13 @@ pub fn by_operator(site: &mut Site) -> Results {
         let fill = |at| site.apart(at).map_or(Fill::Wild, Apart::real);
         return site.gives(Apart::same(along(site, &fill)));
     }
-    let indexing = [gather::by_own_index, gather::in_each_block, gather::from_the_end, scatter::by_own_index];
+    let indexing = [
+        gather::by_own_index,
+        gather::in_each_block,
+        gather::from_the_end,
+        gather::at_leaking_pick,
+        scatter::by_own_index,
+    ];
     if let Some(results) = indexing.into_iter().find_map(|rule| rule(site)) {
         return Some(results);
     }
@@ -60,6 +66,7 @@ pub fn by_operator(site: &mut Site) -> Results {
         Op::Tile => regroup::tile(site),
         Op::Range => regroup::range(site),
         Op::Slice => slice::slice(site),
+        Op::MaxPool if site.output(1).is_some() => windows::with_indices(site),
         Op::Trilu if site.sizes.is_padding => slice::triangle(site),
         Op::EmbedLayerNormalization if site.sizes.is_padding => attention::embed(site),
         Op::Attention | Op::MsAttention | Op::MultiHeadAttention | Op::GroupQueryAttention

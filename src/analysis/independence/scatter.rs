@@ -25,15 +25,25 @@ pub fn by_own_index(site: &Site) -> Results {
     let mut sources = Vec::new();
     let mut counting = Vec::new();
     for &place in &data.places {
+        let mut written = place;
         let axis = match coordinates.get(place.axis) {
             None => Some(place.axis - coordinates.len() + listed.len()),
             Some(&coordinate) => {
                 let ramp = site.sizes.ramp(coordinate);
-                ramp.and_then(|ramp| own_axis(site, place, shape[place.axis], &ramp, &listed, Size::ZERO))
+                ramp.and_then(|mut ramp| {
+                    // Positions may be skipped at the front, as in `x[:, 1:] = ..`.
+                    if site.sizes.is_padding
+                        && site.sizes.is_steady(ramp.offset)
+                        && site.sizes.proves(ramp.offset.at_least(0))
+                    {
+                        written.length = place.length - std::mem::replace(&mut ramp.offset, Size::ZERO);
+                    }
+                    own_axis(site, written, written.length, &ramp, &listed, Size::ZERO)
+                })
             }
         };
         counting.extend(axis.map(|_| place.axis));
-        let source = updates.places.iter().position(|x| Some(x.axis) == axis && x.matches(place));
+        let source = updates.places.iter().position(|x| Some(x.axis) == axis && x.matches(written));
         if !place.is_whole(&shape) || source.is_some() != axis.is_some() {
             return None;
         }

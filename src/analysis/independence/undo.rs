@@ -212,6 +212,8 @@ fn after_factor(
 fn after_term(site: &Site, changes: &[(usize, Change)], axes: Axes) -> Option<Option<Change>> {
     let [(at, kept)] = *changes else { return None };
     Some(match site.op {
+        // A masked score has not moved with the others.
+        Op::LayerNormalization if !site.apart(0)?.anywhere().is_ordinary() => return None,
         Op::Softmax | Op::LogSoftmax | Op::ArgMax | Op::ArgMin | Op::LayerNormalization
             if at == 0 && worked_axes(site)? & axes == 0 =>
         {

@@ -8,7 +8,7 @@ use super::{
     routes::Mapping,
     rules::along,
     site::{Head, Results, Site},
-    state::{Place, Region},
+    state::{Apart, Place, Region},
     weights::is_unbounded,
 };
 use crate::{ops::Op, symbolic::Size};
@@ -91,6 +91,20 @@ pub fn repeat(site: &Site, mut mapping: Mapping) -> Results {
     }
     let own = mapping.add(Place::whole(place.axis, length));
     mapping.results(site, |region| mapping.fill(site, 0, region, region.is_padded_at(own)))
+}
+
+/// The indices of MaxPool count through the whole tensor, so through the samples before their own.
+pub fn with_indices(site: &Site) -> Results {
+    let [place @ Place { axis: 0, .. }] = *site.places(0) else { return None };
+    let pooled = site.apart(0)?.clone().into();
+    let indices = if !site.sizes.is_padding {
+        site.leak(["counts its indices through all samples"; 2], Form::Size, Extent::Positions)
+    } else if place.outer == Size::ONE {
+        Apart::new(vec![place.varying()], |_| Fill::UNSURE)?.into()
+    } else {
+        return None;
+    };
+    Some(vec![pooled, indices])
 }
 
 /// A window that stays within the real positions, or reads 0 past them in both runs, is safe.

@@ -349,6 +349,32 @@ fn writes_must_go_to_the_own_sample() {
 }
 
 #[test]
+fn tokens_may_be_shifted_to_the_right() {
+    let shift = |indices: &str, updates: &str| {
+        let cut = |value: &str, ends: &str| format!("Slice({value}, {ends}, [0])");
+        let (indices, updates) = (cut("count", indices), cut("t", updates));
+        format!("t = Transpose(x, perm=[1, 0, 2]); y = ScatterND(t, Unsqueeze({indices}, [1]), {updates})")
+    };
+    let (front, back) = ("[0], [-1]", "[1], [9999999999]");
+    padding(&[(&shift(back, front), PROVED), (&shift(front, back), OPEN)]);
+}
+
+#[test]
+fn indices_may_come_from_the_rest() {
+    let pooled = "y, at = MaxPool(Unsqueeze(x, [1]), kernel_shape=[2])";
+    batch(&[(&format!("{pooled}; output y"), PROVED), (&format!("{pooled}; output at"), REFUTED)]);
+    let loss = |label: i8| {
+        let labels = format!("Where(Cast(mask, to=9), ArgMax(x, axis=2, keepdims=0), {label})");
+        format!("y = SoftmaxCrossEntropyLoss(Transpose(x, perm=[0, 2, 1]), {labels}, ignore_index=-100)")
+    };
+    padding(&[
+        ("y = GatherElements(x, ArgMax(Neg(x), axis=1), axis=1)", REFUTED),
+        (&loss(-100), PROVED),
+        (&loss(0), OPEN),
+    ]);
+}
+
+#[test]
 fn joined_batches_can_be_parted_again() {
     let both = "both = Softmax(Concat(x, Neg(x), axis=0)); n = Shape(x, end=1)";
     batch(&[
