@@ -125,7 +125,9 @@ pub fn quantize(site: &Site, mapping: &Mapping) -> Results {
     let (place, (_, padding)) = (mapping.crossed[0].1, mapping.parts(site, Region::REAL));
     let is_uniform = mapping.crossed.iter().all(|(_, place)| place.is_uniform);
     if site.op == Op::DynamicQuantizeLinear && (padding == Fill::ZERO || is_uniform) {
-        let numbers = Apart::new(site.places(0).to_vec(), |_| Fill::UNSURE)?;
+        let floats = site.apart(0)?;
+        let rounded = |region| if floats.fill(region).is_free() { Fill::FREE } else { Fill::UNSURE };
+        let numbers = Apart::new(floats.places.clone(), rounded)?;
         let scale = Apart::same(Fill::Free(Sign::Positive));
         return Some(vec![numbers.into(), scale.into(), Apart::same(Fill::UNSURE).into()]);
     }

@@ -134,6 +134,7 @@ fn by_routes(site: &Site) -> Results {
         Op::Concat => slice::concat(site, mapping),
         Op::Pad => slice::pad(site, mapping),
         Op::ReverseSequence => slice::reverse(site, mapping),
+        Op::ScatterElements if mapping.crossed.len() == 1 => scatter::from_front(site, mapping),
         Op::ScatterElements => scatter::add_up(site, &mapping),
         Op::Attention | Op::MsAttention | Op::MultiHeadAttention => attention::across_samples(site),
         Op::Resize => windows::repeat(site, mapping),

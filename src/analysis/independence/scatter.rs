@@ -68,6 +68,18 @@ pub fn by_own_index(site: &Site) -> Results {
     site.gives(Apart::new(places, |region| data.fill(region).or(written(region)))?)
 }
 
+/// An index from the front that the unpadded run takes is one of a real position.
+pub fn from_front(site: &Site, mut mapping: Mapping) -> Results {
+    let (place, shape) = (mapping.sole_crossing()?, site.shape(0)?);
+    let is_real = site.sizes.is_padding && site.apart(1)?.anywhere().sign() != Sign::Any;
+    let replaces = site.call.text("reduction").is_none_or(|kind| kind == "none");
+    if !is_real || !replaces || place.axis != site.call.axis("axis", 0)? || !place.is_whole(&shape) {
+        return None;
+    }
+    let (own, written) = (mapping.add(place.varying()), site.apart(2)?.anywhere());
+    mapping.results(site, |region| mapping.fill(site, 0, region, region.is_padded_at(own)).or(written))
+}
+
 /// Padding that adds 0 may add it anywhere, as in a count of the words.
 pub fn add_up(site: &Site, mapping: &Mapping) -> Results {
     let [(1, indices), (2, updates)] = mapping.crossed[..] else { return None };

@@ -357,6 +357,10 @@ fn tokens_may_be_shifted_to_the_right() {
     };
     let (front, back) = ("[0], [-1]", "[1], [9999999999]");
     padding(&[(&shift(back, front), PROVED), (&shift(front, back), OPEN)]);
+    let write = |at: i8| {
+        format!("v = Slice(z, [0], [1], [1]); y = ScatterElements(x, Expand([{at}], Shape(v)), v, axis=1)")
+    };
+    padding(&[(&write(0), PROVED), (&write(-1), OPEN)]);
 }
 
 #[test]
