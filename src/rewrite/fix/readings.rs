@@ -3,6 +3,7 @@
 use super::trial;
 use crate::{
     infer::Inference,
+    model::AttributeValue,
     ops::{
         self, Op,
         convert::Obstacle,
@@ -13,7 +14,7 @@ use crate::{
         driver::Declined,
         editor::{Editor, NodeKey},
     },
-    symbolic::Facts,
+    symbolic::{Facts, Size},
 };
 use itertools::Itertools;
 
@@ -62,17 +63,40 @@ impl<'a> Readings<'a> {
         self.replacer.replace(&mut self.editor, &request, |draft| draft.convert())
     }
 
-    /// Whether the node, converted from one opset to the other, is written as before.
+    /// Whether the node, converted from one opset to the other, is written as before but for defaults.
     pub fn means_the_same(&mut self, node: NodeKey, first: i64, last: i64) -> bool {
+        let rank = self
+            .editor
+            .input(node, 0)
+            .and_then(|x| self.editor[x].ty.shape())
+            .map(|shape| shape.len() as i64);
         let form = |of: &Self, node: NodeKey| {
-            let inputs = of.editor.inputs(node).into_iter().enumerate().filter(|(_, input)| input.is_some());
+            // Resize takes an empty operand for one that is left out.
+            let is_empty = |value| of.editor.tensor(value).is_some_and(|x| x.count() == Size::Int(0));
+            let is_given = |value| of.op(node) != Op::Resize || !is_empty(value);
+            let inputs =
+                of.editor.inputs(node).into_iter().enumerate().filter(|(_, x)| x.is_some_and(is_given));
             let mut attributes = of.editor.attribute_messages(node);
+            attributes.retain(|x| {
+                !str::from_utf8(x.name()).is_ok_and(|name| of.is_default(node, name, last, rank))
+            });
             attributes.sort_by(|a, b| a.name().cmp(b.name()));
             (of.op(node), inputs.collect_vec(), attributes)
         };
         let before = form(self, node);
         let converted = self.convert(node, [first, last], false);
         matches!(converted.as_deref(), Ok(&[new]) if form(self, new) == before)
+    }
+
+    /// Whether an attribute says what the opset does without it. An axis may count from either end of `rank` axes.
+    fn is_default(&self, node: NodeKey, name: &str, opset: i64, rank: Option<i64>) -> bool {
+        let schema = Schema::find(self.editor.operator(node)[1], opset);
+        let Some((schema, value)) = schema.zip(self.editor.attribute(node, name)) else { return false };
+        let from_end = rank.zip(self.editor.int(node, name)).filter(|_| name == "axis");
+        schema.is_default(name, value)
+            || from_end.is_some_and(|(rank, axis)| {
+                schema.is_default(name, &AttributeValue::Int(axis.saturating_sub(rank)))
+            })
     }
 
     /// Whether the node is sound in its own opset and in another, and may mean something else there.

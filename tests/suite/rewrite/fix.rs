@@ -129,6 +129,11 @@ fn the_import_is_in_doubt_if_all_nodes_fit_another_that_means_something_else() {
     declines(&graph(11, "HardSwish(x)", 1), "Softmax may give other results");
     fixed(&graph(13, "Unsqueeze(x, axes=[0])", 3), "became input 1");
     fixed(&graph(11, "HardSwish(x)", -1), "written for opset 14");
+    // The default axis is 1 up to opset 12, and then the last.
+    fixed(&format!("{X}; y = Softmax(ReduceMean(x, axes=[0]))"), "became input 1");
+    declines(&format!("{X}; y = Softmax(Unsqueeze(x, axes=[0]))"), "Softmax may give other results");
+    let resized = "y = Resize(HardSwish(x), float32[0]{}, float32[2]{1, 2})";
+    fixed(&format!("opset 11; {X}; {resized}"), "written for opset 14");
     // The other Unsqueeze shows that the import is right.
     fixed(&graph(13, "Unsqueeze(Unsqueeze(x, [0]), axes=[0])", 1), "became input 1");
     // ONNX Runtime has this operator in old opsets too.
