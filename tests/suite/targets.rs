@@ -194,7 +194,7 @@ fn the_npu_needs_fixed_sizes_and_low_ranks() {
 }
 
 #[test]
-fn the_npu_takes_some_patterns_whole_and_fails_on_one() {
+fn the_npu_takes_some_patterns_whole_and_fails_on_others() {
     let qnn = |nodes: &str| on("qnn", &format!("opset 18; input x: float32[8, 8, 8]; {nodes}"));
     passes(&qnn("y = Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1.0)), 0.5)"));
     qnn("y = Mul(x, Add(Erf(Div(x, 1.4142135)), 1.0))").assert_says(1, "does not take Erf");
@@ -206,6 +206,68 @@ fn the_npu_takes_some_patterns_whole_and_fails_on_one() {
     let norm = "n = Mul(x, Reciprocal(Sqrt(Add(ReduceMean(Pow(x, 2.0), [-1]), 0.001))))";
     passes(&qnn(&format!("{norm}; y = Mul(n, 3.0)")));
     qnn(&format!("{norm}; y = Mul(3.0, n)")).assert_says(1, "swap the operands");
+    qnn("y = Sigmoid(float32[0, 3])").assert_says(1, "gives an empty tensor");
+    let branches = |factor: &str| {
+        qnn(&format!(
+            "w = Abs(2.0); y = If(bool[], then_branch={{ a = Mul(x, {factor}) }}, else_branch={{ b = Neg(x) }})"
+        ))
+    };
+    passes(&branches("x"));
+    branches("w").assert_says(1, "reads a constant from around it");
+}
+
+#[test]
+fn a_pattern_is_fused_only_in_the_forms_that_the_npu_knows() {
+    let qnn = |nodes: &str| on("qnn", &format!("opset 18; input x: float32[2, 2]; {nodes}"));
+    let gelu = "s = Div(x, 1.4142135); h = Mul(0.5, x); y = Mul(h, Add(Erf(s), 1.0)); output y";
+    passes(&qnn(gelu));
+    for shared in ["s", "h"] {
+        qnn(&format!("{gelu}; output {shared}")).assert_says(1, "does not take Erf");
+    }
+    let dynamic = |scale: &str| {
+        qnn(&format!(
+            "q, s, z = DynamicQuantizeLinear(x)
+            y = Mul(Cast(MatMulInteger(q, int8[2, 2]{{1, 2, 3, 4}}, z), to=1), {scale}); output y"
+        ))
+    };
+    passes(&dynamic("Mul(s, 0.1)"));
+    dynamic("0.1").assert_says(1, "does not take MatMulInteger");
+    let layer = |op: &str, zeros: &str| {
+        qnn(&format!(
+            "z = Identity(uint8[]{{128}}); a = DequantizeLinear(QuantizeLinear(x, 0.1, z), 0.1, z)
+            w = DequantizeLinear(int8[2, 2]{{1, 2, 3, 4}}, [0.1, 0.2], int8[2]{{{zeros}}})
+            y = DequantizeLinear(QuantizeLinear({op}(a, w), 0.1, z), 0.1, z)"
+        ))
+    };
+    passes(&layer("MatMul", "0, 0"));
+    layer("MatMul", "0, 7").assert_says(1, "does not take DequantizeLinear");
+    layer("Add", "0, 0").assert_says(1, "does not take DequantizeLinear");
+}
+
+#[test]
+fn a_transpose_must_not_reach_a_cast_to_bytes() {
+    let image = |result: &str| {
+        let conv = "c = Conv(float32[1, 3, 8, 8], float32[3, 3, 1, 1])";
+        on("qnn", &format!("opset 18; {conv}; y = Cast({result}, to=2)"))
+    };
+    for result in ["Mul(c, 255.0)", "ArgMax(c, axis=1)", "Transpose(float32[1, 3, 8], perm=[0, 2, 1])"] {
+        image(result).assert_says(1, "moves a Transpose past this Cast");
+    }
+    for result in [
+        "Transpose(c, perm=[0, 2, 3, 1])",
+        "Transpose(c, perm=[0, 3, 2, 1])",
+        "ArgMax(c, axis=1, keepdims=0)",
+        "Reshape(c, [3, 64])",
+    ] {
+        passes(&image(result));
+    }
+}
+
+#[test]
+fn an_identity_does_not_hide_an_output() {
+    let qnn = |result: &str| on("qnn", &format!("opset 18; a = Cast(float32[2], to=7); y = {result}"));
+    passes(&qnn("Add(a, 1)"));
+    qnn("Identity(Identity(a))").assert_says(1, "as one of the model's outputs");
 }
 
 #[test]

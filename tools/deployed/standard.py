@@ -144,4 +144,13 @@ def substitutes(g: Graph) -> None:
         g.lacking.append(name)
 
 
-FAMILIES = [ranks, ranks, ranks, indices, integers, integers, substitutes]
+def volumes(g: Graph) -> None:
+    g.condition = "attr.kernel_shape.count < 3"
+    kernel = [g.random.randint(1, 3) for _ in range(3)]
+    padding = g.one_of({}, {"auto_pad": "SAME_UPPER"}, {"pads": [g.random.randrange(size) for size in kernel * 2]})
+    strides = [g.random.randint(1, size) for size in kernel]
+    x = g.input(["a", 2, 5, g.one_of("b", 4), 6])
+    g.op("MaxPool", x, kernel_shape=kernel, strides=g.maybe(strides), ceil_mode=g.one_of(0, 1), **padding)
+
+
+FAMILIES = [ranks, ranks, ranks, indices, integers, integers, substitutes, volumes]

@@ -20,18 +20,22 @@ QUANTITIES = re.compile(
 
 REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "LogSum", "LogSumExp", "SumSquare")
 ON_LAST_AXIS = "attr.axis == -1 or attr.axis == input0.rank - 1"
+SCALES_EACH = "input1.shape.last == input0.shape.last"
+ON_ONE_AXIS = ["input1.elements <= 1", "attr.axes.count <= 1"]
 # Conditions that a vendor may well have. One enters a profile only where it explains the probes.
 HYPOTHESES = {
     "Softmax": [ON_LAST_AXIS],
     "LogSoftmax": [ON_LAST_AXIS],
-    "LayerNormalization": [ON_LAST_AXIS],
-    "RMSNormalization": [ON_LAST_AXIS],
+    "LayerNormalization": [ON_LAST_AXIS, SCALES_EACH],
+    "RMSNormalization": [ON_LAST_AXIS, SCALES_EACH],
+    "InstanceNormalization": ["attr.epsilon != 0"],
+    **{name: ["input4.min == input0.shape.0"] for name in ("LSTM", "GRU")},
     "TopK": [ON_LAST_AXIS],
     "Gather": ["input1.min >= 0"],
     "GatherElements": ["input1.min >= 0"],
     "ScatterElements": ["input1.min >= 0"],
     "GatherND": ["input1.shape.last == input0.rank"],
-    **{f"Reduce{kind}": ["attr.keepdims == 1 or input1.elements <= 1"] for kind in REDUCTIONS},
+    **{f"Reduce{kind}": ["attr.keepdims == 1 or input1.elements <= 1", *ON_ONE_AXIS] for kind in REDUCTIONS},
     "DepthToSpace": ["attr.blocksize == 2"],
     "SpaceToDepth": ["attr.blocksize == 2"],
     "Slice": ["input4.min > 0"],
@@ -79,7 +83,7 @@ def of_operand(operand: Operand | None, path: str) -> Any:
     if operand is None or path == "dtype":
         return operand and operand.dtype
     if path in ("constant", "static", "fed"):
-        is_fed = not operand.is_constant and not operand.is_built
+        is_fed = not operand.is_constant and not operand.is_built and not operand.is_computed
         return int({"constant": operand.is_constant, "static": not operand.open_axes, "fed": is_fed}[path])
     if path in ("min", "max"):
         is_read = operand.is_constant and operand.value.dtype.kind == "i" and 0 < operand.value.size <= MAX_ELEMENTS
@@ -104,7 +108,7 @@ def read(probe: Probe, name: str) -> Any:
         value = defaults(probe.name).get(key) if given is None else given
         if not part:
             return value
-        return (min if part == "min" else max)(value) if value else None
+        return {"min": min, "max": max, "count": len}[part](value) if value else None
     if name == "output0.returned":
         return int(not probe.is_inner)
     side = probe.inputs if subject.startswith("input") else probe.outputs
@@ -151,7 +155,7 @@ def candidates(name: str, probes: list[Probe]) -> list[str]:
             attributes.append(f"attr.{key}.max == 0")
         presence += [f"attr.{key}.given"] * (key not in usual)
     sizes = ["input0.elements > 0", "output0.elements > 0", "input0.static", "output0.returned"]
-    sizes += ["input0.fed"] * any(x and x.is_built for probe in probes for x in probe.inputs)
+    sizes += ["input0.fed"] * any(x and (x.is_built or x.is_computed) for probe in probes for x in probe.inputs)
     ordered = [*dtypes, *constants, *ranks[:1], "output0.rank", *HYPOTHESES.get(name, []), *attributes, *presence]
     return list(dict.fromkeys([*ordered, *sizes, "opset", *ranks]))
 

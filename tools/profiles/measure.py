@@ -23,7 +23,7 @@ class Trial:
 
     def __init__(self, vendor: Vendor, seeds: list[Probe], newest_opset: int, takes_dynamic: bool) -> None:
         self.vendor, self.name, self.takes_dynamic = vendor, seeds[0].name, takes_dynamic
-        self.features = candidates(self.name, seeds)
+        self.features = [*candidates(self.name, seeds), "input0.fed"]
         self.results: dict[tuple[Any, ...], tuple[Probe, str]] = {}
         self.newest_opset = newest_opset
         self.seeds = [
@@ -50,12 +50,22 @@ class Trial:
     def run(self) -> None:
         self.explore()
         if self.vendor.kind == "qnn":
+            self.compute_wide_operands()
             # It narrows int64 everywhere but in an output, and the runtime drops a Dropout everywhere but there.
             refused = [probe for probe, error in self.results.values() if error and probe.outputs[0]]
             inner = [x for x in refused if self.name == "Dropout" or read(x, "output0.dtype") == "int64"]
             before = dict(self.results)
             if not self.taken(replace(probe, is_inner=True) for probe in inner):
                 self.results = before
+
+    def compute_wide_operands(self) -> None:
+        """A computed int64 has been narrowed, and not every operator widens its result again."""
+        before = dict(self.results)
+        taken = [probe for probe, error in before.values() if not error and read(probe, "input0.fed")]
+        wide = [x for x in taken if read(x, "input0.dtype") == read(x, "output0.dtype") == "int64"]
+        computed = [x.with_input(0, is_computed=True) for x in wide if read(x, "input0.rank") <= USUAL_RANK]
+        if len(self.taken(computed)) == len(computed):
+            self.results = before
 
     def explore(self) -> None:
         forms = [form for seed in self.seeds for form in (seed, vary.stored_after_first(seed)) if form.feed()]
@@ -69,6 +79,9 @@ class Trial:
         widest = max(bases, key=lambda x: sum(map(bool, x.inputs)))
         varied = [*vary.dtypes(first), *vary.ranks(first), *self.versions(first), *self.versions(bases[-1])]
         varied += [*vary.constants(first), *vary.constants(widest), *vary.dtypes(widest)]
+        # A seed that is refused for its dtype would hide what the vendor makes of its attributes.
+        usual = (first.schema.inputs[0].variable, read(first, "input0.dtype"))
+        varied += [vary.with_dtype(x, *usual) for x in forms if read(x, "input0.dtype") != usual[1]]
         if newest and newest.opset <= self.newest_opset:
             # The dtypes that only the newest version allows.
             varied += [

@@ -102,6 +102,8 @@ class Operand:
     open_axes: int = 0
     # Whether it is a sequence that the model builds, from the tensor in `value`.
     is_built: bool = False
+    # Whether another node comes between the caller and it.
+    is_computed: bool = False
 
     @staticmethod
     def of(value: Any, is_constant: bool = False) -> "Operand":
@@ -174,6 +176,9 @@ class Probe:
             if x and x.is_built:
                 graph.node[-1].input[at] = f"built{at}"
                 graph.node.insert(0, helper.make_node("SequenceConstruct", [reads[at]] * 2, [f"built{at}"]))
+            elif x and x.is_computed:
+                graph.node[-1].input[at] = f"computed{at}"
+                graph.node.insert(0, helper.make_node("Add", [reads[at]] * 2, [f"computed{at}"]))
         if self.is_inner:
             hide_first_output(graph)
         imports = [helper.make_opsetid(*x) for x in {"": PLAIN_OPSET, domain: self.opset}.items()]

@@ -89,6 +89,13 @@ def our_verdicts(binary: str, target: str, paths: list[Path]) -> Iterator[tuple[
             yield model["verdict"], next(iter(reasons), "")
 
 
+def vendor_of(target: str, cache: Path) -> tuple[Vendor, Release | None]:
+    cache.mkdir(parents=True, exist_ok=True)
+    kind, _, wanted = target.partition(":")
+    release = Release(next(x for x in RELEASES if minor(x) == wanted), cache) if wanted else None
+    return release.vendor if release else Vendor(kind, compilers.VERSIONS[kind], cache), release
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.profiles.score", description=__doc__)
     parser.add_argument("binary")
@@ -98,10 +105,7 @@ def main() -> int:
     parser.add_argument("--profile", help="a profile's path, to score in the place of the built-in one")
     parser.add_argument("--max-differing", type=float, default=1, help="percent of the operator tests")
     options = parser.parse_args()
-    options.cache.mkdir(parents=True, exist_ok=True)
-    kind, _, wanted = options.target.partition(":")
-    release = Release(next(x for x in RELEASES if minor(x) == wanted), options.cache) if wanted else None
-    vendor = release.vendor if release else Vendor(kind, compilers.VERSIONS[kind], options.cache)
+    vendor, release = vendor_of(options.target, options.cache)
 
     tally: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:

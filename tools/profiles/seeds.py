@@ -4,6 +4,7 @@ import itertools
 import pickle
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,12 @@ def of_rank(rank: int) -> Iterator[Probe]:
     for other in (x, weight(*shape), weight(), data(*shape[-1:])):
         yield seed("Where", data(*shape, dtype=bool), x, other)
         yield from (seed(name, x, other) for name in ("Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Equal", "Less"))
+    # The rank of the result need not be that of the first operand.
+    yield from (seed(name, data(*shape[-1:]), x) for name in ("Max", "Min", "Pow"))
+    yield seed("Pow", weight(), x)
+    whole = Operand.of(np.ones(shape, np.int64))
+    yield from (seed("Mod", *operands) for operands in ((whole, const(3)), (const([3]), whole)))
+    yield from (seed(name, data(dtype=bool), data(*shape, dtype=bool)) for name in ("And", "Or", "Xor"))
     for step in (1, 2, -1):
         yield seed(
             "Slice", x, const([1 if step < 0 else 0]), const([-9 if step < 0 else -1]), const([-1]), const([step])
@@ -63,6 +70,10 @@ def of_rank(rank: int) -> Iterator[Probe]:
         yield seed("ScatterElements", x, data(*shape, dtype=np.int64), x, axis=axis)
     for kind, keep in itertools.product(REDUCTIONS, (1, 0)):
         yield seed(f"Reduce{kind}", x, const([-1]), keepdims=keep)
+        yield seed(f"Reduce{kind}", x, const([-2, -1]), keepdims=keep)
+        for axes in ([-1], [-2, -1]):
+            yield seed(f"Reduce{kind}", x, axes=axes, keepdims=keep, opset=13)
+        yield seed(f"Reduce{kind}", x, keepdims=keep)
     for index_shape in ([], [3], [2, 3], [2, 2, 3]):
         indices = data(*index_shape, dtype=np.int64)
         yield seed("Gather", weight(*shape), indices)
@@ -76,7 +87,9 @@ def of_rank(rank: int) -> Iterator[Probe]:
         yield seed("MatMul", x, right)
     yield seed("MatMul", data(5, *shape[-2:-1]), x)
     yield seed("LayerNormalization", x, weight(*last))
-    yield seed("RMSNormalization", x, weight(*last), opset=23)
+    yield seed("LayerNormalization", x, weight(1))
+    yield from (seed("RMSNormalization", x, weight(*scale), opset=23) for scale in (last, [1], shape[-2:]))
+    yield seed("RMSNormalization", x, weight(*last), axis=0, opset=23)
     yield seed("SimplifiedLayerNormalization", x, weight(*last))
 
 
@@ -93,9 +106,12 @@ def spatial(count: int) -> Iterator[Probe]:
     for name, setting in itertools.product(("MaxPool", "AveragePool", "LpPool"), settings):
         yield seed(name, x, kernel_shape=kernel, opset=19, **setting)
     yield seed("AveragePool", x, kernel_shape=kernel, count_include_pad=1, pads=[1] * 2 * count)
+    for setting in (strided, strided | padded):
+        yield seed("AveragePool", x, kernel_shape=kernel, count_include_pad=1, ceil_mode=1, **setting)
     yield from (seed(f"Global{kind}Pool", x) for kind in ("Average", "Max", "Lp"))
     yield seed("BatchNormalization", x, *[channels] * 4)
     yield seed("InstanceNormalization", x, channels, channels)
+    yield seed("InstanceNormalization", x, channels, channels, epsilon=0.0)
     yield seed("GroupNormalization", x, channels, channels, num_groups=2, opset=21)
     yield seed("PRelu", x, weight(4, *[1] * count))
     quantized, scale, zero = data(1, 4, *[6] * count, dtype=np.uint8), const(0.1, np.float32), const(0, np.uint8)
@@ -137,6 +153,11 @@ def others() -> Iterator[Probe]:
             yield seed(name, x, *weights, **how)
             yield seed(name, x, *weights, None, *states, outputs=1 + len(states), **how)
             yield seed(name, x, *weights, linear_before_reset=1, **how)
+            yield seed(name, x, *weights, clip=1.0, **how)
+            yield from (seed(name, x, *weights, const(steps, np.int32), **how) for steps in ([2, 2, 2], [2, 1, 2]))
+            for first in ("Sigmoid", "sigmoid", "HardSigmoid"):
+                rest = ["tanh" if first.islower() else "Tanh"] * max(gates - 2, 0)
+                yield seed(name, x, *weights, activations=[first, *rest] * count, **how)
     sizes = dict(zip("bhijkdcqw", (2, 3, 4, 5, 6, 8, 3, 4, 5), strict=True))
     equations = ("ij,jk->ik", "bij,bjk->bik", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "i,j->ij", "bhwc,hkc->bhwk")
     for equation in (*equations, "bqc,bchw->bqhw", "bid,bjd->bij"):
@@ -149,6 +170,8 @@ def others() -> Iterator[Probe]:
         yield seed("DequantizeLinear", weight(2, 3, 8, dtype=kind), scale, zero)
     yield seed("Reshape", x, const([6, 8]), allowzero=1)
     yield from (seed(f"Reduce{kind}", x, const([1]), noop_with_empty_axes=1) for kind in ("Sum", "Mean", "Max", "Min"))
+    yield from (seed(f"Reduce{kind}", x, noop_with_empty_axes=1) for kind in ("Sum", "Mean", "Max", "Min"))
+    yield seed("GatherND", x, data(2, 3, 1, 1, dtype=np.int64), batch_dims=2)
     reduced = ((data(2), [0]), (x, [0]), (x, [0, 1]), (data(2, 3, 2, 4), [0, 1]))
     for operation, (operand, axes), keep in itertools.product(REDUCTIONS, reduced, (0, 1)):
         yield seed(f"Reduce{operation}", operand, Operand.of(axes), keepdims=keep)
@@ -163,6 +186,8 @@ def others() -> Iterator[Probe]:
     yield seed("Concat", x, axis=1)
     yield from (seed(name, data(2, 0, 8)) for name in ("Relu", "Transpose", "Identity"))
     yield from (seed(name, x) for name in ("Dropout", "Softplus", "Identity", "RandomNormalLike", "RandomUniformLike"))
+    # The Shape of fixed sizes is folded, and needs no kernel.
+    yield from (seed("Shape", replace(x, open_axes=1), opset=opset) for opset in (18, 19))
     yield seed("Multinomial", data(2, 3))
     yield seed("TopK", x, const([2]), sorted=0, outputs=2)
     for size, mode in itertools.product((3, 4), ("DCR", "CRD")):

@@ -95,8 +95,7 @@ pub(super) fn check(
     } else {
         Verdict::Ok
     };
-    let is_fatal = |x: &Refusal| matches!(x.cause, Cause::Pattern(_));
-    let has_fallback = target.has_fallback && !assessment.refusals.iter().any(is_fatal);
+    let has_fallback = target.has_fallback && !assessment.refusals.iter().any(|x| x.cause.is_fatal());
     let is_broken = |rule: &Rule| {
         let mut breaches = assessment.refusals.iter().filter_map(|x| x.cause.breach());
         breaches.any(|breach| breach.rule.condition.text == rule.condition.text)
@@ -204,6 +203,20 @@ fn of_node(inference: &Inference, target: &Profile, Refusal { node, cause }: &Re
             format!("{name} fails to compile an RMS norm with a Reciprocal and the weight on the left"),
             format!("swap the operands of this Mul; {} does that", convert(target)),
         ),
+        Cause::Pattern(Pattern::TransposedBytes) => (
+            format!("{name} moves a Transpose past this Cast to uint8, and then does not take it"),
+            format!("flatten the tensor before the Cast; {} does that", convert(target)),
+        ),
+        Cause::Pattern(Pattern::OuterWeightsInBranch) => (
+            format!("{name} fails to compile an If whose branch reads a constant from around it"),
+            "fix the condition with --value, or store the constants in the branches".into(),
+        ),
+        Cause::Pattern(Pattern::EmptyResult) => {
+            (format!("{name} fails to compile a {op} that gives an empty tensor"), rewrite())
+        }
+        Cause::Pattern(Pattern::DequantizedCopy) => {
+            (format!("{name} does not take {op} of integers that another node has moved or cast"), rewrite())
+        }
         Cause::Pattern(_) => (format!("{name} fails to compile the pattern around this {op}"), rewrite()),
         Cause::Silent => (format!("the profile of {name} says nothing of {op}"), describe()),
         Cause::Untested(breach) => (

@@ -56,7 +56,7 @@ pub enum Cause {
     Limit(ValueId, Breach),
     /// The target needs fixed sizes, and the data decides one of this value.
     DataDependentSize(ValueId),
-    /// The target fails on the pattern that ends in this node. The model then does not load at all.
+    /// The target fails on the pattern that ends in this node.
     Pattern(Pattern),
     /// Undecided: the profile does not mention the operator.
     Silent,
@@ -101,6 +101,12 @@ impl Cause {
             Self::Requirement(breach) | Self::Limit(_, breach) => Some(breach),
             _ => None,
         }
+    }
+
+    /// Whether the model does not load at all, even on a target that can leave nodes to the CPU.
+    pub fn is_fatal(&self) -> bool {
+        const LEFT_TO_CPU: [Pattern; 2] = [Pattern::TransposedBytes, Pattern::DequantizedCopy];
+        matches!(self, Self::Pattern(pattern) if !LEFT_TO_CPU.contains(pattern))
     }
 
     pub fn is_undecided(&self) -> bool {

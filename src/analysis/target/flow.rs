@@ -180,7 +180,11 @@ impl Walk<'_> {
         let (inference, flows) = (self.inference, &self.flows);
         let is_constant = |value: ValueId| flows[value.index()].stage == Stage::Constant;
         let cause = match self.patterns.get(&node) {
-            Some(&pattern) if self.profile.fails_on.contains(&pattern) => Some(Cause::Pattern(pattern)),
+            Some(&pattern) if self.profile.fails_on.contains(&pattern) => {
+                // A node that is left to the CPU never reaches the compiler.
+                let own = self.judge.node(node, &is_constant).filter(|cause| !cause.is_undecided());
+                own.or(Some(Cause::Pattern(pattern)))
+            }
             Some(_) => None,
             None => self.judge.node(node, &is_constant),
         };

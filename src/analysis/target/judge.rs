@@ -3,6 +3,7 @@
 use super::{
     assessment::{Breach, Cause},
     condition::{Condition, attribute_text, dtype_name, of_type},
+    patterns::through_identities,
     profile::{Entry, Profile, Rule},
     property::{Aspect, Part, Property},
     ranges::{Outcome, Prover},
@@ -169,9 +170,7 @@ impl<'a> Judge<'a> {
     fn read(&self, condition: &Condition, property: &Property, site: Site) -> Option<Size> {
         let visit = &self.inference[site.node];
         let of_value = |value: Option<ValueId>, aspect: Aspect| match value {
-            Some(_) if aspect == Aspect::Returned => {
-                Some(Size::Int(self.inference.main().outputs.contains(&value).into()))
-            }
+            Some(value) if aspect == Aspect::Returned => Some(Size::Int(self.is_returned(value).into())),
             Some(value) if aspect == Aspect::Fed => {
                 Some(Size::Int(self.inference.main().inputs.contains(&value).into()))
             }
@@ -196,6 +195,11 @@ impl<'a> Judge<'a> {
                 given => condition.of_attribute(given.or_else(|| condition.default(name))?, part),
             },
         }
+    }
+
+    fn is_returned(&self, value: ValueId) -> bool {
+        let outputs = self.inference.main().outputs.iter().flatten();
+        outputs.flat_map(|&output| through_identities(self.inference, output)).any(|x| x == value)
     }
 
     fn is_stored(&self, value: ValueId) -> bool {

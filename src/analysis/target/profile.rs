@@ -84,6 +84,10 @@ pub enum Pattern {
     DynamicQuantization,
     UnitAxisTranspose,
     ReciprocalRmsNorm,
+    TransposedBytes,
+    OuterWeightsInBranch,
+    EmptyResult,
+    DequantizedCopy,
 }
 
 /// A condition of a profile, with what a report tells of it.

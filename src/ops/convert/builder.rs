@@ -209,6 +209,10 @@ impl<'b> Draft<'b> {
         }
     }
 
+    pub fn spelt_out(self) -> Converted<'b> {
+        self.builder.spell_out(self)
+    }
+
     /// [`Self::proceed`] for a node of one output.
     pub(super) fn proceed_one(self) -> Attempt<Value<'b>> {
         self.proceed()?.first().copied().ok_or_else(|| obstacle("has no output"))

@@ -51,7 +51,7 @@ pub struct Step {
     down: Option<Conversion>,
 }
 
-type Conversion = for<'b> fn(Draft<'b>) -> Converted<'b>;
+pub type Conversion = for<'b> fn(Draft<'b>) -> Converted<'b>;
 
 /// The values that take the place of a node's outputs.
 pub type Converted<'b> = Attempt<SmallVec<[Value<'b>; 2]>>;

@@ -135,6 +135,12 @@ fn what_the_npu_lacks_is_spelt_out() {
             ),
             ("Einsum(float32[2, 3], float32[4, 3], equation=\"ab,cb->ac\")", "Transpose MatMul"),
             ("Where(bool[3], bool[3], bool[3])", "Cast Cast Where Cast"),
+            ("Cast(Conv(float32[1, 2, 4, 4], float32[2, 2, 1, 1]), to=2)", "Conv Reshape Cast Reshape"),
+            (
+                "MaxPool(float32[1, 2, 4, 4, 4], kernel_shape=[2, 2, 2])",
+                "Reshape MaxPool Reshape MaxPool Reshape",
+            ),
+            ("DequantizeLinear(Reshape(uint8[2, 2], [4]), 0.5, uint8[]{3})", "Reshape Cast Sub Mul"),
             ("Tanh(float32[2, 3, 2, 3, 2])", "Reshape Tanh Reshape"),
             ("function local::Sign(x) { y = Softsign(x); output y }; local::Sign(float32[3])", "Abs Add Div"),
         ],
@@ -152,6 +158,11 @@ fn the_standard_alone_has_no_fused_operators() {
 fn an_old_runtime_gets_its_opset_and_ir_version() {
     let graph = "opset 21; ir 10; opset ai.onnx.ml 5; Gelu(float32[n])";
     becomes("onnxruntime:1.15", &[(graph, "Div Erf Mul Add Mul")]);
+    // It reads opset 19, but has the kernels of 18.
+    for node in ["Reshape(float32[n, 4], [-1])", "Shape(float32[n])"] {
+        let (_, run) = convert(&format!("opset 20; {node}"), "", "--target onnxruntime:1.15");
+        assert!(run.stdout.contains("opset 20 became 18"), "{}", screen(&run));
+    }
     let (_, run) = convert(graph, "", "--target onnxruntime:1.15 --opset 13 --ir-version 6");
     assert!(
         run.stdout.contains("opset 21 became 13") && run.stdout.contains("IR version 7 became 6"),

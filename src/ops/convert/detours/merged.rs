@@ -26,6 +26,17 @@ pub fn of(operator: &Operator) -> Option<Conversion> {
     })
 }
 
+impl<'b> Draft<'b> {
+    /// The Cast on one axis, where no runtime can move a Transpose past it.
+    pub fn flat_cast(self) -> Converted<'b> {
+        let (x, to) = (self.input(0)?, self.dtype("to").ok_or_else(|| obstacle("lacks `to`"))?);
+        self.builder.trial(|| {
+            let extents = x.extents()?;
+            one(x.with_extents(&[self.builder.product(&extents)]).cast(to).with_extents(&extents))
+        })
+    }
+}
+
 /// One Reshape from the start of a chain of them.
 fn reshape(draft: Draft) -> Converted {
     let x = draft.input(0)?;

@@ -1,6 +1,7 @@
 //! Operators that every opset has, in terms of others. Only a target can lack them.
 
 use crate::{
+    model::AttributeValue,
     ops::convert::{Conversion, prelude::*},
     symbolic::Size,
 };
@@ -26,7 +27,12 @@ pub fn of(op: Op) -> Option<Conversion> {
         Op::LpNormalization => unit_norm,
         Op::InstanceNormalization => instance_norm,
         Op::SimplifiedLayerNormalization => root_mean_square,
-        Op::Conv | Op::ConvTranspose | Op::MaxPool | Op::AveragePool => as_image,
+        Op::Conv | Op::ConvTranspose | Op::AveragePool => as_image,
+        Op::MaxPool => {
+            |draft| if draft.input(0)?.rank()? == 5 { pool_volume(draft) } else { as_image(draft) }
+        }
+        Op::LSTM => |draft| without_activations(draft, &["Sigmoid", "Tanh", "Tanh"]),
+        Op::GRU => |draft| without_activations(draft, &["Sigmoid", "Tanh"]),
         Op::Tile => tile,
         _ => return None,
     })
@@ -164,6 +170,43 @@ fn as_image(draft: Draft) -> Converted {
         }
     }
     one(image.make().squeeze([2]))
+}
+
+/// The greatest of a box is the greatest, along the depth, of the greatest of each plane.
+fn pool_volume<'b>(draft: Draft<'b>) -> Converted<'b> {
+    let (x, builder) = (draft.input(0)?, draft.builder);
+    let (false, &[batch, channels, depth, height, width]) = (draft.is_read(1), &x.extents()?[..]) else {
+        return refuse("gives its indices");
+    };
+    let (mut planes, mut columns) = (draft.again().with_outputs(1), draft.again().with_outputs(1));
+    for name in ["kernel_shape", "strides", "dilations", "pads"] {
+        let (of_planes, of_columns) = match draft.ints(name).as_deref() {
+            Some(&[d, h, w]) => (vec![h, w], vec![d, 1]),
+            Some(&[d, h, w, d_end, h_end, w_end]) => (vec![h, w, h_end, w_end], vec![d, 0, d_end, 0]),
+            Some(_) => return refuse(format!("has a `{name}` of another length")),
+            None => continue,
+        };
+        (planes, columns) = (planes.with(name, of_planes), columns.with(name, of_columns));
+    }
+    let stacked = x.with_extents(&[batch, builder.product(&[channels, depth]), height, width]);
+    let planes = planes.with_input(0, stacked).make();
+    let (height, width) = (planes.size(2), planes.size(3));
+    let spread = planes.with_extents(&[batch, channels, depth, builder.product(&[height, width])]);
+    let columns = columns.with_input(0, spread).make();
+    one(columns.with_extents(&[batch, channels, columns.size(2), height, width]))
+}
+
+/// Some exporters name the activations that a recurrent layer has anyway.
+fn without_activations<'b>(draft: Draft<'b>, defaults: &[&str]) -> Converted<'b> {
+    let is_default = |(name, default): (&str, &&str)| name.eq_ignore_ascii_case(default);
+    match draft.attribute("activations") {
+        Some(AttributeValue::Texts(names))
+            if names.iter().map(|x| &**x).zip(defaults.iter().cycle()).all(is_default) =>
+        {
+            draft.again().without("activations").make_all()
+        }
+        _ => refuse("has no activations to leave out"),
+    }
 }
 
 /// Each repeated axis is stretched along a new one before it.

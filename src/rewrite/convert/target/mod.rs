@@ -149,7 +149,7 @@ impl Candidate {
     /// How many nodes fail the whole model, how many are refused, and how many are undecided. Less is better.
     fn distance(&self) -> [usize; 3] {
         let count = |is: fn(&Cause) -> bool| self.obstacles.values().filter(|cause| is(cause)).count();
-        [count(|x| matches!(x, Cause::Pattern(_))), count(|x| !x.is_undecided()), count(Cause::is_undecided)]
+        [count(Cause::is_fatal), count(|x| !x.is_undecided()), count(Cause::is_undecided)]
     }
 }
 

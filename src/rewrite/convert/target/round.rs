@@ -5,7 +5,7 @@ use crate::{
     analysis::target::{Cause, Pattern, Reception},
     diagnostic::NodeId,
     infer::{Inference, infer},
-    ops::{Op, Traits, custom::qualified, schema},
+    ops::{Op, Traits, convert::Conversion, custom::qualified, schema},
     rewrite::{
         compare::compare,
         convert::site::{EarlierFacts, Replacer, Request, pin_nodes_that_may_fail},
@@ -116,10 +116,16 @@ impl<'a> Round<'a> {
         let [domain, name, _] = editor.operator(node);
         let nodes = match cause {
             Some(Cause::Pattern(Pattern::ReciprocalRmsNorm)) => self.swap_operands(node),
-            Some(cause) if !cause.is_undecided() => {
-                self.replace(node, Reception::Taken).or_else(|| self.replace(node, Reception::Undecided))?
+            Some(Cause::Pattern(Pattern::TransposedBytes)) => {
+                self.replace(node, Reception::Taken, |draft| draft.flat_cast())?
             }
-            _ => self.replace(node, Reception::Taken)?,
+            Some(Cause::Pattern(Pattern::DequantizedCopy)) => {
+                self.replace(node, Reception::Taken, |draft| draft.spelt_out())?
+            }
+            Some(cause) if !cause.is_undecided() => [Reception::Taken, Reception::Undecided]
+                .into_iter()
+                .find_map(|worst| self.replace(node, worst, |draft| draft.convert()))?,
+            _ => self.replace(node, Reception::Taken, |draft| draft.convert())?,
         };
         *self.rewritten.entry(qualified(domain, name)).or_default() += 1;
         self.has_changed = true;
@@ -133,7 +139,7 @@ impl<'a> Round<'a> {
     }
 
     /// `worst` is what the target may make of each new node.
-    fn replace(&mut self, node: NodeKey, worst: Reception) -> Option<Vec<NodeKey>> {
+    fn replace(&mut self, node: NodeKey, worst: Reception, how: Conversion) -> Option<Vec<NodeKey>> {
         let opset = self.editor[self.editor[node].graph].opset;
         self.judge.worst = worst;
         let request = Request {
@@ -146,7 +152,7 @@ impl<'a> Round<'a> {
             needs_kernels: false,
             judge: Some(&self.judge),
         };
-        let nodes = self.replacer.replace(&mut self.editor, &request, |draft| draft.convert());
+        let nodes = self.replacer.replace(&mut self.editor, &request, how);
         nodes.ok().filter(|nodes| *nodes != [node])
     }
 }

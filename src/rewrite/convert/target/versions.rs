@@ -55,7 +55,14 @@ pub fn opsets(fit: &Fit, source: &Inference) -> Vec<Option<i64>> {
     };
     let first = if others.iter().any(is_lacked) { nearest(layered) } else { nearest(start) };
     let plain = taken.iter().copied().min_by_key(|opset| opset.abs_diff(start));
-    let all = [first, plain, nearest(layered)].into_iter().flatten().unique();
+    // A runtime may read its newest opset before it has all the kernels.
+    let previous = profile
+        .opsets("")
+        .greatest()
+        .filter(|&x| first == Some(x))
+        .map(|x| x - 1)
+        .filter(|x| taken.contains(x));
+    let all = [first, plain, nearest(layered), previous].into_iter().flatten().unique();
     let all = all.map(|opset| (Some(opset) != own).then_some(opset)).collect_vec();
     if all.is_empty() { vec![None] } else { all }
 }
