@@ -59,6 +59,7 @@ function claim(plan, findings, isNew) {
  * @type {(plan: Plan, findings: Findings, isNew: boolean, more?: Child) => HTMLElement} */
 export function claimCard(plan, findings, isNew, more) {
   const [tone, headline, proviso] = claim(plan, findings, isNew);
-  const target = targetText(findings) && line(`${placeName(plan)} ${targetText(findings)}.`);
+  const [place, text] = [placeName(plan), targetText(findings)];
+  const target = text && line(`${text.startsWith("nothing") ? `On ${place},` : place} ${text}.`);
   return verdictCard(tone, headline, proviso, target, more);
 }

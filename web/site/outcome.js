@@ -41,7 +41,7 @@ export function cardAfter(plan, { declined, findings, summaries }) {
       true,
       caveatsIn(summaries).map((text) => line(text)),
     );
-  const nodes = new Set(declined.problems.filter(({ at }) => at).map(({ node, at }) => node ?? at)).size;
+  const nodes = new Set(declined.problems.filter(({ at }) => at).map((problem) => problem.node ?? problem)).size;
   const first = declined.problems.find(({ code }) => code === "target-dynamic") ?? declined.problems[0];
   const reason = [first?.message, first?.details.find(([label]) => label === "hint")?.[1]].filter(Boolean).join("; ");
   const isAboutNodes =
