@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from visits import FIREFOX_DOWNLOADS
 
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "target" / "site"
@@ -32,7 +33,9 @@ def browser(pytestconfig):
     with sync_playwright() as playwright:
         if pytestconfig.getoption("browser") == "firefox":
             path = shutil.which("firefox-esr") or shutil.which("firefox")
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, downloads_path=FIREFOX_DOWNLOADS.name
+            )
         else:
             yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

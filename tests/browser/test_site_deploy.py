@@ -11,6 +11,7 @@ from visits import (
     add_weight,
     choose,
     download,
+    download_by,
     open_model,
     pick,
     run_shown_command,
@@ -126,6 +127,12 @@ def test_a_label_that_two_nodes_have_marks_no_wrong_one(site, tmp_path):
     expect(site.locator("#reasons")).to_contain_text("Add with input 0 of uint16")
     expect(site.locator("#reasons")).to_contain_text("Add#0")
     expect(site.locator("#reasons .link")).to_have_count(0)
+
+
+def test_nodes_with_one_label_are_counted_apart(site, tmp_path):
+    open_model(site, saved(parse(TWINS), tmp_path / "m.onnx"))
+    choose(site, target="tensorrt")
+    expect_no_download(site, "4 nodes are in the way")
 
 
 def test_the_verdict_is_in_sight_on_a_phone(site, tmp_path):
@@ -335,5 +342,4 @@ def test_the_keyboard_alone_leads_to_the_download_on_a_phone(site, tmp_path):
     expect(site.locator(".download")).to_contain_text("m.float16.onnx")
     press_until("Tab", ".download")
     expect(site.locator(".download")).to_be_in_viewport()
-    with site.expect_download():
-        site.keyboard.press("Enter")
+    assert download_by(site, lambda: site.keyboard.press("Enter"))[0] == "m.float16.onnx"

@@ -2,12 +2,17 @@
 
 import os
 import subprocess
+import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 from pages import parse
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
+
+FIREFOX_DOWNLOADS = tempfile.TemporaryDirectory()
 
 
 def command(*arguments, folder=None):
@@ -36,11 +41,27 @@ def choose(site, **choices):
             site.select_option(f"#to-{name}", value)
 
 
+def download_by(site: Page, action: Callable[[], None]) -> tuple[str, bytes]:
+    """A name and bytes. Playwright does not hear of Firefox's downloads, so their folder is watched."""
+    if site.context.browser.browser_type.name != "firefox":
+        with site.expect_download() as pending:
+            action()
+        return pending.value.suggested_filename, pending.value.path().read_bytes()
+    action()
+    end = time.monotonic() + 30
+    while time.monotonic() < end:
+        site.wait_for_timeout(100)
+        # Until it is whole, there are an empty file and a part.
+        files = list(Path(FIREFOX_DOWNLOADS.name).iterdir())
+        if len(files) == 1 and files[0].suffix != ".part" and (content := files[0].read_bytes()):
+            files[0].unlink()
+            return files[0].name, content
+    raise TimeoutError("no file was downloaded")
+
+
 def download(site, at=0):
-    """The name and the bytes of a file that the panel offers."""
-    with site.expect_download() as pending:
-        site.locator(".download").nth(at).click()
-    return pending.value.suggested_filename, pending.value.path().read_bytes()
+    """A file that the panel offers."""
+    return download_by(site, site.locator(".download").nth(at).click)
 
 
 def run_shown_command(site, folder):
