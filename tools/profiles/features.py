@@ -108,7 +108,7 @@ def read(probe: Probe, name: str) -> Any:
         value = defaults(probe.name).get(key) if given is None else given
         if not part:
             return value
-        return {"min": min, "max": max, "count": len}[part](value) if value else None
+        return {"min": min(value), "max": max(value), "count": len(value)}[part] if value else None
     if name == "output0.returned":
         return int(not probe.is_inner)
     side = probe.inputs if subject.startswith("input") else probe.outputs

@@ -106,7 +106,8 @@ def spatial(count: int) -> Iterator[Probe]:
     for name, setting in itertools.product(("MaxPool", "AveragePool", "LpPool"), settings):
         yield seed(name, x, kernel_shape=kernel, opset=19, **setting)
     yield seed("AveragePool", x, kernel_shape=kernel, count_include_pad=1, pads=[1] * 2 * count)
-    for setting in (strided, strided | padded):
+    rounded_up: list[dict[str, Any]] = [strided, strided | padded]
+    for setting in rounded_up:
         yield seed("AveragePool", x, kernel_shape=kernel, count_include_pad=1, ceil_mode=1, **setting)
     yield from (seed(f"Global{kind}Pool", x) for kind in ("Average", "Max", "Lp"))
     yield seed("BatchNormalization", x, *[channels] * 4)
