@@ -18,7 +18,9 @@ packages := --workspace --exclude onnx-shapes-bindings --locked
 checks := site test rewrites yardstick fuzzer wheel page lint schemas lint-python lint-scripts
 
 .PHONY: all $(checks) build build-site venv chromium
+# The verdicts have limits on their time, so they come when nothing else runs.
 all: build-site build $(checks)
+	.ci/yardstick $(binary) verdicts
 	@echo "All steps passed."
 
 build:

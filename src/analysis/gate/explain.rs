@@ -37,15 +37,15 @@ pub struct Step {
 
 /// A size as an axis or an element of a value.
 #[derive(Clone, Copy)]
-struct Spot {
+struct Occurrence {
     value: ValueId,
     size: Size,
     is_element: bool,
     at: usize,
 }
 
-/// What gives a size its value at one spot.
-enum Giver {
+/// What gives a size its value at one occurrence.
+enum SizeSource {
     /// An operand has it too.
     Operand,
     Node(NodeId),
@@ -97,7 +97,7 @@ impl<'a> Tracer<'a> {
 
     fn tensor(&self, value: ValueId) -> Explanation {
         let (inference, ty) = (self.inference, &self.inference[value].ty);
-        let axes = self.axes(value).map(|spot| self.chain(spot)).collect_vec();
+        let axes = self.axes(value).map(|occurrence| self.chain(occurrence)).collect_vec();
         let is_unknown = !inference.is_known(ty) && (ty.dtype().is_none() || ty.shape().is_none());
         let remark = match inference[value].origin {
             _ if is_unknown => Some(self.lost("unknown", cause::lost_type(inference, value))),
@@ -122,45 +122,45 @@ impl<'a> Tracer<'a> {
         node.map_or(format!("{what}: {reason}"), |node| format!("{what} since {}: {reason}", self.node(node)))
     }
 
-    fn axes(&self, value: ValueId) -> impl Iterator<Item = Spot> {
+    fn axes(&self, value: ValueId) -> impl Iterator<Item = Occurrence> {
         let shape = self.inference[value].ty.shape().unwrap_or_default();
-        shape.iter().zip(0..).map(move |(&size, at)| Spot { value, size, is_element: false, at })
+        shape.iter().zip(0..).map(move |(&size, at)| Occurrence { value, size, is_element: false, at })
     }
 
-    fn elements(&self, value: ValueId) -> Vec<Spot> {
+    fn elements(&self, value: ValueId) -> Vec<Occurrence> {
         let elements =
             self.inference[value].ty.as_tensor().and_then(|tensor| tensor.elements()).unwrap_or_default();
         let size = |element: &crate::tensor::Element| match element {
             crate::tensor::Element::Ratio(ratio) => ratio.numerator.floor_div(ratio.denominator),
             _ => element.size(),
         };
-        let spots =
-            elements.iter().zip(0..).map(|(x, at)| Spot { value, size: size(x), is_element: true, at });
-        spots.filter(|spot| spot.size.is_known()).collect()
+        let occurrences =
+            elements.iter().zip(0..).map(|(x, at)| Occurrence { value, size: size(x), is_element: true, at });
+        occurrences.filter(|occurrence| occurrence.size.is_known()).collect()
     }
 
-    fn chain(&self, mut spot: Spot) -> Vec<Step> {
-        let (inference, wanted) = (self.inference, spot.size.symbols());
+    fn chain(&self, mut occurrence: Occurrence) -> Vec<Step> {
+        let (inference, wanted) = (self.inference, occurrence.size.symbols());
         let step = |size: Size, text: String| Step { size: size.to_string(), text };
-        if let Some(cause) = cause::lost_size(inference, spot.size) {
-            return vec![step(spot.size, self.lost("unknown", cause))];
+        if let Some(cause) = cause::lost_size(inference, occurrence.size) {
+            return vec![step(occurrence.size, self.lost("unknown", cause))];
         }
         let mut steps = Vec::new();
         loop {
-            let (giver, before) = self.step_back(spot);
-            match giver {
-                Giver::Operand => {}
-                Giver::Node(node) => steps.push(step(spot.size, self.node(node))),
-                Giver::End(_, text) => steps.push(step(spot.size, text)),
+            let (source, before) = self.step_back(occurrence);
+            match source {
+                SizeSource::Operand => {}
+                SizeSource::Node(node) => steps.push(step(occurrence.size, self.node(node))),
+                SizeSource::End(_, text) => steps.push(step(occurrence.size, text)),
             }
-            if inference[spot.value].basis == Basis::Declared {
+            if inference[occurrence.value].basis == Basis::Declared {
                 return steps;
             }
             let Some(before) = before else { break };
-            spot = before;
+            occurrence = before;
         }
         // The chain follows one operand, so other symbols of the formula join it on the way.
-        for symbol in wanted.into_iter().filter(|&symbol| Size::from(symbol) != spot.size) {
+        for symbol in wanted.into_iter().filter(|&symbol| Size::from(symbol) != occurrence.size) {
             let text = match inference.source(symbol) {
                 Some(Source::Input { input, axis, .. }) => {
                     format!("axis {axis} of the input `{}`", &inference.model[input])
@@ -174,28 +174,28 @@ impl<'a> Tracer<'a> {
         steps
     }
 
-    /// What gives the size at this spot, and the spot before it.
-    fn step_back(&self, spot: Spot) -> (Giver, Option<Spot>) {
-        let (inference, value) = (self.inference, &self.inference[spot.value]);
+    /// What gives the size at this occurrence, and the occurrence before it.
+    fn step_back(&self, occurrence: Occurrence) -> (SizeSource, Option<Occurrence>) {
+        let (inference, value) = (self.inference, &self.inference[occurrence.value]);
         let node = match value.origin {
             Origin::Node(node) => Some(node),
-            _ => self.callers.get(&spot.value).copied(),
+            _ => self.callers.get(&occurrence.value).copied(),
         };
-        let (end, name) = (|text| (Giver::End(node, text), None), inference.name(spot.value));
+        let (end, name) = (|text| (SizeSource::End(node, text), None), inference.name(occurrence.value));
         let Some(node) = node else {
             let kind = if value.origin == Origin::Initializer { "initializer" } else { "input" };
-            let place = if spot.is_element { "element" } else { "axis" };
-            return end(format!("{place} {} of the {kind} `{name}`", spot.at));
+            let place = if occurrence.is_element { "element" } else { "axis" };
+            return end(format!("{place} {} of the {kind} `{name}`", occurrence.at));
         };
-        let source = spot.size.as_symbol().and_then(|symbol| inference.source(symbol));
+        let source = occurrence.size.as_symbol().and_then(|symbol| inference.source(symbol));
         if value.basis == Basis::Declared {
             return end(format!("as the file declares for `{name}`"));
         } else if source.and_then(Source::node) == Some(node) {
             return end(self.arising(node, source));
         }
-        let before = self.before(node, spot);
-        let is_handed_on = before.is_some_and(|before| before.size == spot.size);
-        (if is_handed_on { Giver::Operand } else { Giver::Node(node) }, before)
+        let before = self.before(node, occurrence);
+        let is_handed_on = before.is_some_and(|before| before.size == occurrence.size);
+        (if is_handed_on { SizeSource::Operand } else { SizeSource::Node(node) }, before)
     }
 
     fn arising(&self, node: NodeId, source: Option<Source>) -> String {
@@ -210,36 +210,36 @@ impl<'a> Tracer<'a> {
     }
 
     /// The size among the node's operands that this one comes from. Its value is older, so chains end.
-    fn before(&self, node: NodeId, spot: Spot) -> Option<Spot> {
+    fn before(&self, node: NodeId, occurrence: Occurrence) -> Option<Occurrence> {
         let visit = &self.inference[node];
         let inner = visit.subgraphs.iter().flat_map(|&(_, scope)| &self.inference[scope].outputs);
         let operands =
-            inner.chain(&visit.inputs).flatten().copied().filter(|&value| value < spot.value).collect_vec();
+            inner.chain(&visit.inputs).flatten().copied().filter(|&value| value < occurrence.value).collect_vec();
         let axes = operands.iter().flat_map(|&value| self.axes(value));
         let elements = operands.iter().flat_map(|&value| self.elements(value));
-        let all = if spot.is_element {
+        let all = if occurrence.is_element {
             elements.chain(axes).collect_vec()
         } else {
             axes.chain(elements).collect_vec()
         };
-        let by_rule = self.same_axis(node, spot);
-        let is_in_place = |other: &Spot| by_rule == Some((other.value, other.at)) && !other.is_element;
-        let symbols = spot.size.symbols();
+        let by_rule = self.same_axis(node, occurrence);
+        let is_in_place = |other: &Occurrence| by_rule == Some((other.value, other.at)) && !other.is_element;
+        let symbols = occurrence.size.symbols();
         if symbols.is_empty() {
             // Equal numbers are often unrelated, so what the operator does counts for more.
-            let is_plausible = |other: &&Spot| {
-                other.size == spot.size
-                    && (!spot.is_element || other.is_element || self.inference.is(node, Traits::READS_SHAPE))
+            let is_plausible = |other: &&Occurrence| {
+                other.size == occurrence.size
+                    && (!occurrence.is_element || other.is_element || self.inference.is(node, Traits::READS_SHAPE))
             };
             let in_place = all.iter().find(|other| is_in_place(other));
-            let same_place = |other: &&Spot| other.at != spot.at;
+            let same_place = |other: &&Occurrence| other.at != occurrence.at;
             return in_place.or_else(|| all.iter().filter(is_plausible).min_by_key(same_place)).copied();
         }
-        let likeness = |other: &Spot| {
+        let likeness = |other: &Occurrence| {
             let theirs = other.size.symbols();
             let shared = theirs.intersection(&symbols).count();
             (shared > 0).then_some((
-                other.size == spot.size,
+                other.size == occurrence.size,
                 theirs.is_subset(&symbols),
                 shared,
                 is_in_place(other),
@@ -250,20 +250,20 @@ impl<'a> Tracer<'a> {
     }
 
     /// The operand and its axis that an axis of the output stands for, for operators that have one.
-    fn same_axis(&self, node: NodeId, spot: Spot) -> Option<(ValueId, usize)> {
+    fn same_axis(&self, node: NodeId, occurrence: Occurrence) -> Option<(ValueId, usize)> {
         let (inference, model) = (self.inference, &self.inference.model);
         let rank_of = |value: ValueId| inference[value].ty.shape().map(<[Size]>::len);
         let input = |at: usize| *inference[node].inputs.get(at)?;
-        let (at, rank) = (spot.at, rank_of(spot.value).filter(|_| !spot.is_element)?);
+        let (at, rank) = (occurrence.at, rank_of(occurrence.value).filter(|_| !occurrence.is_element)?);
         match inference.op(node) {
             Op::Transpose => {
                 let perm = model[inference[node].node].attributes.iter().find_map(|x| match &x.value {
                     AttributeValue::Ints(perm) if &model[x.name] == "perm" => {
-                        usize::try_from(*perm.get(spot.at)?).ok()
+                        usize::try_from(*perm.get(occurrence.at)?).ok()
                     }
                     _ => None,
                 });
-                Some((input(0)?, perm.unwrap_or(rank - 1 - spot.at)))
+                Some((input(0)?, perm.unwrap_or(rank - 1 - occurrence.at)))
             }
             Op::MatMul if at + 1 == rank && rank_of(input(1)?)? > 1 => {
                 Some((input(1)?, rank_of(input(1)?)? - 1))

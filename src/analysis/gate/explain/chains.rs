@@ -1,6 +1,6 @@
 //! The chains of all axes of all values at once. Chains that meet share the rest of their links.
 
-use super::{Giver, Spot, Tracer, cause};
+use super::{SizeSource, Occurrence, Tracer, cause};
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, ValueId},
@@ -36,7 +36,7 @@ impl Chains {
         let mut linker = Linker { tracer: Tracer::of(inference), chains, elements: HashMap::default() };
         for value in inference.value_ids() {
             let axes: Vec<_> = linker.tracer.axes(value).collect();
-            let starts = axes.into_iter().filter_map(|spot| linker.start(spot)).collect();
+            let starts = axes.into_iter().filter_map(|occurrence| linker.start(occurrence)).collect();
             linker.chains.starts.push(starts);
         }
         linker.chains
@@ -44,42 +44,42 @@ impl Chains {
 }
 
 impl Linker<'_> {
-    /// Each spot leads to an older value, whose axes have their chains already.
-    fn start(&mut self, first: Spot) -> Option<usize> {
+    /// Each occurrence leads to an older value, whose axes have their chains already.
+    fn start(&mut self, first: Occurrence) -> Option<usize> {
         if let Some(cause) = cause::lost_size(self.tracer.inference, first.size) {
             let (node, text) = (cause.node, self.tracer.lost("unknown", cause));
-            return self.link(first, Giver::End(node, text), None);
+            return self.link(first, SizeSource::End(node, text), None);
         }
         let (mut path, mut next) = (Vec::new(), Some(first));
-        while let Some(spot) = next.filter(|&spot| self.known(spot).is_none()) {
-            let (giver, before) = self.tracer.step_back(spot);
-            path.push((spot, giver));
+        while let Some(occurrence) = next.filter(|&occurrence| self.known(occurrence).is_none()) {
+            let (source, before) = self.tracer.step_back(occurrence);
+            path.push((occurrence, source));
             next = before;
         }
-        let rest = next.and_then(|spot| self.known(spot));
-        path.into_iter().rev().fold(rest, |rest, (spot, giver)| self.link(spot, giver, rest))
+        let rest = next.and_then(|occurrence| self.known(occurrence));
+        path.into_iter().rev().fold(rest, |rest, (occurrence, source)| self.link(occurrence, source, rest))
     }
 
-    fn known(&self, spot: Spot) -> Option<usize> {
-        if spot.is_element {
-            self.elements.get(&(spot.value, spot.at)).copied()
+    fn known(&self, occurrence: Occurrence) -> Option<usize> {
+        if occurrence.is_element {
+            self.elements.get(&(occurrence.value, occurrence.at)).copied()
         } else {
-            self.chains.starts.get(spot.value.index())?.get(spot.at).copied()
+            self.chains.starts.get(occurrence.value.index())?.get(occurrence.at).copied()
         }
     }
 
-    fn link(&mut self, spot: Spot, giver: Giver, next: Option<usize>) -> Option<usize> {
+    fn link(&mut self, occurrence: Occurrence, source: SizeSource, next: Option<usize>) -> Option<usize> {
         let mut add = |node, text| {
-            self.chains.links.push(Link { size: spot.size, node, text, next });
+            self.chains.links.push(Link { size: occurrence.size, node, text, next });
             self.chains.links.len() - 1
         };
-        let start = match giver {
-            Giver::Operand => next?,
-            Giver::Node(node) => add(Some(node), None),
-            Giver::End(node, text) => add(node, Some(text)),
+        let start = match source {
+            SizeSource::Operand => next?,
+            SizeSource::Node(node) => add(Some(node), None),
+            SizeSource::End(node, text) => add(node, Some(text)),
         };
-        if spot.is_element {
-            self.elements.insert((spot.value, spot.at), start);
+        if occurrence.is_element {
+            self.elements.insert((occurrence.value, occurrence.at), start);
         }
         Some(start)
     }
