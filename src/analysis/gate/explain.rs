@@ -213,8 +213,12 @@ impl<'a> Tracer<'a> {
     fn before(&self, node: NodeId, occurrence: Occurrence) -> Option<Occurrence> {
         let visit = &self.inference[node];
         let inner = visit.subgraphs.iter().flat_map(|&(_, scope)| &self.inference[scope].outputs);
-        let operands =
-            inner.chain(&visit.inputs).flatten().copied().filter(|&value| value < occurrence.value).collect_vec();
+        let operands = inner
+            .chain(&visit.inputs)
+            .flatten()
+            .copied()
+            .filter(|&value| value < occurrence.value)
+            .collect_vec();
         let axes = operands.iter().flat_map(|&value| self.axes(value));
         let elements = operands.iter().flat_map(|&value| self.elements(value));
         let all = if occurrence.is_element {
@@ -229,7 +233,9 @@ impl<'a> Tracer<'a> {
             // Equal numbers are often unrelated, so what the operator does counts for more.
             let is_plausible = |other: &&Occurrence| {
                 other.size == occurrence.size
-                    && (!occurrence.is_element || other.is_element || self.inference.is(node, Traits::READS_SHAPE))
+                    && (!occurrence.is_element
+                        || other.is_element
+                        || self.inference.is(node, Traits::READS_SHAPE))
             };
             let in_place = all.iter().find(|other| is_in_place(other));
             let same_place = |other: &&Occurrence| other.at != occurrence.at;

@@ -365,3 +365,20 @@ fn an_absent_weight_is_an_error_and_nothing_is_written() {
     folder.run("convert in.onnx -o out.onnx --dtype float16").assert_says(2, "cannot read the tensor `w`");
     assert_eq!(folder.names(), ["in.onnx"]);
 }
+
+#[test]
+fn quantized_layers_are_halved_with_their_scales_or_not_at_all() {
+    let layer = |opset: i64, scale: &str, zero: &str| {
+        let graph = format!(
+            "opset {opset}; input q: int8[n, 2]; a = DequantizeLinear(q, 0.25)
+            w = DequantizeLinear(int8[2, 2]{{1, -2, 3, 4}}, {scale}); p = MatMul(a, w)
+            y = QuantizeLinear(p, 0.5, {zero}[]{{0}})"
+        );
+        let result = convert_with(&graph, "--dtype float16");
+        [result.reason("p"), result.reason("y"), &result.dtypes("a w")].join(" ")
+    };
+    assert_eq!(layer(21, "0.125", "int8"), "converted converted float16 float16");
+    assert_eq!(layer(21, "0.125", "int16"), "converted choice float16 float16");
+    assert_eq!(layer(18, "0.125", "int8"), "quantized opset float32 float32");
+    assert_eq!(layer(21, "0.00005", "int8"), "quantized outside float32 float32");
+}

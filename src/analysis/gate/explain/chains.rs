@@ -1,6 +1,6 @@
 //! The chains of all axes of all values at once. Chains that meet share the rest of their links.
 
-use super::{SizeSource, Occurrence, Tracer, cause};
+use super::{Occurrence, SizeSource, Tracer, cause};
 use crate::{
     diagnostic::NodeId,
     infer::{Inference, ValueId},

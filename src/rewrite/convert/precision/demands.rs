@@ -144,6 +144,7 @@ fn by_operator(plan: &Plan, node: NodeKey, at: usize, operand: ValueKey) -> Opti
     let is_tame = least_magnitude(&bounds) >= flow.format.least;
     let (reason, limit) = match flow.sensitivity(node) {
         _ if plan.takes_either(node) && !flow.editor.is(node, Op::Cast) => return None,
+        _ if flow.takes_half_scale(node) && plan.converted.contains_key(&node) => return None,
         None if bounds.varies => return None,
         None => (Reason::NoRule, 0.0),
         Some(Sensitivity::Chooses) if !bounds.varies => (Reason::Chooses, 0.0),

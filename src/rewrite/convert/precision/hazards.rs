@@ -30,7 +30,7 @@ pub fn keep_hazards(plan: &mut Plan) {
     for &node in &flow.nodes {
         let offset = offsets.visit(plan, node);
         let hazard = misfit(plan, node)
-            .or(by_operator(flow, node))
+            .or(by_operator(plan, node))
             .or(offset)
             .or(after_unsettled(plan, node, &unsettled));
         let Some(reason) = hazard else { continue };
@@ -67,7 +67,11 @@ pub fn misfit(plan: &Plan, node: NodeKey) -> Option<Reason> {
     operands.chain(results).min()
 }
 
-fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
+fn by_operator(plan: &Plan, node: NodeKey) -> Option<Reason> {
+    let flow = plan.flow;
+    if flow.takes_half_scale(node) {
+        return None;
+    }
     if !flow.editor[node].bodies.is_empty() {
         return Some(Reason::Unbounded);
     }
@@ -76,7 +80,7 @@ fn by_operator(flow: &Flow, node: NodeKey) -> Option<Reason> {
     let has_more_terms = |than: f64| result.work.terms.is_some_and(|terms| terms > than);
     match sensitivity {
         Sensitivity::Product | Sensitivity::Attention(_) => {
-            is_quantized(flow, node).then_some(Reason::Quantized)
+            needs_cast_after_dequantizing(plan, node).then_some(Reason::Quantized)
         }
         Sensitivity::Sums => Some(Reason::Sums),
         Sensitivity::Averages if result.work.terms.is_none() || has_more_terms(FEW_TERMS) => {
@@ -110,11 +114,14 @@ pub fn least_magnitude(bounds: &Bounds) -> f64 {
 }
 
 /// Runtimes compute a product of two dequantized tensors in integers, unless a Cast comes between.
-fn is_quantized(flow: &Flow, node: NodeKey) -> bool {
-    let maker = |at: usize| flow.editor.producer(flow.operand(node, at)?);
-    [0, 1].into_iter().all(|at| {
-        maker(at).is_some_and(|x| flow.editor.is(x, [Op::DequantizeLinear, Op::MsDequantizeLinear]))
-    })
+fn needs_cast_after_dequantizing(plan: &Plan, node: NodeKey) -> bool {
+    let flow = plan.flow;
+    let dequantizers = [0, 1].map(|at| {
+        let producer = flow.editor.producer(flow.operand(node, at)?)?;
+        flow.editor.is(producer, [Op::DequantizeLinear, Op::MsDequantizeLinear]).then_some(producer)
+    });
+    let [Some(left), Some(right)] = dequantizers else { return false };
+    !(plan.converted.contains_key(&left) && plan.converted.contains_key(&right))
 }
 
 fn is_squaring(flow: &Flow, node: NodeKey, result: &Bounds) -> bool {

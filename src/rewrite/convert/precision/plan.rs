@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     base::pattern,
+    ops::Op,
     rewrite::editor::{Editor, NodeKey, ValueKey},
     tensor::DType,
 };
@@ -221,6 +222,8 @@ impl<'a> Plan<'a> {
             };
             if !flow.float_results(node).any(|result| flow.uses(result).iter().any(is_wanted))
                 && !flow.is_heavy(node)
+                // A quantizer ends a region without a Cast.
+                && !flow.editor.is(node, Op::QuantizeLinear)
             {
                 self.keep(node, Reason::Outside);
             }

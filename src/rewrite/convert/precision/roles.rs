@@ -76,6 +76,21 @@ impl Flow<'_> {
                 && self.editor.output(node, 0).is_some_and(counts))
     }
 
+    /// Whether the node quantizes or dequantizes, and a 16-bit scale would do for that: it is stored and not tiny,
+    /// and a rounding error stays a small part of a step.
+    pub fn takes_half_scale(&self, node: NodeKey) -> bool {
+        let is_coarse = match self.editor.op(node) {
+            Op::QuantizeLinear => {
+                let bits = self.editor.output(node, 0).and_then(|result| self.dtype(result)?.bits());
+                bits.is_some_and(|bits| f64::from(bits).exp2() <= self.format.exact_integers() / 4.0)
+            }
+            Op::DequantizeLinear => true,
+            _ => false,
+        };
+        let is_normal = |scale: Bounds| !scale.varies && scale.typical.least >= self.format.least;
+        is_coarse && self.operand(node, 1).is_some_and(|scale| is_normal(self.bounds(scale)))
+    }
+
     /// Whether the node is light, and its results follow a small change of an operand in proportion.
     pub fn is_smooth(&self, node: NodeKey) -> bool {
         use Sensitivity::{Averages, Benign, Cancels, Divides, Sums};
