@@ -43,6 +43,11 @@ impl Info {
         !Span::of(&self.0).merged(INFO_TYPE).is_empty()
     }
 
+    /// Whether it is declared as a tensor with a rank.
+    pub fn has_shape(&self) -> bool {
+        super::types::has_tensor_shape(Span::of(&self.0), INFO_TYPE)
+    }
+
     pub fn with_type(&self, ty: &NewType) -> Self {
         Self(with_type(Span::of(&self.0), INFO_TYPE, ty).into())
     }

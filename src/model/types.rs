@@ -52,6 +52,11 @@ pub(super) fn with_element_dtype(message: Span, number: u32, dtype: DType) -> Ve
     replace(message, &[number], field(number, &replace(old, &[kind], field(kind, &content))))
 }
 
+/// Whether the type in the field `number` is a tensor with a shape.
+pub(super) fn has_tensor_shape(message: Span, number: u32) -> bool {
+    Span::of(&Span::of(&message.merged(number)).merged(TYPE_TENSOR)).has(TENSOR_SHAPE)
+}
+
 fn with_dtype(message: Span, number: u32, dtype: Option<DType>) -> Vec<u8> {
     dtype.map_or_else(
         || message.bytes.to_vec(),

@@ -118,6 +118,10 @@ impl<'a> Conversion<'a> {
             // A subgraph that never runs gets its types by being converted, and its node may need them.
             let (inferred, others): (Vec<GraphKey>, Vec<GraphKey>) =
                 self.editor[node].bodies.iter().partition(|&&body| self.editor[body].is_inferred);
+            // ONNX Runtime needs the ranks of a Scan's results, and may infer fewer at another opset.
+            if self.editor.is(node, Op::Scan) {
+                inferred.iter().for_each(|&body| self.editor.declare_output_ranks(body));
+            }
             for body in others {
                 self.graph(body, place);
             }

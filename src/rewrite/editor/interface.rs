@@ -102,6 +102,17 @@ impl Editor<'_> {
         (port.value, port.info) = (value, port.info.with_type(ty));
     }
 
+    /// Declares the rank of each output of a graph that has no declared shape.
+    pub fn declare_output_ranks(&mut self, graph: GraphKey) {
+        for (at, port) in self[graph].outputs.clone().into_iter().enumerate() {
+            let Some(tensor) = self.tensor(port.value).filter(|_| !port.info.has_shape()) else { continue };
+            if let Some((dtype, shape)) = tensor.dtype.zip(tensor.shape.as_ref()) {
+                let ranked = Declared::Tensor(Some(dtype), Some(vec![Dim::Open; shape.len()]));
+                self.set_output(graph, at, port.value, &ranked);
+            }
+        }
+    }
+
     /// Drops the declared types of the inner values whose shapes inference finds anyway.
     pub fn forget_inferred_types(&mut self) {
         for value in self.values.iter_mut().filter(|value| value.ty.shape().is_some()) {

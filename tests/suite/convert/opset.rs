@@ -182,3 +182,13 @@ fn the_ir_version_follows() {
     let folder = Folder::with(&[("in.onnx", graph)]);
     folder.run("convert in.onnx -o out.onnx --opset 6").assert_says(2, "must be from 7 to");
 }
+
+#[test]
+fn the_results_of_a_scan_get_their_ranks() {
+    let graph = "opset 21; Scan(float32[3, 2], num_scan_inputs=1, body={ input row; y = Neg(row); output y })";
+    let model = converted(graph, 13);
+    let first = |message, path: &[u32]| path.iter().fold(message, |message, &at| fields(message, at)[0]);
+    let attributes = fields(first(&model, &[7, 1]), 5);
+    let body = attributes.into_iter().find_map(|attribute| fields(attribute, 6).pop()).unwrap();
+    assert_eq!(fields(first(body, &[12, 2, 1, 2]), 1).len(), 1);
+}

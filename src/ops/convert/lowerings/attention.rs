@@ -5,6 +5,9 @@ use crate::{ops::convert::prelude::*, symbolic::Size};
 
 pub const ROTARY_EMBEDDING: Forms = lowered(rotary_embedding);
 
+/// ONNX Runtime has no kernel for a later Attention, and computes its definition without rounding on the way.
+const NEWEST_KERNEL: i64 = 24;
+
 /// From `[batch, tokens, heads * size]` to `[batch, tokens, heads, size]`.
 pub(super) fn with_heads<'b>(x: Value<'b>, heads: i64) -> Value<'b> {
     x.reshape(sizes![x.builder; x.sizes_of([0, 1]), heads, x.size(2) / heads])
@@ -70,8 +73,9 @@ pub fn attention<'b>(draft: Draft<'b>) -> Converted<'b> {
     let cap = draft.float("softcap").filter(|&cap| cap > 0.0);
     let capped = cap.map_or(scores, |cap| (scores / cap).apply(Op::Tanh) * cap);
     let bias = bias(&draft, scores)?;
-    // Floats of 16 bits are rounded where ONNX Runtime rounds them: before and after the Softmax.
-    let biased = bias.map_or(capped, |bias| capped + bias.values).cast(dtype);
+    // Floats of 16 bits are rounded where ONNX Runtime's kernel rounds them: before and after the Softmax.
+    let rounded = |x: Value<'b>| if draft.source_opset <= NEWEST_KERNEL { x.cast(dtype) } else { x };
+    let biased = rounded(bias.map_or(capped, |bias| capped + bias.values));
     let precise = if draft.dtype("softmax_precision") == Some(DType::Float64) {
         biased.cast(DType::Float64)
     } else {
@@ -85,8 +89,8 @@ pub fn attention<'b>(draft: Draft<'b>) -> Converted<'b> {
         weights = weights.replaced_where(sees_a_key.less(0.5), 0);
     }
 
-    weights = weights.cast(dtype);
-    let mut output = weights.widened()?.matmul(shared_values.cast(scores.dtype()?)).cast(dtype);
+    weights = rounded(weights);
+    let mut output = weights.cast(scores.dtype()?).matmul(shared_values.cast(scores.dtype()?)).cast(dtype);
     if is_packed {
         output = without_heads(output.transpose([0, 2, 1, 3]));
     }
