@@ -15,7 +15,7 @@ export PIP_COMPILE := false
 binary := $(CURDIR)/target/debug/onnx-shapes
 # The same packages each time, or their dependencies would get other features and be built again.
 packages := --workspace --exclude onnx-shapes-bindings --locked
-checks := site test rewrites yardstick fuzzer wheel page lint schemas lint-python lint-scripts
+checks := site test rewrites conversions yardstick fuzzer wheel page lint schemas lint-python lint-scripts
 
 .PHONY: all $(checks) build build-site venv chromium
 # The verdicts have limits on their time, so they come when nothing else runs.
@@ -86,3 +86,6 @@ yardstick: build
 
 rewrites: build venv
 	.ci/yardstick $(binary) rewrites
+
+conversions: build venv
+	.ci/yardstick $(binary) conversions

@@ -90,7 +90,7 @@ pub struct Download {
     /// A data file that is made for it.
     data: OwnDataFile,
     data_name: String,
-    /// It keeps the weights within reach.
+    /// Keeps the files of the weights open.
     _original: Model,
 }
 

@@ -104,7 +104,7 @@ impl Model {
             std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes).map_err(LoadError::Io)?;
             ModelFile::from_bytes(bytes.into())
         };
-        // It may be redirected from a file, which no output may replace.
+        // Standard input may be redirected from a file, which no output may replace.
         Ok(Self { path: Some("/dev/stdin".into()), ..Self::load(Path::new("standard input"), read)? })
     }
 

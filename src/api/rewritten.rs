@@ -17,7 +17,7 @@ pub struct Rewritten {
     pub(crate) model: model::Rewritten,
     summary: Summary,
     diagnostics: Vec<Diagnostic>,
-    /// It keeps the weights within reach.
+    /// Keeps the files of the weights open.
     pub(super) original: Model,
     options: Options,
 }

@@ -6,7 +6,7 @@ use crate::{
     ops::{
         self, Operator, Rule, Signature,
         custom::{CustomRule, qualified},
-        schema::{Schema, Standing},
+        schema::{Availability, Schema},
     },
 };
 use indexmap::IndexMap;
@@ -61,7 +61,7 @@ impl<'a> Callees<'a> {
     /// Whether the model has a function of this name, and ONNX Runtime runs its own operator instead.
     pub fn hides_function(&self, node: &Node, opset: i64) -> bool {
         let schema = || Schema::find(&qualified(&self.model[node.domain], &self.model[node.op]), opset);
-        function_of(self.model, node).and_then(|_| schema()).is_some_and(|x| x.runtime == Standing::Known)
+        function_of(self.model, node).and_then(|_| schema()).is_some_and(|x| x.runtime == Availability::Known)
     }
 
     pub fn custom_rule(&self, node: &Node) -> Option<&'a CustomRule> {

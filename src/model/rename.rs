@@ -17,7 +17,7 @@ pub struct NewNames {
 
 /// The messages on the way to a name, and the two kinds of names.
 #[derive(Clone, Copy)]
-enum Holder {
+enum Owner {
     Model,
     Function,
     /// Its tensor is the function's own, but its sizes are the model's.
@@ -42,9 +42,9 @@ enum Holder {
     SizeName,
 }
 
-impl Holder {
+impl Owner {
     fn field(self, number: u32) -> Option<Self> {
-        use Holder::*;
+        use Owner::*;
         Some(match (self, number) {
             (Model, MODEL_GRAPH) | (Attribute, ATTRIBUTE_GRAPH) => Graph,
             (Model, MODEL_FUNCTION) => Function,
@@ -79,10 +79,10 @@ impl Holder {
 
 impl NewNames {
     /// Decoding has bounded the depth of all these messages.
-    fn apply(&self, message: Span, holder: Holder) -> Vec<u8> {
+    fn apply(&self, message: Span, holder: Owner) -> Vec<u8> {
         let names = match holder {
-            Holder::TensorName => Some(&self.tensors),
-            Holder::SizeName => Some(&self.sizes),
+            Owner::TensorName => Some(&self.tensors),
+            Owner::SizeName => Some(&self.sizes),
             _ => None,
         };
         if let Some(names) = names {
@@ -102,6 +102,6 @@ impl NewNames {
 impl ModelFile {
     /// The model with these names. The tensors of functions have names of their own, which stay.
     pub fn with_names(&self, names: &NewNames) -> Result<Self, LoadError> {
-        self.with_outline(names.apply(Span::of(&self.outline), Holder::Model), &NewWeights::default())
+        self.with_outline(names.apply(Span::of(&self.outline), Owner::Model), &NewWeights::default())
     }
 }

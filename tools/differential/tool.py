@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 Report = dict[str, Any]
 
-PATIENCE_SECONDS = 5
+# Enough for an unoptimized build on a busy machine.
+PATIENCE_SECONDS = 15
 
 
 class MisbehavedError(Exception):

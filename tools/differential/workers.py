@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-PATIENCE_SECONDS = 8
+# Longer than the binary is given, so that its hang is not taken for the runtime's.
+PATIENCE_SECONDS = 18
 MEMORY_BYTES = 3 << 30
 
 

@@ -7,7 +7,7 @@ use super::{
     routes::Mapping,
     rules::{self, along},
     site::{Results, Site},
-    state::{Place, Region},
+    state::{Region, TrackedAxis},
     tables,
     weights::is_unbounded,
 };
@@ -109,7 +109,7 @@ fn is_neutral(site: &Site, real: Fill, padding: Fill) -> bool {
 }
 
 /// The real length, if the node sums over just that.
-fn count_of_ones(site: &Site, place: Place) -> Option<Fill> {
+fn count_of_ones(site: &Site, place: TrackedAxis) -> Option<Fill> {
     let (before, after): (Size, Size) =
         (site.shape(0)?.iter().product(), site.result_shape(0)?.iter().product());
     (site.op == Op::ReduceSum && before == after * place.length)
@@ -162,7 +162,7 @@ pub fn softmax(site: &Site, mut mapping: Mapping) -> Results {
         let form = if site.op == Op::Softmax { Form::Scaled } else { Form::Shifted };
         return site.gives(site.leak(reasons, form, Extent::All));
     }
-    let own = mapping.add(Place { is_uniform: false, ..place });
+    let own = mapping.add(TrackedAxis { is_uniform: false, ..place });
     mapping.results(site, |region| {
         let (row, rest) = mapping.parts(site, region);
         let has_key = row.is_ordinary() || (row, rest) == (real, padding) && !is_padded_row(region, own);
@@ -209,8 +209,9 @@ pub fn product(site: &Site, mapping: Mapping) -> Results {
             }
         });
     }
-    let is_exposed =
-        |&(at, place): &(usize, Place)| site.is_exposed(place, mapping.fill(site, at, Region::REAL, true));
+    let is_exposed = |&(at, place): &(usize, TrackedAxis)| {
+        site.is_exposed(place, mapping.fill(site, at, Region::REAL, true))
+    };
     if !mapping.crossed.iter().any(is_exposed)
         || (site.sizes.is_padding && !sum(Region::REAL, true).is_free())
     {
@@ -221,10 +222,10 @@ pub fn product(site: &Site, mapping: Mapping) -> Results {
 }
 
 /// Whether the node sums over these axes of its factors together, and over no others with them.
-fn is_shared(site: &Site, crossed: &[(usize, Place)]) -> Option<bool> {
+fn is_shared(site: &Site, crossed: &[(usize, TrackedAxis)]) -> Option<bool> {
     if site.op == Op::Einsum {
         let equation = site.call.text("equation")?.replace(' ', "");
-        let letter = |&(at, Place { axis, .. }): &(usize, Place)| {
+        let letter = |&(at, TrackedAxis { axis, .. }): &(usize, TrackedAxis)| {
             let term = equation.split("->").next()?.split(',').nth(at)?;
             let (before, after) = term.split_once("...").unwrap_or((term, ""));
             before.chars().nth(axis).or(after.chars().nth_back(site.call.rank(at)?.checked_sub(axis + 1)?))
@@ -235,7 +236,9 @@ fn is_shared(site: &Site, crossed: &[(usize, Place)]) -> Option<bool> {
         let is_once_each = crossed.iter().map(|&(at, _)| at).all_unique();
         return Some(is_summed && is_once_each && equation.matches(label).count() == crossed.len());
     }
-    let [(0, Place { axis: left, .. }), (1, Place { axis: right, .. })] = *crossed else { return None };
+    let [(0, TrackedAxis { axis: left, .. }), (1, TrackedAxis { axis: right, .. })] = *crossed else {
+        return None;
+    };
     let flag = |name| site.call.int(name, 0) != 0;
     let from_end = |at, axis: usize| site.call.rank(at)?.checked_sub(axis + 1);
     let is_vector = site.call.rank(1)? == 1;
@@ -269,7 +272,7 @@ pub fn rank(site: &Site, mut mapping: Mapping) -> Results {
 }
 
 /// Whether the first operand is a running sum along this place that stands still in the padding.
-pub fn repeats_last(site: &Site, place: Place) -> Option<bool> {
+pub fn repeats_last(site: &Site, place: TrackedAxis) -> Option<bool> {
     let (inference, shape) = (site.inference, site.shape(0)?);
     let node = site.producer(0).filter(|&node| inference.is(node, Op::CumSum))?;
     let [Some(terms), Some(axis)] = inference[node].inputs[..] else { return None };
@@ -292,7 +295,7 @@ pub fn cumulate(site: &Site, mut mapping: Mapping) -> Results {
     let (_, padding) = mapping.parts(site, Region::REAL);
     let is_forward = site.call.int("reverse", 0) == 0 && place.outer == Size::ONE;
     if site.sizes.is_padding && (is_forward || padding == Fill::ZERO) {
-        let own = mapping.add(Place { is_uniform: false, ..place });
+        let own = mapping.add(TrackedAxis { is_uniform: false, ..place });
         return mapping.results(site, |region| {
             let (real, rest) = mapping.parts(site, region);
             let is_real = !region.is_padded_at(own) && is_forward;

@@ -3,7 +3,7 @@
 use super::{
     fill::{Fill, LARGE, LOW, SCALED_LOW, Sign},
     site::Site,
-    state::Apart,
+    state::Separated,
     terms,
 };
 use crate::{ops::Op, symbolic::Size, tensor::DType};
@@ -128,7 +128,8 @@ fn is_at_least_one(site: &Site) -> bool {
     let Some(&[Some(left), Some(right)]) = sum.map(|node| &site.inference[node].inputs[..]) else {
         return false;
     };
-    let [a, b] = [left, right].map(|term| (site.state_of)(term).apart().map_or(Fill::Wild, Apart::anywhere));
+    let [a, b] =
+        [left, right].map(|term| (site.state_of)(term).apart().map_or(Fill::Wild, Separated::anywhere));
     (a == Fill::ONE && b.sign() != Sign::Any) || (b == Fill::ONE && a.sign() != Sign::Any)
 }
 

@@ -5,7 +5,7 @@ use super::{
     fill::{Fill, Sign},
     leak::{Extent, Form},
     site::{Results, Site},
-    state::{Apart, Place, Region, State},
+    state::{Region, Separated, State, TrackedAxis},
 };
 use crate::{ops::Op, tensor::DType};
 
@@ -20,7 +20,7 @@ struct Masking {
 }
 
 /// The place of an operand that has its tokens on their usual axis. The inner `None` is one without padding.
-fn tokens(site: &Site, at: usize) -> Option<Option<Place>> {
+fn tokens(site: &Site, at: usize) -> Option<Option<TrackedAxis>> {
     let shape = site.shape(at)?;
     match *site.places(at) {
         [] => Some(None),
@@ -81,7 +81,7 @@ pub fn attend(site: &Site) -> Results {
         let shape = site.result_shape(at)?;
         let growing = shape.iter().enumerate().filter(|&(_, &size)| !site.sizes.is_steady(size));
         let places = growing.map(|(axis, &size)| site.sizes.place(axis, size)).collect::<Option<_>>()?;
-        Apart::new(places, |region| if region.is_padded_at(0) { padded } else { real })
+        Separated::new(places, |region| if region.is_padded_at(0) { padded } else { real })
     };
     let unknown = || site.unknown("has a result that is not followed");
     Some((0..3).map(|at| result(at).map_or_else(unknown, State::from)).collect())
@@ -99,7 +99,7 @@ pub fn across_samples(site: &Site) -> Results {
 }
 
 /// Whether GroupQueryAttention has no past, and is told the real lengths.
-fn is_prompt(site: &Site, tokens: Place) -> Option<bool> {
+fn is_prompt(site: &Site, tokens: TrackedAxis) -> Option<bool> {
     let last = Fill::between(tokens.length - 1, tokens.length - 1);
     Some(site.list(6, "")? == [tokens.length] && site.apart(5)?.real() == last && !site.has(10))
 }
@@ -108,7 +108,7 @@ fn filter_value(site: &Site) -> Fill {
     Fill::exact(site.float("mask_filter_value").unwrap_or(-10000.0))
 }
 
-fn masking(site: &Site, at: usize, keys: Option<Place>) -> Option<Masking> {
+fn masking(site: &Site, at: usize, keys: Option<TrackedAxis>) -> Option<Masking> {
     let (apart, shape, dtype) = (site.apart(at)?, site.shape(at)?, site.dtype(at)?);
     if shape.len() == 1 && dtype.is_integer() {
         // One length for each sample, which counts the past too.
@@ -119,7 +119,7 @@ fn masking(site: &Site, at: usize, keys: Option<Place>) -> Option<Masking> {
         let hides_padding = is_real && !has_past && is_dropped();
         return Some(Masking { hides_padding, shows_padding: false, may_starve: false });
     }
-    let is_near_end = |place: &Place| place.is_whole(&shape) && place.axis + 2 >= shape.len();
+    let is_near_end = |place: &TrackedAxis| place.is_whole(&shape) && place.axis + 2 >= shape.len();
     if !apart.places.iter().all(is_near_end) || (dtype.is_integer() && site.op == Op::Attention) {
         return None;
     }
@@ -156,11 +156,12 @@ pub fn embed(site: &Site) -> Results {
     if !site.present().all(is_aligned) {
         return None;
     }
-    let embedded = State::from(Apart::new(vec![Place::whole(1, place.length)], |_| Fill::FREE)?);
-    let is_mask =
-        |x: &Apart| x.places.len() == 1 && (x.real(), x.fill(Region::Padded(1))) == (Fill::ONE, Fill::ZERO);
+    let embedded = State::from(Separated::new(vec![TrackedAxis::whole(1, place.length)], |_| Fill::FREE)?);
+    let is_mask = |x: &Separated| {
+        x.places.len() == 1 && (x.real(), x.fill(Region::Padded(1))) == (Fill::ONE, Fill::ZERO)
+    };
     let lengths = if site.apart(7).is_some_and(is_mask) {
-        Apart::same(Fill::between(place.length, place.length)).into()
+        Separated::same(Fill::between(place.length, place.length)).into()
     } else {
         site.unknown("gives lengths that are not known to be the real ones")
     };

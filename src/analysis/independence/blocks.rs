@@ -4,16 +4,16 @@ use super::{
     fill::Fill,
     routes::Mapping,
     site::{Results, Site},
-    state::{Place, Region, State},
+    state::{Region, State, TrackedAxis},
 };
 use crate::symbolic::Size;
 
 /// Each operand becomes some blocks of the result's axis, in which the samples or positions repeat.
 pub fn join(site: &Site, mut mapping: Mapping) -> Results {
     let first = mapping.crossed.first()?.1;
-    let block = |at: usize, place: Place| site.shape(at)?.get(place.axis)?.exact_div(place.outer);
+    let block = |at: usize, place: TrackedAxis| site.shape(at)?.get(place.axis)?.exact_div(place.outer);
     let size = block(0, first)?;
-    let is_alike = |(nth, &(at, place)): (usize, &(usize, Place))| {
+    let is_alike = |(nth, &(at, place)): (usize, &(usize, TrackedAxis))| {
         nth == at
             && (place.axis, place.length) == (first.axis, first.length)
             && block(at, place) == Some(size)
@@ -22,7 +22,7 @@ pub fn join(site: &Site, mut mapping: Mapping) -> Results {
         return None;
     }
     let outer = mapping.crossed.iter().fold(Size::ZERO, |sum, (_, place)| sum + place.outer);
-    let own = mapping.add(Place { outer, is_uniform: false, ..first });
+    let own = mapping.add(TrackedAxis { outer, is_uniform: false, ..first });
     mapping.results(site, |region| fill(site, &mapping, site.operands.len(), region, own))
 }
 
@@ -38,7 +38,8 @@ pub fn part(site: &Site, mut mapping: Mapping, start: Size) -> Results {
     let results = mapping.results(site, |region| fill(site, &mapping, 1, region, own))?;
     let shortened = |(at, result): (usize, State)| {
         let outer = count(*site.result_shape(at)?.get(place.axis)?)?;
-        let shorten = |x: Place| Some(if x.axis == place.axis { Place { outer, ..x } } else { x });
+        let shorten =
+            |x: TrackedAxis| Some(if x.axis == place.axis { TrackedAxis { outer, ..x } } else { x });
         result.apart()?.moved(shorten).map(State::from)
     };
     results.into_iter().enumerate().map(shortened).collect()

@@ -3,7 +3,7 @@
 use super::{
     fill::{Fill, Sign},
     site::{Results, attribute},
-    state::{Apart, Cause, Place, State},
+    state::{Cause, Separated, State, TrackedAxis},
     walk::Walk,
 };
 use crate::{
@@ -61,7 +61,7 @@ fn call(walk: &mut Walk, id: NodeId, body: ScopeId, arguments: Vec<State>) -> Re
 fn either(id: NodeId, a: &State, b: &State) -> State {
     let differs = State::Unknown(Cause::new(id, "has the size at different places on different paths"));
     match (a, b) {
-        (State::Apart(a), State::Apart(b)) => a.or(b).map_or(differs, State::from),
+        (State::Separated(a), State::Separated(b)) => a.or(b).map_or(differs, State::from),
         (State::Measured, State::Measured) => State::Measured,
         (State::Unknown(_), _) => a.clone(),
         (_, State::Unknown(_)) => b.clone(),
@@ -92,7 +92,7 @@ fn settle(
         let next = outputs.get(first_carried..first_carried + carried.len())?;
         let widened: Vec<State> = carried.iter().zip(next).map(|(a, b)| widen(a, either(id, a, b))).collect();
         let is_alike = |(a, b): (&State, &State)| match (a, b) {
-            (State::Apart(a), State::Apart(b)) => a == b,
+            (State::Separated(a), State::Separated(b)) => a == b,
             _ => std::mem::discriminant(a) == std::mem::discriminant(b),
         };
         if carried.iter().zip(&widened).all(is_alike) {
@@ -110,16 +110,16 @@ fn widen(before: &State, after: State) -> State {
         fill @ Fill::Between(..) if fill != old.fill(region) => Fill::Unsure(fill.sign()),
         fill => fill,
     };
-    Apart::new(new.places.clone(), fill).map_or(after.clone(), State::from)
+    Separated::new(new.places.clone(), fill).map_or(after.clone(), State::from)
 }
 
 /// The state of a body's output once the trips are stacked on this axis.
-fn stacked(id: NodeId, item: &State, axis: usize, trips: Option<Place>) -> State {
-    let stack = |apart: &Apart| {
+fn stacked(id: NodeId, item: &State, axis: usize, trips: Option<TrackedAxis>) -> State {
+    let stack = |apart: &Separated| {
         let shifted = apart.places.iter().map(|place| place.on(place.axis + usize::from(place.axis >= axis)));
         let own = apart.places.len();
         let places = shifted.chain(trips.map(|place| place.on(axis))).collect();
-        Apart::new(places, |region| {
+        Separated::new(places, |region| {
             if region.is_padded_at(own) { Fill::Wild } else { apart.fill(region.of_first(own)) }
         })
     };
@@ -133,7 +133,8 @@ fn stacked(id: NodeId, item: &State, axis: usize, trips: Option<Place>) -> State
 }
 
 fn run_loop(walk: &mut Walk, id: NodeId, body: ScopeId, initial: Vec<State>) -> Results {
-    let counters: [State; 2] = [Fill::Unsure(Sign::NonNegative), Fill::ONE].map(|x| Apart::same(x).into());
+    let counters: [State; 2] =
+        [Fill::Unsure(Sign::NonNegative), Fill::ONE].map(|x| Separated::same(x).into());
     let trip = |walk: &mut Walk, carried: &[State]| walk.scope(body, [&counters[..], carried].concat());
     let (mut results, outputs) = settle(walk, id, initial, 1, trip)?;
     if !outputs.first()?.is_same() {
@@ -169,8 +170,8 @@ fn scan(walk: &mut Walk, id: NodeId, body: ScopeId, mut initial: Vec<State>) -> 
                     && place.is_whole(&shape)
                     && listed("scan_input_directions", nth) == 0 =>
             {
-                trips = Some(Place::whole(axis, place.length));
-                Apart::same(apart.real())
+                trips = Some(TrackedAxis::whole(axis, place.length));
+                Separated::same(apart.real())
             }
             _ => apart.moved(|x| (x.axis != axis).then(|| x.on(x.axis - usize::from(x.axis > axis))))?,
         }));

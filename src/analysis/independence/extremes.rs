@@ -66,8 +66,8 @@ fn traced(site: &Site) -> Option<(Bounds, Bounds)> {
 
 fn fill(site: &Site, value: ValueId, is_padded: bool) -> Fill {
     match (site.state_of)(value) {
-        State::Apart(apart) if apart.places.len() == 1 => apart.fill(Region::Padded(is_padded.into())),
-        State::Apart(apart) => apart.anywhere(),
+        State::Separated(apart) if apart.places.len() == 1 => apart.fill(Region::Padded(is_padded.into())),
+        State::Separated(apart) => apart.anywhere(),
         _ => Fill::Wild,
     }
 }

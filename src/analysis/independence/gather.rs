@@ -7,7 +7,7 @@ use super::{
     routes::Mapping,
     site::{Results, Site},
     slice::{PICKS, is_told_apart},
-    state::{Apart, Place, Region, State},
+    state::{Region, Separated, State, TrackedAxis},
 };
 use crate::{
     infer::ValueId,
@@ -46,9 +46,10 @@ pub fn by_own_index(site: &Site) -> Results {
         let (least, most) = rest.anywhere().bounds()?;
         let axis = own_axis(site, place, *shape.get(place.axis)?, &ramp, &listed, most)?;
         let is_own = rest.places.iter().all(|x| x.axis == axis && x.is_whole(&listed));
-        (is_own && site.sizes.proves(least.at_least(0))).then(|| Place::whole(first + axis, place.length))
+        (is_own && site.sizes.proves(least.at_least(0)))
+            .then(|| TrackedAxis::whole(first + axis, place.length))
     })?;
-    let mut places: Vec<Place> = moved.places.into_iter().map(Place::varying).collect();
+    let mut places: Vec<TrackedAxis> = moved.places.into_iter().map(TrackedAxis::varying).collect();
     for (axis, &size) in listed.iter().enumerate().filter(|&(_, &size)| !site.sizes.is_steady(size)) {
         if places.iter().all(|place| place.axis != first + axis) {
             places.push(site.sizes.place(first + axis, size).filter(|place| place.length == size)?);
@@ -56,21 +57,21 @@ pub fn by_own_index(site: &Site) -> Results {
     }
     for (nth, &coordinate) in coordinates.iter().enumerate() {
         if data.places.iter().all(|place| place.axis != first + nth) {
-            let is_whole = |place: &Place| place.is_whole(&listed);
+            let is_whole = |place: &TrackedAxis| place.is_whole(&listed);
             (site.state_of)(coordinate).apart().filter(|apart| apart.places.iter().all(is_whole))?;
         }
     }
     let own = data.places.len();
-    site.gives(Apart::new(places, |region| match region {
+    site.gives(Separated::new(places, |region| match region {
         Region::Diagonal => data.real(),
         _ => data.fill(region.of_first(own)),
     })?)
 }
 
 /// Indices as the sum of a count and a rest, as in `arange(batch) * tokens + last`.
-fn counted(site: &Site, indices: ValueId) -> Option<(Strided, Apart)> {
+fn counted(site: &Site, indices: ValueId) -> Option<(Strided, Separated)> {
     if let Some(ramp) = site.sizes.ramp(indices) {
-        return Some((ramp, Apart::same(Fill::ZERO)));
+        return Some((ramp, Separated::same(Fill::ZERO)));
     }
     let sum = site.inference.producer(indices).filter(|&node| site.inference.is(node, Op::Add))?;
     let [Some(left), Some(right)] = site.inference[sum].inputs[..] else { return None };
@@ -98,7 +99,7 @@ pub fn in_each_block(site: &Site) -> Results {
         && rest.places.is_empty()
         && ramp.strides.iter().chain([&ramp.offset]).all(is_blocks)
         && site.sizes.proves(least.at_least(0).and(most.less_than(place.length)));
-    site.gives(Apart::same(site.apart(0)?.real())).filter(|_| is_real)
+    site.gives(Separated::same(site.apart(0)?.real())).filter(|_| is_real)
 }
 
 /// The tensors that hold each coordinate of the indices of GatherND or ScatterND.
@@ -116,7 +117,7 @@ pub fn columns(site: &Site, count: Size) -> Option<Vec<ValueId>> {
 /// The indices are up to `slack` more than the ramp.
 pub fn own_axis(
     site: &Site,
-    place: Place,
+    place: TrackedAxis,
     size: Size,
     ramp: &Strided,
     listed: &[Size],
@@ -162,7 +163,8 @@ pub fn at_leaking_pick(site: &Site) -> Results {
         return None;
     }
     let (data, inference) = (site.apart(0)?, site.inference);
-    let is_along = |place: &Place| site.op == Op::GatherND || Some(place.axis) == site.call.axis("axis", 0);
+    let is_along =
+        |place: &TrackedAxis| site.op == Op::GatherND || Some(place.axis) == site.call.axis("axis", 0);
     if !matches!(&data.places[..], [place] if is_along(place) && !place.is_uniform) || !data.real().is_free()
     {
         return None;

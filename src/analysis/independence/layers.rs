@@ -6,7 +6,7 @@ use super::{
     leak::{Extent, Form},
     routes::Mapping,
     site::{Results, Site},
-    state::{Apart, Place, Region, State},
+    state::{Region, Separated, State, TrackedAxis},
 };
 use crate::{model::AttributeValue, ops::Op};
 
@@ -22,7 +22,7 @@ pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
     let (real, padding) = mapping.parts(site, Region::REAL);
     let steps = |rest: Fill| {
         let fill = |region: Region| if region.is_padded_at(0) { rest } else { real.mapped(Sign::Any) };
-        Apart::new(vec![Place::whole(time, place.length)], fill).map(State::from)
+        Separated::new(vec![TrackedAxis::whole(time, place.length)], fill).map(State::from)
     };
     let with_states = |first: State, last: State| Some(vec![first, last.clone(), last]);
     if site.has(4) {
@@ -30,7 +30,7 @@ pub fn recurrent(site: &Site, mapping: &Mapping) -> Results {
         if !has_lengths || !site.sizes.is_padding {
             return site.gives(site.unknown("takes lengths that are not known to be the real ones"));
         }
-        return with_states(steps(Fill::ZERO)?, Apart::same(real.mapped(Sign::Any)).into());
+        return with_states(steps(Fill::ZERO)?, Separated::same(real.mapped(Sign::Any)).into());
     }
     let direction = site.call.text("direction").unwrap_or("forward".into());
     let leak = |is_shown: bool, reason, extent| {
@@ -80,7 +80,7 @@ pub fn normalize(site: &Site, mapping: &Mapping) -> Results {
     if site.op == Op::LpNormalization && padding == Fill::ZERO && site.places(0).len() == 1 {
         let fill =
             |region: Region| if region.is_padded_at(0) { Fill::UNSURE } else { real.mapped(Sign::Any) };
-        return site.gives(Apart::new(vec![place], fill)?);
+        return site.gives(Separated::new(vec![place], fill)?);
     }
     let counts =
         site.sizes.is_padding && padding == Fill::ZERO && real.is_free() && site.op != Op::LpNormalization;
@@ -105,7 +105,7 @@ pub fn loss(site: &Site, mapping: &Mapping) -> Results {
         && mapping.fill(site, 1, Region::REAL, true) == Fill::Exact(ignored as f64)
         && others.is_ordinary()
     {
-        return site.gives(Apart::same(Fill::Wild));
+        return site.gives(Separated::same(Fill::Wild));
     }
     let is_shown =
         is_reduced && !site.sizes.is_padding && mapping.crossed[0].0 == 0 && site.is_exposed(place, others);
@@ -127,9 +127,9 @@ pub fn quantize(site: &Site, mapping: &Mapping) -> Results {
     if site.op == Op::DynamicQuantizeLinear && (padding == Fill::ZERO || is_uniform) {
         let floats = site.apart(0)?;
         let rounded = |region| if floats.fill(region).is_free() { Fill::FREE } else { Fill::UNSURE };
-        let numbers = Apart::new(floats.places.clone(), rounded)?;
-        let scale = Apart::same(Fill::Free(Sign::Positive));
-        return Some(vec![numbers.into(), scale.into(), Apart::same(Fill::UNSURE).into()]);
+        let numbers = Separated::new(floats.places.clone(), rounded)?;
+        let scale = Separated::same(Fill::Free(Sign::Positive));
+        return Some(vec![numbers.into(), scale.into(), Separated::same(Fill::UNSURE).into()]);
     }
     // Any scale that zeros and ones can give holds them exactly.
     if !site.is_exposed(place, padding) || padding == Fill::BOOL {

@@ -4,7 +4,7 @@ use super::{
     across,
     fill::{Fill, Sign},
     site::Site,
-    state::{Apart, Cause, State},
+    state::{Cause, Separated, State},
     terms,
 };
 use crate::{
@@ -24,15 +24,15 @@ pub struct Leak {
 /// How a value depends on the rest, which tells what could undo that.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// It is computed from the size alone.
+    /// Computed from the size alone.
     Size,
-    /// It is computed from a reduction over the size.
+    /// Computed from a reduction over the size.
     Statistic,
-    /// It is right but for a term, which Softmax or a difference would take out.
+    /// Right but for a term, which Softmax or a difference would take out.
     Shifted,
-    /// It is right but for a factor, which a normalization or a quotient would take out.
+    /// Right but for a factor, which a normalization or a quotient would take out.
     Scaled,
-    /// It has the right elements in another order.
+    /// The right elements in another order.
     Moved,
     Entangled,
 }
@@ -201,7 +201,8 @@ fn form(site: &Site, leaks: &[(usize, Leak)]) -> Option<Form> {
     let has = |form| leaks.iter().any(|(_, leak)| leak.form == form);
     let is_clean = |at: &usize| leaks.iter().all(|(other, _)| other != at);
     let meets_data = site.present().filter(is_clean).any(|at| site.is_from_data(at));
-    let has_places = site.present().any(|at| site.apart(at).is_some_and(|x: &Apart| !x.places.is_empty()));
+    let has_places =
+        site.present().any(|at| site.apart(at).is_some_and(|x: &Separated| !x.places.is_empty()));
     let only_moves = site.is(Traits::RESHAPES) || site.is([Op::Transpose, Op::Cast, Op::CastLike]);
     if has(Moved) {
         // A recurrent layer that gets the padding first has it in its state from then on.

@@ -2,7 +2,7 @@
 //!
 //! Both questions compare a large run with a small one: a batch with one of its samples, or a padded input
 //! with its real positions. The walk gives each value a [`State`](state::State). A proof shows that the small
-//! run's tensor is a part of the large run's, and [`Place`](state::Place)s say which part. A node keeps that
+//! run's tensor is a part of the large run's, and [`TrackedAxis`](state::Place)s say which part. A node keeps that
 //! along its lanes ([`routes`]). Across them it keeps it only if the padding is neutral to it, which
 //! [`Fill`](fill::Fill)s tell, or if a later node cancels the dependence ([`undo`]).
 //! A failed proof is no refutation: [`leak`] follows a dependence to the outputs,

@@ -6,7 +6,7 @@ use super::{
     leak::{Extent, Form},
     rules::{FOLDS, along, inherited},
     site::{Results, Site},
-    state::{Apart, Cause, Place, State},
+    state::{Cause, Separated, State, TrackedAxis},
 };
 use crate::{
     model::AttributeValue,
@@ -21,7 +21,7 @@ pub fn reshape(site: &Site) -> Results {
     if (site.op == Op::Squeeze && !has_axes) || !site.places(1).is_empty() {
         return None;
     }
-    let (State::Apart(apart), from) = (site.state(0)?, site.shape(0)?) else { return None };
+    let (State::Separated(apart), from) = (site.state(0)?, site.shape(0)?) else { return None };
     let to = site.result_shape(0)?;
     site.gives(match regrouped(apart, &from, &to) {
         Some(moved) => moved.into(),
@@ -30,7 +30,7 @@ pub fn reshape(site: &Site) -> Results {
 }
 
 /// The places after a reshape, which keeps the number of elements before each.
-fn regrouped(apart: &Apart, from: &[Size], to: &[Size]) -> Option<Apart> {
+fn regrouped(apart: &Separated, from: &[Size], to: &[Size]) -> Option<Separated> {
     apart.moved(|place| {
         if from.get(..=place.axis) == to.get(..=place.axis) {
             return Some(place);
@@ -39,7 +39,7 @@ fn regrouped(apart: &Apart, from: &[Size], to: &[Size]) -> Option<Apart> {
         (0..to.len()).find_map(|axis| {
             let rest = to[axis].exact_div(place.length)?;
             let outer = before.exact_div(to[..axis].iter().product())?;
-            rest.exact_div(outer).map(|_| Place { axis, outer, ..place })
+            rest.exact_div(outer).map(|_| TrackedAxis { axis, outer, ..place })
         })
     })
 }
@@ -58,9 +58,10 @@ pub fn folded(site: &Site) -> Results {
         return site.gives(unfolded.map_or(site.state(0)?.clone(), State::from));
     }
     if are_others_same && are_others_single && site.is(Traits::ELEMENTWISE) {
-        let fill = |region| along(site, &|other| site.apart(other).map_or(apart.fill(region), Apart::real));
+        let fill =
+            |region| along(site, &|other| site.apart(other).map_or(apart.fill(region), Separated::real));
         return site.gives(State::Folded(
-            Apart::new(apart.places.clone(), fill)?.into(),
+            Separated::new(apart.places.clone(), fill)?.into(),
             from.clone(),
             origin,
         ));
@@ -73,7 +74,7 @@ pub fn folded(site: &Site) -> Results {
 }
 
 /// Whether, in a batch of three, the two ends of an axis that the node reduces belong to different samples.
-fn joins_samples(site: &Site, apart: &Apart, from: &[Size]) -> Option<bool> {
+fn joins_samples(site: &Site, apart: &Separated, from: &[Size]) -> Option<bool> {
     let [place] = apart.places[..] else { return None };
     if site.sizes.is_padding || !site.is_exposed(place, apart.real()) {
         return None;
@@ -104,13 +105,13 @@ pub fn constant(site: &Site) -> Fill {
     }
 }
 
-fn repeated(site: &Site, axis: usize, times: Size) -> Option<Place> {
-    Some(Place { is_uniform: true, ..site.sizes.place(axis, times)? })
+fn repeated(site: &Site, axis: usize, times: Size) -> Option<TrackedAxis> {
+    Some(TrackedAxis { is_uniform: true, ..site.sizes.place(axis, times)? })
 }
 
 pub fn expand(site: &Site) -> Results {
     let result = site.result_shape(0)?;
-    let filled = Apart::same(constant(site));
+    let filled = Separated::same(constant(site));
     let (operand, shape, target) = match site.op {
         Op::Expand => (site.apart(0)?, site.shape(0)?, 1),
         _ => (&filled, Default::default(), 0),
@@ -123,20 +124,20 @@ pub fn expand(site: &Site) -> Results {
             places.push(repeated(site, axis, size).filter(|_| own == Size::ONE)?);
         }
     }
-    site.gives(Apart::new(places, |region| inherited(operand, region))?)
+    site.gives(Separated::new(places, |region| inherited(operand, region))?)
 }
 
 pub fn tile(site: &Site) -> Results {
     let (operand, repeats) = (site.apart(0)?, site.list(1, "")?);
-    let within_copies = |place: Place| {
+    let within_copies = |place: TrackedAxis| {
         let times = *repeats.get(place.axis).filter(|&&times| site.sizes.is_steady(times))?;
-        Some(Place { outer: place.outer * times, ..place })
+        Some(TrackedAxis { outer: place.outer * times, ..place })
     };
     let mut places = operand.moved(within_copies)?.places;
     for (axis, &times) in repeats.iter().enumerate().filter(|&(_, &times)| !site.sizes.is_steady(times)) {
         places.push(repeated(site, axis, times)?);
     }
-    site.gives(Apart::new(places, |region| inherited(operand, region))?)
+    site.gives(Separated::new(places, |region| inherited(operand, region))?)
 }
 
 /// Padding only makes a count longer. In a batch, a sample's number depends on the others.
@@ -146,8 +147,9 @@ pub fn range(site: &Site) -> Results {
         return None;
     }
     if site.sizes.is_padding {
-        let place = Place::whole(0, length);
-        return site.gives(Apart::new(vec![place], |_| Fill::UNSURE).filter(|_| site.sizes.grows(length))?);
+        let place = TrackedAxis::whole(0, length);
+        return site
+            .gives(Separated::new(vec![place], |_| Fill::UNSURE).filter(|_| site.sizes.grows(length))?);
     }
     let reason = "numbers the samples, so each depends on its place in the batch";
     site.gives(site.leak([reason; 2], Form::Size, Extent::Positions)).filter(|_| site.sizes.differs(length))

@@ -4,12 +4,12 @@ use super::{
     fill::Fill,
     leak::{Extent, Form},
     site::{Results, Site},
-    state::{Apart, Place, Region, State},
+    state::{Region, Separated, State, TrackedAxis},
 };
 use crate::{
     ops::{
         Op,
-        batching::{At, Lane},
+        batching::{BatchAxis, Lane},
     },
     symbolic::Size,
 };
@@ -25,12 +25,12 @@ pub struct Route {
 /// The places of a node's results, and those of its operands that lead there.
 pub struct Mapping {
     /// Each with its axis in each result.
-    places: Vec<(Place, Vec<usize>)>,
+    places: Vec<(TrackedAxis, Vec<usize>)>,
     /// For each place of each operand, the result's place. `None` is crossed.
     targets: Vec<Vec<Option<usize>>>,
     result_count: usize,
     /// The places that the node works across, each with its operand.
-    pub crossed: Vec<(usize, Place)>,
+    pub crossed: Vec<(usize, TrackedAxis)>,
 }
 
 impl Route {
@@ -47,7 +47,7 @@ impl Route {
         if lane.padded.is_some() || !(lane.edits.is_empty() || site.is([Op::Resize, Op::AffineGrid])) {
             return None;
         }
-        let axis = |at: At| if let At::Axis(axis) = at { Some(axis) } else { None };
+        let axis = |at: BatchAxis| if let BatchAxis::Axis(axis) = at { Some(axis) } else { None };
         let mut takes = Vec::new();
         for &(operand, take) in &lane.takes {
             takes.extend(axis(take.at)?.checked_sub(take.added.0).map(|own| (operand, own)));
@@ -121,7 +121,7 @@ fn unresized(site: &Site) -> Option<Vec<Route>> {
 impl Mapping {
     /// `None` if the operands do not agree on where a route has the size.
     pub fn new(site: &Site, routes: &[Route]) -> Option<Self> {
-        let mut found: Vec<(usize, Place)> = Vec::new();
+        let mut found: Vec<(usize, TrackedAxis)> = Vec::new();
         let (mut targets, mut crossed) = (Vec::new(), Vec::new());
         for at in 0..site.operands.len() {
             let mut own = Vec::new();
@@ -166,12 +166,12 @@ impl Mapping {
     }
 
     /// The one place that the node works across, if the first operand has it.
-    pub fn sole_crossing(&self) -> Option<Place> {
+    pub fn sole_crossing(&self) -> Option<TrackedAxis> {
         if let [(0, place)] = self.crossed[..] { Some(place) } else { None }
     }
 
     /// Gives the results another place, and tells its number.
-    pub fn add(&mut self, place: Place) -> usize {
+    pub fn add(&mut self, place: TrackedAxis) -> usize {
         self.places.push((place, vec![place.axis; self.result_count]));
         self.places.len() - 1
     }
@@ -211,7 +211,7 @@ impl Mapping {
         }
         let result = |at: usize| {
             let places = self.places.iter().map(|(place, axes)| Some(place.on(*axes.get(at)?)));
-            let apart = places.collect::<Option<_>>().and_then(|places| Apart::new(places, &fill));
+            let apart = places.collect::<Option<_>>().and_then(|places| Separated::new(places, &fill));
             apart.map_or_else(|| site.unknown("has a result that is not followed"), State::from)
         };
         Some((0..site.result_count()).map(result).collect())

@@ -8,7 +8,7 @@ use super::{
     scatter,
     site::{Results, Site},
     slice,
-    state::{Apart, Region, State},
+    state::{Region, Separated, State},
     tables, undo, weights, windows,
 };
 use crate::{
@@ -34,8 +34,8 @@ pub fn by_operator(site: &mut Site) -> Results {
         site.operands.truncate(1);
     }
     if site.operands.iter().flatten().all(State::is_same) {
-        let fill = |at| site.apart(at).map_or(Fill::Wild, Apart::real);
-        return site.gives(Apart::same(along(site, &fill)));
+        let fill = |at| site.apart(at).map_or(Fill::Wild, Separated::real);
+        return site.gives(Separated::same(along(site, &fill)));
     }
     let indexing = [
         gather::by_own_index,
@@ -52,7 +52,7 @@ pub fn by_operator(site: &mut Site) -> Results {
     }
     for at in 0..site.operands.len() {
         if matches!(site.operands[at], Some(State::Measured)) && takes_sizes(site, at) {
-            site.operands[at] = Some(Apart::same(Fill::UNSURE).into());
+            site.operands[at] = Some(Separated::same(Fill::UNSURE).into());
         }
     }
     let site = &*site;
@@ -240,6 +240,6 @@ pub fn with_bias(site: &Site, sum: Fill, bias: Fill) -> Fill {
 }
 
 /// The operand's fill in a region of a result that has its places first, and perhaps more.
-pub fn inherited(operand: &Apart, region: Region) -> Fill {
+pub fn inherited(operand: &Separated, region: Region) -> Fill {
     operand.fill(region.of_first(operand.places.len()))
 }

@@ -5,7 +5,7 @@ use super::{
     gather::{columns, own_axis},
     routes::Mapping,
     site::{Results, Site},
-    state::{Apart, Region},
+    state::{Region, Separated},
 };
 use crate::{infer::ValueId, ops::Op, symbolic::Size};
 
@@ -65,7 +65,7 @@ pub fn by_own_index(site: &Site) -> Results {
         updates.fill(Region::Padded(padded.filter_map(|(_, &source)| source).map(|at| 1 << at).sum()))
     };
     let places = data.moved(|place| Some(place.varying()))?.places;
-    site.gives(Apart::new(places, |region| data.fill(region).or(written(region)))?)
+    site.gives(Separated::new(places, |region| data.fill(region).or(written(region)))?)
 }
 
 /// An index from the front that the unpadded run takes is one of a real position.

@@ -4,7 +4,7 @@ use super::{
     fill::Fill,
     leak::{Extent, Form, Leak},
     sizes::Sizes,
-    state::{Apart, Cause, Place, State},
+    state::{Cause, Separated, State, TrackedAxis},
     tables::Bands,
     undo::Changed,
 };
@@ -90,11 +90,11 @@ impl Site<'_> {
         self.operands.get(at)?.as_ref()
     }
 
-    pub fn apart(&self, at: usize) -> Option<&Apart> {
+    pub fn apart(&self, at: usize) -> Option<&Separated> {
         self.state(at)?.apart()
     }
 
-    pub fn places(&self, at: usize) -> &[Place] {
+    pub fn places(&self, at: usize) -> &[TrackedAxis] {
         self.apart(at).map_or(&[], |apart| &apart.places)
     }
 
@@ -183,7 +183,7 @@ impl Site<'_> {
     }
 
     /// Whether the other samples, or the padding that has this fill, surely hold numbers of their own.
-    pub fn is_exposed(&self, place: Place, padding: Fill) -> bool {
+    pub fn is_exposed(&self, place: TrackedAxis, padding: Fill) -> bool {
         let varies =
             if self.sizes.is_padding { padding.is_free() } else { !matches!(padding, Fill::Exact(_)) };
         varies && !place.is_uniform

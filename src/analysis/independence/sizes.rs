@@ -2,7 +2,7 @@
 
 use super::{
     fill::Fill,
-    state::{Apart, Cause, Place, Region},
+    state::{Cause, Region, Separated, TrackedAxis},
 };
 use crate::{
     diagnostic::NodeId,
@@ -109,12 +109,12 @@ impl<'a> Sizes<'a> {
     }
 
     /// The place on an axis of this size, if it is a multiple of the batch or grows with the padding.
-    pub fn place(&self, axis: usize, size: Size) -> Option<Place> {
+    pub fn place(&self, axis: usize, size: Size) -> Option<TrackedAxis> {
         let own = Size::from(self.symbol);
         if size == own || size.exact_div(own).is_some_and(|rest| self.is_steady(rest)) {
-            return Some(Place::whole(axis, own));
+            return Some(TrackedAxis::whole(axis, own));
         }
-        self.grows(size).then(|| Place::whole(axis, size))
+        self.grows(size).then(|| TrackedAxis::whole(axis, size))
     }
 
     /// Whether padding never makes it smaller.
@@ -126,7 +126,7 @@ impl<'a> Sizes<'a> {
     }
 
     /// Whether the places account for all that differs in the shape.
-    pub fn explains(&self, places: &[Place], shape: &[Size]) -> bool {
+    pub fn explains(&self, places: &[TrackedAxis], shape: &[Size]) -> bool {
         let is_explained = |(axis, &size): (usize, &Size)| {
             let mut lengths = places.iter().filter(|place| place.axis == axis).map(|place| place.length);
             let divided =
@@ -139,7 +139,7 @@ impl<'a> Sizes<'a> {
     /// The first and the last index along an axis, in a region of a padded tensor.
     pub fn span(
         &self,
-        places: &[Place],
+        places: &[TrackedAxis],
         shape: &[Size],
         axis: usize,
         region: Region,
@@ -163,7 +163,7 @@ impl<'a> Sizes<'a> {
     }
 
     /// The tensor with the bounds that its positions have in each region, if it counts them.
-    pub fn with_positions(&self, value: ValueId, apart: &Apart) -> Option<Apart> {
+    pub fn with_positions(&self, value: ValueId, apart: &Separated) -> Option<Separated> {
         if !self.is_padding || !matches!(self.tensor(value)?.values, Values::Ramp(_)) {
             return None;
         }
@@ -180,7 +180,7 @@ impl<'a> Sizes<'a> {
             }
             Some(Fill::between(least, greatest))
         };
-        Apart::new(apart.places.clone(), |region| bounds(region).unwrap_or(apart.fill(region)))
+        Separated::new(apart.places.clone(), |region| bounds(region).unwrap_or(apart.fill(region)))
     }
 
     /// The formulas in a small tensor's elements, if inference knows all of those.

@@ -8,7 +8,7 @@ use super::{
     leak::{Extent, Form},
     routes::{Mapping, Route},
     site::{Results, Site},
-    state::{Apart, Place, Region, State},
+    state::{Region, Separated, State, TrackedAxis},
     tables,
 };
 use crate::{ops::Op, symbolic::Size};
@@ -66,7 +66,7 @@ pub fn slice(site: &Site) -> Results {
         let crossed = mapping.crossed.iter().map(|&(_, place)| place).find(|place| place.axis == cut.axis);
         let is_uniform = is_constant || crossed.is_some_and(|place| place.is_uniform);
         let is_prefix = site.sizes.is_padding && cut.step > 0 && site.sizes.is_steady(cut.start);
-        let is_last = |place: Place| (cut.start, cut.length) == (place.length - 1, Size::ONE);
+        let is_last = |place: TrackedAxis| (cut.start, cut.length) == (place.length - 1, Size::ONE);
         let is_total = crossed.is_some_and(|place| is_last(place) && repeats_last(site, place) == Some(true));
         if !is_uniform && !is_prefix && !is_total {
             return misplaced(site, cut, crossed, padding);
@@ -76,7 +76,7 @@ pub fn slice(site: &Site) -> Results {
             // The next element that it would take is past the real ones.
             let next = cut.start + cut.length * Size::Int(cut.step);
             let reaches_end = cut.step > 0 && site.sizes.proves(next.at_least(shape[cut.axis]));
-            added.push((mapping.add(Place { is_uniform, ..place }), reaches_end && cuts.len() == 1));
+            added.push((mapping.add(TrackedAxis { is_uniform, ..place }), reaches_end && cuts.len() == 1));
         }
     }
     let mut results = mapping.results(site, |region| {
@@ -111,7 +111,7 @@ pub fn split(site: &Site, mut mapping: Mapping) -> Results {
         return None;
     }
     let mut results = mapping.results(site, |region| mapping.parts(site, region).0)?;
-    let own = mapping.add(Place { length: length(last).filter(|&x| site.sizes.grows(x))?, ..place });
+    let own = mapping.add(TrackedAxis { length: length(last).filter(|&x| site.sizes.grows(x))?, ..place });
     let rest = |region: Region| mapping.fill(site, 0, region, region.is_padded_at(own));
     results[last] = mapping.results(site, rest)?.pop()?;
     Some(results)
@@ -131,7 +131,7 @@ pub fn within_head(site: &Site) -> Option<State> {
 }
 
 /// A cut that does not take the same elements in both runs.
-fn misplaced(site: &Site, cut: &Cut, crossed: Option<Place>, padding: Fill) -> Results {
+fn misplaced(site: &Site, cut: &Cut, crossed: Option<TrackedAxis>, padding: Fill) -> Results {
     let Some(place) = crossed else {
         let reason = "gives each sample another part of a tensor, by its place in the batch";
         let is_shown = !site.sizes.is_padding && padding.is_free() && site.sizes.differs(cut.length);
@@ -155,7 +155,7 @@ fn misplaced(site: &Site, cut: &Cut, crossed: Option<Place>, padding: Fill) -> R
 pub const PICKS: [&str; 2] = ["takes one sample for all", "counts from the end, where the padding is"];
 
 /// Whether an element of another sample or of the padding surely differs from a real one.
-pub fn is_told_apart(site: &Site, place: Place, padding: Fill) -> bool {
+pub fn is_told_apart(site: &Site, place: TrackedAxis, padding: Fill) -> bool {
     let is_blanked = matches!(padding, Fill::Exact(_)) && site.apart(0).is_some_and(|x| x.real().is_free());
     site.is_exposed(place, padding) || is_blanked
 }
@@ -172,7 +172,7 @@ pub fn concat(site: &Site, mut mapping: Mapping) -> Results {
     if !site.sizes.is_padding || !behind.clone().all(is_like_padding) || !place.is_whole(&site.shape(last)?) {
         return None;
     }
-    let own = mapping.add(Place::whole(place.axis, length));
+    let own = mapping.add(TrackedAxis::whole(place.axis, length));
     if !behind.is_empty() {
         return mapping.results(site, |region| {
             let first = if region.is_padded_at(own) { last + 1 } else { 0 };
@@ -228,7 +228,7 @@ pub fn pad(site: &Site, mut mapping: Mapping) -> Results {
     }
     let length = *site.result_shape(0)?.get(place.axis).filter(|_| front >= 0)?;
     let is_alone = pads.iter().filter(|&&pad| pad != Size::ZERO).count() == 1 && back == 0;
-    let own = mapping.add(Place::whole(place.axis, length));
+    let own = mapping.add(TrackedAxis::whole(place.axis, length));
     mapping.results(site, |region| {
         let (real, rest) = mapping.parts(site, region);
         match region.is_padded_at(own) {
@@ -257,7 +257,7 @@ pub fn reverse(site: &Site, mut mapping: Mapping) -> Results {
 }
 
 /// By how much the column exceeds the row, in a region of a matrix.
-pub fn above_diagonal(site: &Site, places: &[Place], shape: &[Size], region: Region) -> Option<Fill> {
+pub fn above_diagonal(site: &Site, places: &[TrackedAxis], shape: &[Size], region: Region) -> Option<Fill> {
     let span = |from_end| site.sizes.span(places, shape, shape.len().checked_sub(from_end)?, region);
     let (row, column) = (span(2)?, span(1)?);
     Some(Fill::between(column.0 - row.1, column.1 - row.0))
@@ -275,8 +275,8 @@ pub fn triangle(site: &Site) -> Results {
         let above = above_diagonal(site, &apart.places, &shape, region)?;
         if site.call.int("upper", 1) != 0 { is_less(site, above, shift) } else { is_less(site, shift, above) }
     };
-    let places = apart.places.iter().map(|&x| Place { is_uniform: x.is_uniform && x.axis < rows, ..x });
-    site.gives(Apart::new(places.collect(), |region| match is_blank(region) {
+    let places = apart.places.iter().map(|&x| TrackedAxis { is_uniform: x.is_uniform && x.axis < rows, ..x });
+    site.gives(Separated::new(places.collect(), |region| match is_blank(region) {
         Some(true) => Fill::ZERO,
         Some(false) => apart.fill(region),
         None => apart.fill(region).or(Fill::ZERO),

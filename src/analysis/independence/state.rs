@@ -10,11 +10,11 @@ const MAX_PLACES: usize = 4;
 #[derive(Clone)]
 pub enum State {
     /// The small run's tensor is a part of the large run's, or all of it.
-    Apart(Rc<Apart>),
+    Separated(Rc<Separated>),
     /// A short list of known formulas in the size, as exports compute their shapes with.
     Measured,
     /// The elements of a tensor that was apart in this shape, regrouped so that no axis has the size.
-    Folded(Rc<Apart>, Rc<Shape>, NodeId),
+    Folded(Rc<Separated>, Rc<Shape>, NodeId),
     Leaks(Leak),
     Unknown(Cause),
 }
@@ -23,7 +23,7 @@ pub enum State {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Cause {
     pub node: Option<NodeId>,
-    /// It follows the node's operator, or else the words "the model".
+    /// The rest of a sentence, after the node's operator, or else the words "the model".
     pub reason: &'static str,
     /// The later node past which the dependence is not shown to go.
     pub lost_at: Option<NodeId>,
@@ -31,7 +31,7 @@ pub struct Cause {
 
 /// Where the samples or the positions lie: the axis has the factors `outer`, `length` and the rest.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Place {
+pub struct TrackedAxis {
     pub axis: usize,
     pub outer: Size,
     /// The batch, or a size that grows with the padding. The real positions come first.
@@ -50,8 +50,8 @@ pub enum Region {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Apart {
-    pub places: Vec<Place>,
+pub struct Separated {
+    pub places: Vec<TrackedAxis>,
     /// By the bits of a region.
     fills: Vec<Fill>,
     diagonal: Fill,
@@ -63,7 +63,7 @@ impl Cause {
     }
 }
 
-impl Place {
+impl TrackedAxis {
     pub fn whole(axis: usize, length: Size) -> Self {
         Self { axis, outer: Size::ONE, length, is_uniform: false }
     }
@@ -103,13 +103,13 @@ impl Region {
     }
 }
 
-impl Apart {
+impl Separated {
     /// A tensor that both runs have alike.
     pub fn same(fill: Fill) -> Self {
         Self { places: Vec::new(), fills: vec![fill], diagonal: fill }
     }
 
-    pub fn new(places: Vec<Place>, fill: impl Fn(Region) -> Fill) -> Option<Self> {
+    pub fn new(places: Vec<TrackedAxis>, fill: impl Fn(Region) -> Fill) -> Option<Self> {
         if places.len() > MAX_PLACES {
             return None;
         }
@@ -136,7 +136,7 @@ impl Apart {
     }
 
     /// The same elements, with each place moved.
-    pub fn moved(&self, to: impl Fn(Place) -> Option<Place>) -> Option<Self> {
+    pub fn moved(&self, to: impl Fn(TrackedAxis) -> Option<TrackedAxis>) -> Option<Self> {
         let places = self.places.iter().map(|&place| to(place)).collect::<Option<_>>()?;
         Some(Self { places, ..self.clone() })
     }
@@ -158,8 +158,8 @@ impl Apart {
 }
 
 impl State {
-    pub fn apart(&self) -> Option<&Apart> {
-        if let Self::Apart(apart) = self { Some(apart) } else { None }
+    pub fn apart(&self) -> Option<&Separated> {
+        if let Self::Separated(apart) = self { Some(apart) } else { None }
     }
 
     /// Whether both runs have the same value.
@@ -168,8 +168,8 @@ impl State {
     }
 }
 
-impl From<Apart> for State {
-    fn from(apart: Apart) -> Self {
-        Self::Apart(apart.into())
+impl From<Separated> for State {
+    fn from(apart: Separated) -> Self {
+        Self::Separated(apart.into())
     }
 }

@@ -5,7 +5,7 @@ use super::{
     fill::{Fill, LOW},
     site::Site,
     slice::above_diagonal,
-    state::{Apart, Region},
+    state::{Region, Separated},
 };
 use crate::{
     infer::{Inference, Origin, ValueId},
@@ -24,7 +24,7 @@ const MAX_TRACED: usize = 128;
 pub type Bands = [Option<f64>; 3];
 
 /// The state of a part of a constant that has just been cut to both queries and keys.
-pub fn cut_to_pairs(site: &Site, part: &Apart) -> Option<Apart> {
+pub fn cut_to_pairs(site: &Site, part: &Separated) -> Option<Separated> {
     let unread = |region| unread(site, part.fill(region));
     let (shape, table) = (site.result_shape(0)?, read(site, part));
     let banded = |region| {
@@ -38,7 +38,7 @@ pub fn cut_to_pairs(site: &Site, part: &Apart) -> Option<Apart> {
         let fills: Vec<Fill> = numbers.map(|(band, _)| band.map(Fill::exact)).collect::<Option<_>>()?;
         fills.into_iter().reduce(Fill::or)
     };
-    Apart::new(part.places.clone(), |region| banded(region).unwrap_or_else(|| unread(region)))
+    Separated::new(part.places.clone(), |region| banded(region).unwrap_or_else(|| unread(region)))
 }
 
 /// Whatever cannot be read may well be a mask.
@@ -72,7 +72,7 @@ pub fn looked_up(site: &Site, table: Fill, index: Fill) -> Fill {
 }
 
 /// The bands of the matrix that the result is a window of, and the row at which that starts.
-fn read(site: &Site, part: &Apart) -> Option<(Bands, Size)> {
+fn read(site: &Site, part: &Separated) -> Option<(Bands, Size)> {
     let (value, shape) = (site.output(0)?, site.result_shape(0)?);
     let (owner, view) = (site.inference[value].view_of?, site.sizes.tensor(value)?.strided()?);
     let (stored, rows) = (site.sizes.shape(owner)?, shape.len().checked_sub(2)?);

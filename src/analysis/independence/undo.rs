@@ -10,7 +10,7 @@ use super::{
     rules::{self, along},
     site::Site,
     slice,
-    state::{Apart, Region, State},
+    state::{Region, Separated, State},
 };
 use crate::{
     diagnostic::NodeId,
@@ -24,7 +24,7 @@ type Axes = u64;
 
 #[derive(Clone)]
 pub struct Changed {
-    original: Apart,
+    original: Separated,
     change: Change,
 }
 
@@ -94,7 +94,7 @@ fn shares(site: &Site) -> Option<Changed> {
     let scores = site.apart(0).filter(|scores| scores.anywhere().is_ordinary())?;
     let rows = bits(site, 0..site.call.rank(0)?)? & !worked_axes(site)?;
     Some(if site.op == Op::Softmax {
-        let original = Apart::new(scores.places.clone(), |_| Fill::Free(Sign::Positive))?;
+        let original = Separated::new(scores.places.clone(), |_| Fill::Free(Sign::Positive))?;
         Changed { original, change: Change::Factor(Factor::Of(site.id, rows), 1) }
     } else {
         Changed { original: scores.clone(), change: Change::Term(rows) }
@@ -104,7 +104,7 @@ fn shares(site: &Site) -> Option<Changed> {
 /// A size, or a maximum or a mean over all that lies along it, is added to the operand `kept`.
 fn term(site: &Site, kept: usize, added: usize) -> Option<Changed> {
     let is_finite = match site.state(added)? {
-        State::Apart(_) => false,
+        State::Separated(_) => false,
         State::Measured => true,
         _ => {
             let node = site.producer(added)?;
@@ -129,17 +129,17 @@ fn size_factor(site: &Site, at: usize) -> Option<Changed> {
         [other, size] if site.sizes.is_steady(other) => (size, -1),
         _ => return None,
     };
-    let original = Apart::same(Fill::Unsure(Sign::Positive));
+    let original = Separated::same(Fill::Unsure(Sign::Positive));
     let is_positive = formulas.iter().all(|&size| site.sizes.proves(size.at_least(1)));
     is_positive.then_some(Changed { original, change: Change::Factor(Factor::Size(size), power) })
 }
 
 /// What the node gives for the operands before their changes, and the change that is left of those.
-fn pass(site: &mut Site) -> Option<(Apart, Option<Change>)> {
+fn pass(site: &mut Site) -> Option<(Separated, Option<Change>)> {
     let (mut changes, mut originals) = (Vec::new(), Vec::new());
     for at in site.present() {
         let changed = match site.state(at)? {
-            State::Apart(_) => continue,
+            State::Separated(_) => continue,
             State::Measured if site.is([Op::Mul, Op::Div]) && is_float(site) => size_factor(site, at)?,
             State::Measured if at > 0 && site.is([Op::Reshape, Op::Slice]) => continue,
             _ => site.notes.changed.borrow().get(&site.input(at)?)?.clone(),
@@ -162,7 +162,7 @@ fn pass(site: &mut Site) -> Option<(Apart, Option<Change>)> {
     passed
 }
 
-fn unchanged(site: &mut Site, changes: &[(usize, Change)]) -> Option<(Apart, Option<Change>)> {
+fn unchanged(site: &mut Site, changes: &[(usize, Change)]) -> Option<(Separated, Option<Change>)> {
     let left = match changes[0].1 {
         Change::Factor(factor, power) => after_factor(site, changes, factor, power)?,
         Change::Term(axes) => after_term(site, changes, axes)?,

@@ -7,7 +7,7 @@ use super::{
     rules,
     site::{Notes, Site, attribute},
     sizes::Sizes,
-    state::{Apart, Cause, Place, State},
+    state::{Cause, Separated, State, TrackedAxis},
 };
 use crate::{
     diagnostic::NodeId,
@@ -62,7 +62,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn input(&self, value: ValueId, is_mask: bool) -> Option<Apart> {
+    fn input(&self, value: ValueId, is_mask: bool) -> Option<Separated> {
         let dtype = self.sizes.tensor(value).and_then(|tensor| tensor.dtype);
         let free = if dtype.is_some() { Fill::FREE.stored_as(dtype) } else { Fill::FREE };
         let shape = self.sizes.shape(value).unwrap_or_default();
@@ -73,14 +73,14 @@ impl<'a> Walk<'a> {
             }
         }
         if places.is_empty() {
-            return Some(Apart::same(self.sizes.known_fill(value).unwrap_or(free)));
+            return Some(Separated::same(self.sizes.known_fill(value).unwrap_or(free)));
         }
         if places.len() > 1 && !self.sizes.is_padding {
             return None;
         }
         // A mask of queries and keys hides the padded keys, and says nothing of the rest.
         let keys = places.len() - 1;
-        Apart::new(places, |region| match region {
+        Separated::new(places, |region| match region {
             _ if !is_mask => free,
             _ if region.is_padded_at(keys) => Fill::ZERO,
             _ if keys == 0 => Fill::ONE,
@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
 
     pub fn state(&self, value: ValueId) -> State {
         self.states[value.index()].clone().unwrap_or_else(|| match self.inference[value].origin {
-            Origin::Initializer | Origin::DefaultedInput => Apart::same(self.stored_fill(value)).into(),
+            Origin::Initializer | Origin::DefaultedInput => Separated::same(self.stored_fill(value)).into(),
             _ => State::Unknown(Cause::new(self.inference.producer(value), "is not followed")),
         })
     }
@@ -184,7 +184,7 @@ impl<'a> Walk<'a> {
         if self.sizes.shows_in_shape(value) {
             return None;
         }
-        let same = || Apart::same(self.sizes.known_fill(value).unwrap_or(Fill::UNSURE)).into();
+        let same = || Separated::same(self.sizes.known_fill(value).unwrap_or(Fill::UNSURE)).into();
         Some(if is_steady { same() } else { State::Measured })
     }
 
@@ -213,7 +213,7 @@ impl<'a> Walk<'a> {
         let Some(apart) = state.apart() else { return Some(state) };
         let is_steady = self.sizes.steady_nodes.contains(&id) || !self.inference[id].subgraphs.is_empty();
         if apart.places.is_empty() && is_steady && !self.sizes.shows_in_shape(value) {
-            return Some(self.sizes.known_fill(value).map_or(state.clone(), |x| Apart::same(x).into()));
+            return Some(self.sizes.known_fill(value).map_or(state.clone(), |x| Separated::same(x).into()));
         }
         if self.inference.is(id, Op::ZipMap) {
             return Some(state);
@@ -228,7 +228,7 @@ impl<'a> Walk<'a> {
     /// The state of an output, whose caller has to find each sample or the real positions in it.
     pub fn output(&self, value: ValueId) -> State {
         let node = self.inference.producer(value);
-        let is_merged = |place: &Place| place.outer != Size::ONE;
+        let is_merged = |place: &TrackedAxis| place.outer != Size::ONE;
         match self.state(value) {
             State::Measured => {
                 let cause = Cause::new(node, "gives the size as a number");
@@ -240,7 +240,7 @@ impl<'a> Walk<'a> {
                 }
             }
             State::Folded(_, _, node) => State::Unknown(Cause::new(node, rules::FOLDS)),
-            State::Apart(apart) if apart.places.iter().any(is_merged) => {
+            State::Separated(apart) if apart.places.iter().any(is_merged) => {
                 State::Unknown(Cause::new(node, "gives an output in which the size is merged behind another"))
             }
             state => state,

@@ -8,7 +8,7 @@ use super::{
     routes::Mapping,
     rules::along,
     site::{Head, Results, Site},
-    state::{Apart, Place, Region},
+    state::{Region, Separated, TrackedAxis},
     weights::is_unbounded,
 };
 use crate::{ops::Op, symbolic::Size};
@@ -27,7 +27,7 @@ struct Window {
 
 impl Window {
     /// `length` is that of the result.
-    fn of(site: &Site, place: Place, length: Size) -> Option<Self> {
+    fn of(site: &Site, place: TrackedAxis, length: Size) -> Option<Self> {
         let (spatial, axes) = (place.axis.checked_sub(2)?, site.call.rank(0)?.checked_sub(2)?);
         let listed =
             |name, at: usize, default| site.call.ints(name).map_or(Some(default), |x| x.get(at).copied());
@@ -89,18 +89,18 @@ pub fn repeat(site: &Site, mut mapping: Mapping) -> Results {
     if !site.sizes.is_padding || !repeats || text("mode", "nearest") != "nearest" || !place.is_whole(&shape) {
         return None;
     }
-    let own = mapping.add(Place::whole(place.axis, length));
+    let own = mapping.add(TrackedAxis::whole(place.axis, length));
     mapping.results(site, |region| mapping.fill(site, 0, region, region.is_padded_at(own)))
 }
 
 /// The indices of MaxPool count through the whole tensor, so through the samples before their own.
 pub fn with_indices(site: &Site) -> Results {
-    let [place @ Place { axis: 0, .. }] = *site.places(0) else { return None };
+    let [place @ TrackedAxis { axis: 0, .. }] = *site.places(0) else { return None };
     let pooled = site.apart(0)?.clone().into();
     let indices = if !site.sizes.is_padding {
         site.leak(["counts its indices through all samples"; 2], Form::Size, Extent::Positions)
     } else if place.outer == Size::ONE {
-        Apart::new(vec![place.varying()], |_| Fill::UNSURE)?.into()
+        Separated::new(vec![place.varying()], |_| Fill::UNSURE)?.into()
     } else {
         return None;
     };
@@ -121,7 +121,7 @@ pub fn slide(site: &Site, mut mapping: Mapping) -> Results {
     let (real, padding) = mapping.parts(site, Region::REAL);
     if site.sizes.is_padding && !site.sizes.is_steady(length) {
         // Any window's result grows with its operand.
-        let own = mapping.add(Place::whole(place.axis, length));
+        let own = mapping.add(TrackedAxis::whole(place.axis, length));
         let results = mapping.results(site, |region| {
             let (real, rest) = mapping.parts(site, region);
             let read = match region.is_padded_at(own) {

@@ -1,8 +1,8 @@
 //! Matches the nodes of two lists, keeping their order, in time that is near to linear.
 //!
 //! Layers look alike, so nodes that read a weight which both models have are matched first. Between those, where
-//! the lists part, they meet again at the nearest place where a few nodes in a row look alike. Between those
-//! places the same is done for single nodes, by their operators alone.
+//! the lists part, they meet again at the nearest position where a few nodes in a row look alike. Between those
+//! positions the same is done for single nodes, by their operators alone.
 
 use super::flat::{Flat, Item, Operand};
 use foldhash::{HashMap, fast::FixedState};
@@ -25,7 +25,7 @@ pub fn operator<'a>(flat: &Flat<'a>, item: &Item) -> (&'a str, &'a str) {
 }
 
 /// The operator, and the kinds of the operands with the shapes of weights.
-fn look(flat: &Flat, item: &Item) -> u64 {
+fn signature(flat: &Flat, item: &Item) -> u64 {
     let hasher = FixedState::default();
     item.operands.iter().fold(hasher.hash_one(operator(flat, item)), |hash, operand| {
         let dims = if let Operand::Weight(at) = operand { flat.weights[*at].elements.dims() } else { &[] };
@@ -35,23 +35,23 @@ fn look(flat: &Flat, item: &Item) -> u64 {
 
 pub type Pair = (usize, usize);
 
-/// The matched places, ascending. The last pair is that of the outputs.
+/// The matched positions, ascending. The last pair is that of the outputs.
 pub fn pairs(old: &Flat, new: &Flat) -> Vec<Pair> {
     let [ours, theirs] =
         [old, new].map(|flat| flat.nodes.iter().map(|item| operator(flat, item)).collect_vec());
     if ours == theirs {
         return (0..ours.len()).map(|at| (at, at)).collect();
     }
-    let [our_looks, their_looks] =
-        [old, new].map(|flat| flat.nodes.iter().map(|x| look(flat, x)).collect_vec());
+    let [our_signatures, their_signatures] =
+        [old, new].map(|flat| flat.nodes.iter().map(|x| signature(flat, x)).collect_vec());
     let mut pairs = anchors(old, new);
     pairs.retain(|&(a, b)| ours[a] == theirs[b]);
     pairs = longest_ascending(&pairs);
     pairs.push((ours.len() - 1, theirs.len() - 1));
-    fill(&fill(&pairs, &our_looks, &their_looks, RUN), &ours, &theirs, 1)
+    fill(&fill(&pairs, &our_signatures, &their_signatures, RUN), &ours, &theirs, 1)
 }
 
-/// The nodes that alone read a weight which both models have, by the old places.
+/// The nodes that alone read a weight which both models have, by the old positions.
 fn anchors(old: &Flat, new: &Flat) -> Vec<Pair> {
     let [ours, theirs] = [old, new].map(|flat| {
         let telling = |at: usize| flat.fingerprints()[at].filter(|_| flat.weights[at].elements.is_large());
@@ -69,7 +69,7 @@ fn anchors(old: &Flat, new: &Flat) -> Vec<Pair> {
     shared.sorted().dedup_by(|a, b| a.0 == b.0).collect()
 }
 
-/// The most pairs whose new places ascend too, found by patience sorting.
+/// The most pairs whose new positions ascend too, found by patience sorting.
 fn longest_ascending(pairs: &[Pair]) -> Vec<Pair> {
     let (mut ends, mut before) = (Vec::<usize>::new(), Vec::new());
     for (at, pair) in pairs.iter().enumerate() {
@@ -95,12 +95,12 @@ fn fill<T: Hash + Eq>(pairs: &[Pair], old: &[T], new: &[T], run: usize) -> Vec<P
 }
 
 fn align<T: Hash + Eq>(old: &[T], new: &[T], run: usize) -> Vec<Pair> {
-    let places = std::cell::LazyCell::new(|| {
-        let mut places = HashMap::<&[T], Vec<usize>>::default();
+    let positions = std::cell::LazyCell::new(|| {
+        let mut positions = HashMap::<&[T], Vec<usize>>::default();
         for (at, window) in new.windows(run).enumerate() {
-            places.entry(window).or_default().push(at);
+            positions.entry(window).or_default().push(at);
         }
-        places
+        positions
     });
     let (mut a, mut b, mut pairs) = (0, 0, Vec::new());
     while a < old.len() && b < new.len() {
@@ -115,8 +115,8 @@ fn align<T: Hash + Eq>(old: &[T], new: &[T], run: usize) -> Vec<Pair> {
             if best.is_some_and(|(x, y)| skipped >= x + y) {
                 break;
             }
-            let Some(places) = places.get(window) else { continue };
-            let Some(&at) = places.get(places.partition_point(|&at| at < b)) else { continue };
+            let Some(positions) = positions.get(window) else { continue };
+            let Some(&at) = positions.get(positions.partition_point(|&at| at < b)) else { continue };
             if best.is_none_or(|(x, y)| skipped + (at - b) < x + y) {
                 best = Some((skipped, at - b));
             }

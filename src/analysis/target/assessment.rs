@@ -48,7 +48,7 @@ pub struct Refusal {
 pub enum Cause {
     /// The target does not have the operator.
     Operator,
-    /// It has the operator only at other opsets than the node's.
+    /// The target has the operator only at other opsets than the node's.
     Opset { opset: i64, taken: Vec<Interval> },
     /// The node breaks a condition of its operator's entry.
     Requirement(Breach),

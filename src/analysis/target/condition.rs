@@ -179,7 +179,7 @@ pub(super) fn of_type(ty: &Type, is_constant: bool, aspect: Aspect) -> Option<Si
         (Aspect::Rank, Some(shape)) => Size::of(shape.len()),
         (Aspect::Elements, _) => tensor.count(),
         (Aspect::Bytes, _) => (tensor.count() * i64::from(tensor.dtype?.bits()?) + 7).floor_div(8),
-        (Aspect::Longest, Some(shape)) => shape.iter().copied().reduce(|a, b| Size::max(a, b))?,
+        (Aspect::Longest, Some(shape)) => shape.iter().copied().reduce(Size::max)?,
         (Aspect::Axis(axis), Some(shape)) => *shape.get(axis)?,
         (Aspect::LastAxis, Some(shape)) => *shape.last()?,
         _ => Size::Unknown,

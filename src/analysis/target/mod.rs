@@ -30,4 +30,4 @@ pub use built_in::{built_in, built_in_names, built_in_text};
 pub use flow::assess;
 pub use profile::{Folding, Loader, Pattern, Profile, Rule, Source};
 pub use property::{Aspect, Property};
-pub use proposal::{Proposal, ProposedValue, Receiver, Reception};
+pub use proposal::{Proposal, ProposedValue, Receiver, Support};

@@ -35,7 +35,7 @@ pub struct ProposedValue {
 
 /// From best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reception {
+pub enum Support {
     Taken,
     Undecided,
     Refused,
@@ -52,42 +52,42 @@ impl<'a> Receiver<'a> {
         Self { profile, entries: RefCell::default() }
     }
 
-    pub fn receives(&self, node: &Proposal) -> Reception {
+    pub fn receives(&self, node: &Proposal) -> Support {
         let values = node.inputs.iter().chain(&node.outputs).flatten();
-        let of_values = values.map(|value| self.receives_type(&value.ty)).max().unwrap_or(Reception::Taken);
+        let of_values = values.map(|value| self.receives_type(&value.ty)).max().unwrap_or(Support::Taken);
         let mut known = self.entries.borrow_mut();
         let entries = known.entry(node.operator).or_insert_with(|| self.profile.entries(node.operator));
-        let Some(entries) = entries else { return of_values.max(Reception::Undecided) };
+        let Some(entries) = entries else { return of_values.max(Support::Undecided) };
         let Some(entry) = entries.iter().find(|entry| entry.opsets.covers(Interval::point(node.opset)))
         else {
-            return Reception::Refused;
+            return Support::Refused;
         };
         let under = |rule: &Rule| reception(rule, |property| node.read(rule, property));
         let required = entry.requires.iter().map(|rule| under(rule));
-        let tested = entry.tested.iter().map(|rule| under(rule).min(Reception::Undecided));
-        required.chain(tested).fold(of_values, Reception::max)
+        let tested = entry.tested.iter().map(|rule| under(rule).min(Support::Undecided));
+        required.chain(tested).fold(of_values, Support::max)
     }
 
     /// By the limits on all tensors.
-    pub fn receives_type(&self, ty: &Type) -> Reception {
+    pub fn receives_type(&self, ty: &Type) -> Support {
         let is_fixable =
             |size: &Size| size.is_known() && !size.newest_symbol().is_some_and(|x| x.is_derived());
         if self.profile.needs_static_shapes && !ty.shape().is_some_and(|shape| shape.iter().all(is_fixable)) {
-            return Reception::Refused;
+            return Support::Refused;
         }
         let read = |property: &Property| of_type(ty, false, property.aspect()?);
-        self.profile.limits.iter().map(|rule| reception(rule, read)).max().unwrap_or(Reception::Taken)
+        self.profile.limits.iter().map(|rule| reception(rule, read)).max().unwrap_or(Support::Taken)
     }
 }
 
 /// A rule that reads something which the node does not have is met.
-fn reception(rule: &Rule, read: impl Fn(&Property) -> Option<Size>) -> Reception {
+fn reception(rule: &Rule, read: impl Fn(&Property) -> Option<Size>) -> Support {
     let values: Option<Vec<Size>> = rule.condition.properties.iter().map(|(_, x)| read(x)).collect();
-    let Some(values) = values else { return Reception::Taken };
+    let Some(values) = values else { return Support::Taken };
     match rule.condition.evaluate(&values).evaluate(&|symbol| Some(lowest(symbol).max(1))) {
-        Some(true) => Reception::Taken,
-        Some(false) => Reception::Refused,
-        None => Reception::Undecided,
+        Some(true) => Support::Taken,
+        Some(false) => Support::Refused,
+        None => Support::Undecided,
     }
 }
 

@@ -19,7 +19,7 @@ const FUEL: usize = 12_000;
 #[derive(Clone)]
 pub(super) enum Outcome {
     Holds,
-    /// It holds while the sizes without a range are at their least.
+    /// The limit holds while the sizes without a range are at their least.
     HoldsAtLeastSizes,
     /// The first sizes at which it is false.
     Breaks(Point),

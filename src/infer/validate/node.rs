@@ -9,7 +9,7 @@ use crate::{
     model::{Attribute, AttributeValue, Name, Node, NodeRef},
     ops::{
         self, Op,
-        schema::{self, Kind, Standing, Usage},
+        schema::{self, Availability, Kind, Usage},
     },
     tensor::DType,
 };
@@ -50,7 +50,7 @@ impl Validator<'_> {
         let judges = if is_unseen { Loaders::CHECKER } else { Loaders::all() };
         let is_sound = !is_reported && self.node_form(node, site, judges);
         let schema = operator.as_ref().and_then(|operator| operator.schema.as_ref());
-        let is_built_in = schema.is_some_and(|schema| schema.runtime == Standing::Known);
+        let is_built_in = schema.is_some_and(|schema| schema.runtime == Availability::Known);
         let inner = match function_of(self.model, node).filter(|_| !is_built_in) {
             Some(function) => self.call(function, site, inputs, &attributes),
             None => {
@@ -156,7 +156,7 @@ impl Validator<'_> {
         if let Some((by, code, message)) = &operator.refusal {
             self.refuse(site, *by & judges, *code, message.clone());
         }
-        let Some(schema) = operator.schema.as_ref().filter(|x| x.runtime != Standing::Deprecated) else {
+        let Some(schema) = operator.schema.as_ref().filter(|x| x.runtime != Availability::Deprecated) else {
             return;
         };
         let Operator { name, opset, .. } = operator;
@@ -179,8 +179,11 @@ impl Validator<'_> {
         });
         match conforms.map(|bound| usage.missing_kernel(inputs, &bound)) {
             Err((code, message)) => {
-                let by =
-                    if schema.checker == Standing::Overlooked { judges - Loaders::CHECKER } else { judges };
+                let by = if schema.checker == Availability::Overlooked {
+                    judges - Loaders::CHECKER
+                } else {
+                    judges
+                };
                 self.refuse(site, by, code, format!("{name} {message}"));
             }
             // An opset that is too new has been told of.

@@ -7,7 +7,7 @@ use crate::{
     ops::{
         self, KernelCheck, Op,
         custom::qualified,
-        schema::{self, Kind, Schema, Standing, Usage},
+        schema::{self, Availability, Kind, Schema, Usage},
     },
 };
 use foldhash::HashMap;
@@ -48,19 +48,19 @@ fn is_constant(domain: &str, op: &str) -> bool {
 
 /// An operator that is in no version of the table is left to the `unknown-operator` warning.
 fn absence(name: &str, opset: i64, schema: Option<&Schema>) -> Option<(Loaders, Code, String)> {
-    let refusers = |schema: &Schema, standing: Standing| {
+    let refusers = |schema: &Schema, standing: Availability| {
         let loaders = [(Loaders::CHECKER, schema.checker), (Loaders::RUNTIME, schema.runtime)];
         loaders.into_iter().filter(|&(_, own)| own == standing).map(|(loader, _)| loader).collect::<Loaders>()
     };
     let came =
         |first: Schema| format!("{name} came with opset {}, and the model imports {opset}", first.since);
-    let standard = || Schema::history(name).find(|x| x.since > opset && x.checker == Standing::Known);
+    let standard = || Schema::history(name).find(|x| x.since > opset && x.checker == Availability::Known);
     let Some(schema) = schema else {
         let first = Schema::history(name).next()?;
-        let by = Loaders::all() - refusers(&first, Standing::Overlooked);
+        let by = Loaders::all() - refusers(&first, Availability::Overlooked);
         return Some((by, Code::SchemaOperator, came(first)));
     };
-    let by = refusers(schema, Standing::Deprecated);
+    let by = refusers(schema, Availability::Deprecated);
     if !by.is_empty() {
         let mend = match (standard(), schema::successor(name)) {
             (Some(next), _) => format!("import opset {} or later", next.since),
@@ -71,7 +71,7 @@ fn absence(name: &str, opset: i64, schema: Option<&Schema>) -> Option<(Loaders, 
             format!("{name} is deprecated in opset {}, and the model imports {opset}; {mend}", schema.since);
         return Some((by, Code::SchemaOperator, message));
     }
-    (schema.checker == Standing::Unknown).then(|| {
+    (schema.checker == Availability::Unknown).then(|| {
         let own = || format!("{name} is ONNX Runtime's own operator, but stands in the default domain");
         (
             Loaders::CHECKER,
@@ -123,7 +123,7 @@ impl Validator<'_> {
         // ONNX Runtime reads a function's nodes at the model's opset.
         let [inside, outside] = [own, of_model.unwrap_or(own)].map(|opset| self.at_opset(node, opset));
         let [first, second] = [&inside, &outside]
-            .map(|x| x.schema.as_ref().filter(|x| x.checker == Standing::Known).map(|x| x.since));
+            .map(|x| x.schema.as_ref().filter(|x| x.checker == Availability::Known).map(|x| x.since));
         if first != second {
             let (name, op, opset) = (&model[function.name], &inside.name, outside.opset);
             let message = format!(

@@ -1,11 +1,11 @@
 //! Attention and position embeddings, standard and fused.
 
-use super::{At, Call, Lane, lane::first_axis};
+use super::{BatchAxis, Call, Lane, lane::first_axis};
 use crate::symbolic::Size;
 
 /// The operand `bias` is broadcast to the scores.
 pub fn masked(call: &Call, lane: Lane, bias: usize) -> Option<Vec<Lane>> {
-    Some(vec![lane.broadcasting(call, bias, At::Axis(0), 4)?])
+    Some(vec![lane.broadcasting(call, bias, BatchAxis::Axis(0), 4)?])
 }
 
 /// One position without a batch axis is where all samples start.
@@ -16,7 +16,9 @@ pub fn fused_rotary(call: &Call) -> Option<Vec<Lane>> {
 /// Keys and values are stacked in one cache, before the batch. A mask that lists several numbers
 /// for each sample on one axis has another size than the batch, which rules the lane out.
 pub fn projected(call: &Call, mask: usize, past: usize) -> Option<Lane> {
-    let lane = Lane::new(At::Axis(0), [0, mask]).taking(past, At::Axis(1)).giving([At::Axis(0), At::Axis(1)]);
+    let lane = Lane::new(BatchAxis::Axis(0), [0, mask])
+        .taking(past, BatchAxis::Axis(1))
+        .giving([BatchAxis::Axis(0), BatchAxis::Axis(1)]);
     (call.int("past_present_share_buffer", 0) == 0).then_some(lane)
 }
 

@@ -8,25 +8,25 @@ use crate::{model::AttributeValue, symbolic::Size, tensor::Shape};
 #[derive(Clone)]
 pub struct Lane {
     /// In the order of the operands. One that is not here must be the same for all samples.
-    pub takes: Vec<(usize, Take)>,
+    pub takes: Vec<(usize, OperandLane)>,
     /// By result. A result beyond these rules the lane out.
-    pub gives: Vec<At>,
+    pub gives: Vec<BatchAxis>,
     pub edits: Vec<Edit>,
     /// The shape that a sample's result then has, if that has more axes of size 1 than before.
     pub padded: Option<Shape>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum At {
+pub enum BatchAxis {
     /// On a further axis in front.
     New,
     Axis(usize),
 }
 
 #[derive(Clone, Copy)]
-pub struct Take {
+pub struct OperandLane {
     /// In the operand with its added axes.
-    pub at: At,
+    pub at: BatchAxis,
     /// Axes of size 1 that are added before and after its own.
     pub added: (usize, usize),
     /// An operand that is the same for all samples may have size 1 there, or lack the axis.
@@ -57,14 +57,14 @@ pub enum Item {
     Size(usize),
 }
 
-impl At {
+impl BatchAxis {
     /// The axes of a tensor of this rank, and a new one.
     pub(super) fn all(rank: usize) -> impl Iterator<Item = Self> {
         (0..rank).map(Self::Axis).chain([Self::New])
     }
 }
 
-impl Take {
+impl OperandLane {
     /// An operand's shape with the added axes.
     pub fn padded(self, shape: &[Size]) -> Shape {
         let ones = |count| std::iter::repeat_n(Size::ONE, count);
@@ -73,41 +73,47 @@ impl Take {
 }
 
 impl Lane {
-    pub fn take(&self, operand: usize) -> Option<Take> {
+    pub fn take(&self, operand: usize) -> Option<OperandLane> {
         let found = self.takes.binary_search_by_key(&operand, |&(at, _)| at).ok()?;
         Some(self.takes[found].1)
     }
 
     /// These operands and the first result have the batch at one place.
-    pub(super) fn new(at: At, operands: impl IntoIterator<Item = usize>) -> Self {
+    pub(super) fn new(at: BatchAxis, operands: impl IntoIterator<Item = usize>) -> Self {
         let empty = Self { takes: Vec::new(), gives: vec![at], edits: Vec::new(), padded: None };
         operands.into_iter().fold(empty, |lane, operand| lane.taking(operand, at))
     }
 
     /// These operands and all results have the batch on axis 0.
     pub fn first_axis(call: &Call, operands: &[usize]) -> Self {
-        Self::new(At::Axis(0), operands.iter().copied()).for_all_results(call)
+        Self::new(BatchAxis::Axis(0), operands.iter().copied()).for_all_results(call)
     }
 
-    pub(super) fn taking(self, operand: usize, at: At) -> Self {
-        self.with(operand, Take { at, added: (0, 0), broadcasts: false })
+    pub(super) fn taking(self, operand: usize, at: BatchAxis) -> Self {
+        self.with(operand, OperandLane { at, added: (0, 0), broadcasts: false })
     }
 
     /// The operand, if it is there, is broadcast to `rank` axes.
-    pub(super) fn broadcasting(self, call: &Call, operand: usize, at: At, rank: usize) -> Option<Self> {
+    pub(super) fn broadcasting(
+        self,
+        call: &Call,
+        operand: usize,
+        at: BatchAxis,
+        rank: usize,
+    ) -> Option<Self> {
         if !call.has(operand) {
             return Some(self);
         }
         let added = (rank.checked_sub(call.rank(operand)?)?, 0);
-        Some(self.with(operand, Take { at, added, broadcasts: true }))
+        Some(self.with(operand, OperandLane { at, added, broadcasts: true }))
     }
 
-    pub(super) fn with(mut self, operand: usize, take: Take) -> Self {
+    pub(super) fn with(mut self, operand: usize, take: OperandLane) -> Self {
         self.takes.insert(self.takes.partition_point(|&(at, _)| at < operand), (operand, take));
         self
     }
 
-    pub(super) fn giving(self, gives: impl IntoIterator<Item = At>) -> Self {
+    pub(super) fn giving(self, gives: impl IntoIterator<Item = BatchAxis>) -> Self {
         Self { gives: gives.into_iter().collect(), ..self }
     }
 
@@ -123,8 +129,8 @@ impl Lane {
     /// On a new axis, the attribute that names `axis` has to name the next.
     pub(super) fn shifting(self, name: &'static str, axis: usize) -> Self {
         match self.gives[0] {
-            At::New => self.editing(Edit::Attribute(name, AttributeValue::Int(axis as i64 + 1))),
-            At::Axis(_) => self,
+            BatchAxis::New => self.editing(Edit::Attribute(name, AttributeValue::Int(axis as i64 + 1))),
+            BatchAxis::Axis(_) => self,
         }
     }
 }
@@ -156,14 +162,14 @@ impl Edit {
 /// For a node that works on the `last` axes of these operands, at any rank.
 pub fn before_last(call: &Call, last: usize, operands: &[usize]) -> Option<Vec<Lane>> {
     let lane = |at| Lane::new(at, operands.iter().copied()).for_all_results(call);
-    Some(At::all(call.rank(0)?.checked_sub(last)?).map(lane).collect())
+    Some(BatchAxis::all(call.rank(0)?.checked_sub(last)?).map(lane).collect())
 }
 
 /// For a node that works along the axis in its attribute `axis`, at any rank.
 pub fn across(call: &Call, default: i64, operands: &[usize]) -> Option<Vec<Lane>> {
     let axis = call.axis("axis", default)?;
     let lane = |at| Lane::new(at, operands.iter().copied()).for_all_results(call).shifting("axis", axis);
-    Some(At::all(call.rank(0)?).filter(|&at| at != At::Axis(axis)).map(lane).collect())
+    Some(BatchAxis::all(call.rank(0)?).filter(|&at| at != BatchAxis::Axis(axis)).map(lane).collect())
 }
 
 /// For a node that has the batch on axis 0 of these operands and of all results.
@@ -178,5 +184,5 @@ pub fn broadcast(call: &Call, operands: &[usize]) -> Option<Vec<Lane>> {
         let lane = Lane::new(at, []).for_all_results(call);
         operands.iter().try_fold(lane, |lane, &operand| lane.broadcasting(call, operand, at, rank))
     };
-    At::all(rank).map(lane).collect()
+    BatchAxis::all(rank).map(lane).collect()
 }

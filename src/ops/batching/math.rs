@@ -1,7 +1,7 @@
 //! Elementwise operators, reductions and products, with their fused and quantized forms.
 
 use super::{
-    At, Call, Edit, Lane, Take,
+    BatchAxis, Call, Edit, Lane, OperandLane,
     call::from_front,
     lane::{across, before_last, broadcast, first_axis},
 };
@@ -20,7 +20,7 @@ pub fn elementwise(call: &Call) -> Option<Vec<Lane>> {
 /// Only the slope is broadcast.
 pub fn prelu(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
-    At::all(rank).map(|at| Lane::new(at, [0]).broadcasting(call, 1, at, rank)).collect()
+    BatchAxis::all(rank).map(|at| Lane::new(at, [0]).broadcasting(call, 1, at, rank)).collect()
 }
 
 /// In training it is random.
@@ -42,14 +42,14 @@ pub fn softmax(call: &Call, opset: i64) -> Option<Vec<Lane>> {
         return across(call, -1, &[0]);
     }
     let axis = call.axis("axis", if call.op == Op::QLinearSoftmax { -1 } else { 1 })?;
-    Some(At::all(axis).map(|at| Lane::new(at, [0]).shifting("axis", axis)).collect())
+    Some(BatchAxis::all(axis).map(|at| Lane::new(at, [0]).shifting("axis", axis)).collect())
 }
 
 pub fn cumulative(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axis = from_front(*call.numbers(1)?.first()?, rank)?;
-    let others = (0..rank).filter(|&other| other != axis).map(|other| Lane::new(At::Axis(other), [0]));
-    Some(others.chain([Lane::new(At::New, [0]).editing(Edit::Scalar(1, axis + 1))]).collect())
+    let others = (0..rank).filter(|&other| other != axis).map(|other| Lane::new(BatchAxis::Axis(other), [0]));
+    Some(others.chain([Lane::new(BatchAxis::New, [0]).editing(Edit::Scalar(1, axis + 1))]).collect())
 }
 
 /// The lanes on the axes that a reduction leaves.
@@ -58,7 +58,7 @@ fn unreduced(call: &Call, axes: &[usize]) -> Option<Vec<Lane>> {
     let left = (0..call.rank(0)?).filter(|axis| !axes.contains(axis)).enumerate();
     Some(
         left.map(|(nth, axis)| {
-            Lane::new(At::Axis(axis), [0]).giving([At::Axis(if keeps { axis } else { nth })])
+            Lane::new(BatchAxis::Axis(axis), [0]).giving([BatchAxis::Axis(if keeps { axis } else { nth })])
         })
         .collect(),
     )
@@ -74,7 +74,8 @@ pub fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
     };
     let keeps = call.int("keepdims", 1) != 0;
     if axes.is_empty() {
-        let lane = Lane::new(At::New, []).with(0, Take { at: At::New, added: (1, 0), broadcasts: false });
+        let lane = Lane::new(BatchAxis::New, [])
+            .with(0, OperandLane { at: BatchAxis::New, added: (1, 0), broadcasts: false });
         let padded = keeps.then(|| Shape::from_elem(Size::ONE, 1));
         return Some(vec![Lane { padded, ..lane.editing(Edit::axes(operand, [1])) }]);
     }
@@ -83,17 +84,17 @@ pub fn reduce(call: &Call, since: i64) -> Option<Vec<Lane>> {
     for &axis in axes.iter().filter(|&&axis| shape[axis] == Size::ONE) {
         let others = axes.iter().copied().filter(|&other| other != axis).collect_vec();
         if !others.is_empty() && (keeps || (0..axis).all(|before| axes.contains(&before))) {
-            let lane = Lane::new(At::Axis(axis), [0]).editing(Edit::axes(operand, others));
-            lanes.push(if keeps { lane } else { lane.giving([At::New]) });
+            let lane = Lane::new(BatchAxis::Axis(axis), [0]).editing(Edit::axes(operand, others));
+            lanes.push(if keeps { lane } else { lane.giving([BatchAxis::New]) });
         }
     }
-    lanes.push(Lane::new(At::New, [0]).editing(Edit::axes(operand, axes.iter().map(|axis| axis + 1))));
+    lanes.push(Lane::new(BatchAxis::New, [0]).editing(Edit::axes(operand, axes.iter().map(|axis| axis + 1))));
     Some(lanes)
 }
 
 pub fn arg_extreme(call: &Call) -> Option<Vec<Lane>> {
     let axis = call.axis("axis", 0)?;
-    Some([unreduced(call, &[axis])?, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
+    Some([unreduced(call, &[axis])?, vec![Lane::new(BatchAxis::New, [0]).shifting("axis", axis)]].concat())
 }
 
 pub fn dft(call: &Call) -> Option<Vec<Lane>> {
@@ -123,22 +124,24 @@ pub fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>>
     let stacked = |at| Lane::new(at, []).broadcasting(call, 0, at, rank)?.broadcasting(call, right, at, rank);
     let mut lanes = match ranks {
         [_, 1] => before_last(call, 1, &[0])?,
-        [1, 2] => vec![Lane::new(At::New, [0])],
+        [1, 2] => vec![Lane::new(BatchAxis::New, [0])],
         [1, _] => Vec::new(),
         _ => {
-            let rows = Lane::new(At::Axis(ranks[0].checked_sub(2)?), [0]).giving([At::Axis(rank - 2)]);
-            At::all(rank - 2).map(stacked).chain([Some(rows)]).collect::<Option<_>>()?
+            let rows =
+                Lane::new(BatchAxis::Axis(ranks[0].checked_sub(2)?), [0]).giving([BatchAxis::Axis(rank - 2)]);
+            BatchAxis::all(rank - 2).map(stacked).chain([Some(rows)]).collect::<Option<_>>()?
         }
     };
     if ranks[1] > 1 && !is_quantized && call.operands.len() == 2 {
         lanes.push(
-            Lane::new(At::Axis(ranks[1] - 1), [right]).giving([At::Axis(result.len().checked_sub(1)?)]),
+            Lane::new(BatchAxis::Axis(ranks[1] - 1), [right])
+                .giving([BatchAxis::Axis(result.len().checked_sub(1)?)]),
         );
     }
     if ranks.contains(&1) {
         // A vector that gets a batch axis would be taken for a matrix, so it is made one.
-        let take = |own: usize, after: usize| Take {
-            at: At::New,
+        let take = |own: usize, after: usize| OperandLane {
+            at: BatchAxis::New,
             added: (rank - own - after, after),
             broadcasts: true,
         };
@@ -148,8 +151,9 @@ pub fn matmul(call: &Call, right: usize, per_row: &[usize]) -> Option<Vec<Lane>>
             padded.insert(padded.len().checked_sub((ranks[1] > 1).into())?, Size::ONE);
         }
         padded.extend(is_column.then_some(Size::ONE));
-        let lane =
-            Lane::new(At::New, []).with(0, take(ranks[0], 0)).with(right, take(ranks[1], is_column.into()));
+        let lane = Lane::new(BatchAxis::New, [])
+            .with(0, take(ranks[0], 0))
+            .with(right, take(ranks[1], is_column.into()));
         lanes.push(Lane { padded: Some(padded), ..lane });
     }
     Some(lanes)
@@ -160,10 +164,10 @@ pub fn fused_matmul(call: &Call) -> Option<Vec<Lane>> {
     if call.int("transBatchA", 0) != 0 || call.int("transBatchB", 0) != 0 || left.min(call.rank(1)?) < 2 {
         return None;
     }
-    let rows = At::Axis(left - 2 + usize::from(call.int("transA", 0) != 0));
-    let rows = Lane::new(rows, [0]).giving([At::Axis(rank.checked_sub(2)?)]);
+    let rows = BatchAxis::Axis(left - 2 + usize::from(call.int("transA", 0) != 0));
+    let rows = Lane::new(rows, [0]).giving([BatchAxis::Axis(rank.checked_sub(2)?)]);
     let stacked = |at| Lane::new(at, []).broadcasting(call, 0, at, rank)?.broadcasting(call, 1, at, rank);
-    At::all(rank - 2).map(stacked).chain([Some(rows)]).collect()
+    BatchAxis::all(rank - 2).map(stacked).chain([Some(rows)]).collect()
 }
 
 /// The rows of the result, and its columns.
@@ -172,8 +176,13 @@ pub fn gemm(call: &Call, right: usize, bias: usize) -> Option<Vec<Lane>> {
         return None;
     }
     let lane = |operand, flag, axis: usize| {
-        let own = At::Axis(axis ^ usize::from(call.int(flag, 0) != 0));
-        Lane::new(own, [operand]).giving([At::Axis(axis)]).broadcasting(call, bias, At::Axis(axis), 2)
+        let own = BatchAxis::Axis(axis ^ usize::from(call.int(flag, 0) != 0));
+        Lane::new(own, [operand]).giving([BatchAxis::Axis(axis)]).broadcasting(
+            call,
+            bias,
+            BatchAxis::Axis(axis),
+            2,
+        )
     };
     Some(vec![lane(0, "transA", 0)?, lane(right, "transB", 1)?])
 }
@@ -193,15 +202,15 @@ pub fn einsum(call: &Call) -> Option<Vec<Lane>> {
             terms.iter().map(|term| term.iter().positions(|&other| other == label).at_most_one().ok());
         if let Some(places) = places.collect::<Option<Vec<_>>>() {
             let takes = places.into_iter().enumerate().filter_map(|(operand, own)| Some((operand, own?)));
-            lanes.push(
-                takes.fold(Lane::new(At::Axis(axis), []), |lane, (at, own)| lane.taking(at, At::Axis(own))),
-            );
+            lanes.push(takes.fold(Lane::new(BatchAxis::Axis(axis), []), |lane, (at, own)| {
+                lane.taking(at, BatchAxis::Axis(own))
+            }));
         }
     }
     if let Some(letter) = ('a'..='z').rev().find(|&letter| !equation.to_lowercase().contains(letter)) {
         let term = |(at, term)| if call.varies(at) { format!("{letter}{term}") } else { String::from(term) };
         let equation = format!("{}->{letter}{result}", given.split(',').enumerate().map(term).join(","));
-        let lane = Lane::new(At::New, (0..terms.len()).filter(|&at| call.varies(at)));
+        let lane = Lane::new(BatchAxis::New, (0..terms.len()).filter(|&at| call.varies(at)));
         lanes.push(lane.editing(Edit::Attribute("equation", AttributeValue::Text(equation.into()))));
     }
     Some(lanes)

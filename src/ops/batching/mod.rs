@@ -14,7 +14,7 @@ mod placement;
 mod shape;
 
 pub use call::{Argument, Call, from_front};
-pub use lane::{At, Edit, Item, Lane, Take};
+pub use lane::{BatchAxis, Edit, Item, Lane, OperandLane};
 pub use placement::Placement;
 pub(super) use {attention::*, indexing::*, lane::*, math::*, nn::*, shape::*};
 
@@ -37,7 +37,7 @@ pub enum Batching {
     /// As `Windows`, unless the fourth operand lists the result's sizes.
     Resizes(Lanes),
     /// Where no lane fits, other nodes can do the operator's work.
-    Recasts(Recast, Lanes),
+    Recasts(Decomposition, Lanes),
     /// Like Concat, puts the operands one after the other.
     Joins(Lanes),
     /// Like Split, gives the first operand's parts, one after the other.
@@ -60,7 +60,7 @@ pub enum Batching {
 }
 
 #[derive(Clone, Copy)]
-pub enum Recast {
+pub enum Decomposition {
     /// The further operands are a least and a greatest value, as in Clip.
     Bounds,
     /// `alpha * A * B + beta * C`.
@@ -74,7 +74,7 @@ impl Batching {
     pub fn keeps_axes(self) -> bool {
         matches!(
             self,
-            Self::Recasts(Recast::Positions, _)
+            Self::Recasts(Decomposition::Positions, _)
                 | Self::Windows(_)
                 | Self::Averages(_)
                 | Self::Resizes(_)

@@ -1,6 +1,6 @@
 //! Layers of networks, and the classical models.
 
-use super::{At, Call, Edit, Item, Lane, Take, lane::first_axis};
+use super::{BatchAxis, Call, Edit, Item, Lane, OperandLane, lane::first_axis};
 use crate::{model::AttributeValue, symbolic::Size, tensor::Element};
 
 /// A vector is one row to these operators.
@@ -16,8 +16,9 @@ pub fn affine_grid(call: &Call) -> Option<Vec<Lane>> {
 pub fn center_crop_pad(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     let axes = call.axes(usize::MAX, rank)?.unwrap_or_else(|| (0..rank).collect());
-    let others = (0..rank).filter(|axis| !axes.contains(axis)).map(|axis| Lane::new(At::Axis(axis), [0]));
-    let shifted = Lane::new(At::New, [0]).editing(Edit::axes(None, axes.iter().map(|axis| axis + 1)));
+    let others =
+        (0..rank).filter(|axis| !axes.contains(axis)).map(|axis| Lane::new(BatchAxis::Axis(axis), [0]));
+    let shifted = Lane::new(BatchAxis::New, [0]).editing(Edit::axes(None, axes.iter().map(|axis| axis + 1)));
     Some(others.chain([shifted]).collect())
 }
 
@@ -64,12 +65,13 @@ pub fn resize(call: &Call) -> Option<Vec<Lane>> {
                 }
             }
         };
-        let lane = Lane::new(At::New, []).with(0, Take { at: At::New, added: (1, 0), broadcasts: false });
+        let lane = Lane::new(BatchAxis::New, [])
+            .with(0, OperandLane { at: BatchAxis::New, added: (1, 0), broadcasts: false });
         let padded = Some([Size::ONE].into_iter().chain(result.iter().copied()).collect());
         return Some(vec![Lane { padded, ..lane.editing(edit) }]);
     }
     let lane = |axis: usize| {
-        let lane = Lane::new(At::Axis(axis), [0]);
+        let lane = Lane::new(BatchAxis::Axis(axis), [0]);
         let Some(at) = axes.iter().position(|&listed| listed == axis) else { return Some(lane) };
         if !is_plain || !has_sizes {
             return (is_plain && scales.get(at) == Some(&Element::Float(1.0))).then_some(lane);
@@ -92,7 +94,7 @@ pub fn layer_norm(call: &Call) -> Option<Vec<Lane>> {
         let lane = Lane::new(at, [0]).for_all_results(call).shifting("axis", axis);
         lane.broadcasting(call, 1, at, rank)?.broadcasting(call, 2, at, rank)
     };
-    At::all(axis).map(lane).collect()
+    BatchAxis::all(axis).map(lane).collect()
 }
 
 pub fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
@@ -101,24 +103,24 @@ pub fn mean_variance_norm(call: &Call) -> Option<Vec<Lane>> {
     let axes = call.axes(usize::MAX, shape.len())?.unwrap_or(vec![0, 2, 3]);
     let lane = |axis: usize| {
         let (lane, others) =
-            (Lane::new(At::Axis(axis), [0]), axes.iter().copied().filter(move |&other| other != axis));
+            (Lane::new(BatchAxis::Axis(axis), [0]), axes.iter().copied().filter(move |&other| other != axis));
         if !axes.contains(&axis) {
             return Some(lane);
         }
         (shape[axis] == Size::ONE && axes.len() > 1).then(|| lane.editing(Edit::axes(None, others)))
     };
-    let shifted = Lane::new(At::New, [0]).editing(Edit::axes(None, axes.iter().map(|axis| axis + 1)));
+    let shifted = Lane::new(BatchAxis::New, [0]).editing(Edit::axes(None, axes.iter().map(|axis| axis + 1)));
     Some((0..shape.len()).filter_map(lane).chain([shifted]).collect())
 }
 
 pub fn skip_layer_norm(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)?;
     if call.rank(1)? != rank {
-        return Some(vec![Lane::first_axis(call, &[0]).broadcasting(call, 1, At::Axis(0), rank)?]);
+        return Some(vec![Lane::first_axis(call, &[0]).broadcasting(call, 1, BatchAxis::Axis(0), rank)?]);
     }
     Some(
         (0..rank.checked_sub(1)?)
-            .map(|axis| Lane::new(At::Axis(axis), [0, 1]).for_all_results(call))
+            .map(|axis| Lane::new(BatchAxis::Axis(axis), [0, 1]).for_all_results(call))
             .collect(),
     )
 }
@@ -127,7 +129,11 @@ pub fn recurrent(call: &Call) -> Option<Vec<Lane>> {
     if call.int("layout", 0) != 0 {
         return first_axis(call, &[0, 4, 5, 6]);
     }
-    Some(vec![Lane::new(At::Axis(1), [0, 5, 6]).taking(4, At::Axis(0)).giving([2, 1, 1].map(At::Axis))])
+    Some(vec![
+        Lane::new(BatchAxis::Axis(1), [0, 5, 6])
+            .taking(4, BatchAxis::Axis(0))
+            .giving([2, 1, 1].map(BatchAxis::Axis)),
+    ])
 }
 
 pub fn loss(call: &Call) -> Option<Vec<Lane>> {
@@ -135,5 +141,5 @@ pub fn loss(call: &Call) -> Option<Vec<Lane>> {
 }
 
 pub fn max_pool(_: &Call) -> Option<Vec<Lane>> {
-    Some(vec![Lane::new(At::Axis(0), [0])])
+    Some(vec![Lane::new(BatchAxis::Axis(0), [0])])
 }

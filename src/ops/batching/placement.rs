@@ -1,6 +1,6 @@
 //! Where a tensor has its samples, and where they are after a reshape.
 
-use super::At;
+use super::BatchAxis;
 use crate::{symbolic::Size, tensor::Shape};
 use itertools::Itertools;
 
@@ -18,8 +18,8 @@ impl Placement {
         Self::On { axis, outer: 1 }
     }
 
-    pub fn at(at: At, outer: i64) -> Self {
-        if let At::Axis(axis) = at { Self::On { axis, outer } } else { Self::Front }
+    pub fn at(at: BatchAxis, outer: i64) -> Self {
+        if let BatchAxis::Axis(axis) = at { Self::On { axis, outer } } else { Self::Front }
     }
 
     /// A placement for the batch where nothing else decides.

@@ -1,12 +1,14 @@
 //! Operators that move elements around, and those on sequences.
 
-use super::{At, Call, Edit, Item, Lane, call::from_front, lane::across};
+use super::{BatchAxis, Call, Edit, Item, Lane, call::from_front, lane::across};
 use crate::symbolic::Size;
 use itertools::Itertools;
 
 /// Pairs the axes of the operand with those of the result, in order.
 fn paired(from: impl Iterator<Item = usize>, to: impl Iterator<Item = usize>) -> Vec<Lane> {
-    from.zip(to).map(|(from, to)| Lane::new(At::Axis(from), [0]).giving([At::Axis(to)])).collect()
+    from.zip(to)
+        .map(|(from, to)| Lane::new(BatchAxis::Axis(from), [0]).giving([BatchAxis::Axis(to)]))
+        .collect()
 }
 
 pub fn flatten(call: &Call) -> Option<Vec<Lane>> {
@@ -35,7 +37,7 @@ pub fn transpose(call: &Call) -> Option<Vec<Lane>> {
         None => (0..rank).rev().collect(),
     };
     let shifted = Edit::ints("perm", [0].into_iter().chain(order.iter().map(|&axis| axis as i64 + 1)));
-    Some([paired(order.into_iter(), 0..), vec![Lane::new(At::New, [0]).editing(shifted)]].concat())
+    Some([paired(order.into_iter(), 0..), vec![Lane::new(BatchAxis::New, [0]).editing(shifted)]].concat())
 }
 
 pub fn expand(call: &Call) -> Option<Vec<Lane>> {
@@ -45,13 +47,13 @@ pub fn expand(call: &Call) -> Option<Vec<Lane>> {
     for (axis, &size) in
         shape.iter().enumerate().filter(|&(axis, size)| size.is_known() && *size == result[added + axis])
     {
-        let lane = Lane::new(At::Axis(axis), [0]).giving([At::Axis(added + axis)]);
+        let lane = Lane::new(BatchAxis::Axis(axis), [0]).giving([BatchAxis::Axis(added + axis)]);
         lanes.push(match (added + axis).checked_sub(unlisted).filter(|&at| target[at].size() != Size::ONE) {
             Some(at) if size != Size::ZERO => lane.editing(Edit::item(1, target.len(), at, Item::Int(1))),
             _ => lane,
         });
     }
-    lanes.push(Lane::new(At::New, []).broadcasting(call, 0, At::New, result.len())?);
+    lanes.push(Lane::new(BatchAxis::New, []).broadcasting(call, 0, BatchAxis::New, result.len())?);
     Some(lanes)
 }
 
@@ -59,7 +61,7 @@ pub fn tile(call: &Call) -> Option<Vec<Lane>> {
     let repeats = call.elements(1)?;
     let once = || repeats.iter().positions(|times| times.size() == Size::ONE);
     let shifted = Edit::list(1, [Item::Int(1)].into_iter().chain((0..repeats.len()).map(Item::Old)));
-    Some([paired(once(), once()), vec![Lane::new(At::New, [0]).editing(shifted)]].concat())
+    Some([paired(once(), once()), vec![Lane::new(BatchAxis::New, [0]).editing(shifted)]].concat())
 }
 
 pub fn slice(call: &Call) -> Option<Vec<Lane>> {
@@ -68,7 +70,7 @@ pub fn slice(call: &Call) -> Option<Vec<Lane>> {
     let axes = call.axes(3, shape.len())?.unwrap_or_else(|| (0..count).collect());
     let mut lanes = Vec::new();
     for (axis, size) in shape.iter().enumerate() {
-        let lane = Lane::new(At::Axis(axis), [0]);
+        let lane = Lane::new(BatchAxis::Axis(axis), [0]);
         let Some(at) = axes.iter().position(|&listed| listed == axis) else {
             lanes.push(lane);
             continue;
@@ -86,7 +88,7 @@ pub fn slice(call: &Call) -> Option<Vec<Lane>> {
         }
     }
     let shifted = axes.iter().map(|&axis| axis as i64 + 1);
-    lanes.push(Lane::new(At::New, [0]).editing(if has_operands {
+    lanes.push(Lane::new(BatchAxis::New, [0]).editing(if has_operands {
         Edit::List { at: 3, like: 1, items: shifted.map(Item::Int).collect() }
     } else {
         Edit::ints("axes", shifted)
@@ -115,11 +117,11 @@ pub fn pad(call: &Call) -> Option<Vec<Lane>> {
         }
         _ => Edit::list(1, shifted().map(|at| at.map_or(Item::Int(0), Item::Old))),
     };
-    Some([paired(unpadded(), unpadded()), vec![Lane::new(At::New, [0]).editing(edit)]].concat())
+    Some([paired(unpadded(), unpadded()), vec![Lane::new(BatchAxis::New, [0]).editing(edit)]].concat())
 }
 
 pub fn reverse_sequence(call: &Call) -> Option<Vec<Lane>> {
-    Some(vec![Lane::new(At::Axis(call.axis("batch_axis", 1)?), [0]).taking(1, At::Axis(0))])
+    Some(vec![Lane::new(BatchAxis::Axis(call.axis("batch_axis", 1)?), [0]).taking(1, BatchAxis::Axis(0))])
 }
 
 pub fn split_to_sequence(call: &Call) -> Option<Vec<Lane>> {
@@ -128,7 +130,7 @@ pub fn split_to_sequence(call: &Call) -> Option<Vec<Lane>> {
     }
     let axis = call.axis("axis", 0)?;
     let others = paired((0..call.rank(0)?).filter(|&other| other != axis), 0..);
-    Some([others, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
+    Some([others, vec![Lane::new(BatchAxis::New, [0]).shifting("axis", axis)]].concat())
 }
 
 pub fn concat_from_sequence(call: &Call) -> Option<Vec<Lane>> {
@@ -138,11 +140,11 @@ pub fn concat_from_sequence(call: &Call) -> Option<Vec<Lane>> {
     let rank = call.rank(0)? + 1;
     let axis = from_front(call.int("axis", 0), rank)?;
     let others = paired(0.., (0..rank).filter(|&other| other != axis));
-    Some([others, vec![Lane::new(At::New, [0]).shifting("axis", axis)]].concat())
+    Some([others, vec![Lane::new(BatchAxis::New, [0]).shifting("axis", axis)]].concat())
 }
 
 pub fn qlinear_concat(call: &Call) -> Option<Vec<Lane>> {
     let axis = from_front(call.int("axis", 1), call.rank(2)?)?;
     let lane = |at| Lane::new(at, (2..call.operands.len()).step_by(3)).shifting("axis", axis);
-    Some(At::all(call.rank(2)?).filter(|&at| at != At::Axis(axis)).map(lane).collect())
+    Some(BatchAxis::all(call.rank(2)?).filter(|&at| at != BatchAxis::Axis(axis)).map(lane).collect())
 }

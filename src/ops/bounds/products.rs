@@ -15,7 +15,7 @@ const LAST_AXIS: usize = 1;
 /// Sums of `terms` products each. `slices` are the norms of the parts of `b` that go into one sum.
 fn dot(a: Bounds, b: Bounds, terms: Count, slices: Option<Norms>) -> Bounds {
     let mut sum = a.shuffled().times(b.shuffled()).summed(terms);
-    if !sum.range.has_one_sign() && !(a.varies && b.varies) {
+    if !(sum.range.has_one_sign() || (a.varies && b.varies)) {
         sum.typical = Scale::normal(sum.typical.rms);
     }
     if a.varies && b.varies {

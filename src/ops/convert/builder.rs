@@ -9,7 +9,7 @@ use crate::{
     ops::{
         Op, Operator, Signature,
         operator::Version,
-        schema::{Schema, Standing},
+        schema::{Availability, Schema},
     },
     symbolic::Cond,
     tensor::{Tensor, Type},
@@ -44,11 +44,13 @@ pub trait Graph {
     fn surroundings(&self) -> Option<&dyn Surroundings>;
 }
 
+/// By the operator and the first opset of its shape rule.
+type Signatures = HashMap<(Op, i64), Option<Rc<Signature>>>;
+
 /// What all builders of one conversion share.
 pub struct Tables {
     histories: RefCell<HashMap<Op, Rc<[Schema]>>>,
-    /// By the first opset of a shape rule.
-    signatures: RefCell<HashMap<(Op, i64), Option<Rc<Signature>>>>,
+    signatures: RefCell<Signatures>,
     /// Holds the names of the attributes, for the shape rules.
     pub(super) vocabulary: RefCell<ModelFile>,
     /// See [`Builder::follow_runtime`].
@@ -127,7 +129,7 @@ impl<'b> Builder<'b> {
         }
         let history = self.tables.history(draft.operator);
         match in_force(&history, self.opset).map(|version| version.checker) {
-            Some(Standing::Known) => {
+            Some(Availability::Known) => {
                 self.attempt(draft.clone()).or_else(|direct| self.spell_out(draft).map_err(|_| direct))
             }
             // A step may lead to an operator that came before it.
@@ -226,7 +228,7 @@ impl<'b> Draft<'b> {
         if is_untouched && (!self.builder.needs_kernels.get() || self.has_kernel()) {
             return self.add();
         }
-        let Some(schema) = schema.filter(|schema| schema.checker == Standing::Known) else {
+        let Some(schema) = schema.filter(|schema| schema.checker == Availability::Known) else {
             return refuse(format!("is not in opset {opset}"));
         };
         self.drop_unused_operands(schema);

@@ -74,7 +74,7 @@ enum Widening {
 pub struct Obstacle {
     /// The operator that the reason is about, which may be one that a lowering needs.
     pub operator: Option<&'static str>,
-    /// It continues the operator's name: "came with opset 9".
+    /// The rest of a sentence, after the operator's name: "came with opset 9".
     pub reason: String,
 }
 

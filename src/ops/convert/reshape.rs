@@ -38,7 +38,8 @@ impl<'b> Value<'b> {
         let (flat, roomy) = (self.node(Op::Reshape, &[builder.ints(&[-1])]).make(), target.max(1));
         let filling = self.scalar(0.0).expand(roomy.reduce(Op::ReduceProd, &[0]) - flat.sizes());
         let filled = builder.concat(&[flat, filling], 0).node(Op::Reshape, &[roomy]).make();
-        filled.node(Op::Slice, &[target * 0, target]).make()
+        let starts = target.binary(Op::Sub, target);
+        filled.node(Op::Slice, &[starts, target]).make()
     }
 
     /// This value, by way of a Reshape that fails unless it has as many elements as the target asks for.

@@ -27,8 +27,8 @@ pub(super) fn pads(call: &Call, kernel: &[usize]) -> Option<Vec<i64>> {
         _ => return None,
     };
     let (steps, mut befores, mut afters) = (call.list("strides")?, Vec::new(), Vec::new());
-    for axis in 2..dims.len() {
-        let last_start = (dims[axis] as i64 - 1).checked_mul(steps.get(axis - 2).copied().unwrap_or(1))?;
+    for (axis, &size) in dims.iter().enumerate().skip(2) {
+        let last_start = (size as i64 - 1).checked_mul(steps.get(axis - 2).copied().unwrap_or(1))?;
         let total = last_start.checked_add(*kernel.get(axis - 2)? as i64 - *sizes.get(axis)? as i64)?.max(0);
         befores.push((total + odd_one_first) / 2);
         afters.push(total - (total + odd_one_first) / 2);

@@ -134,7 +134,11 @@ operators![
         .forms(&steps::MEAN),
     Clip = since(1, clip)
         .elementwise()
-        .batching(Batching::Recasts(batching::Recast::Bounds, |call| batching::before_last(call, 0, &[0])))
+        .batching(Batching::Recasts(batching::Decomposition::Bounds, |call| batching::before_last(
+            call,
+            0,
+            &[0]
+        )))
         .moved(&[("min", 1, 11), ("max", 2, 11)])
         .load_check(cpu::math::load_clip)
         .run_check(cpu::math::run_clip)

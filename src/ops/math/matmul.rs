@@ -12,7 +12,7 @@ operators![
         .forms(&steps::WRAPPING),
     Gemm = since(1, |node| one(Tensor::new(gemm_shape(node, 0, 1, 2)?)))
         .since(29, batched_gemm)
-        .batching(Batching::Recasts(batching::Recast::Product, |call| batching::gemm(call, 1, 2)))
+        .batching(Batching::Recasts(batching::Decomposition::Product, |call| batching::gemm(call, 1, 2)))
         .bounds(bounds::gemm)
         .sensitivity(Sensitivity::Product)
         .evaluation(evaluate::products::gemm)

@@ -311,7 +311,7 @@ fn not(node: &Node) -> Outputs {
 fn round(node: &Node, rounding: Rounding) -> Outputs {
     let input = node.tensor(0);
     one(map(input, |x| match x {
-        // It keeps the sign of a zero.
+        // A zero keeps its sign.
         Element::Float(value) => Some(Element::Float(rounding.apply(value))),
         _ => float::ratio(node, float::rounded(node, x, rounding)?, Size::ONE, input.dtype?),
     }))

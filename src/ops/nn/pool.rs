@@ -18,7 +18,7 @@ operators![
         .since(12, pool_before_22)
         .since(22, pool)
         .traits(&[Traits::SLIDES])
-        .batching(Batching::Recasts(batching::Recast::Positions, batching::max_pool))
+        .batching(Batching::Recasts(batching::Decomposition::Positions, batching::max_pool))
         .load_check(cpu::windows::load_pool)
         .run_check(cpu::windows::run_max_pool)
         .bounds(bounds::first)

@@ -1,6 +1,6 @@
 //! Holds a node against a schema. Each fault says what would mend it, mostly from the other versions.
 
-use super::{Kernel, Kernels, Kind, Schema, Slot, Standing, slot_at};
+use super::{Availability, Kernel, Kernels, Kind, Schema, Slot, slot_at};
 use crate::{
     diagnostic::Code,
     model::{Attribute, AttributeValue, ModelFile, Node},
@@ -231,7 +231,7 @@ impl Usage<'_> {
     /// Names the nearest opsets whose version `fits`, if there are any.
     fn elsewhere(&self, does: &str, fits: impl Fn(&Schema) -> bool) -> String {
         let versions = Schema::history(self.name).collect_vec();
-        let fits = |version: &Schema| version.checker == Standing::Known && fits(version);
+        let fits = |version: &Schema| version.checker == Availability::Known && fits(version);
         let later = versions.iter().find(|version| version.since > self.opset && fits(version));
         let earlier =
             versions.iter().tuple_windows().filter(|(old, next)| next.since <= self.opset && fits(old));

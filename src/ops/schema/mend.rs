@@ -71,9 +71,9 @@ fn is_neutral(name: &str, value: &AttributeValue) -> bool {
 pub enum AttributeFit {
     Fits,
     Unknown,
-    /// It has another type, and this value of the right one says the same.
+    /// The attribute has another type, and this value of the right one says the same.
     Converts(AttributeValue),
-    /// It has another type, and must be a tensor.
+    /// The attribute has another type, and must be a tensor.
     NeedsTensor,
     Mistyped,
 }

@@ -20,8 +20,8 @@ use std::ops::{Range, RangeInclusive};
 /// One version of an operator. It holds until the next one.
 pub struct Schema {
     pub since: i64,
-    pub checker: Standing,
-    pub runtime: Standing,
+    pub checker: Availability,
+    pub runtime: Availability,
     pub least_inputs: usize,
     pub(super) least_outputs: usize,
     refused_outputs: SmallVec<[usize; 3]>,
@@ -36,7 +36,7 @@ pub struct Schema {
 
 /// What a loader makes of a version.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Availability {
     Known,
     Unknown,
     Deprecated,
@@ -89,7 +89,7 @@ impl Schema {
             lines(name).take_while(|line| table::since(line) < Some(opsets.end)).collect();
         let first = lines.iter().rposition(|line| table::since(line) <= Some(opsets.start)).unwrap_or(0);
         let versions = || lines[first..].iter().filter_map(|line| table::parse(line));
-        Some([versions().next()?, versions().rfind(|version| version.runtime != Standing::Deprecated)?])
+        Some([versions().next()?, versions().rfind(|version| version.runtime != Availability::Deprecated)?])
     }
 
     /// All versions, oldest first.

@@ -13,7 +13,7 @@
 //! | attributes | `axis:2!,group:2=1,*` | name and type number; `!` required; `=` the default, if it is a number or a word; `*` takes any other |
 //! | kernels | `802,*\|400,*@18-21` | for each kernel on the CPU, what each variable can be; after `@`, the opsets at which the operator is expanded into others instead. Or `none`, or `any` |
 
-use super::{AttributeSpec, Kernel, Kernels, Kinds, Schema, Slot, Standing};
+use super::{AttributeSpec, Availability, Kernel, Kernels, Kinds, Schema, Slot};
 
 const TABLE: &str = include_str!("table.tsv");
 
@@ -44,10 +44,10 @@ pub(super) fn parse(line: &'static str) -> Option<Schema> {
         itertools::Itertools::collect_array(line.split('\t'))?;
     let mut counts = items(counts).map(|count| count.parse().ok());
     let standing = |at: usize| match standing.as_bytes().get(at)? {
-        b'y' => Some(Standing::Known),
-        b'n' => Some(Standing::Unknown),
-        b'd' => Some(Standing::Deprecated),
-        _ => Some(Standing::Overlooked),
+        b'y' => Some(Availability::Known),
+        b'n' => Some(Availability::Unknown),
+        b'd' => Some(Availability::Deprecated),
+        _ => Some(Availability::Overlooked),
     };
     Some(Schema {
         since: since.parse().ok()?,

@@ -7,7 +7,7 @@ mod ends;
 
 use super::{
     driver::{Declined, Promise, Transform},
-    editor::{Editor, Maker, ValueKey},
+    editor::{Definition, Editor, ValueKey},
     pass::Pass,
     sizes::{SizeBuilder, Sizes},
     summary::Summary,
@@ -80,7 +80,7 @@ fn head(whole: &Inference, ends: &Cut, summary: &mut Summary) -> Result<(Arc<Mod
     }
     let mut editor = cutter.pass.editor;
     let names = to.iter().filter_map(|&value| editor.name(value)).map(String::from).collect();
-    let made = from.iter().copied().filter(|&value| editor[value].maker != Maker::Input);
+    let made = from.iter().copied().filter(|&value| editor[value].maker != Definition::Input);
     editor.set_outputs(&made.chain(to).collect_vec());
     editor.unpin(Editor::MAIN);
     editor.settle();
@@ -170,14 +170,14 @@ impl<'a> Cutter<'a> {
             return dependence;
         }
         let dependence = match self.pass.editor[value].maker {
-            Maker::Stored => Dependence::Constants,
-            Maker::Input | Maker::Nothing => Dependence::Data,
-            Maker::Node(node)
+            Definition::Stored => Dependence::Constants,
+            Definition::Input | Definition::Nothing => Dependence::Data,
+            Definition::Node(node)
                 if self.pass.editor[node].is_pinned || !self.pass.editor.is_deterministic(node) =>
             {
                 Dependence::Data
             }
-            Maker::Node(node) => {
+            Definition::Node(node) => {
                 let reads_shape = self.pass.editor.is(node, Traits::READS_SHAPE);
                 let operands = self.pass.editor.reads(node);
                 let is_added = self.pass.editor[node].visit.is_none();

@@ -1,6 +1,6 @@
 //! Adding nodes and constants, and changing what nodes read.
 
-use super::{Editor, GraphKey, Label, Maker, Node, NodeKey, Operands, ValueKey};
+use super::{Definition, Editor, GraphKey, Label, Node, NodeKey, Operands, ValueKey};
 use crate::{model::Data, ops::Op, symbolic::Size, tensor::Tensor};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -43,7 +43,8 @@ impl Editor<'_> {
     ) -> NodeKey {
         let (node, operator) = (NodeKey(self.nodes.len()), op.operator());
         let label = Label::Fresh(operator.domain_and_type().1);
-        let outputs = (0..outputs).map(|_| Some(self.add_value(graph, Maker::Node(node), label))).collect();
+        let outputs =
+            (0..outputs).map(|_| Some(self.add_value(graph, Definition::Node(node), label))).collect();
         self.nodes.push(Node {
             graph,
             outputs,
@@ -93,7 +94,7 @@ impl Editor<'_> {
 
     pub fn store(&mut self, graph: GraphKey, data: Data, tensor: Tensor) -> ValueKey {
         let graph = if self.lists_constants() { Self::MAIN } else { graph };
-        let key = self.add_value(graph, Maker::Stored, Label::Fresh("Constant"));
+        let key = self.add_value(graph, Definition::Stored, Label::Fresh("Constant"));
         (self.values[key.0].data, self.values[key.0].ty) = (Some(data), Cow::Owned(tensor.into()));
         self.graphs[graph.0].stored.push(key);
         if self.lists_constants() {

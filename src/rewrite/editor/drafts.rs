@@ -1,6 +1,6 @@
 //! Nodes as [`Draft`]s, which the steps and lowerings of operators read and make.
 
-use super::{Editor, Label, Maker, NodeKey, Operands, ValueKey};
+use super::{Definition, Editor, Label, NodeKey, Operands, ValueKey};
 use crate::{
     model::AttributeValue,
     ops::convert::{Draft, DraftAttribute, Handle, Output},
@@ -56,7 +56,7 @@ impl Editor<'_> {
 
     /// A value that nothing defines, in the place of an output that is left out.
     pub fn add_nothing(&mut self, beside: NodeKey) -> ValueKey {
-        self.add_value(self[beside].graph, Maker::Nothing, Label::Fresh("nothing"))
+        self.add_value(self[beside].graph, Definition::Nothing, Label::Fresh("nothing"))
     }
 
     pub fn set_type(&mut self, value: ValueKey, ty: Type) {

@@ -1,6 +1,6 @@
 //! Changing the dtypes of stored tensors and of declarations.
 
-use super::{Editor, GraphKey, Maker, NodeKey, ValueKey};
+use super::{Definition, Editor, GraphKey, NodeKey, ValueKey};
 use crate::{
     model::{AttributeValue, Data, Weight, WeightError},
     ops::Op,
@@ -43,7 +43,7 @@ impl Editor<'_> {
             None => Data::from_weight(weight)?,
         };
         match self[value].maker {
-            Maker::Node(constant) => self.hold(constant, &data),
+            Definition::Node(constant) => self.hold(constant, &data),
             _ => self.values[value.0].data = Some(data),
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Writes the edited graph as a model, and tells where each of its nodes comes from.
 
 use super::{
-    Editor, GraphKey, Label, Maker, NodeKey, ValueKey,
+    Definition, Editor, GraphKey, Label, NodeKey, ValueKey,
     names::{Namespace, Text},
 };
 use crate::{
@@ -277,7 +277,7 @@ impl<'a> Writer<'_, 'a> {
     fn name(&self, value: ValueKey) -> &[u8] {
         match (&self.names[value.0], &self.editor[value]) {
             (Some(name), _) => name,
-            (None, &super::Value { maker: Maker::Nothing, name: Label::Given(name), .. }) => {
+            (None, &super::Value { maker: Definition::Nothing, name: Label::Given(name), .. }) => {
                 self.editor.inference.model.names.bytes(name)
             }
             _ => {

@@ -1,6 +1,6 @@
 //! Puts the bodies of functions in the place of their calls.
 
-use super::{Editor, GraphKey, Label, Maker, NodeKey, ValueKey};
+use super::{Definition, Editor, GraphKey, Label, NodeKey, ValueKey};
 use crate::{
     model::{AttributeValue, Name, NodeRef},
     ops::Op,
@@ -84,7 +84,7 @@ impl Editor<'_> {
         self.inline_within(body, true, inliner);
         for (outer, port) in self[call].outputs.clone().into_iter().zip(self[body].outputs.clone()) {
             let inner = self.current(port.value);
-            let is_inside = self[inner].graph == body && matches!(self[inner].maker, Maker::Node(_));
+            let is_inside = self[inner].graph == body && matches!(self[inner].maker, Definition::Node(_));
             if let Some(outer) = outer.filter(|_| is_inside) {
                 self.values[inner.0].name = Label::Fresh("output");
                 self.supersede(outer, inner);

@@ -1,6 +1,6 @@
 //! Changes to the inputs and outputs of graphs.
 
-use super::{Editor, GraphKey, Maker, Port, ValueKey};
+use super::{Definition, Editor, GraphKey, Port, ValueKey};
 use crate::{
     model::{Declared, Dim, Info, NewType},
     tensor::Tensor,
@@ -16,14 +16,14 @@ impl Editor<'_> {
         for port in &dropped {
             let value = &mut self.values[port.value.0];
             value.is_listed = false;
-            value.maker = if value.data.is_some() { Maker::Stored } else { Maker::Nothing };
+            value.maker = if value.data.is_some() { Definition::Stored } else { Definition::Nothing };
         }
         dropped.iter().map(|port| port.value).collect()
     }
 
     /// Whether an input has an initializer that a caller may override.
     pub fn has_default(&self, input: ValueKey) -> bool {
-        self[input].maker == Maker::Input && self[input].data.is_some()
+        self[input].maker == Definition::Input && self[input].data.is_some()
     }
 
     /// The type of an input's default, with its elements if they are few.
@@ -43,10 +43,10 @@ impl Editor<'_> {
 
     /// Makes a value of the main graph an input, with the type that the file has for it.
     pub fn make_input(&mut self, value: ValueKey) -> ValueKey {
-        if self[value].maker == Maker::Input {
+        if self[value].maker == Definition::Input {
             return value;
         }
-        let input = self.add_value(Self::MAIN, Maker::Input, self[value].name);
+        let input = self.add_value(Self::MAIN, Definition::Input, self[value].name);
         let info = self.declaration(value);
         self.graphs[0].inputs.push(Port { value: input, original: input, info });
         self.forward(value, input);
@@ -81,7 +81,7 @@ impl Editor<'_> {
         let main = &self[Self::MAIN];
         let port = main.inputs.iter().chain(&main.outputs).find(|port| port.original == value);
         let of_weight = || {
-            let tensor = self.tensor(value).filter(|_| self[value].maker == Maker::Stored)?;
+            let tensor = self.tensor(value).filter(|_| self[value].maker == Definition::Stored)?;
             let dims = tensor.shape.iter().flatten().map(|size| size.as_int().map_or(Dim::Open, Dim::Fixed));
             Some(Info::default().with_type(&Declared::Tensor(tensor.dtype, Some(dims.collect()))))
         };

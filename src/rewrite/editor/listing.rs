@@ -1,6 +1,6 @@
 //! Before IR version 4, every initializer is listed among its graph's inputs too.
 
-use super::{Editor, Maker, Port};
+use super::{Definition, Editor, Port};
 use itertools::Itertools;
 
 impl Editor<'_> {
@@ -17,10 +17,10 @@ impl Editor<'_> {
             return;
         }
         for graph in &mut self.graphs {
-            graph.inputs.retain(|port| self.values[port.value.0].maker != Maker::Stored);
+            graph.inputs.retain(|port| self.values[port.value.0].maker != Definition::Stored);
             graph.takes_initializers = !graph.is_function();
         }
-        for value in self.values.iter_mut().filter(|value| value.maker == Maker::Stored) {
+        for value in self.values.iter_mut().filter(|value| value.maker == Definition::Stored) {
             value.is_listed = false;
         }
     }

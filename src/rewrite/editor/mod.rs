@@ -105,7 +105,7 @@ pub struct Node {
 
 pub struct Value<'a> {
     pub graph: GraphKey,
-    pub maker: Maker,
+    pub maker: Definition,
     /// As inferred. Of the outputs of added nodes nothing is known.
     pub ty: Cow<'a, Type>,
     pub inferred: Option<ValueId>,
@@ -118,7 +118,7 @@ pub struct Value<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Maker {
+pub enum Definition {
     Input,
     Stored,
     Node(NodeKey),
@@ -181,7 +181,7 @@ impl<'a> Editor<'a> {
 
     /// The node that makes a value.
     pub fn producer(&self, value: ValueKey) -> Option<NodeKey> {
-        if let Maker::Node(node) = self[value].maker { Some(node) } else { None }
+        if let Definition::Node(node) = self[value].maker { Some(node) } else { None }
     }
 
     pub fn tensor(&self, value: ValueKey) -> Option<&Tensor> {
@@ -231,22 +231,25 @@ impl<'a> Editor<'a> {
     /// The tensor of an initializer that cannot be overridden, or of a Constant.
     pub fn data(&self, value: ValueKey) -> Option<Data> {
         match self[value].maker {
-            Maker::Stored => self[value].data.clone(),
-            Maker::Node(node) if self.is(node, Op::Constant) => self[node].attributes.first()?.message.data(),
+            Definition::Stored => self[value].data.clone(),
+            Definition::Node(node) if self.is(node, Op::Constant) => {
+                self[node].attributes.first()?.message.data()
+            }
             _ => None,
         }
     }
 
     pub fn is_stored(&self, value: ValueKey) -> bool {
-        self[value].maker == Maker::Stored || self.producer(value).is_some_and(|x| self.is(x, Op::Constant))
+        self[value].maker == Definition::Stored
+            || self.producer(value).is_some_and(|x| self.is(x, Op::Constant))
     }
 
     /// The initializers of a graph, without those that can be overridden.
     pub fn initializers(&self, graph: GraphKey) -> impl Iterator<Item = ValueKey> {
-        self[graph].stored.iter().copied().filter(|&value| self[value].maker == Maker::Stored)
+        self[graph].stored.iter().copied().filter(|&value| self[value].maker == Definition::Stored)
     }
 
-    fn add_value(&mut self, graph: GraphKey, maker: Maker, name: Label) -> ValueKey {
+    fn add_value(&mut self, graph: GraphKey, maker: Definition, name: Label) -> ValueKey {
         let ty = Cow::Borrowed(&Type::Unknown);
         self.values.push(Value {
             graph,

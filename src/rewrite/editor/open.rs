@@ -1,6 +1,8 @@
 //! Builds the editable graph from a model and what inference found in it.
 
-use super::{Editor, Graph, GraphKey, Label, Maker, Node, NodeKey, Port, ValueKey, attributes::Attribute};
+use super::{
+    Definition, Editor, Graph, GraphKey, Label, Node, NodeKey, Port, ValueKey, attributes::Attribute,
+};
 use crate::{
     diagnostic::{Code, NodeId},
     infer::{Inference, Origin, Outcome, Role, Scope, ValueId},
@@ -134,17 +136,17 @@ impl<'a> Opener<'a> {
             let inferred = given.get(&input.name).copied();
             let value = *own
                 .entry(input.name)
-                .or_insert_with(|| self.define(key, input.name, Maker::Input, inferred, &mut shadowed));
+                .or_insert_with(|| self.define(key, input.name, Definition::Input, inferred, &mut shadowed));
             self.editor.values[value.0].is_listed = true;
             self.editor.graphs[key.0].inputs.push(Port { value, original: value, info });
         }
         for (stored, data) in graph.initializers.iter().zip(parts.initializers) {
             let inferred = given.get(&stored.name).copied();
-            let value = *own
-                .entry(stored.name)
-                .or_insert_with(|| self.define(key, stored.name, Maker::Stored, inferred, &mut shadowed));
+            let value = *own.entry(stored.name).or_insert_with(|| {
+                self.define(key, stored.name, Definition::Stored, inferred, &mut shadowed)
+            });
             if inferred.is_some_and(|value| inference[value].origin == Origin::Initializer) {
-                self.editor.values[value.0].maker = Maker::Stored;
+                self.editor.values[value.0].maker = Definition::Stored;
             }
             self.editor.values[value.0].data = Some(data);
             self.editor.graphs[key.0].stored.push(value);
@@ -209,7 +211,7 @@ impl<'a> Opener<'a> {
         let key = NodeKey(self.editor.nodes.len());
         let output = |(at, &name): (usize, &Name)| {
             let inferred = found.and_then(|visit| *visit.outputs.get(at)?);
-            (!name.is_empty()).then(|| self.define(graph, name, Maker::Node(key), inferred, shadowed))
+            (!name.is_empty()).then(|| self.define(graph, name, Definition::Node(key), inferred, shadowed))
         };
         let outputs = node.outputs.iter().enumerate().map(output).collect();
         let editor = &mut self.editor;
@@ -252,7 +254,7 @@ impl<'a> Opener<'a> {
         &mut self,
         graph: GraphKey,
         name: Name,
-        maker: Maker,
+        maker: Definition,
         inferred: Option<ValueId>,
         shadowed: &mut Shadowed,
     ) -> ValueKey {
@@ -268,7 +270,7 @@ impl<'a> Opener<'a> {
 
     fn lookup(&mut self, graph: GraphKey, name: Name) -> ValueKey {
         self.bindings[name.index()]
-            .unwrap_or_else(|| self.editor.add_value(graph, Maker::Nothing, Label::Given(name)))
+            .unwrap_or_else(|| self.editor.add_value(graph, Definition::Nothing, Label::Given(name)))
     }
 }
 

@@ -1,13 +1,13 @@
 //! Gives the main graph's inputs and outputs other types, under their old names.
 
-use super::{Editor, Maker, Port, ValueKey};
+use super::{Definition, Editor, Port, ValueKey};
 use crate::model::NewType;
 
 impl Editor<'_> {
     /// Puts a new input of this type in the place of one, and gives it. The caller forwards the old one.
     pub fn replace_input(&mut self, at: usize, ty: &NewType) -> ValueKey {
         let old = self[Self::MAIN].inputs[at].clone();
-        let value = self.add_value(Self::MAIN, Maker::Input, self[old.value].name);
+        let value = self.add_value(Self::MAIN, Definition::Input, self[old.value].name);
         // The denotations of the old type would not fit.
         let info = old.info.without_type().with_type(ty);
         self.graphs[0].inputs[at] = Port { value, original: value, info };

@@ -1,6 +1,6 @@
 //! Changes that only a model with faults needs.
 
-use super::{Attribute, Editor, GraphKey, Label, Maker, NodeKey, Port, ValueKey};
+use super::{Attribute, Definition, Editor, GraphKey, Label, NodeKey, Port, ValueKey};
 use crate::{
     model::{AttributeMessage, AttributeValue, Info, Node, NodeRef},
     ops,
@@ -59,7 +59,7 @@ impl<'a> Editor<'a> {
 
     /// Gives a name to an output that has none.
     pub fn name_output(&mut self, node: NodeKey, at: usize) {
-        let value = self.add_value(self[node].graph, Maker::Node(node), Label::Fresh("unused"));
+        let value = self.add_value(self[node].graph, Definition::Node(node), Label::Fresh("unused"));
         self.nodes[node.0].outputs[at] = Some(value);
     }
 

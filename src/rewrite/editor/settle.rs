@@ -1,6 +1,6 @@
 //! Drops the nodes and initializers that nothing needs, and puts the rest in an order in which they can run.
 
-use super::{Editor, GraphKey, Maker, NodeKey, ValueKey};
+use super::{Definition, Editor, GraphKey, NodeKey, ValueKey};
 use crate::ops::Op;
 use foldhash::{HashMap, HashSet};
 use std::mem::{replace, take};
@@ -93,8 +93,9 @@ impl Editor<'_> {
     fn copy(&mut self, graph: GraphKey, value: ValueKey, original: ValueKey) -> ValueKey {
         // If a runtime has no Identity for this dtype, the node that made the output has to stay.
         self.cause = self.producer(original).and_then(|node| self[node].visit);
-        let is_folded =
-            self[value].maker == Maker::Stored && self[value].inferred.is_none() && !self.lists_constants();
+        let is_folded = self[value].maker == Definition::Stored
+            && self[value].inferred.is_none()
+            && !self.lists_constants();
         if let Some(data) =
             self.data(value).and_then(|data| data.content(1 << 14).and(Some(data))).filter(|_| is_folded)
         {
@@ -151,7 +152,8 @@ impl Editor<'_> {
         }
         if graph == Self::MAIN && self.lists_constants() {
             let values = &self.values;
-            let is_needed = |input: ValueKey| values[input.0].maker != Maker::Stored || readers[input.0] > 0;
+            let is_needed =
+                |input: ValueKey| values[input.0].maker != Definition::Stored || readers[input.0] > 0;
             self.graphs[graph.0].inputs.retain(|port| is_needed(port.value));
         }
         let own = &mut self.graphs[graph.0];

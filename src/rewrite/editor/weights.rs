@@ -1,7 +1,7 @@
 //! Reading and replacing weights of any size. None is held in memory: a changed weight is a function of the
 //! old one, which is applied chunk by chunk while the model is written.
 
-use super::{Editor, GraphKey, Maker, ValueKey};
+use super::{Definition, Editor, GraphKey, ValueKey};
 use crate::{
     infer::UsageError,
     model::{Data, Weight, WeightError},
@@ -35,7 +35,7 @@ impl Editor<'_> {
         own.info = own.info.as_ref().map(|info| info.without_type());
         let data = old.with_weight(weight)?;
         match own.maker {
-            Maker::Node(constant) => self.hold(constant, &data),
+            Definition::Node(constant) => self.hold(constant, &data),
             _ => own.data = Some(data),
         }
         Ok(())

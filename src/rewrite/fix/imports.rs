@@ -12,7 +12,7 @@ use crate::{
     ops::{
         convert::OLDEST_OPSET,
         custom::qualified,
-        schema::{self, Schema, Standing},
+        schema::{self, Availability, Schema},
     },
     rewrite::driver::Declined,
 };
@@ -141,7 +141,7 @@ impl<'a> Form<'a> {
 
     /// A standard operator must also be one at that opset.
     fn fits(&self, opset: i64) -> bool {
-        let is_standard = |version: &Schema| version.checker == Standing::Known;
+        let is_standard = |version: &Schema| version.checker == Availability::Known;
         self.version(opset)
             .is_some_and(|version| is_standard(version) || !self.history.iter().any(is_standard))
     }
@@ -163,7 +163,7 @@ pub fn refuse_rivals(round: &mut Round) -> Repaired {
     let (opsets, mut forms) = (OLDEST_OPSET..=newest, Form::all(model, Name::EMPTY));
     forms.retain(|form| opsets.clone().any(|opset| form.fits(opset)));
     let loads =
-        |form: &&Form| form.version(own).is_some_and(|version| version.runtime != Standing::Deprecated);
+        |form: &&Form| form.version(own).is_some_and(|version| version.runtime != Availability::Deprecated);
     let Some(misfit) = forms.iter().find(|form| !loads(form)) else { return Ok(None) };
     let rivals = opsets.filter(|&opset| forms.iter().all(|form| form.fits(opset)));
     let mut readings = Readings::of(round.source)?;

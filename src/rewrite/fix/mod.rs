@@ -31,7 +31,7 @@ use crate::{
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use round::{Made, Repaired, Round};
+use round::{Applied, Repaired, Round};
 use std::sync::Arc;
 
 /// All rounds together look at no more nodes than this, unless they are few.
@@ -132,7 +132,7 @@ impl Transform for Fix {
             count => format!("made {}", counted(count, "repair")),
         });
         let mut by_node = IndexMap::<_, Vec<_>>::new();
-        for Made { node, how } in made {
+        for Applied { node, how } in made {
             by_node.entry(node).or_default().push(how);
         }
         for (node, how) in by_node {
@@ -145,7 +145,7 @@ impl Transform for Fix {
 
 struct Fixed {
     model: Arc<ModelFile>,
-    made: IndexSet<Made>,
+    made: IndexSet<Applied>,
     /// The code and the node of each fault of the original.
     before: HashSet<(Code, Option<String>)>,
     /// The warnings that are left.
@@ -180,16 +180,16 @@ fn fix(original: &Arc<ModelFile>, options: &Options, most_work: usize) -> Result
 }
 
 /// Writing a graph drops the functions that nothing calls.
-fn lost_functions(original: &ModelFile, fixed: &ModelFile) -> Option<Made> {
+fn lost_functions(original: &ModelFile, fixed: &ModelFile) -> Option<Applied> {
     let kept: HashSet<_> = fixed.functions.values().map(|function| &fixed[function.name]).collect();
     let names = original.functions.values().map(|function| &original[function.name]);
     let lost = names.filter(|name| !kept.contains(name)).sorted().collect_vec();
     let how = format!("removed the functions that nothing calls: {}", listed(lost.iter().copied()));
-    (!lost.is_empty()).then_some(Made { node: None, how })
+    (!lost.is_empty()).then_some(Applied { node: None, how })
 }
 
 /// A repair that only says again what was made before has had no effect.
-fn first_repair(round: &mut Round, made: &mut IndexSet<Made>) -> Repaired {
+fn first_repair(round: &mut Round, made: &mut IndexSet<Applied>) -> Repaired {
     for (codes, repair) in REPAIRS {
         if !codes.iter().any(|&code| round.has(code)) {
             continue;

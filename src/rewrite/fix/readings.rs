@@ -7,7 +7,7 @@ use crate::{
     ops::{
         self, Op,
         convert::Obstacle,
-        schema::{AttributeFit, Schema, Standing},
+        schema::{AttributeFit, Availability, Schema},
     },
     rewrite::{
         convert::site::{Replacer, Request},
@@ -105,7 +105,7 @@ impl<'a> Readings<'a> {
         let (editor, own) = (&self.editor, self.opset(node));
         let is_sound_at = |opset: i64| {
             let version =
-                Schema::find(editor.operator(node)[1], opset).filter(|x| x.checker == Standing::Known);
+                Schema::find(editor.operator(node)[1], opset).filter(|x| x.checker == Availability::Known);
             version.is_some_and(|version| fits(editor, node, &version))
                 && trial::passes_at(editor, node, opset)
         };

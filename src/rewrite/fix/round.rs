@@ -20,7 +20,7 @@ pub type Repaired = Result<Option<Arc<ModelFile>>, Declined>;
 
 /// A repair, with the operator and the name of its node if it has one.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Made {
+pub struct Applied {
     pub node: Option<(String, String)>,
     pub how: String,
 }
@@ -35,7 +35,7 @@ pub struct Round<'a> {
     blamed: HashSet<NodeRef>,
     /// If a missing import of the default domain was added, the newest opset that would fit too.
     pub newest_fitting: Option<i64>,
-    made: Vec<Made>,
+    made: Vec<Applied>,
     choices_by_node: HashMap<NodeRef, String>,
     choices_by_code: HashMap<Code, String>,
     schemas: HashMap<([&'a str; 2], i64), Option<Rc<Schema>>>,
@@ -114,17 +114,17 @@ impl<'a> Round<'a> {
     }
 
     pub fn made(&mut self, how: impl Into<String>) {
-        self.made.push(Made { node: None, how: how.into() });
+        self.made.push(Applied { node: None, how: how.into() });
     }
 
     pub fn made_at(&mut self, editor: &Editor, node: NodeKey, how: impl Into<String>) {
         let model = &self.source.model;
         let named =
             editor.stored_node(node).map(|(at, x)| (model[x.op].to_owned(), model.label(at).into_owned()));
-        self.made.push(Made { node: named, how: how.into() });
+        self.made.push(Applied { node: named, how: how.into() });
     }
 
-    pub fn take_made(&mut self) -> Vec<Made> {
+    pub fn take_made(&mut self) -> Vec<Applied> {
         std::mem::take(&mut self.made)
     }
 

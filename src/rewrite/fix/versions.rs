@@ -15,7 +15,7 @@ use crate::{
     ops::{
         Op,
         convert::{NEWEST_OPSET, OLDEST_OPSET},
-        schema::{self, Schema, Standing},
+        schema::{self, Availability, Schema},
     },
     rewrite::{
         driver::Declined,
@@ -112,14 +112,14 @@ fn misfit<'a>(
         if !dtypes::groups(editor, node, own).iter().all(|(_, group)| dtypes::agree(group)) {
             return None;
         }
-        is_tolerated = fits(editor, node, own) && own.runtime != Standing::Deprecated;
-        if is_tolerated && (own.checker != Standing::Unknown || !round.has(Code::RuntimeOperator)) {
+        is_tolerated = fits(editor, node, own) && own.runtime != Availability::Deprecated;
+        if is_tolerated && (own.checker != Availability::Unknown || !round.has(Code::RuntimeOperator)) {
             let is_refused =
                 [Code::NoKernel, Code::SchemaDtype, Code::DtypeMismatch].map(|code| round.has(code));
             if is_refused.contains(&true) && !is_served(editor, node, own, opset) {
                 let mut later = Schema::history(editor.operator(node)[1]).filter(|x| x.since > opset);
                 let serving =
-                    later.find(|x| x.checker == Standing::Known && is_served(editor, node, x, x.since));
+                    later.find(|x| x.checker == Availability::Known && is_served(editor, node, x, x.since));
                 return Some(Misfit { source: opset, fallback: serving.map(|version| version.since) });
             }
             // The form is that of this version, but a value may be another's, such as GridSample's `bilinear`.
@@ -159,12 +159,12 @@ fn sources(editor: &Editor, node: NodeKey, own: Option<&Schema>) -> Vec<i64> {
         let end = history.get(at + 1).map_or(i64::MAX, |next| next.since);
         let is_plausible = own.is_none_or(|own| match own.checker {
             // ONNX Runtime's own operator of that name may be another one.
-            Standing::Unknown => version.has_attributes_of(own),
-            Standing::Deprecated => version.since < own.since,
+            Availability::Unknown => version.has_attributes_of(own),
+            Availability::Deprecated => version.since < own.since,
             // The oldest versions need so little that any node which lacks something fits them.
             _ => end > OLDEST_OPSET || (has_attributes && !own.has_attributes_of(version)),
         });
-        if is_plausible && version.checker == Standing::Known && fits(editor, node, version) {
+        if is_plausible && version.checker == Availability::Known && fits(editor, node, version) {
             sources.push(version.since.max(OLDEST_OPSET.min(end - 1)));
         }
     }

@@ -19,7 +19,7 @@ mod targets;
 use super::{
     compare::compare,
     driver::{Declined, Promise, Transform},
-    editor::{Editor, Maker},
+    editor::{Definition, Editor},
     loadable,
     pass::FIRST_OPSET,
     summary::{Summary, Widening},
@@ -135,7 +135,7 @@ fn without_unused_inputs(inference: &Inference, summary: &mut Summary) -> Result
     let dropped = editor.retain_inputs(|_, input| readers.of(input) > 0);
     let fed = dropped
         .iter()
-        .filter(|&&input| inference.model.ir_version >= 4 || editor[input].maker != Maker::Stored);
+        .filter(|&&input| inference.model.ir_version >= 4 || editor[input].maker != Definition::Stored);
     summary.dropped_inputs.extend(fed.filter_map(|&input| editor.name(input)).map(String::from));
     Ok(infer(&editor.finish()?.model, &inference.options)?)
 }

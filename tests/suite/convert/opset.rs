@@ -185,7 +185,8 @@ fn the_ir_version_follows() {
 
 #[test]
 fn the_results_of_a_scan_get_their_ranks() {
-    let graph = "opset 21; Scan(float32[3, 2], num_scan_inputs=1, body={ input row; y = Neg(row); output y })";
+    let graph =
+        "opset 21; Scan(float32[3, 2], num_scan_inputs=1, body={ input row; y = Neg(row); output y })";
     let model = converted(graph, 13);
     let first = |message, path: &[u32]| path.iter().fold(message, |message, &at| fields(message, at)[0]);
     let attributes = fields(first(&model, &[7, 1]), 5);

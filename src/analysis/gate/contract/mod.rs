@@ -53,7 +53,7 @@ pub struct Term {
 }
 
 /// How a model stands to a contract.
-pub(super) struct Standing {
+pub(super) struct Compliance {
     pub breaches: Vec<Breach>,
     /// In the contract's sizes, unless the inputs differ.
     pub inference: Inference,
@@ -70,18 +70,22 @@ impl Contract {
     }
 
     /// Of the options, only those that are not about sizes count.
-    pub(super) fn standing(&self, model: &Arc<ModelFile>, options: &Options) -> Result<Standing, UsageError> {
+    pub(super) fn standing(
+        &self,
+        model: &Arc<ModelFile>,
+        options: &Options,
+    ) -> Result<Compliance, UsageError> {
         let options = options.without_sizes();
         self.judge(infer(model, &Options { ignore_labels: true, ..options.clone() })?, options, self.claim())
     }
 
     /// `declared` has the model's own sizes, each as a symbol.
-    fn judge(&self, declared: Inference, options: Options, claim: Claim) -> Result<Standing, UsageError> {
+    fn judge(&self, declared: Inference, options: Options, claim: Claim) -> Result<Compliance, UsageError> {
         let (mut breaches, in_numbers) =
             (self.compare_inputs(&declared), self.compare_outputs(&declared, false));
         if !breaches.is_empty() {
             breaches.extend(in_numbers);
-            return Ok(Standing { breaches, inference: declared, proof: None });
+            return Ok(Compliance { breaches, inference: declared, proof: None });
         }
         let shape = |term: &Term| Some((term.name.clone(), compare::shape_of(&term.ty)?.to_vec()));
         let own_shapes = self.inputs.iter().filter_map(shape).collect();
@@ -95,7 +99,7 @@ impl Contract {
             Some(_) => in_numbers,
             None => self.compare_outputs(&inference, true),
         };
-        Ok(Standing { breaches, inference, proof: Some(proof) })
+        Ok(Compliance { breaches, inference, proof: Some(proof) })
     }
 
     /// Adds to `checked` whether the model keeps the contract.
@@ -113,7 +117,7 @@ impl Contract {
         let outputs = model[model.main].outputs.iter().map(|output| output.name);
         let declared_outputs = outputs.filter(|&name| !listed.contains(&model[name])).collect();
         let claim = Claim { declared_outputs, ..self.claim() };
-        let Standing { mut breaches, inference, proof } = spelt.judge(declared, options.clone(), claim)?;
+        let Compliance { mut breaches, inference, proof } = spelt.judge(declared, options.clone(), claim)?;
         breaches.extend(miscounted);
         let is_kept = breaches.iter().all(Breach::is_harmless);
         checked.diagnostics.extend(breaches.iter().map(|breach| self.finding(breach)));

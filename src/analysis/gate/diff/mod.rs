@@ -8,7 +8,7 @@ mod version;
 
 use super::{
     Finding, Question, Verdict,
-    contract::{Breach, Fault, Side, Standing},
+    contract::{Breach, Compliance, Fault, Side},
     obstacle::{self, Obstacle},
 };
 use crate::{
@@ -170,7 +170,7 @@ impl Diff {
         &mut self,
         old: &Version,
         new: &Version,
-        standing: Standing,
+        standing: Compliance,
         shared_unknowns: &HashSet<String>,
     ) {
         for breach in &standing.breaches {
@@ -223,7 +223,7 @@ impl Diff {
         }
     }
 
-    fn backwards(&mut self, old: &Version, new: &Version, standing: Standing) {
+    fn backwards(&mut self, old: &Version, new: &Version, standing: Compliance) {
         let is_wider =
             |breach: &&Breach| breach.side == Side::Input && breach.point().is_some_and(|x| !x.is_empty());
         for breach in standing.breaches.iter().filter(is_wider) {

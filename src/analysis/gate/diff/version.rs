@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{
-        gate::{Contract, Finding, accepted::is_on_inputs, contract::Standing, proof::failures},
+        gate::{Contract, Finding, accepted::is_on_inputs, contract::Compliance, proof::failures},
         review::Subject,
     },
     diagnostic::{Code, Diagnostic, Levels},
@@ -87,7 +87,7 @@ impl Version {
     }
 
     /// How it keeps a contract.
-    pub fn under(&self, contract: &Contract) -> Result<Standing, UsageError> {
+    pub fn under(&self, contract: &Contract) -> Result<Compliance, UsageError> {
         contract.standing(&self.model, &self.options)
     }
 
@@ -123,7 +123,7 @@ impl Version {
 
     /// What stays open when the model is held against its own contract.
     pub fn shared_unknowns(&self) -> Result<HashSet<String>, UsageError> {
-        let Standing { inference, proof, .. } = self.under(&self.contract)?;
+        let Compliance { inference, proof, .. } = self.under(&self.contract)?;
         Ok(proof
             .iter()
             .flat_map(|proof| &proof.obstacles)

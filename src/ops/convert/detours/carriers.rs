@@ -214,7 +214,7 @@ fn results(draft: &Draft, ranges: &[Range], read: Range, carrier: DType) -> Opti
         (Op::Mul, &[a, b]) => a * b,
         (Op::Neg | Op::Abs, _) => read.hull(-read),
         (Op::Div | Op::Mod, _) if !carrier.is_float() => read.hull(-read),
-        (Op::Range, _) if !carrier.is_float() => read - read,
+        (Op::Range, _) if !carrier.is_float() => read + -read,
         (Op::MatMul, &[a, b]) => sum_of(x.formula(-1), a * b)?,
         (Op::CumSum, _) => sum_of(x.formula(draft.number(1, "an axis").ok()??), read)?,
         (Op::ReduceSum, _) => sum_of(reduced()?, read)?,

@@ -15,7 +15,7 @@ use crate::{
     ops::{
         Op, Rule,
         bounds::Range,
-        schema::{Schema, Standing},
+        schema::{Availability, Schema},
     },
     symbolic::Size,
 };
@@ -66,7 +66,8 @@ impl Detour {
     fn conversion(self, draft: &Draft) -> Option<Conversion> {
         let operator = draft.operator;
         let history = draft.builder.tables.history(operator);
-        let exists = in_force(&history, draft.builder.opset).is_some_and(|x| x.checker == Standing::Known);
+        let exists =
+            in_force(&history, draft.builder.opset).is_some_and(|x| x.checker == Availability::Known);
         match self {
             Self::KnownIndices => indices::of(operator.op),
             Self::FewerAxes if exists => merged::of(operator).or(along_axis::of(operator.op)),
@@ -131,7 +132,7 @@ impl Draft<'_> {
     /// Whether the standard has the operator, in any of its versions.
     pub fn is_standard(&self) -> bool {
         let history = self.builder.tables.history(self.operator);
-        history.iter().any(|version| version.checker == Standing::Known)
+        history.iter().any(|version| version.checker == Availability::Known)
     }
 
     /// A new node with this one's operator, operands and attributes.

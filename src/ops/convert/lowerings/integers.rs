@@ -76,5 +76,5 @@ pub fn remainder(draft: Draft) -> Converted {
     let is_zero = truncated.equals(0);
     let is_opposite = truncated.is_negative().binary(Op::Xor, b.is_negative()) & !is_zero;
     let floored = truncated.replaced_where(is_opposite, truncated + b);
-    one(if is_float { floored.replaced_where(is_zero, b.apply(Op::Sign) * 0) } else { floored })
+    one(if is_float { floored.replaced_where(is_zero, b.apply(Op::Sign) * 0.0) } else { floored })
 }

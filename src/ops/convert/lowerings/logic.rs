@@ -75,7 +75,7 @@ fn sign(draft: Draft) -> Converted {
     let floats = if dtype.is_float() { x } else { x.cast(DType::Float32) };
     let sign = floats.greater(0).cast(dtype) - floats.less(0).cast(dtype);
     // A clipped value times 0 is NaN only for NaN.
-    one(if dtype.is_float() { sign + x.max(-1).min(1) * 0 } else { sign })
+    one(if dtype.is_float() { sign + x.max(-1).min(1) * 0.0 } else { sign })
 }
 
 /// A half goes to the even neighbour.

@@ -10,7 +10,7 @@ use crate::{
     base::words::{counted, listed},
     ops::bounds::Sensitivity,
     rewrite::{
-        editor::{Editor, Maker, NodeKey, ValueKey},
+        editor::{Definition, Editor, NodeKey, ValueKey},
         summary::{Kept, PrecisionChange, Summary},
     },
     tensor::DType,
@@ -45,7 +45,7 @@ pub fn of(plan: &Plan) -> PrecisionChange {
     });
     let inputs = editor[Editor::MAIN].inputs.iter().map(|port| port.value);
     let overridable =
-        inputs.filter(|&x| editor[x].maker == Maker::Input && editor.stored_floats(x).is_some());
+        inputs.filter(|&x| editor[x].maker == Definition::Input && editor.stored_floats(x).is_some());
     PrecisionChange {
         dtype: flow.format.dtype.name(),
         nodes: plan.converted.len(),

@@ -4,7 +4,7 @@ use super::Goal;
 use crate::{
     analysis::{
         bounds::ValueBounds,
-        target::{Folding, Pattern, Proposal, ProposedValue, Receiver, Reception},
+        target::{Folding, Pattern, Proposal, ProposedValue, Receiver, Support},
     },
     infer::Inference,
     ops::{
@@ -14,7 +14,7 @@ use crate::{
     },
     rewrite::{
         convert::site::Site,
-        editor::{Editor, Maker, NodeKey, ValueKey},
+        editor::{Definition, Editor, NodeKey, ValueKey},
     },
     symbolic::Size,
     tensor::Type,
@@ -28,7 +28,7 @@ pub struct Judge<'a> {
     source: &'a Inference,
     receiver: Receiver<'a>,
     /// What the target may make of a node that passes.
-    pub(super) worst: Reception,
+    pub(super) worst: Support,
     defers_casts: bool,
     /// The results of nodes that are computed before the target sees the graph.
     folded: RefCell<HashSet<ValueKey>>,
@@ -44,7 +44,7 @@ impl<'a> Judge<'a> {
             goal,
             source,
             receiver: Receiver::new(&goal.profile),
-            worst: Reception::Taken,
+            worst: Support::Taken,
             defers_casts,
             folded,
             carriers,
@@ -83,7 +83,7 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn is_past_limits(&self, ty: &Type) -> bool {
-        self.receiver.receives_type(ty) == Reception::Refused
+        self.receiver.receives_type(ty) == Support::Refused
     }
 
     /// Whether the draft may take the place of `original`, or be a part of what does.
@@ -110,7 +110,7 @@ impl<'a> Judge<'a> {
         let input = |input: ValueKey| ProposedValue {
             ty: Type::clone(&editor[input].ty),
             is_constant: self.is_constant(editor, input),
-            is_fed: editor[input].maker == Maker::Input && editor[input].graph == Editor::MAIN,
+            is_fed: editor[input].maker == Definition::Input && editor[input].graph == Editor::MAIN,
             is_returned: false,
         };
         let output = |(at, (output, ty)): (usize, (&Output, &Type))| {

@@ -18,7 +18,7 @@ use crate::{
     analysis::target::{Cause, Loader, Profile, Refusal, assess},
     infer::{Inference, Options, UsageError, Vocabulary, infer},
     model::{ModelFile, NodeRef},
-    ops::{Op, schema::Schema, schema::Standing},
+    ops::{Op, schema::Availability, schema::Schema},
     rewrite::{
         driver::{Declined, Promise, Transform},
         simplify::Simplify,
@@ -84,7 +84,8 @@ impl Goal {
     fn obstacles(&self, checked: &Inference) -> Vec<Refusal> {
         let mut refusals = assess(checked, &self.profile).refusals;
         if self.wants_standard_operators() {
-            let is_own = |name: &str| Schema::history(name).all(|version| version.checker != Standing::Known);
+            let is_own =
+                |name: &str| Schema::history(name).all(|version| version.checker != Availability::Known);
             let built_in = checked.node_ids().filter(|&node| !checked.is(node, Op::Other));
             let mut known = HashMap::default();
             let own = built_in.filter(|&node| {

@@ -2,7 +2,7 @@
 
 use super::{Candidate, Goal, Judge};
 use crate::{
-    analysis::target::{Cause, Pattern, Reception},
+    analysis::target::{Cause, Pattern, Support},
     diagnostic::NodeId,
     infer::{Inference, infer},
     ops::{Op, Traits, convert::Conversion, custom::qualified, schema},
@@ -117,15 +117,15 @@ impl<'a> Round<'a> {
         let nodes = match cause {
             Some(Cause::Pattern(Pattern::ReciprocalRmsNorm)) => self.swap_operands(node),
             Some(Cause::Pattern(Pattern::TransposedBytes)) => {
-                self.replace(node, Reception::Taken, |draft| draft.flat_cast())?
+                self.replace(node, Support::Taken, |draft| draft.flat_cast())?
             }
             Some(Cause::Pattern(Pattern::DequantizedCopy)) => {
-                self.replace(node, Reception::Taken, |draft| draft.spelt_out())?
+                self.replace(node, Support::Taken, |draft| draft.spelt_out())?
             }
-            Some(cause) if !cause.is_undecided() => [Reception::Taken, Reception::Undecided]
+            Some(cause) if !cause.is_undecided() => [Support::Taken, Support::Undecided]
                 .into_iter()
                 .find_map(|worst| self.replace(node, worst, |draft| draft.convert()))?,
-            _ => self.replace(node, Reception::Taken, |draft| draft.convert())?,
+            _ => self.replace(node, Support::Taken, |draft| draft.convert())?,
         };
         *self.rewritten.entry(qualified(domain, name)).or_default() += 1;
         self.has_changed = true;
@@ -139,7 +139,7 @@ impl<'a> Round<'a> {
     }
 
     /// `worst` is what the target may make of each new node.
-    fn replace(&mut self, node: NodeKey, worst: Reception, how: Conversion) -> Option<Vec<NodeKey>> {
+    fn replace(&mut self, node: NodeKey, worst: Support, how: Conversion) -> Option<Vec<NodeKey>> {
         let opset = self.editor[self.editor[node].graph].opset;
         self.judge.worst = worst;
         let request = Request {

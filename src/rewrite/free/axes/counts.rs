@@ -4,7 +4,7 @@ use super::{TensorAxis, Tracker};
 use crate::{
     ops::{
         Op, Traits,
-        batching::{At, Batching, Lane},
+        batching::{BatchAxis, Batching, Lane},
     },
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
@@ -105,7 +105,7 @@ impl Tracker<'_, '_> {
         }
         let is_passed_on = |at: usize, axis: usize| {
             let mut takes = lanes.iter().filter_map(|lane| lane.take(at));
-            takes.any(|take| take.at == At::Axis(axis + take.added.0))
+            takes.any(|take| take.at == BatchAxis::Axis(axis + take.added.0))
         };
         for (at, operand) in operands.iter().enumerate() {
             let mut axes = operand.map(|operand| self.freed_axes(operand)).unwrap_or_default();

@@ -32,7 +32,7 @@ use crate::{
     infer::Outcome,
     ops::{
         Op,
-        batching::{At, Batching, Lane, Take},
+        batching::{BatchAxis, Batching, Lane, OperandLane},
     },
     rewrite::editor::{Editor, GraphKey, NodeKey, Operands, ValueKey},
     symbolic::Size,
@@ -218,7 +218,7 @@ impl Tracker<'_, '_> {
                 }
                 match lanes
                     .iter()
-                    .find(|lane| lane.padded.is_none() && lane.gives.get(at) == Some(&At::Axis(axis)))
+                    .find(|lane| lane.padded.is_none() && lane.gives.get(at) == Some(&BatchAxis::Axis(axis)))
                 {
                     Some(lane) => {
                         outcome = outcome.and(self.track_along_lane(node, operands, lane, (result, axis)))
@@ -257,8 +257,8 @@ impl Tracker<'_, '_> {
         lane: &Lane,
         result: TensorAxis,
     ) -> Attempt {
-        let member = |&(at, take): &(usize, Take)| {
-            let At::Axis(axis) = take.at else { return None };
+        let member = |&(at, take): &(usize, OperandLane)| {
+            let BatchAxis::Axis(axis) = take.at else { return None };
             Some(((*operands.get(at)?)?, axis.checked_sub(take.added.0)?))
         };
         let members = lane

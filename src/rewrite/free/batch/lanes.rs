@@ -3,7 +3,7 @@
 use super::{Batched, Batcher, Placement};
 use crate::{
     diagnostic::Code,
-    ops::batching::{At, Lane, Take},
+    ops::batching::{BatchAxis, Lane, OperandLane},
     rewrite::{
         editor::{NodeKey, Operands, ValueKey},
         free::rewriter::{Attempt, Obstacle, cannot_free},
@@ -106,7 +106,7 @@ impl Batcher<'_, '_> {
         let batched =
             || takes().filter_map(|(operand, take)| Some((operand, take, self.batched.get(&operand)?)));
         let in_place = batched().find(|(_, take, x)| {
-            x.placement.axis().map(|axis| At::Axis(axis + take.added.0)) == Some(take.at)
+            x.placement.axis().map(|axis| BatchAxis::Axis(axis + take.added.0)) == Some(take.at)
         });
         let outer = in_place.map_or(1, |(.., tensor)| tensor.placement.outer());
         let (leader, leading, _) = batched().next()?;
@@ -133,28 +133,28 @@ impl Batcher<'_, '_> {
         // A further axis is a burden to the nodes that follow, and a newly merged one is a greater.
         cost += usize::from(in_place.is_none() && size != Size::ONE) * MERGE;
         cost += usize::from(
-            cost > 0 && leading.at == At::New && self.batched[&leader].placement != Placement::Front,
+            cost > 0 && leading.at == BatchAxis::New && self.batched[&leader].placement != Placement::Front,
         ) * EDIT;
         // An original for several samples shows nothing of what the node does along an axis that it lacks.
-        if self.old_batch > 1 && (lane.padded.is_some() || lane.gives.contains(&At::New)) {
+        if self.old_batch > 1 && (lane.padded.is_some() || lane.gives.contains(&BatchAxis::New)) {
             return None;
         }
         Some(Choice { lane, outer, cost })
     }
 
     /// The size that the original's operand has on the lane's axis.
-    fn size_at(&self, operand: ValueKey, take: Take) -> Option<Size> {
+    fn size_at(&self, operand: ValueKey, take: OperandLane) -> Option<Size> {
         let shape = take.padded(&self.rewriter.shape(operand).ok()?);
-        if let At::Axis(axis) = take.at { shape.get(axis).copied() } else { Some(Size::ONE) }
+        if let BatchAxis::Axis(axis) = take.at { shape.get(axis).copied() } else { Some(Size::ONE) }
     }
 
-    fn step(&self, operand: ValueKey, take: Take, outer: i64) -> Option<Step> {
+    fn step(&self, operand: ValueKey, take: OperandLane, outer: i64) -> Option<Step> {
         let Some(tensor) = self.batched.get(&operand) else {
             let is_idle = take.broadcasts && self.size_at(operand, take)? == Size::ONE;
             return Some(if is_idle { Step::Nothing } else { Step::Expand });
         };
         let is_there = match take.at {
-            At::Axis(axis) if take.broadcasts => axis
+            BatchAxis::Axis(axis) if take.broadcasts => axis
                 .checked_sub(take.added.0)
                 .is_some_and(|axis| tensor.placement == Placement::On { axis, outer }),
             at => take.added == (0, 0) && tensor.placement == Placement::at(at, outer),
@@ -190,7 +190,7 @@ impl Batcher<'_, '_> {
                 && placement.axis() > Some(0)
                 && placement.unit_axis(&shape).is_none();
             let is_squeezed_away =
-                is_squeezed_away || is_merged || (loses_axis && (was_alone || at == At::New));
+                is_squeezed_away || is_merged || (loses_axis && (was_alone || at == BatchAxis::New));
             if let Some(padded) = &lane.padded {
                 let tensor = Batched { value, placement, shape: padded.clone(), is_squeezed_away };
                 placement = Placement::default_for(&shape);
@@ -202,7 +202,7 @@ impl Batcher<'_, '_> {
     }
 
     /// Moves or expands an operand to the form in which its lane takes it.
-    fn prepare_operand(&mut self, operand: ValueKey, take: Take, outer: i64) -> Attempt<ValueKey> {
+    fn prepare_operand(&mut self, operand: ValueKey, take: OperandLane, outer: i64) -> Attempt<ValueKey> {
         let (placement, tensor) = (Placement::at(take.at, outer), self.batched.get(&operand).cloned());
         let supplied = match (self.step(operand, take, outer), tensor) {
             (Some(Step::Move(shape)), Some(tensor)) => self.moved_as(&tensor, &shape, placement)?,

@@ -3,7 +3,7 @@
 use super::{Batcher, Placement};
 use crate::{
     diagnostic::Code,
-    ops::{Op, batching::At},
+    ops::{Op, batching::BatchAxis},
     rewrite::{
         editor::{NodeKey, ValueKey},
         free::rewriter::{Attempt, Obstacle, cannot_free},
@@ -116,11 +116,11 @@ impl Batcher<'_, '_> {
         }
         let result = self.rewriter.editor[node].outputs.iter().position(|&output| output == Some(value))?;
         let mut lanes = self.rewriter.lanes(node, |_| false)?.into_iter();
-        let lane =
-            lanes.find(|lane| lane.padded.is_none() && lane.gives.get(result) == Some(&At::Axis(axis)))?;
+        let lane = lanes
+            .find(|lane| lane.padded.is_none() && lane.gives.get(result) == Some(&BatchAxis::Axis(axis)))?;
         for (operand, take) in lane.takes.iter().filter_map(|&(at, take)| Some(((*operands.get(at)?)?, take)))
         {
-            let At::Axis(own) = take.at else { return None };
+            let BatchAxis::Axis(own) = take.at else { return None };
             let size = *take.padded(&self.rewriter.shape(operand).ok()?).get(own)?;
             let own =
                 own.checked_sub(take.added.0).map(|axis| Placement::On { axis, outer: placement.outer() });

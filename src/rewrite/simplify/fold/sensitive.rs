@@ -2,7 +2,7 @@
 
 use crate::{
     ops::{Op, Traits},
-    rewrite::editor::{Editor, Maker, NodeKey, ValueKey},
+    rewrite::editor::{Definition, Editor, NodeKey, ValueKey},
     tensor::DType,
 };
 use foldhash::{HashMap, HashSet};
@@ -32,7 +32,7 @@ pub fn values(editor: &Editor, ignores_data: bool) -> HashSet<ValueKey> {
         }
         // The inputs of a body come from those of its node, or from its own outputs on the trip before.
         let maker = match editor[value].maker {
-            Maker::Input => parents.get(&editor[value].graph).copied(),
+            Definition::Input => parents.get(&editor[value].graph).copied(),
             _ => editor.producer(value),
         };
         if let Some(node) = maker.filter(|&node| visited.insert(node)) {

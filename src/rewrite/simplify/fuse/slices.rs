@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 /// An axis of a fixed size, and the graph that slices it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Whole {
+struct SlicedAxis {
     graph: GraphKey,
     tensor: ValueKey,
     axis: i64,
@@ -28,7 +28,7 @@ struct Part {
 }
 
 pub fn into_splits(pass: &mut Pass) {
-    let mut sliced = IndexMap::<Whole, Vec<Part>>::new();
+    let mut sliced = IndexMap::<SlicedAxis, Vec<Part>>::new();
     pass.each_node(|pass, node| {
         let (whole, part) = part_of(pass, node)?;
         sliced.entry(whole).or_default().push(part);
@@ -52,7 +52,7 @@ pub fn into_splits(pass: &mut Pass) {
     }
 }
 
-fn part_of(pass: &Pass, node: NodeKey) -> Option<(Whole, Part)> {
+fn part_of(pass: &Pass, node: NodeKey) -> Option<(SlicedAxis, Part)> {
     let editor = &pass.editor;
     if !editor.is(node, Op::Slice) || !pass.is_checked(node) {
         return None;
@@ -67,6 +67,6 @@ fn part_of(pass: &Pass, node: NodeKey) -> Option<(Whole, Part)> {
     let size = shape[axis as usize].as_int()?;
     let bound = |name| sole(name, 0).map(|at| if at < 0 { at + size } else { at }.clamp(0, size));
     let part = Part { start: bound("starts")?, end: bound("ends")?, node, output: editor.output(node, 0)? };
-    let whole = Whole { graph: editor[node].graph, tensor, axis, size };
+    let whole = SlicedAxis { graph: editor[node].graph, tensor, axis, size };
     (sole("steps", 1)? == 1 && part.start < part.end).then_some((whole, part))
 }
