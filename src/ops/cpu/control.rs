@@ -41,7 +41,8 @@ pub fn load_scan(node: &Node) -> Checked<()> {
             });
         }
     }
-    for (name, count) in [("scan_input_directions", scanned), ("scan_output_directions", stacked)] {
+    let inputs = if node.opset < 9 { "directions" } else { "scan_input_directions" };
+    for (name, count) in [(inputs, scanned), ("scan_output_directions", stacked)] {
         let directions = node.ints(name)?.unwrap_or_default();
         let fits = directions.len() == count && directions.iter().all(|direction| matches!(direction, 0 | 1));
         node.kernel_needs(fits || node.attribute(name).is_none(), || {

@@ -193,3 +193,21 @@ fn the_results_of_a_scan_get_their_ranks() {
     let body = attributes.into_iter().find_map(|attribute| fields(attribute, 6).pop()).unwrap();
     assert_eq!(fields(first(body, &[12, 2, 1, 2]), 1).len(), 1);
 }
+
+#[test]
+fn a_pool_that_the_old_kernel_refuses_is_declined() {
+    let pool = |size: &str| {
+        format!(
+            r#"opset 21; AveragePool(float32[1, 1, {size}], kernel_shape=[1], strides=[2], auto_pad="SAME_UPPER")"#
+        )
+    };
+    declines(&pool("n"), 18, &["a stride past its kernel", "would work is 19"]);
+    converted(&pool("7"), 18);
+}
+
+#[test]
+fn a_loss_without_weights_is_a_plain_mean() {
+    let graph = "opset 13; NegativeLogLikelihoodLoss(float32[n, 3], int64[n])";
+    let found = operators(&fields(&converted(graph, 11), 7).concat(), 1);
+    assert!(found.ends_with("ReduceMean(keepdims)"), "{found}");
+}

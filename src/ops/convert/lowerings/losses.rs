@@ -22,6 +22,10 @@ fn loss<'b>(draft: &Draft<'b>, logarithms: Value<'b>) -> Attempt<Value<'b>> {
     let total = |x: Value<'b>| x.node(Op::ReduceSum, &[]).with("keepdims", 0).make();
     Ok(match draft.text("reduction").unwrap_or("mean") {
         "none" => losses,
+        // As in the operator's definition, which decides what the mean of no losses is.
+        "mean" if is_ignored.is_none() && draft.optional(2).is_none() => {
+            losses.node(Op::ReduceMean, &[]).with("keepdims", 0).make()
+        }
         "mean" => total(losses) / total(unless_ignored(weights)),
         _ => total(losses),
     })

@@ -14,7 +14,7 @@ pub const MAX_POOL: Forms = Forms::steps(&[
 
 pub const AVERAGE_POOL: Forms = Forms::steps(&[
     step(10).down(rounded_down),
-    step(19).down(|draft| without_dilations(draft).proceed()),
+    step(19).down(|draft| without_negative_padding(without_dilations(draft))),
     step(22).down(drop_last_window),
 ])
 .lowered(images::average_pool);
@@ -78,6 +78,25 @@ pub fn pads(windows: &[Window], before: impl Fn(&Window) -> i64, after: impl Fn(
 fn without_dilations(draft: Draft) -> Draft {
     let is_dense = draft.ints("dilations").is_some_and(|all| all.iter().all(|&dilation| dilation == 1));
     if is_dense { draft.without("dilations") } else { draft }
+}
+
+/// With `SAME` padding, a stride past the kernel may leave the end of an axis out. ONNX Runtime's old kernel fails there.
+fn without_negative_padding(draft: Draft) -> Converted {
+    if !draft.text("auto_pad").is_some_and(|padding| padding.starts_with("SAME")) {
+        return draft.proceed();
+    }
+    let x = draft.input(0)?;
+    let [kernels, strides] = ["kernel_shape", "strides"].map(|name| draft.ints(name).unwrap_or_default());
+    let reaches_end = |(axis, (&kernel, &stride)): (i64, (&i64, &i64))| {
+        let size = x.formula(axis);
+        kernel >= stride || x.builder.proves(((size.ceil_div(stride) - 1) * stride + kernel).at_least(size))
+    };
+    if !(2..).zip(kernels.iter().zip(strides.iter())).all(reaches_end) {
+        return refuse(
+            "has `SAME` padding and a stride past its kernel, on which ONNX Runtime fails before opset 19",
+        );
+    }
+    draft.proceed()
 }
 
 fn drop_last_window(draft: Draft) -> Converted {
