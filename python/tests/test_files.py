@@ -22,7 +22,8 @@ def test_a_link_out_of_the_folder_is_not_followed(model, tmp_path):
     model.with_name("w.bin").rename(tmp_path / "private")
     model.with_name("w.bin").symlink_to(tmp_path / "private")
     assert [found.code for found in onnx_shapes.infer(model).diagnostics] == ["external-data"]
-    onnx_shapes.simplify(model, tmp_path / "new.onnx")
+    with pytest.raises(onnx_shapes.ModelError, match="outside the model's folder"):
+        onnx_shapes.simplify(model, tmp_path / "new.onnx")
     assert not (tmp_path / "w.bin").exists()
 
 

@@ -124,6 +124,8 @@ pub fn check(model: &Arc<ModelFile>, options: &Options, demands: Demands) -> Res
         checked.diagnostics.extend(incomplete(&narrowest));
     }
     checked.assumes = checked.assumes.into_iter().unique().collect();
+    // A program that takes the first diagnostic for the cause must not get this one.
+    checked.diagnostics.sort_by_key(|finding| finding.code == Code::MissingWeights);
     checked.conclude(options, demands);
     Ok(Checked { interface: Some(interface), ..checked })
 }
