@@ -1,4 +1,4 @@
-"""One graph, before and after. Only results that a kernel rounds in its own way may differ in a bit."""
+"""One graph, before and after. No bit may differ, unless the summary says so."""
 
 import subprocess
 from collections import Counter
@@ -22,12 +22,6 @@ KINDS: dict[str, Callable[[np.random.Generator], onnx.ModelProto]] = {
     "resizes": operators.resize,
     "graphs": graphs.of_constants,
     "layers": layers.layer,
-}
-ROUNDING = {
-    *operators.APPROXIMATE,
-    *operators.WINDOWS,
-    *("Pow", "Resize", "Upsample", "MatMul", "Gemm", "Einsum", "Softmax", "LayerNormalization", "Conv"),
-    *("ReduceSum", "ReduceMean", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceSumSquare"),
 }
 
 
@@ -89,7 +83,7 @@ def examine(
     counts.update({"graphs compared": 1, "nodes before": len(names), "nodes after": len(left)})
     counts.update(f"left {name}" for name in left[:1])
     counts["graphs equal to the bit"] += agree(expected, results, 0)
-    tolerance = 1e-4 if flags or ROUNDING.intersection(names) else 0
+    tolerance = 1e-4 if b"last bits" in done.stderr else 0
     for output, old, new in zip(model.graph.output, expected, results, strict=True):
         if not agree(old, new, tolerance):
             return " ".join(f"{names[:8]}: {output.name} was {old!r:.300} and is {new!r:.300}".split())

@@ -33,6 +33,9 @@ pub fn load_batch_norm(node: &Node) -> Checked<()> {
     node.standard_needs(mode == 0 || outputs == 3, || {
         format!("needs 3 outputs in training, but has {outputs}")
     });
+    node.kernel_needs(matches!(mode, 0 | 1), || {
+        format!("has `training_mode` {mode}, and gives its running statistics only with 1")
+    });
     if node.opset >= 14 {
         for input in 1..5 {
             node.standard_needs_rank(input, 1, "its parameters");

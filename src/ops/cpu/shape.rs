@@ -77,6 +77,11 @@ pub fn run_with_lists(node: &Node) -> Checked<()> {
 
 pub fn load_pad(node: &Node) -> Checked<()> {
     node.choice("mode", &["constant", "reflect", "edge", "wrap"])?;
+    if node.has(3) && node.is_stored(3) {
+        node.standard_needs(node.tensor(3).dtype != Some(DType::Int32), || {
+            "needs stored axes as int64".into()
+        });
+    }
     if let (Some(amounts), Some(rank)) = (node.stored_ints(1), node.tensor(0).rank()) {
         node.standard_needs_rank(1, 1, "stored amounts");
         let axes = if node.has(3) { node.stored_ints(3).map(|axes| axes.len()) } else { Some(rank) };

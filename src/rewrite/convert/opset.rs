@@ -118,10 +118,7 @@ impl<'a> Conversion<'a> {
             // A subgraph that never runs gets its types by being converted, and its node may need them.
             let (inferred, others): (Vec<GraphKey>, Vec<GraphKey>) =
                 self.editor[node].bodies.iter().partition(|&&body| self.editor[body].is_inferred);
-            // ONNX Runtime needs the ranks of a Scan's results, and may infer fewer at another opset.
-            if self.editor.is(node, Op::Scan) {
-                inferred.iter().for_each(|&body| self.editor.declare_output_ranks(body));
-            }
+            self.declare_needed_shapes(node, &inferred);
             for body in others {
                 self.graph(body, place);
             }
@@ -134,6 +131,18 @@ impl<'a> Conversion<'a> {
             }
         }
         self.editor.set_nodes(graph, listed);
+    }
+
+    /// ONNX Runtime fails without the ranks of a Scan's results, or the length of a Resize's sizes.
+    /// It may infer fewer shapes at another opset.
+    fn declare_needed_shapes(&mut self, node: NodeKey, bodies: &[GraphKey]) {
+        match self.editor.op(node) {
+            Op::Scan => bodies.iter().for_each(|&body| self.editor.declare_output_ranks(body)),
+            Op::Resize if !self.editor[self.editor[node].graph].is_function() => {
+                self.editor.input(node, 3).into_iter().for_each(|sizes| self.editor.declare_length(sizes));
+            }
+            _ => {}
+        }
     }
 
     fn node(&mut self, node: NodeKey) -> Result<Vec<NodeKey>, Obstacle> {

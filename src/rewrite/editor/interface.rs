@@ -3,6 +3,7 @@
 use super::{Definition, Editor, GraphKey, Port, ValueKey};
 use crate::{
     model::{Declared, Dim, Info, NewType},
+    symbolic::Size,
     tensor::Tensor,
 };
 use foldhash::HashMap;
@@ -110,6 +111,16 @@ impl Editor<'_> {
                 let ranked = Declared::Tensor(Some(dtype), Some(vec![Dim::Open; shape.len()]));
                 self.set_output(graph, at, port.value, &ranked);
             }
+        }
+    }
+
+    /// Declares the length of a list that a node makes, if that is a number.
+    pub fn declare_length(&mut self, list: ValueKey) {
+        let Some(tensor) = self.tensor(list).filter(|_| self.producer(list).is_some()) else { return };
+        if let Some(&[Size::Int(length)]) = tensor.shape.as_deref() {
+            let ty = Declared::Tensor(tensor.dtype, Some(vec![Dim::Fixed(length)]));
+            let info = &mut self.values[list.0].info;
+            *info = Some(info.take().unwrap_or_default().with_type(&ty));
         }
     }
 

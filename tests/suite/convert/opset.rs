@@ -211,3 +211,11 @@ fn a_loss_without_weights_is_a_plain_mean() {
     let found = operators(&fields(&converted(graph, 11), 7).concat(), 1);
     assert!(found.ends_with("ReduceMean(keepdims)"), "{found}");
 }
+
+#[test]
+fn the_sizes_of_a_resize_get_their_length() {
+    let graph = "opset 17; input x: float32[1, n]; s = Shape(LessOrEqual(x, 1.0)); Resize(x, _, _, s)";
+    let graph = fields(&converted(graph, 14), 7).concat();
+    let declared = fields(&graph, 13).into_iter().map(|info| text(fields(info, 1)[0]));
+    assert_eq!(declared.collect_vec(), ["s"]);
+}

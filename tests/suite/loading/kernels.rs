@@ -196,3 +196,9 @@ fn an_ellipsis_has_one_rank_and_is_kept() {
         ("opset 21; QuantizeLinear(float32[2, 4], 1.0, block_size=2)", KERNEL),
     ]);
 }
+
+#[test]
+fn stored_axes_of_a_pad_are_int64() {
+    let pad = |axes: &str| format!("opset 18; Pad(float32[3], [0, 2], _, {axes}[1]{{0}})");
+    checks(&[(&pad("int64"), PASS), (&pad("int32"), SHAPE)]);
+}

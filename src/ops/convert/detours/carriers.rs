@@ -137,7 +137,9 @@ fn groups(draft: &Draft) -> Vec<Group> {
 }
 
 fn in_other_dtypes(draft: Draft) -> Converted {
-    let groups = groups(&draft);
+    let mut groups = groups(&draft);
+    // The schema lets a Pad's axes be int32, but ONNX's own inference reads them as int64.
+    groups.retain(|group| !(draft.operator.is(Op::Pad) && group.is_index && group.inputs == [3]));
     let choices = groups.iter().map(|group| {
         let others =
             group.allowed.iter().copied().filter(|&x| x != group.dtype && is_exact(&draft, group, x));
