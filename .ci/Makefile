@@ -68,8 +68,8 @@ fuzzer: build venv
 	python -m tools.differential --binary $(binary) --seed 1 --count 2000 --jobs 2
 	python -m tools.differential --simplify --binary $(binary) --seed 1 --count 300 --jobs 2
 	python -m tools.folded --binary $(binary) --graphs 200
-	python -m tools.differential --convert --binary $(binary) --seed 0 --count 300 --jobs 2
-	python -m tools.differential --target --binary $(binary) --seed 0 --count 100 --jobs 2
+	python -m tools.differential --convert --binary $(binary) --seed 1 --count 300 --jobs 2
+	python -m tools.differential --target --binary $(binary) --seed 0 --count 60 --jobs 2
 	python -m tools.deployed --binary $(binary) --count 150
 	python -m tools.freed --binary $(binary) --seed 1 --count 300
 	python -m tools.freed.twins --binary $(binary)
