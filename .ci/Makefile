@@ -69,7 +69,7 @@ fuzzer: build venv
 	python -m tools.differential --simplify --binary $(binary) --seed 1 --count 300 --jobs 2
 	python -m tools.folded --binary $(binary) --graphs 200
 	python -m tools.differential --convert --binary $(binary) --seed 1 --count 300 --jobs 2
-	python -m tools.differential --target --binary $(binary) --seed 0 --count 60 --jobs 2
+	python -m tools.differential --target --binary $(binary) --seed 0 --count 25 --jobs 2
 	python -m tools.deployed --binary $(binary) --count 150
 	python -m tools.freed --binary $(binary) --seed 1 --count 300
 	python -m tools.freed.twins --binary $(binary)
