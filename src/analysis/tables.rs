@@ -79,19 +79,12 @@ fn of_subgraphs(inference: &Inference, node: NodeId) -> Vec<Limit> {
 type Lookup = (usize, usize, i64);
 
 fn lookups(inference: &Inference, node: NodeId) -> Vec<Lookup> {
-    let model = &inference.model;
     // An axis that a function takes from its caller is not known here.
-    let axis =
-        |name: &str| match model[inference[node].node].attributes.iter().find(|x| &model[x.name] == name) {
-            None => Some(0),
-            Some(found) => {
-                if let AttributeValue::Int(axis) = found.value {
-                    Some(axis)
-                } else {
-                    None
-                }
-            }
-        };
+    let axis = |name: &str| match inference.attribute(node, name) {
+        None => Some(0),
+        Some(&AttributeValue::Int(axis)) => Some(axis),
+        Some(_) => None,
+    };
     match inference.op(node) {
         Op::Gather | Op::GatherElements => Vec::from_iter(axis("axis").map(|axis| (1, 0, axis))),
         Op::GatherBlockQuantized if axis("gather_axis") == Some(0) => vec![(1, 0, 0)],

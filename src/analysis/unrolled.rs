@@ -76,13 +76,12 @@ fn may_exceed(inference: &Inference, batch: Size, count: i64) -> bool {
 
 /// The one position that a node takes from the first axis of its first operand, if that is fixed.
 fn picked_position(inference: &Inference, node: NodeId) -> Option<i64> {
-    let (visit, model) = (&inference[node], &inference.model);
+    let visit = &inference[node];
     let operand = |at: usize| visit.inputs.get(at).copied().flatten();
     let number = |at: usize| inference[operand(at)?].ty.as_tensor()?.sole_element()?.size().as_int();
     let position = number(1).filter(|position| (0..i64::MAX).contains(position))?;
     let axis = if inference.is(node, Op::Gather) {
-        let axis = model[visit.node].attributes.iter().find(|attribute| &model[attribute.name] == "axis");
-        match axis.map(|axis| &axis.value) {
+        match inference.attribute(node, "axis") {
             None => 0,
             Some(&AttributeValue::Int(axis)) => axis,
             Some(_) => return None,

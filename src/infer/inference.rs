@@ -4,7 +4,7 @@ use super::validate::Refusals;
 use crate::{
     base::index::index_type,
     diagnostic::{Diagnostic, NodeId},
-    model::{Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
+    model::{AttributeValue, Declared, Dim, GraphRef, ModelFile, Name, NodeRef},
     ops::{Assumption, Broadcast, Op, OpSet, Operator, Requirement},
     symbolic::{Cond, Size, Symbol},
     tensor::Type,
@@ -207,6 +207,11 @@ impl Inference {
     /// The operator's name as the file has it, without the domain.
     pub fn op_type(&self, node: NodeId) -> &str {
         &self.model[self.model[self[node].node].op]
+    }
+
+    /// See [`ModelFile::attribute`].
+    pub fn attribute(&self, node: NodeId, name: &str) -> Option<&AttributeValue> {
+        self.model.attribute(&self.model[self[node].node], name)
     }
 
     /// Whether the node's operator is this one, is among these, or has one of these traits.

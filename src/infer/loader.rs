@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Diagnostic, NodeId, Severity},
-    model::{Attribute, AttributeValue, Declared, Dim, Name, NodeRef},
+    model::{AttributeValue, Declared, Dim, Name, NodeRef},
     ops::{
         KernelCheck, Op, Outputs, Traits,
         schema::{self, Known},
@@ -104,11 +104,9 @@ fn uncounted_split(loaded: &Inference, node: NodeId) -> Option<Diagnostic> {
     if !is_split_without_count(loaded, node) {
         return None;
     }
-    let (model, shape) = (&loaded.model, loaded[(*loaded[node].inputs.first()?)?].ty.shape()?);
-    let axis = match model[loaded[node].node].attributes.iter().find(|x| &model[x.name] == "axis") {
-        Some(Attribute { value: AttributeValue::Int(axis), .. }) => {
-            axis.checked_rem_euclid(shape.len() as i64)?
-        }
+    let shape = loaded[(*loaded[node].inputs.first()?)?].ty.shape()?;
+    let axis = match loaded.attribute(node, "axis") {
+        Some(AttributeValue::Int(axis)) => axis.checked_rem_euclid(shape.len() as i64)?,
         _ => 0,
     };
     shape.get(axis as usize)?.as_int()?;

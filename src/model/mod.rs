@@ -288,6 +288,11 @@ impl ModelFile {
         self.graphs.iter().flat_map(|graph| &graph.initializers).chain(tensors).chain(&self.other_tensors)
     }
 
+    /// An attribute as the file has it. In a function, that may be a reference to the caller's.
+    pub fn attribute<'a>(&self, node: &'a Node, name: &str) -> Option<&'a AttributeValue> {
+        node.attributes.iter().find(|x| &self[x.name] == name).map(|x| &x.value)
+    }
+
     /// A node's name, or `OpType#index` if it has none.
     pub fn label(&self, node: NodeRef) -> std::borrow::Cow<'_, str> {
         let Node { name, op, position, .. } = self[node];

@@ -70,10 +70,8 @@ fn first_shape(inference: &Inference, node: NodeId) -> Option<&[Size]> {
 
 /// Whether a Split says neither its parts nor their count, and cuts an axis whose size is a number.
 fn lacks_count(inference: &Inference, split: NodeId) -> bool {
-    let model = &inference.model;
-    let attribute = |name| model[inference[split].node].attributes.iter().find(|x| &model[x.name] == name);
-    let axis =
-        if let Some(&AttributeValue::Int(axis)) = attribute("axis").map(|x| &x.value) { axis } else { 0 };
+    let attribute = |name| inference.attribute(split, name);
+    let axis = if let Some(&AttributeValue::Int(axis)) = attribute("axis") { axis } else { 0 };
     let size = first_shape(inference, split)
         .and_then(|shape| shape.get(axis.checked_rem_euclid(shape.len() as i64)? as usize)?.as_int());
     inference[split].inputs.len() == 1 && attribute("num_outputs").is_none() && size.is_some()

@@ -256,8 +256,8 @@ impl<'a> Judge<'a> {
     /// In a function, a reference is followed to the caller's value or the default.
     fn attribute(&self, node: NodeId, name: &str) -> Option<&'a AttributeValue> {
         let model = &*self.inference.model;
-        let given = model[self.inference[node].node].attributes.iter().find(|x| &model[x.name] == name)?;
-        let AttributeValue::Reference(to) = given.value else { return Some(&given.value) };
+        let given = self.inference.attribute(node, name)?;
+        let &AttributeValue::Reference(to) = given else { return Some(given) };
         let (call, function) = self.caller(node)?;
         let default = || function.defaults.iter().find(|x| x.name == to).map(|x| &x.value);
         self.attribute(call, &model[to]).or_else(default)

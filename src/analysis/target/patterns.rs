@@ -241,10 +241,7 @@ impl Graph<'_> {
     }
 
     fn perm(&self, transpose: NodeId) -> Option<&[i64]> {
-        let model = &self.inference.model;
-        let perm =
-            model[self.inference[transpose].node].attributes.iter().find(|x| &model[x.name] == "perm")?;
-        let AttributeValue::Ints(perm) = &perm.value else { return None };
+        let AttributeValue::Ints(perm) = self.inference.attribute(transpose, "perm")? else { return None };
         Some(perm)
     }
 

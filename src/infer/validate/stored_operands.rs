@@ -57,13 +57,10 @@ fn gathered_size(inference: &Inference, node: NodeId) -> Option<i64> {
         return None;
     }
     let shape = inference[(*inference[node].inputs.first()?)?].ty.shape()?;
-    let model = &inference.model;
-    let axis = match model[inference[node].node].attributes.iter().find(|x| &model[x.name] == "axis") {
+    let axis = match inference.attribute(node, "axis") {
         None => 0,
-        Some(attribute) => match attribute.value {
-            AttributeValue::Int(axis) => axis,
-            _ => return None,
-        },
+        Some(&AttributeValue::Int(axis)) => axis,
+        Some(_) => return None,
     };
     shape[from_front(axis, shape.len())?].as_int()
 }

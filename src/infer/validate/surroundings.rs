@@ -38,13 +38,8 @@ pub(super) fn run_failures(inference: &Inference) -> Vec<Diagnostic> {
     found
 }
 
-fn attribute<'a>(inference: &'a Inference, node: NodeId, name: &str) -> Option<&'a AttributeValue> {
-    let model = &inference.model;
-    model[inference[node].node].attributes.iter().find(|x| &model[x.name] == name).map(|x| &x.value)
-}
-
 fn text<'a>(inference: &'a Inference, node: NodeId, name: &str) -> &'a str {
-    match attribute(inference, node, name) {
+    match inference.attribute(node, name) {
         Some(AttributeValue::Text(text)) => text,
         _ => "",
     }
@@ -109,7 +104,7 @@ fn is_smaller_than_planned(inference: &Inference, node: NodeId) -> bool {
         return false;
     }
     let [kernel, dilations, strides] =
-        ["kernel_shape", "dilations", "strides"].map(|name| match attribute(inference, node, name) {
+        ["kernel_shape", "dilations", "strides"].map(|name| match inference.attribute(node, name) {
             Some(AttributeValue::Ints(list)) => &list[..],
             _ => &[],
         });

@@ -126,6 +126,11 @@ pub fn run_average_pool(node: &Node) -> Checked<()> {
     run_pool(node)
 }
 
+/// With `SAME` padding. Where it does not hold, the padding is negative.
+pub fn last_window_reaches_end(size: Size, kernel: i64, stride: i64) -> Cond {
+    ((size.ceil_div(stride) - 1) * stride + kernel).at_least(size)
+}
+
 /// The fast kernel for float32, which also serves float16, refuses a last window that ends before its axis.
 fn expect_no_negative_padding(node: &Node) -> Checked<()> {
     let is_same = node.text("auto_pad")?.is_some_and(|padding| padding.starts_with("SAME"));
@@ -136,8 +141,7 @@ fn expect_no_negative_padding(node: &Node) -> Checked<()> {
         (node.needs("kernel_shape", Node::ints)?, node.ints("strides")?.unwrap_or_default());
     for (&size, &window, &stride) in itertools::izip!(node.shape(0)?.iter().skip(2), kernel, strides) {
         if window < stride {
-            let covered = (size.ceil_div(stride) - 1) * stride + window;
-            node.kernel_needs(covered.at_least(size), || {
+            node.kernel_needs(last_window_reaches_end(size, window, stride), || {
                 format!("has `SAME` padding, and its last window ends before the axis of {size} does")
             });
         }

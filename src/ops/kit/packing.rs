@@ -21,12 +21,8 @@ pub enum Packing {
 /// Gives a node's packed operands, by position.
 pub type PackedOperands = fn(&ModelFile, &Node) -> Vec<(usize, Packing)>;
 
-fn attribute<'a>(model: &ModelFile, node: &'a Node, name: &str) -> Option<&'a AttributeValue> {
-    node.attributes.iter().find(|x| &model[x.name] == name).map(|x| &x.value)
-}
-
 fn int(model: &ModelFile, node: &Node, name: &str) -> Option<i64> {
-    if let Some(&AttributeValue::Int(value)) = attribute(model, node, name) { Some(value) } else { None }
+    if let Some(&AttributeValue::Int(value)) = model.attribute(node, name) { Some(value) } else { None }
 }
 
 /// The second operand is a matrix of `K` by `N` weights.
@@ -50,7 +46,7 @@ pub fn experts(model: &ModelFile, node: &Node) -> Vec<(usize, Packing)> {
 
 /// The first operand holds a tensor of the attribute `shape`.
 pub fn shaped(model: &ModelFile, node: &Node) -> Vec<(usize, Packing)> {
-    match attribute(model, node, "shape") {
+    match model.attribute(node, "shape") {
         Some(AttributeValue::Ints(sizes)) => {
             vec![(0, Packing::Count(sizes.iter().map(|&x| Size::Int(x)).product()))]
         }

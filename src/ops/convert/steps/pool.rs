@@ -3,7 +3,10 @@
 //! Since opset 22, rounding up makes no window that starts in the padding at the end. ONNX Runtime never
 //! made one, and such a window would have no value. So the way up is free.
 
-use crate::ops::convert::{lowerings::images, prelude::*};
+use crate::ops::{
+    convert::{lowerings::images, prelude::*},
+    cpu::windows::last_window_reaches_end,
+};
 
 pub const MAX_POOL: Forms = Forms::steps(&[
     step(8).down(|draft| draft.without("storage_order").proceed()),
@@ -88,8 +91,7 @@ fn without_negative_padding(draft: Draft) -> Converted {
     let x = draft.input(0)?;
     let [kernels, strides] = ["kernel_shape", "strides"].map(|name| draft.ints(name).unwrap_or_default());
     let reaches_end = |(axis, (&kernel, &stride)): (i64, (&i64, &i64))| {
-        let size = x.formula(axis);
-        kernel >= stride || x.builder.proves(((size.ceil_div(stride) - 1) * stride + kernel).at_least(size))
+        kernel >= stride || x.builder.proves(last_window_reaches_end(x.formula(axis), kernel, stride))
     };
     if !(2..).zip(kernels.iter().zip(strides.iter())).all(reaches_end) {
         return refuse(
